@@ -1,0 +1,1 @@
+"""Online EM for heavy-tailed, skewed returns."""
