@@ -1,0 +1,109 @@
+"""Workbooks and Parquet files to a `Table`."""
+
+import csv
+import io
+import zipfile
+
+import numpy as np
+import pyarrow as pa
+
+from regauge.errors import InputError
+from regauge.io.cells import clean_label
+from regauge.io.delimited import read_delimited
+from regauge.io.header import split_labels
+from regauge.io.options import suggest
+from regauge.io.report import Report
+from regauge.io.source import check_size
+from regauge.io.table import Table
+
+_DAMAGED = "If it is damaged, fetch it again; if it is really text, pass --file-format csv."
+
+
+def read_workbook(data: bytes, report: Report) -> Table:
+    """The first sheet that holds a table, or the one asked for.
+
+    Sheets have the same titles, footers and numbers-as-text as CSV files, so they take that path.
+    """
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    report.unit = "row"
+    try:
+        if zipfile.is_zipfile(io.BytesIO(data)):
+            members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+            check_size(sum(member.file_size for member in members), report)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        if wanted := report.options.get("sheet"):
+            names = [_find_sheet(wanted, book.sheet_names, report)]
+        failures = []
+        for name in names:
+            text = io.StringIO()
+            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            csv.writer(text).writerows([_text(cell) for cell in row] for row in rows)
+            trial = Report(report.source, {**report.options, "delimiter": ","}, report.unit)
+            try:
+                table = read_delimited(text.getvalue().encode(), trial)
+            except InputError as failure:
+                failures.append(failure)
+                continue
+            if len(names) > 1:
+                report.assume("sheet", f"sheet {name!r} of {len(names)}")
+            report.assumptions += trial.assumptions
+            report.notices += trial.notices
+            return table
+    except (CalamineError, zipfile.BadZipFile, OSError) as error:
+        raise report.error(f"cannot be read as a workbook ({error}). {_DAMAGED}") from None
+    raise failures[0] if failures else report.error("has no visible sheet. Pass --sheet.")
+
+
+def read_parquet(data: bytes, report: Report) -> Table:
+    """A Parquet table, with a pandas index moved to the front."""
+    import pyarrow.parquet as parquet
+
+    report.unit = "row"
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(data))
+        about = file.metadata
+        unpacked = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+        # Runs of one value take no room in the file, but eight bytes a cell in memory.
+        check_size(max(unpacked, 8 * about.num_rows * about.num_columns), report)
+        stored = file.read()
+        index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
+        order = sorted(range(stored.num_columns), key=lambda j: stored.field(j).name not in index)
+        columns = [_plain(stored.column(j)) for j in order]
+    except (pa.ArrowException, OSError) as error:
+        raise report.error(f"cannot be read as Parquet ({error}). {_DAMAGED}") from None
+    if not stored.num_rows or not columns:
+        raise report.error("has no rows of numbers. Export it again.")
+    labels = [clean_label(stored.field(j).name) for j in order]
+    names, owners = split_labels(["" if n.startswith("__index_level") else n for n in labels])
+    cells = pa.table(columns, [str(j) for j in order])
+    first = [[_text(cell) for cell in column.slice(0, 8).to_pylist()] for column in columns]
+    sample = [list(row) for row in zip(*first, strict=True)]
+    return Table(cells, names, owners, np.arange(1, cells.num_rows + 1), sample)
+
+
+def _find_sheet(wanted: str, names: list[str], report: Report) -> str:
+    if wanted in names:
+        return wanted
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    raise report.error(f"no sheet {wanted!r} for --sheet. {suggest(wanted, names)}")
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e19:
+        return str(int(cell))  # Codes and dates such as 20240102 are stored as floats.
+    return "" if cell is None else str(cell)
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column as numbers if it is numeric, and otherwise as text."""
+    kind = column.type
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        return column
+    if pa.types.is_nested(kind):
+        return pa.chunked_array([pa.nulls(len(column), pa.string())])
+    if pa.types.is_timestamp(kind):
+        column = column.cast(pa.timestamp("us", kind.tz), safe=False)
+    return column.cast(pa.string())

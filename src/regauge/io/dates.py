@@ -1,0 +1,113 @@
+"""The rules for one date cell."""
+
+import re
+import unicodedata
+from datetime import UTC, date, datetime, timedelta, timezone
+
+from regauge.io.words import DATE_FILLERS, MONTHS, fold
+
+_TIME = re.compile(
+    r"(?:[T_]|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *([ap]m)? *"
+    r"(?:(z|utc|gmt)?(?: *([-+])(\d\d):?(\d\d)?)?|[a-z]{2,5}|[a-z]+/[a-z_/]+)$",
+    re.IGNORECASE,
+)
+_TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
+_MONTH_ONLY = re.compile(r"(\d{4})(?:[-/]|-?[Mm])(\d\d?)|(\d\d?)[-/](\d{4})")
+_QUARTER = re.compile(r"(\d{4})[- ]?[Qq]([1-4])|[Qq]([1-4])[- /]?(\d{4})")
+
+Triple = tuple[str, str, str]
+
+
+def parse_date(text: str, order: str = "dmy", pattern: str | None = None) -> datetime | None:
+    """A cell's date and time, with its UTC offset if it states one; None if it is no date.
+
+    `order` settles dates like 01/02/2024, and `pattern` replaces all rules by `strptime`.
+
+    >>> parse_date("2. März 2024 4:30 pm")
+    datetime.datetime(2024, 3, 2, 16, 30)
+    """
+    try:
+        if pattern:
+            return datetime.strptime(text.strip(), pattern)
+        day_text, time = _split_time(text)
+        parts, fixed = _parts(day_text)
+        if parts is None:
+            return None
+        found = dict(zip("ymd" if fixed else order, parts, strict=True))
+        day = datetime(_year(found["y"]), int(found["m"]), int(found["d"]))
+        return day if time is None else _with_time(day, time)
+    except (ValueError, re.error):
+        return None
+
+
+def is_date(text: str) -> bool:
+    """Whether a cell has the shape of a written date. Bare numbers do not count."""
+    if not 6 <= len(text) <= 60 or text.strip().lstrip("-").replace(".", "", 1).isdecimal():
+        return False
+    return _parts(_split_time(text)[0])[0] is not None
+
+
+def open_parts(text: str) -> Triple | None:
+    """The three numbers of a date whose order its spelling leaves open."""
+    parts, fixed = _parts(_split_time(text)[0])
+    return None if fixed else parts
+
+
+def _split_time(text: str) -> tuple[str, re.Match[str] | None]:
+    text = (text if text.isascii() else unicodedata.normalize("NFKC", text)).strip()
+    time = _TIME.search(text) if ":" in text else None
+    return (text[: time.start()] if time else text), time
+
+
+def _parts(text: str) -> tuple[Triple | None, bool]:
+    """A date's three numbers, and whether they are known to be year, month and day."""
+    if len(text) == 8 and text.isdecimal():
+        return (text[:4], text[4:6], text[6:]), True
+    if match := _MONTH_ONLY.fullmatch(text):
+        return (match[1] or match[4], match[2] or match[3], "1"), True
+    if match := _QUARTER.fullmatch(text):
+        return (match[1] or match[4], str(3 * int(match[2] or match[3]) - 2), "1"), True
+    tokens = _TOKEN.findall(text)
+    numbers = [token for token in tokens if token.isdecimal()]
+    words = [fold(token) for token in tokens if not token.isdecimal()]
+    words = [word for word in words if word not in DATE_FILLERS]
+    sizes = [len(number) for number in numbers]
+    if not words and len(numbers) == 3 and ":" not in text and "," not in text.rpartition(" ")[2]:
+        triple = (numbers[0], numbers[1], numbers[2])
+        if sizes[0] == 4 and max(sizes[1:]) <= 2:
+            return triple, True
+        if max(sizes[:2]) <= 2 and sizes[2] in (2, 4):
+            return triple, False
+    elif len(words) == 1 and words[0] in MONTHS and numbers and set(sizes) <= {1, 2, 4}:
+        month = str(MONTHS[words[0]])
+        if len(numbers) == 2:
+            day, year = reversed(numbers) if sizes[0] == 4 else numbers
+            return (year, month, day), True
+        # "Jan-24" is a month, but "24-Jan" is a day that has lost its year.
+        if sizes == [4] or (sizes == [2] and tokens[-1].isdecimal()):
+            return (numbers[0], month, "1"), True
+    return None, False
+
+
+def _year(text: str) -> int:
+    if len(text) == 4:
+        return int(text)
+    # Market history lies in the past, so "62" is 1962.
+    latest = date.today().year + 1
+    return latest - (latest - int(text)) % 100
+
+
+def _with_time(day: datetime, time: re.Match[str]) -> datetime:
+    hour, minute, second, fraction, half, utc, sign, zone_hours, zone_minutes = time.groups("")
+    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+    zone = UTC if utc else None
+    if sign:
+        offset = timedelta(hours=int(zone_hours), minutes=int(zone_minutes or 0))
+        zone = timezone(-offset if sign == "-" else offset)
+    return day.replace(
+        hour=hours,
+        minute=int(minute),
+        second=int(second or 0),
+        microsecond=int(fraction.ljust(6, "0")[:6]),
+        tzinfo=zone,
+    )

@@ -1,0 +1,107 @@
+"""Where a table ends, and whether what interrupts it is a footer, another table or damage."""
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from regauge.errors import InputError
+from regauge.io.cells import clean_label, is_missing, is_number
+from regauge.io.dates import is_date
+from regauge.io.report import Report, shown
+from regauge.io.table import Table
+
+
+def data_rows(
+    table: Table, columns: list[int], key: int, readable: NDArray[np.bool_], report: Report
+) -> NDArray[np.int64]:
+    """The rows of the first table, given those whose cell in the `key` column is `readable`."""
+    good = readable.copy() if table.ragged else readable
+    if table.ragged:
+        # A line may stop short of columns that have no name and no values, or right after its date.
+        needed = max(j for j in columns if j == key or table.names[j] or _has_values(table, j)) + 1
+        for line, size in table.ragged.items():
+            if size > len(table.names) or (size < needed and not (size == 1 and _dated(table))):
+                good[line - table.lines[0]] = False
+    if good.all():
+        return np.arange(len(table))
+    odd = np.flatnonzero(~good)
+    blank = np.zeros(len(table), dtype=bool)
+    blank[odd] = _are_blank(table, columns, odd)
+    rows = np.flatnonzero(good)
+    for row in np.flatnonzero(~good & ~blank):
+        cells = table.row(row)
+        if list(map(clean_label, cells)) == table.names and not blank[row - 1]:
+            report.notice("skipped the header where it is repeated amid the data")
+            continue
+        later = rows[rows > row]
+        after_gap = row > 0 and bool(blank[row - 1])
+        if len(later):
+            ends = _starts_a_table(table, row, later[0], after_gap)
+        else:
+            ends = not _is_damaged_data(cells, key, after_gap)
+        if not ends or not (rows < row).any():
+            raise _damage(table, row, key, report)
+        last = np.flatnonzero(~blank)[-1]
+        report.notice(
+            f"left out what follows the table ({report.span(*table.lines[[row, last]])}), "
+            f"which starts with {shown(' '.join(filter(None, cells)))}"
+        )
+        return rows[rows < row]
+    return rows
+
+
+def _dated(table: Table) -> bool:
+    return is_date(table.sample[0][0])
+
+
+def _has_values(table: Table, column: int) -> bool:
+    return any(row[column] for row in table.sample)
+
+
+def _are_blank(table: Table, columns: list[int], rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+    blank = np.ones(len(rows), dtype=bool)
+    for column in columns:
+        cells = table.cells.column(column).take(rows)
+        if cells.null_count < len(rows):
+            filled = pc.match_substring_regex(cells.cast("string"), r"[^\s\x1a\xa0]")
+            blank &= ~filled.fill_null(False).to_numpy()
+    return blank
+
+
+def _starts_a_table(table: Table, row: int, resumes: int, after_gap: bool) -> bool:
+    """Whether the lines that interrupt the data are the title and header of another table."""
+    between = [table.row(i) for i in range(row, min(resumes, row + 50))]
+    between = [cells for cells in between if any(cells)]
+    if any(map(is_date, between[0])) or not (after_gap or len(between) > 1):
+        return False
+    return any(
+        sum(map(bool, cells)) >= min(2, len(cells) - 1)
+        and any(cells[1:] or cells)
+        and not any(is_number(cell) or is_date(cell) for cell in cells)
+        for cells in between
+    )
+
+
+def _is_damaged_data(cells: list[str], key: int, after_gap: bool) -> bool:
+    """Whether a line after the last good row was meant as one more."""
+    if is_date(cells[key]) or is_number(cells[key]):
+        return not after_gap or any(is_number(cell) for cell in cells[:key] + cells[key + 1 :])
+    return cells[key][:1].isdigit() and any(map(is_number, cells))
+
+
+def _damage(table: Table, row: int, key: int, report: Report) -> InputError:
+    line, cells = int(table.lines[row]), table.row(row)
+    if line in table.ragged:
+        return report.error(
+            f"has {table.ragged[line]} cell(s) where the table has {len(cells)}; it starts with "
+            f"{shown(cells[0])}. Correct or remove the line, or check --delimiter.",
+            line,
+        )
+    if is_missing(cells[key]):
+        what = "the date is missing. Correct or remove the line."
+    else:
+        what = (
+            f"{shown(cells[key])} cannot be read like the rest of its column. Correct or remove "
+            "the line; for dates, see --date-order and --date-format."
+        )
+    return report.error(what, line, table.name(key))

@@ -1,0 +1,99 @@
+"""The first lines of a text file: its delimiter, and where its data begin."""
+
+import re
+
+from regauge.io.cells import is_missing, is_number
+from regauge.io.dates import is_date
+from regauge.io.words import DATE_NAMES, fold
+
+Row = list[str]
+
+_QUOTED = re.compile(r'"[^"]*(?:"|$)')
+_STARTS_A_NUMBER = re.compile(r"(?:^|[,;\t| ])[-+$\"]*\.?\d")
+_LONE_DECIMAL = re.compile(r"[-+]?[\d. ]+(,\d+)?%?")
+_FRACTION = re.compile(r"\d[.,]\d")
+
+
+def find_delimiter(lines: list[str]) -> str:
+    """The separator that most lines with numbers have.
+
+    Commas come late and spaces last, because both also occur within numbers and dates.
+    """
+    lines = [line[:120].strip("\r\n ") for line in lines]
+    data = [line for line in lines if _STARTS_A_NUMBER.search(line)]
+    # Titles and footers may outnumber the rows of a short table, but seldom start with a digit.
+    data = [line for line in data if line.lstrip('"|-')[:1].isdigit()] or data
+    data = [_QUOTED.sub("q", line) if '"' in line else line for line in data[-9:]]
+    if all(_LONE_DECIMAL.fullmatch(line) for line in data):
+        header = next((line for line in lines if line), "")
+        if "," not in header and any("," in line for line in data):
+            return ";"  # A single column with decimal commas.
+    for delimiter in "\t;|, ":
+        if 2 * sum(delimiter in line for line in data) > len(data):
+            return delimiter
+    return next((mark for mark in "\t;" if any(mark in line for line in lines[:1])), ",")
+
+
+def find_data(rows: list[Row]) -> int | None:
+    """The index of the first row of data, below any titles and headers."""
+    filled = [i for i, row in enumerate(rows) if any(row)]
+    for starts in (_starts_dated_rows, _starts_plain_rows):
+        for at, i in enumerate(filled):
+            if starts(rows[i], [rows[j] for j in filled[at + 1 : at + 4]]):
+                # A gap or a flaw in the first rows must not turn them into a header.
+                while at and _continues(rows[filled[at - 1]], rows[i], at > 1):
+                    at -= 1
+                return filled[at]
+    return None
+
+
+def _date_position(row: Row) -> int | None:
+    # Dates further inside a wide table are found later; its rows pass as plain ones here.
+    ends = range(len(row)) if len(row) <= 8 else (0, 1, 2, 3, len(row) - 2, len(row) - 1)
+    return next((j for j in ends if is_date(row[j])), None)
+
+
+def _starts_dated_rows(row: Row, below: list[Row]) -> bool:
+    j = _date_position(row)
+    if j is None:
+        return False
+    dated = (j < len(other) and is_date(other[j]) for other in below)
+    if any(map(is_number, row)):
+        return not below or any(dated)
+    # "Start date, 2020-01-02" is a detail of the export; a row without values leads with its date.
+    return not any(row[:j]) and next(dated, False)
+
+
+def _starts_plain_rows(row: Row, below: list[Row]) -> bool:
+    numbers = [is_number(cell) for cell in row]
+    if not any(numbers) or (below and _numbers_its_columns(row, below[0])):
+        return False
+    for other in below[:2]:
+        if not any(map(is_number, other)):
+            return other is not below[0]  # A footer may follow the second row, not the first.
+        if any(other[len(row) :]) or any(row[len(other) :]):
+            return False
+        for cell, number, under in zip(row, numbers, other, strict=False):
+            if number != is_number(under) and not (is_missing(cell) or is_missing(under)):
+                return False
+    return True
+
+
+def _numbers_its_columns(row: Row, below: Row) -> bool:
+    """Whether a row is a header of numbers, such as pandas' ',0,1,2' or exchange codes."""
+    labels = row[1:] if not row[0] else row
+    if not labels or not all(label.isdecimal() for label in labels):
+        return False
+    counts = [int(label) for label in labels] == list(range(len(labels)))
+    return (counts or (not row[0] and bool(below[0]))) and any(map(_FRACTION.search, below))
+
+
+def _continues(row: Row, data: Row, has_row_above: bool) -> bool:
+    """Whether the row just above a row of data is data too."""
+    j = _date_position(data)
+    if j is not None and j < len(row) and is_date(row[j]):
+        return len(row) > 1
+    if not has_row_above or fold(row[0]) in DATE_NAMES:
+        return False
+    pairs = zip(row, data, strict=False)
+    return any(_FRACTION.search(cell) and is_number(cell) and is_number(b) for cell, b in pairs)

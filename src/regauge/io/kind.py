@@ -1,0 +1,116 @@
+"""Prices or returns? And log returns from prices."""
+
+import numpy as np
+
+from regauge.io.options import Kind, listed
+from regauge.io.panel import Floats, Panel, time_text
+from regauge.io.report import Report
+
+_STRETCHES, _STRETCH = 8, 24
+
+
+def find_kind(panel: Panel, report: Report) -> Kind:
+    """Decide from the values; the header speaks only where they do not."""
+    if given := report.options.get("kind"):
+        return given
+    kind, doubt = _judge(panel)
+    kind = kind or panel.hint
+    if kind is None:
+        raise report.error(f"{doubt}. Pass --kind prices or --kind returns.")
+    what = "prices, turned into log returns" if kind == "prices" else "returns, in the file's unit"
+    report.assume("kind", what)
+    return kind
+
+
+def log_returns(panel: Panel, report: Report) -> Floats:
+    """Each price's log ratio to the asset's previous one; NaN at its first.
+
+    A gap is bridged, but a price of zero or below is not: nothing is known of the move across it.
+    """
+    prices = panel.values
+    known = ~np.isnan(prices)
+    # In this flat list each asset's prices follow one another, without the gaps.
+    flat = prices[known]
+    if (wrong := flat <= 0).any():
+        asset, date = np.argwhere(prices <= 0)[0]
+        report.notice(
+            f"{np.count_nonzero(wrong)} price(s) of zero or below, the first for "
+            f"{panel.labels[asset]!r} on {time_text(panel.times[date])}; the returns that touch "
+            "them are missing"
+        )
+        flat[wrong] = np.nan
+    steps = np.empty_like(flat)
+    with np.errstate(over="ignore", divide="ignore"):
+        np.log(np.divide(flat[1:], flat[:-1], out=steps[1:]), out=steps[1:])
+    counts = np.count_nonzero(known, axis=1)
+    steps[(counts.cumsum() - counts)[counts > 0]] = np.nan
+    steps[np.isinf(steps)] = np.nan
+    returns = np.full(prices.shape, np.nan)
+    returns[known] = steps
+    return returns
+
+
+def _judge(panel: Panel) -> tuple[Kind | None, str]:
+    """The kind, or else the reason for doubt.
+
+    Prices stay near their last value. Returns jump about and are often negative.
+    """
+    values = _sample(panel.values)
+    assets = len(values)
+    owner, place = np.nonzero(values > 0)
+    positive = values[owner, place]
+    positives = np.bincount(owner, minlength=assets)
+    negatives = np.count_nonzero(values < 0, axis=1)
+    after, before = positive[1:], positive[:-1]
+    near = (owner[1:] == owner[:-1]) & (np.abs(after - before) < 0.25 * np.minimum(after, before))
+    steady = (positives > 1) & (2 * np.bincount(owner[1:], near, assets) >= positives - 1)
+    level = np.bincount(owner, positive, assets) / np.maximum(positives, 1)
+    if not negatives.any():
+        return _judge_positive(values, steady[positives > 1], positive)
+    # A few small returns can lie close together by chance, but then they are not of price size.
+    steady &= (positives > 12) | ((level > 5) & (positives > negatives))
+    signed = 10 * negatives >= np.maximum(positives + negatives, 1)
+    jumpy = signed & ~steady
+    if not jumpy.any():
+        lasting = signed & (negatives > 2)
+        if steady.any() and 2 * np.count_nonzero(lasting) < np.count_nonzero(steady):
+            return "prices", ""
+        return None, "the values are neither positive like prices nor as jumpy as returns"
+    # A risk-free rate beside returns is steady too, but no larger than they are.
+    size = np.nanmean(np.abs(values[jumpy]))
+    if (priced := steady & ~signed & (level > 10 * size)).any():
+        prices, returns = ([panel.labels[i] for i in np.flatnonzero(m)] for m in (priced, jumpy))
+        return None, (
+            f"{listed(prices, 3)} look(s) like prices, but {listed(returns, 3)} like returns. "
+            "Pick one sort with --columns, or say what all of them are"
+        )
+    return "returns", ""
+
+
+def _judge_positive(
+    values: Floats, steady: np.typing.NDArray[np.bool_], positive: Floats
+) -> tuple[Kind | None, str]:
+    doubt = "the values could be prices or returns"
+    if not len(positive):
+        return None, doubt
+    low, high = positive.min(), positive.max()
+    if low >= 10:
+        return "prices", ""
+    if 2 * np.count_nonzero(steady) <= len(steady) or (high < 0.2 and values.shape[1] < 10):
+        return None, doubt
+    if low > 0.3 and high < 3 and abs(positive.mean() - 1) < 0.03 and values.shape[1] >= 10:
+        # Gross returns scatter about 1 with no memory, so their steps are larger than they are.
+        steps, spread = np.nansum(np.diff(values) ** 2), np.nansum((values - 1) ** 2)
+        if steps > spread:
+            return None, "the values scatter about 1 like gross returns; if they are, subtract 1"
+    return "prices", ""
+
+
+def _sample(values: Floats) -> Floats:
+    """A few unbroken stretches of dates, unless they would miss most of the values."""
+    dates = values.shape[1]
+    if dates <= _STRETCHES * _STRETCH:
+        return values
+    starts = np.arange(_STRETCHES) * (dates - _STRETCH) // (_STRETCHES - 1)
+    sample = values[:, (starts[:, None] + np.arange(_STRETCH)).ravel()]
+    return sample if 10 * np.count_nonzero(np.isfinite(sample)) > sample.size else values

@@ -1,0 +1,119 @@
+"""Long tables, with one row for each date and asset."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+
+from regauge.io.cells import clean_label, is_missing, is_number
+from regauge.io.fields import field_kind, pick_field
+from regauge.io.numbers import read_numbers, unreadable_cell
+from regauge.io.panel import Floats, Ints, Panel, spread
+from regauge.io.report import Report
+from regauge.io.table import Table
+from regauge.io.timeline import Timeline
+from regauge.io.words import ASSET_NAMES, FIELDS, ID_NAMES, LOOSE_ASSET_NAMES, fold
+
+_RANKS = {word: rank for rank, word in enumerate(ASSET_NAMES + LOOSE_ASSET_NAMES)}
+_CRSP_CODES = (-44.0, -55.0, -66.0, -77.0, -88.0, -99.0)
+
+
+def find_asset_column(timeline: Timeline, report: Report) -> int | None:
+    """The column that says whose each row is, if the table is long."""
+    table, layout = timeline.table, report.options.get("layout")
+    if (given := report.options.get("asset_column")) is not None:
+        return table.find("asset_column", given, report)
+    if layout == "wide" or (table.owners and not layout):
+        return None
+    named = [j for j in timeline.columns if fold(table.names[j]) in _RANKS]
+    named.sort(key=lambda j: _RANKS[fold(table.names[j])])
+    for column in named:
+        word = fold(table.names[column])
+        if word in ID_NAMES or (word in ASSET_NAMES and _is_text(table, column)):
+            return column
+    ticks = timeline.times.view(np.int64)
+    steps = np.diff(ticks)
+    if not layout and ((steps > 0).all() or (steps < 0).all()):
+        return None
+    # A repeated date or two is a flaw in a wide table; in a long one, most dates recur.
+    dates = np.unique(ticks, return_inverse=True)[1]
+    if layout or 4 * (dates.max() + 1) <= 3 * len(dates):
+        text = [j for j in timeline.columns if j not in named and _is_text(table, j)]
+        if candidates := named + text:
+            return max(candidates, key=lambda j: _distinct_rows(table, j, dates))
+    if layout:
+        raise report.error("has no column of asset names. Name it with --asset-column.")
+    return None
+
+
+def read_long(
+    timeline: Timeline, asset: int, select: Callable[[list[str]], list[int]], report: Report
+) -> Panel:
+    """Spread a long table into a panel, with its assets in the order of their first rows."""
+    table, times = timeline.table, timeline.times
+    report.assume("asset_column", f"a long table with its assets in {table.name(asset)!r}")
+    columns = [j for j in timeline.columns if j != asset]
+    if "field" not in report.options:
+        columns = [j for j in columns if _may_be_values(table, j)]
+    if not columns:
+        raise report.error("has no column of values. Name it with --field.")
+    column = pick_field(table, columns, report)
+    codes, labels = _encode(table, asset)
+    if "" in labels:
+        line = table.lines[np.argmax(codes == labels.index(""))]
+        raise report.error("the asset is missing. Correct the line.", line, table.name(asset))
+    wanted = select(labels)[: None if "columns" in report.options else report.options.get("first")]
+    if wanted != list(range(len(labels))):
+        positions = np.full(len(labels), -1)
+        positions[wanted] = np.arange(len(wanted))
+        rows = np.flatnonzero(positions[codes] >= 0)
+        table, times, codes = table.take(rows), times[rows], positions[codes[rows]]
+        labels = [labels[i] for i in wanted]
+    values, percent = _values(table, column, report)
+    times, matrix = spread(times, codes, labels, values, table.lines, report)
+    hint = "returns" if percent else field_kind(table.name(column))
+    return Panel(matrix, labels, times, timeline.name, hint)
+
+
+def _values(table: Table, column: int, report: Report) -> tuple[Floats, bool]:
+    matrix, unreadable, percent = read_numbers(table, [column], report)
+    values, bad = matrix[0], np.flatnonzero(unreadable[0])
+    if "permno" in map(fold, table.names):
+        # CRSP gives the reason for a missing return as a letter or a code, and marks a price
+        # that is the middle of bid and ask with a minus sign.
+        words = table.cells.column(column).take(bad).to_pylist()
+        bad = bad[[len(str(word).strip()) > 1 for word in words]]
+        if fold(table.names[column]).endswith("prc"):
+            values = np.abs(values)
+        else:
+            values[np.isin(values, _CRSP_CODES)] = np.nan
+    if len(bad):
+        raise unreadable_cell(table, bad[0], column, report)
+    return values, percent
+
+
+def _is_text(table: Table, column: int) -> bool:
+    return any(not (is_number(row[column]) or is_missing(row[column])) for row in table.sample[:2])
+
+
+def _may_be_values(table: Table, column: int) -> bool:
+    word = fold(table.names[column])
+    if word in FIELDS:
+        return True
+    unused = not word and table.cells.column(column).null_count == len(table)
+    return not (unused or word in _RANKS or _is_text(table, column))
+
+
+def _encode(table: Table, column: int) -> tuple[Ints, list[str]]:
+    """Each row's position in the list of the column's distinct names, and that list."""
+    cells = table.cells.column(column).cast(pa.string()).combine_chunks()
+    encoded = cells.dictionary_encode(null_encoding="encode")
+    names = [clean_label(name or "") for name in encoded.dictionary.to_pylist()]
+    positions = {name: at for at, name in enumerate(dict.fromkeys(names))}
+    return np.array([positions[name] for name in names])[encoded.indices.to_numpy()], list(
+        positions
+    )
+
+
+def _distinct_rows(table: Table, column: int, dates: Ints) -> int:
+    return len(np.unique(_encode(table, column)[0] * len(dates) + dates))

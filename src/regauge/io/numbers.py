@@ -1,0 +1,153 @@
+"""Whole columns of cells to floats.
+
+Arrow converts the spellings that it can be trusted with; `cells.parse_number` has the last word
+on every other cell.
+"""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from regauge.errors import InputError
+from regauge.io.cells import decimal_marks, digits_pattern, find_decimal, parse_number
+from regauge.io.report import Report, shown
+from regauge.io.table import Table, floats, texts
+
+# French's library and several data vendors write these for "no value".
+_SENTINELS = (-99.99, -999.0, -9999.0, -99999.0)
+_BATCH_CELLS = 1 << 20
+
+
+class Numbers(NamedTuple):
+    """Columns as the rows of a matrix, with NaN where a cell is missing or unreadable."""
+
+    values: NDArray[np.float64]
+    unreadable: NDArray[np.bool_]
+    percent: bool
+
+
+def read_numbers(table: Table, columns: list[int], report: Report) -> Numbers:
+    """Convert some columns of a table."""
+    values = np.empty((len(columns), len(table)))
+    unreadable = np.zeros(values.shape, dtype=bool)
+    arrays = [table.cells.column(column) for column in columns]
+    written = [i for i, array in enumerate(arrays) if pa.types.is_string(array.type)]
+    for i in set(range(len(arrays))).difference(written):
+        values[i] = floats(arrays[i].cast(pa.float64(), safe=False))
+    percent = False
+    if written and len(table):
+        decimal = _decimal(table, [columns[i] for i in written], report)
+        # One call for many columns saves Arrow's overhead; batches keep the copies small.
+        step = max(1, _BATCH_CELLS // len(table))
+        for start in range(0, len(written), step):
+            batch = written[start : start + step]
+            cells = pa.concat_arrays([chunk for i in batch for chunk in arrays[i].chunks])
+            converted, bad, signs = _convert(cells, decimal, report)
+            values[batch] = converted.reshape(len(batch), -1)
+            if bad is not None:
+                unreadable[batch] = bad.reshape(len(batch), -1)
+            percent |= signs
+    _blank_marks(values, unreadable, report)
+    return Numbers(values, unreadable, percent)
+
+
+def _decimal(table: Table, columns: list[int], report: Report) -> str:
+    if given := report.options.get("decimal"):
+        return given
+
+    def cells() -> Iterator[str]:
+        return chain.from_iterable(texts(table.cells.column(column)) for column in columns)
+
+    # Columns that are not wanted still show how the file writes its numbers.
+    decimal = find_decimal(chain.from_iterable(table.sample)) or find_decimal(cells())
+    if decimal == ",":
+        report.assume("decimal", "decimal commas")
+    if decimal:
+        return decimal
+    # A point is the decimal mark by default, except where semicolons hint at another locale.
+    marks = ",." if table.delimiter == ";" else ","
+    for position, cell in enumerate(cells()):
+        if any(mark in cell for mark in marks) and decimal_marks(cell):
+            column = columns[position // len(table)]
+            raise report.error(
+                f"{shown(cell)} is {parse_number(cell, '.'):g} or {parse_number(cell, ','):g}, "
+                "and no other number settles it. Pass --decimal . or --decimal ,",
+                table.lines[position % len(table)],
+                table.name(column),
+            )
+    return "."
+
+
+def _convert(
+    cells: pa.Array, decimal: str, report: Report
+) -> tuple[NDArray[np.float64], NDArray[np.bool_] | None, bool]:
+    """The values, the cells that are no numbers (if any), and whether '%' occurs."""
+    if decimal == "." and (values := _cast(cells)) is not None:
+        return values, None, False
+    cells = pc.ascii_trim_whitespace(cells)
+    usual = pc.match_substring_regex(cells, rf"^-?\$?{digits_pattern(decimal)}([eE][-+]?\d+)?$")
+    bare = cells.filter(usual)
+    present = bytes(bare.buffers()[2] or b"")
+    for mark in ", '$" if decimal == "." else ". '$,":
+        if mark.encode() in present:
+            bare = pc.replace_substring(bare, mark, "." if mark == decimal else "")
+    values = np.full(len(cells), np.nan)
+    values[pc.indices_nonzero(usual).to_numpy()] = floats(bare.cast(pa.float64()))
+    others = pc.indices_nonzero(pc.invert(usual))
+    if not len(others):
+        return values, None, False
+    encoded = cells.take(others).dictionary_encode()
+    words = encoded.dictionary.to_pylist()
+    missing = report.options.get("missing") or ()
+    parsed = [np.nan if word in missing else parse_number(word, decimal) for word in words]
+    places, codes = others.to_numpy(), encoded.indices.to_numpy()
+    values[places] = np.array(parsed, dtype=float)[codes]
+    bad = np.zeros(len(cells), dtype=bool)
+    bad[places] = np.array([value is None for value in parsed])[codes]
+    signs = any("%" in word for word, value in zip(words, parsed, strict=True) if value)
+    return values, bad, signs
+
+
+def _cast(cells: pa.Array) -> NDArray[np.float64] | None:
+    try:
+        # A failing cast is slow, as it visits every cell; most failures show at the start.
+        if len(cells) > 64:
+            cells.slice(0, 32).cast(pa.float64())
+        return floats(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _blank_marks(
+    values: NDArray[np.float64], unreadable: NDArray[np.bool_], report: Report
+) -> None:
+    """Turn the numbers that stand for "no value" into NaN, and mark infinities."""
+    if not values.size:
+        return
+    for word in report.options.get("missing") or ():
+        if word.lower().lstrip("+-") in ("inf", "infinity"):
+            values[np.isinf(values)] = np.nan
+        elif (mark := parse_number(word, find_decimal([word]) or ".")) is not None:
+            values[values == mark] = np.nan
+    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    if low == -np.inf or high == np.inf:
+        unreadable |= np.isinf(values)
+    for mark in _SENTINELS:
+        if low <= mark and "missing" not in report.options and (hits := values == mark).any():
+            values[hits] = np.nan
+            report.assume("missing", f"{mark:g} means missing")
+
+
+def unreadable_cell(table: Table, row: int, column: int, report: Report) -> InputError:
+    """The error for a cell that should have been a number."""
+    cell = table.row(row)[column]
+    if len(decimal_marks(cell)) == 1 and ("," in cell or "." in cell):
+        what = "does not have the decimal mark of the other numbers. Correct it, or see --decimal."
+    else:
+        what = "is not a finite number. Correct it or, if it means no value, list it in --missing."
+    return report.error(f"{shown(cell)} {what}", table.lines[row], table.name(column))

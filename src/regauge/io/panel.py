@@ -1,0 +1,146 @@
+"""Values by date and asset: put in order, spread from a long table, joined across files."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regauge.errors import InputError
+from regauge.io.options import Kind
+from regauge.io.report import Report
+from regauge.limits import MAX_ASSETS, MAX_CELLS
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Prices or returns, with one row of `values` for each asset and times that rise."""
+
+    values: Floats
+    labels: list[str]
+    times: NDArray[Any]
+    time_name: str | None
+    hint: Kind | None = None
+    """What the header or a percent sign suggests that the values are."""
+
+    def take(self, assets: list[int]) -> Self:
+        """The panel of some assets."""
+        if assets == list(range(len(self.labels))):
+            return self
+        return replace(self, values=self.values[assets], labels=[self.labels[i] for i in assets])
+
+
+def check_shape(assets: int, dates: int, report: Report) -> None:
+    """Refuse a panel past the limits, before it is built."""
+    remedy = "Pick some assets with --columns or --first."
+    if assets > MAX_ASSETS:
+        raise report.error(f"has {assets:,} assets; the limit is {MAX_ASSETS:,}. {remedy}")
+    if assets * dates > MAX_CELLS:
+        size = f"{dates:,} dates for {assets:,} assets"
+        raise report.error(f"has {size}; the limit is {MAX_CELLS:,} cells. {remedy}")
+
+
+def in_order(
+    times: NDArray[Any], values: Floats, lines: Ints, report: Report
+) -> tuple[NDArray[Any], Floats]:
+    """The rows of a wide table, oldest first and each date once."""
+    ticks = times.view(np.int64)
+    if (ticks[1:] > ticks[:-1]).all():
+        return times, values
+    if (ticks[1:] < ticks[:-1]).all():
+        return times[::-1], values[:, ::-1]
+    order = _first_of_each(ticks, values, times, lines, None, report)
+    steps = np.diff(order)
+    if (steps > 0).any() and (steps < 0).any():
+        report.notice("sorted the rows, which were not in the order of their dates")
+    return times[order], values[:, order]
+
+
+def spread(
+    times: NDArray[Any],
+    assets: Ints,
+    labels: list[str],
+    values: Floats,
+    lines: Ints,
+    report: Report,
+) -> tuple[NDArray[Any], Floats]:
+    """The rows of a long table as a matrix of assets by dates."""
+    ticks, dates = np.unique(times.view(np.int64), return_inverse=True)
+    check_shape(len(labels), len(ticks), report)
+    places = assets * len(ticks) + dates
+    seen = np.zeros(len(labels) * len(ticks), dtype=bool)
+    seen[places] = True
+    if np.count_nonzero(seen) < len(places):
+        _first_of_each(places, values[None], times, lines, np.array(labels)[assets], report)
+    matrix = np.full(len(seen), np.nan)
+    matrix[places] = values
+    return ticks.view(times.dtype), matrix.reshape(len(labels), len(ticks))
+
+
+def join(panels: list[Panel], sources: list[str], report: Report) -> Panel:
+    """Panels side by side on all their dates. An asset may come in pieces that agree."""
+    if len(panels) == 1:
+        return panels[0]
+    undated = [panel.times.dtype.kind != "M" for panel in panels]
+    if any(undated) and (not all(undated) or len({len(panel.times) for panel in panels}) > 1):
+        raise InputError(
+            f"{sources[undated.index(True)]}: has no dates, so it cannot be joined to the other "
+            "files. Name its dates with --date-column, or read it alone."
+        )
+    times = np.unique(np.concatenate([panel.times for panel in panels]))
+    labels = list(dict.fromkeys(label for panel in panels for label in panel.labels))
+    check_shape(len(labels), len(times), report)
+    rows = {label: row for row, label in enumerate(labels)}
+    values = np.full((len(labels), len(times)), np.nan)
+    for panel, source in zip(panels, sources, strict=True):
+        place = np.ix_([rows[label] for label in panel.labels], times.searchsorted(panel.times))
+        earlier = values[place]
+        if (clash := np.abs(earlier - panel.values) > 1e-12 * np.abs(earlier)).any():
+            asset, date = np.argwhere(clash)[0]
+            raise InputError(
+                f"{source}: {panel.labels[asset]!r} is {panel.values[asset, date]} on "
+                f"{time_text(panel.times[date])}, but {earlier[asset, date]} earlier in the input. "
+                "Remove the overlap or, if these are two assets, rename one."
+            )
+        values[place] = np.where(np.isnan(earlier), panel.values, earlier)
+    return Panel(values, labels, times, panels[0].time_name, panels[0].hint)
+
+
+def time_text(time: Any) -> str:
+    """A date, time or row number for a message."""
+    if isinstance(time, np.datetime64):
+        return str(np.datetime_as_string(time, unit="auto"))
+    return f"row {time}"
+
+
+def _first_of_each(
+    keys: Ints,
+    values: Floats,
+    times: NDArray[Any],
+    lines: Ints,
+    assets: NDArray[np.str_] | None,
+    report: Report,
+) -> Ints:
+    """The first row with each key, in the order of the keys. Repeats must be exact."""
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    repeats = np.flatnonzero(first[group] != np.arange(len(keys)))
+    if not len(repeats):
+        return first
+    originals = first[group[repeats]]
+    again, before = values[:, repeats], values[:, originals]
+    differs = ((again != before) & ~(np.isnan(again) & np.isnan(before))).any(axis=0)
+    if differs.any():
+        row, original = repeats[differs][0], originals[differs][0]
+        whose = "" if assets is None else f" for {str(assets[row])!r}"
+        raise report.error(
+            f"{time_text(times[row])} is repeated{whose}, with other values than on {report.unit} "
+            f"{lines[original]}. Remove one of the two or, if each row is one asset's, name the "
+            "column of assets with --asset-column.",
+            lines[row],
+        )
+    where = f"{report.unit} {lines[repeats[0]]}"
+    report.notice(f"dropped {len(repeats)} exact duplicate row(s), the first on {where}")
+    return first

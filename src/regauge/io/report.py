@@ -1,0 +1,60 @@
+"""What the reader assumed and noticed on its way through one source."""
+
+from dataclasses import dataclass, field
+
+from regauge.errors import InputError
+from regauge.io.options import ReadOptions, flag
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """One guess: the source it is about, what was assumed, and the flag that overrides it."""
+
+    source: str
+    what: str
+    flag: str
+
+    def __str__(self) -> str:
+        return f"{self.what} ({self.flag})"
+
+
+@dataclass
+class Report:
+    """The options for one source, and the record of its reading."""
+
+    source: str
+    options: ReadOptions
+    unit: str = "line"
+    assumptions: list[Assumption] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def assume(self, option: str, what: str) -> None:
+        """Record a guess, unless the user settled the matter with `option`."""
+        if option not in self.options:
+            assumption = Assumption(self.source, what, flag(option))
+            if assumption not in self.assumptions:
+                self.assumptions.append(assumption)
+
+    def notice(self, what: str) -> None:
+        """Record something that was left out or changed."""
+        if (notice := f"{self.source}: {what}") not in self.notices:
+            self.notices.append(notice)
+
+    def error(self, what: str, line: int | None = None, column: str | None = None) -> InputError:
+        """An error to raise, with its place in front."""
+        place = self.source
+        if line is not None:
+            place += f", {self.unit} {line}"
+        if column is not None:
+            place += f", column {column!r}"
+        return InputError(f"{place}: {what}")
+
+    def span(self, first: int, last: int) -> str:
+        """A range of lines, in words."""
+        return f"{self.unit} {first}" if first == last else f"{self.unit}s {first}-{last}"
+
+
+def shown(text: object) -> str:
+    """A cell or line, quoted and short enough for a message."""
+    text = "" if text is None else str(text)
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -1,0 +1,164 @@
+"""From a path, standard input or an open file to bytes, within the size limit."""
+
+import io
+import lzma
+import os
+import sys
+import zipfile
+import zlib
+from codecs import BOM_UTF8
+from typing import IO, Any, NamedTuple
+
+import pyarrow as pa
+
+from regauge.errors import InputError
+from regauge.io.options import listed
+from regauge.io.report import Report
+from regauge.limits import MAX_FILE_BYTES
+
+Source = str | os.PathLike[str] | IO[str] | IO[bytes]
+
+WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
+PARQUET = ("parquet", "pq")
+_ARROW_CODECS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd"}
+_ARCHIVES = (*_ARROW_CODECS, "xz", "zip")
+_TEXT = ("csv", "tsv", "txt", "dat")
+# Files of numbers hold too few letters to tell all code pages apart, so offer the likely ones.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+class Content(NamedTuple):
+    """Decompressed bytes, the extension that says what they are, and the file's bare name."""
+
+    data: bytes
+    extension: str
+    stem: str
+
+
+def source_name(source: Source) -> str:
+    """What messages call a source."""
+    if isinstance(source, str | os.PathLike):
+        return "<stdin>" if source == "-" else os.fspath(source)
+    if not hasattr(source, "read"):
+        raise InputError(f"Expected a path, '-' or an open file, not {type(source).__name__}.")
+    name = getattr(source, "name", None)
+    return name if isinstance(name, str) and name else "<stream>"
+
+
+def load(source: Source, report: Report) -> Content:
+    """Read a source whole. Its format comes from its extension, or from `file_format`."""
+    stem, extensions = _split(os.path.basename(report.source))
+    if given := report.options.get("file_format"):
+        rest, extensions = _split("_." + given.lstrip("."))
+        if rest != "_":
+            known = ", ".join(_TEXT[:1] + WORKBOOKS + PARQUET[:1] + _ARCHIVES)
+            raise InputError(f"--file-format must be one of {known}, or a chain such as csv.gz.")
+    try:
+        data = _read(source, report)
+        while extensions and extensions[-1] in _ARCHIVES:
+            # gzip.open() gives a stream that is already plain under the archive's name.
+            if type(source).__module__ == "gzip":
+                break
+            data, inner = _decompress(data, extensions.pop(), report)
+            extensions = extensions or inner
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, RuntimeError, *_ARCHIVE_ERRORS) as error:
+        raise report.error(_reason(error)) from None
+    formats = [extension for extension in extensions if extension not in _ARCHIVES]
+    return Content(data, formats[-1] if formats else "csv", "" if stem.startswith("<") else stem)
+
+
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, lzma.LZMAError, zlib.error)
+
+
+def as_utf8(data: bytes, report: Report) -> bytes:
+    """The text in UTF-8, without a byte-order mark."""
+    if encoding := report.options.get("encoding"):
+        try:
+            return data.decode(encoding).encode().removeprefix(BOM_UTF8)
+        except (LookupError, UnicodeError) as error:
+            raise report.error(f"cannot be decoded ({error}). Check --encoding.") from None
+    plain = data.removeprefix(BOM_UTF8)
+    if plain.isascii() and b"\0" not in plain:
+        return plain
+    from charset_normalizer import from_bytes
+
+    # No threshold on "mess": a table of digits and punctuation is nothing like prose.
+    match = from_bytes(data, steps=1, cp_isolation=_ENCODINGS, threshold=100).best()
+    if match is None or "\0" in (text := str(match)):
+        raise report.error(
+            "is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding or, "
+            "if it is compressed, a workbook or Parquet, its format with --file-format."
+        )
+    if match.encoding != "utf_8":
+        report.assume("encoding", f"text in {match.encoding}")
+    return text.encode().removeprefix(BOM_UTF8)
+
+
+def check_size(size: int, report: Report) -> None:
+    """Refuse a file that is, or would unpack to, more than the limit."""
+    if size > MAX_FILE_BYTES:
+        raise report.error(
+            f"holds more than the limit of {MAX_FILE_BYTES:,} bytes. Split it by date or by "
+            "asset, and pass the parts together."
+        )
+
+
+def _split(name: str) -> tuple[str, list[str]]:
+    """Take the known extensions off a name; 'BRK.B.csv.gz' keeps its 'BRK.B'."""
+    parts = name.split(".")
+    extensions: list[str] = []
+    while len(parts) > 1 and parts[-1].lower() in _ARCHIVES + _TEXT + WORKBOOKS + PARQUET:
+        extensions.insert(0, parts.pop().lower())
+    return ".".join(parts), extensions
+
+
+def _read(source: Source, report: Report) -> bytes:
+    if source == "-":
+        return _drain(getattr(sys.stdin, "buffer", sys.stdin), report)
+    if not isinstance(source, str | os.PathLike):
+        return _drain(source, report)
+    with open(os.path.expanduser(source), "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        check_size(size, report)
+        return file.read() if size else _drain(file, report)  # A pipe has no size.
+
+
+def _drain(stream: Any, report: Report) -> bytes:
+    whole = io.BytesIO()
+    while chunk := stream.read(1 << 20):
+        if isinstance(chunk, str):
+            chunk = chunk.encode()
+            report.options = {**report.options, "encoding": "utf-8"}
+        whole.write(chunk)
+        check_size(whole.tell(), report)
+    return whole.getvalue()
+
+
+def _decompress(data: bytes, extension: str, report: Report) -> tuple[bytes, list[str]]:
+    """The bytes inside an archive and, for zip, the extensions of its member."""
+    if extension == "xz":
+        return _drain(lzma.LZMAFile(io.BytesIO(data)), report), []
+    if extension != "zip":
+        return _drain(pa.input_stream(pa.py_buffer(data), _ARROW_CODECS[extension]), report), []
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    names = [name for name in archive.namelist() if name[-1:] != "/" and "__MACOSX" not in name]
+    if len(names) != 1:
+        raise report.error(f"holds {len(names)} files, not one ({listed(names)}). Unpack it first.")
+    check_size(archive.getinfo(names[0]).file_size, report)
+    inner = [extension for extension in _split(names[0])[1] if extension not in _ARCHIVES]
+    return _drain(archive.open(names[0]), report), inner
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, IsADirectoryError):
+        return "is a folder. Name the files in it, for example with *.csv."
+    if isinstance(error, OSError) and error.strerror:
+        return f"cannot be opened: {error.strerror.lower()}. Check the path."
+    if isinstance(error, UnicodeError):
+        return f"cannot be decoded ({error}). Open it in binary mode, or pass its path."
+    return (
+        f"cannot be read ({error}). If it is damaged, fetch it again; if its extension is wrong, "
+        "name its format with --file-format."
+    )

@@ -1,0 +1,178 @@
+"""Which columns tell the time, and the time of each row."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from regauge.io.cells import is_number
+from regauge.io.date_columns import numeric_dates, written_dates
+from regauge.io.dates import is_date
+from regauge.io.extent import data_rows
+from regauge.io.numbers import read_numbers
+from regauge.io.options import DATE_FORMAT_WORDS
+from regauge.io.report import Report, shown
+from regauge.io.table import Table
+from regauge.io.words import DATE_NAMES, ROW_NAMES, fold
+
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?")
+
+
+class Timeline(NamedTuple):
+    """A table cut to its rows of data, their times or row numbers, and the remaining columns."""
+
+    table: Table
+    times: NDArray[Any]
+    name: str | None
+    columns: list[int]
+
+
+def date_columns(table: Table) -> list[int]:
+    """The columns that start with a written date."""
+    first = table.sample[0]
+    return [j for j, cell in enumerate(first) if is_date(cell or table.sample[-1][j])]
+
+
+def find_timeline(table: Table, columns: list[int], dated: list[int], report: Report) -> Timeline:
+    """Read the dates among `columns`, of which those in `dated` hold written ones."""
+    key, named = _key_column(table, columns, dated, report)
+    rest = [j for j in columns if j != key and j not in dated]
+    if key is None:
+        return _undated(table, rest, report)
+    pattern = report.options.get("date_format")
+    first = next((row[key] for row in table.sample if row[key]), "")
+    if pattern in DATE_FORMAT_WORDS or (not pattern and is_number(first)):
+        return _numbered(table, key, named, rest, report)
+    cells = table.cells.column(key).cast(pa.string())
+    clock = next((j for j in rest[:3] if _CLOCK.fullmatch(table.sample[0][j])), None)
+    if clock is not None and ":" not in first and not pattern:
+        rest.remove(clock)
+        hours = table.cells.column(clock).fill_null("00:00")
+        cells = pc.binary_join_element_wise(cells, hours, " ")
+    times = written_dates(table, key, cells, report)
+    rows = data_rows(table, columns, key, ~np.isnat(times), report)
+    report.assume("date_column", f"dates in {table.name(key)!r}")
+    return Timeline(table.take(rows), times[rows], table.names[key] or None, _values(table, rest))
+
+
+def _key_column(
+    table: Table, columns: list[int], dated: list[int], report: Report
+) -> tuple[int | None, bool]:
+    """The likeliest column of dates, and whether anything but its place says so."""
+    if (given := report.options.get("date_column")) is not None:
+        none = given.lower() == "none" and given not in table.names
+        return (None, False) if none else (table.find("date_column", given, report), True)
+    named = [j for j in dated or columns if fold(table.names[j]) in DATE_NAMES]
+    if not dated and "date_format" not in report.options:
+        # DAY and TIME are tickers as well, and prices are seldom whole numbers.
+        named = [j for j in named if j == columns[0] or not _is_fraction(table, j)]
+        named.sort(key=lambda j: "date" not in fold(table.names[j]))
+    if named or dated:
+        return (named or dated)[0], True
+    first = next((j for j in columns if any(row[j] for row in table.sample)), columns[0])
+    if "date_format" in report.options:
+        return first, True
+    whole = all(row[first].isdecimal() for row in table.sample[:2])
+    return (first if whole and len(columns) > 1 else None), False
+
+
+def _is_fraction(table: Table, column: int) -> bool:
+    cell = table.sample[0][column]
+    return not cell or (is_number(cell) and not cell.isdecimal())
+
+
+def _values(table: Table, columns: list[int]) -> list[int]:
+    """The columns without the row numbers that pandas and R write first."""
+    if len(columns) > 1 and columns[0] == 0 and any(table.names):
+        numbered = all(row[0].isdecimal() for row in table.sample[:2])
+        if numbered and (not table.names[0] or fold(table.names[0]) in ROW_NAMES):
+            return columns[1:]
+    return columns
+
+
+def _numbered(table: Table, key: int, named: bool, rest: list[int], report: Report) -> Timeline:
+    """A first column of numbers: dates by some convention, row numbers, or just an asset."""
+    quiet = Report(report.source, {"decimal": report.options.get("decimal")}, report.unit)
+    if table.sample[0][key].isdecimal():
+        quiet.options["decimal"] = "."
+    values = read_numbers(table, [key], quiet).values[0]
+    known = values[np.isfinite(values)]
+    labelled = named or (any(table.names) and fold(table.names[key]) in ROW_NAMES | {""})
+    start = known[:200]
+    counts = len(start) > 2 and start[0] in (0, 1) and bool((np.diff(start) == 1).all())
+    if not (labelled or counts or (len(start) and numeric_dates(start[:24], False, report))):
+        return _undated(table, sorted([key, *rest]), report)
+    rows = data_rows(table, sorted([key, *rest]), key, np.isfinite(values), report)
+    table, values = table.take(rows), values[rows]
+    values, rest = _with_parts(table, key, values, rest, report)
+    name = table.names[key] or None
+    if found := numeric_dates(values, named or name is None, report):
+        times, convention = found
+        if (bad := np.isnat(times)).any():
+            row = int(bad.argmax())
+            what = f"{shown(table.row(row)[key])} is not a date ({convention}). Correct the line."
+            raise report.error(what, table.lines[row], table.name(key))
+        report.assume("date_format", f"dates in {table.name(key)!r} as {convention}")
+        times, rest = _with_clock(table, times, rest, report)
+        return Timeline(table, times, name, _values(table, rest))
+    report.assume("date_format", f"no dates: {table.name(key)!r} numbers the rows")
+    if (values != np.floor(values)).any() or np.abs(values).max() > 1e18:
+        values = np.unique(values, return_inverse=True)[1]  # R's fractional years keep their order.
+    return Timeline(table, values.astype(np.int64), name, _values(table, rest))
+
+
+def _named(table: Table, columns: list[int], name: str) -> int | None:
+    whole = (j for j in columns if table.sample[0][j].isdecimal())
+    return next((j for j in whole if fold(table.names[j]) == name), None)
+
+
+def _with_parts(
+    table: Table, key: int, values: NDArray[np.float64], rest: list[int], report: Report
+) -> tuple[NDArray[np.float64], list[int]]:
+    """Join columns of years, months and days into YYYYMMDD."""
+    year, month, day = (_named(table, [key, *rest], part) for part in ("year", "month", "day"))
+    if year is None or month is None or key not in (year, month, day):
+        return values, rest
+    parts = [year, month] if day is None else [year, month, day]
+    digits = np.nan_to_num(read_numbers(table, parts, report).values)
+    return 100.0 ** np.arange(len(parts))[::-1] @ digits, [j for j in rest if j not in parts]
+
+
+def _with_clock(
+    table: Table, days: NDArray[Any], rest: list[int], report: Report
+) -> tuple[NDArray[Any], list[int]]:
+    """Add a column of times such as Stooq's 153000 to the days."""
+    if (clock := _named(table, rest, "time")) is None:
+        return days, rest
+    digits = np.nan_to_num(read_numbers(table, [clock], report).values[0]).astype(np.int64)
+    seconds = digits // 10_000 * 3600 + digits // 100 % 100 * 60 + digits % 100
+    return days + seconds.astype("m8[s]"), [j for j in rest if j != clock]
+
+
+def _undated(table: Table, columns: list[int], report: Report) -> Timeline:
+    if 2 * sum(map(is_date, table.names)) > len(table.names):
+        raise report.error(
+            "has its dates across the top. Transpose it, so that each row is a date."
+        )
+    key = next((j for j in columns if is_number(table.sample[0][j])), None)
+    if key is None:
+        raise report.error("has no column of numbers. Check --delimiter and --header-line.")
+    numbers = read_numbers(table, [key], report)
+    readable = ~numbers.unreadable[0]
+    # Only its other cells tell a row whose first value is missing from an empty line.
+    gaps = np.flatnonzero(np.isnan(numbers.values[0]) & readable)
+    if len(gaps) and len(columns) > 1:
+        cells = table.cells.take(gaps)
+        filled = [cells.column(j).is_valid().to_numpy() for j in columns if j != key]
+        readable[gaps] = np.any(filled, axis=0)
+    elif len(gaps):
+        readable[gaps[gaps > np.flatnonzero(np.isfinite(numbers.values[0])).max(initial=0)]] = False
+    table = table.take(data_rows(table, columns, key, readable, report))
+    report.assume("newest_first", "no dates, oldest row first")
+    times = np.arange(len(table))
+    return Timeline(
+        table, times[::-1] if report.options.get("newest_first") else times, None, columns
+    )
