@@ -4,7 +4,6 @@ import csv
 import io
 import zipfile
 
-import numpy as np
 import pyarrow as pa
 
 from regauge.errors import InputError
@@ -13,13 +12,13 @@ from regauge.io.delimited import read_delimited
 from regauge.io.header import split_labels
 from regauge.io.options import suggest
 from regauge.io.report import Report
-from regauge.io.source import check_size
+from regauge.io.source import arrow_copy, check_size
 from regauge.io.table import Table
 
 _DAMAGED = "If it is damaged, fetch it again; if it is really text, pass --file-format csv."
 
 
-def read_workbook(data: bytes, report: Report) -> Table:
+def read_workbook(data: pa.Buffer, report: Report) -> Table:
     """The first sheet that holds a table, or the one asked for.
 
     Sheets have the same titles, footers and numbers-as-text as CSV files, so they take that path.
@@ -38,11 +37,12 @@ def read_workbook(data: bytes, report: Report) -> Table:
         failures = []
         for name in names:
             text = io.StringIO()
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            rows = sheet.to_python(skip_empty_area=False)
             csv.writer(text).writerows([_text(cell) for cell in row] for row in rows)
             trial = Report(report.source, {**report.options, "delimiter": ","}, report.unit)
             try:
-                table = read_delimited(text.getvalue().encode(), trial)
+                table = read_delimited(arrow_copy(text.getvalue().encode()), trial)
             except InputError as failure:
                 failures.append(failure)
                 continue
@@ -56,7 +56,7 @@ def read_workbook(data: bytes, report: Report) -> Table:
     raise failures[0] if failures else report.error("has no visible sheet. Pass --sheet.")
 
 
-def read_parquet(data: bytes, report: Report) -> Table:
+def read_parquet(data: pa.Buffer, report: Report) -> Table:
     """A Parquet table, with a pandas index moved to the front."""
     import pyarrow.parquet as parquet
 
@@ -80,7 +80,7 @@ def read_parquet(data: bytes, report: Report) -> Table:
     cells = pa.table(columns, [str(j) for j in order])
     first = [[_text(cell) for cell in column.slice(0, 8).to_pylist()] for column in columns]
     sample = [list(row) for row in zip(*first, strict=True)]
-    return Table(cells, names, owners, np.arange(1, cells.num_rows + 1), sample)
+    return Table(cells, names, owners, range(1, cells.num_rows + 1), sample)
 
 
 def _find_sheet(wanted: str, names: list[str], report: Report) -> str:
@@ -98,12 +98,15 @@ def _text(cell: object) -> str:
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A column as numbers if it is numeric, and otherwise as text."""
+    """A column as numbers, as times without a zone, or else as text."""
     kind = column.type
-    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
-        return column
+    if pa.types.is_floating(kind):
+        return column.cast(pa.float64())
     if pa.types.is_nested(kind):
         return pa.chunked_array([pa.nulls(len(column), pa.string())])
-    if pa.types.is_timestamp(kind):
-        column = column.cast(pa.timestamp("us", kind.tz), safe=False)
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        zone = getattr(kind, "tz", None)
+        column = column.cast(pa.timestamp("us", zone), safe=False)
+        if zone is None:
+            return column
     return column.cast(pa.string())

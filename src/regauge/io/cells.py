@@ -5,12 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-_MISSING = frozenset(
-    "|.|..|...|-|--|---|–|—|?|:|na|n/a|n.a.|n.a|n/d|nd|n.d.|nan|-nan|nat|null|none|nil|<na>|\\n|"
-    "missing|k.a.|#na|#nv|#n/d|#n/b".split("|")
+_MISSING = re.compile(
+    r"|\.{1,3}|-{1,3}|[–—?:]|#?n[/.]?[ad]\.?|-?nan|nat|null|none|nil|<na>|\\n|missing|k\.a\."
+    # Spreadsheet errors in any language, and Bloomberg's "#N/A Field Not Applicable".
+    r"|#n/[ab].*|#nv|#[\w¡¿/]+[!?]|err:\d+"
 )
-# Spreadsheet errors in any language, and Bloomberg's "#N/A N/A" or "#N/A Field Not Applicable".
-_SHEET_ERROR = re.compile(r"#n/a.*|#[\w¡¿/]+[!?]|err:\d+")
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|kr\.?|zł)"
 _NUMBER = re.compile(
     rf"(?P<sign>[-+]?) ?(?:{_CURRENCY} ?(?P<late>[-+]?))?(?P<digits>[.,]?\d[\d.,' ]*?)"
@@ -36,8 +35,7 @@ _BARE = {
 
 def is_missing(text: str) -> bool:
     """Whether a cell is empty or holds one of the usual marks for no value."""
-    text = text.strip().lower()
-    return text in _MISSING or (text[0] in "#e" and _SHEET_ERROR.fullmatch(text) is not None)
+    return _MISSING.fullmatch(text.strip().lower()) is not None
 
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
@@ -81,7 +79,7 @@ def find_decimal(cells: Iterable[str]) -> str | None:
 
 def clean_label(text: str) -> str:
     """A name without padding, and without the apostrophe that guards it in a spreadsheet."""
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text.strip())
     return text[1:] if text[:1] == "'" and needs_guard(text[1:]) else text
 
 
@@ -97,4 +95,6 @@ def _match(text: str) -> re.Match[str] | None:
     text = text.strip()
     if text[:1] == "(" and text[-1:] == ")":
         text = "-" + text[1:-1]
+    elif text[-1:] == "-":
+        text = "-" + text[:-1]
     return _NUMBER.fullmatch(text) if len(text) < 400 else None

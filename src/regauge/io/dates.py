@@ -3,6 +3,10 @@
 import re
 import unicodedata
 from datetime import UTC, date, datetime, timedelta, timezone
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from regauge.io.words import DATE_FILLERS, MONTHS, fold
 
@@ -12,10 +16,15 @@ _TIME = re.compile(
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
+_TWO_DIGITS = re.compile(r"\d\d")
 _MONTH_ONLY = re.compile(r"(\d{4})(?:[-/]|-?[Mm])(\d\d?)|(\d\d?)[-/](\d{4})")
 _QUARTER = re.compile(r"(\d{4})[- ]?[Qq]([1-4])|[Qq]([1-4])[- /]?(\d{4})")
 
+ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(Z|[-+][\d:]+)?)?")
+"""A date in ISO 8601; the group is its zone."""
+
 Triple = tuple[str, str, str]
+Years = TypeVar("Years", int, NDArray[np.int64])
 
 
 def parse_date(text: str, order: str = "dmy", pattern: str | None = None) -> datetime | None:
@@ -34,7 +43,8 @@ def parse_date(text: str, order: str = "dmy", pattern: str | None = None) -> dat
         if parts is None:
             return None
         found = dict(zip("ymd" if fixed else order, parts, strict=True))
-        day = datetime(_year(found["y"]), int(found["m"]), int(found["d"]))
+        year = int(found["y"]) if len(found["y"]) == 4 else full_year(int(found["y"]))
+        day = datetime(year, int(found["m"]), int(found["d"]))
         return day if time is None else _with_time(day, time)
     except (ValueError, re.error):
         return None
@@ -44,7 +54,9 @@ def is_date(text: str) -> bool:
     """Whether a cell has the shape of a written date. Bare numbers do not count."""
     if not 6 <= len(text) <= 60 or text.strip().lstrip("-").replace(".", "", 1).isdecimal():
         return False
-    return _parts(_split_time(text)[0])[0] is not None
+    if ISO.fullmatch(text):
+        return True
+    return bool(_TWO_DIGITS.search(text)) and _parts(_split_time(text)[0])[0] is not None
 
 
 def open_parts(text: str) -> Triple | None:
@@ -89,12 +101,10 @@ def _parts(text: str) -> tuple[Triple | None, bool]:
     return None, False
 
 
-def _year(text: str) -> int:
-    if len(text) == 4:
-        return int(text)
-    # Market history lies in the past, so "62" is 1962.
+def full_year(two_digits: Years) -> Years:
+    """The year that ends so. Market history lies in the past, so 62 is 1962."""
     latest = date.today().year + 1
-    return latest - (latest - int(text)) % 100
+    return latest - (latest - two_digits) % 100
 
 
 def _with_time(day: datetime, time: re.Match[str]) -> datetime:

@@ -8,12 +8,12 @@ from regauge.errors import InputError
 from regauge.io.cells import clean_label, is_missing, is_number
 from regauge.io.dates import is_date
 from regauge.io.report import Report, shown
-from regauge.io.table import Table
+from regauge.io.table import Rows, Table
 
 
 def data_rows(
     table: Table, columns: list[int], key: int, readable: NDArray[np.bool_], report: Report
-) -> NDArray[np.int64]:
+) -> Rows:
     """The rows of the first table, given those whose cell in the `key` column is `readable`."""
     good = readable.copy() if table.ragged else readable
     if table.ragged:
@@ -23,12 +23,12 @@ def data_rows(
             if size > len(table.names) or (size < needed and not (size == 1 and _dated(table))):
                 good[line - table.lines[0]] = False
     if good.all():
-        return np.arange(len(table))
+        return slice(len(table))
     odd = np.flatnonzero(~good)
     blank = np.zeros(len(table), dtype=bool)
     blank[odd] = _are_blank(table, columns, odd)
     rows = np.flatnonzero(good)
-    for row in np.flatnonzero(~good & ~blank):
+    for row in np.flatnonzero(~good & ~blank).tolist():
         cells = table.row(row)
         if list(map(clean_label, cells)) == table.names and not blank[row - 1]:
             report.notice("skipped the header where it is repeated amid the data")
@@ -42,12 +42,12 @@ def data_rows(
         if not ends or not (rows < row).any():
             raise _damage(table, row, key, report)
         last = np.flatnonzero(~blank)[-1]
-        report.notice(
-            f"left out what follows the table ({report.span(*table.lines[[row, last]])}), "
-            f"which starts with {shown(' '.join(filter(None, cells)))}"
-        )
-        return rows[rows < row]
-    return rows
+        where = report.span(table.lines[row], table.lines[last])
+        start = shown(" ".join(filter(None, cells)))
+        report.notice(f"left out what follows the table ({where}), which starts with {start}")
+        rows = rows[rows < row]
+        break
+    return slice(len(rows)) if len(rows) and rows[-1] == len(rows) - 1 else rows
 
 
 def _dated(table: Table) -> bool:

@@ -20,9 +20,10 @@ def find_delimiter(lines: list[str]) -> str:
     Commas come late and spaces last, because both also occur within numbers and dates.
     """
     lines = [line[:120].strip("\r\n ") for line in lines]
-    data = [line for line in lines if _STARTS_A_NUMBER.search(line)]
     # Titles and footers may outnumber the rows of a short table, but seldom start with a digit.
-    data = [line for line in data if line.lstrip('"|-')[:1].isdigit()] or data
+    data = [line for line in lines if line.lstrip('"|-')[:1].isdigit()]
+    if len(data) < 2:
+        data = [line for line in lines if _STARTS_A_NUMBER.search(line)]
     data = [_QUOTED.sub("q", line) if '"' in line else line for line in data[-9:]]
     if all(_LONE_DECIMAL.fullmatch(line) for line in data):
         header = next((line for line in lines if line), "")
@@ -95,5 +96,7 @@ def _continues(row: Row, data: Row, has_row_above: bool) -> bool:
         return len(row) > 1
     if not has_row_above or fold(row[0]) in DATE_NAMES:
         return False
-    pairs = zip(row, data, strict=False)
-    return any(_FRACTION.search(cell) and is_number(cell) and is_number(b) for cell, b in pairs)
+    numbers = [cell for cell, under in zip(row, data, strict=False) if is_number(under)]
+    if j is None and is_number(row[0]) and 2 * sum(map(is_number, numbers)) > len(numbers):
+        return True
+    return any(_FRACTION.search(cell) and is_number(cell) for cell in numbers)

@@ -139,8 +139,8 @@ def _two_levels(
     repeats = len(set(labels(fields))) < len(labels(fields))
     if owners is None and (repeats or fields != chosen):
         # Bloomberg puts each asset's name over its own column of dates.
-        others.sort(key=lambda i: not (labels(i) or len(dated) > 1))
-        owners = next((i for i in others if labels(i) or len(dated) > 1), None)
+        others = [i for i in others if labels(i) or len(dated) > 1]
+        owners = max(others, key=lambda i: len(set(labels(i))), default=None)
     if owners is None:
         return None
     spread = _spread(rows[owners])

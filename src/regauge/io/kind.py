@@ -1,12 +1,14 @@
 """Prices or returns? And log returns from prices."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regauge.io.options import Kind, listed
 from regauge.io.panel import Floats, Panel, time_text
 from regauge.io.report import Report
 
-_STRETCHES, _STRETCH = 8, 24
+_STRETCHES, _STRETCH = 6, 16
+_CACHED_CELLS = 1 << 15
 
 
 def find_kind(panel: Panel, report: Report) -> Kind:
@@ -28,26 +30,40 @@ def log_returns(panel: Panel, report: Report) -> Floats:
     A gap is bridged, but a price of zero or below is not: nothing is known of the move across it.
     """
     prices = panel.values
-    known = ~np.isnan(prices)
-    # In this flat list each asset's prices follow one another, without the gaps.
-    flat = prices[known]
-    if (wrong := flat <= 0).any():
-        asset, date = np.argwhere(prices <= 0)[0]
+    if np.fmin.reduce(prices, axis=None) <= 0:
+        wrong = prices <= 0
+        asset, date = np.unravel_index(wrong.argmax(), wrong.shape)
         report.notice(
             f"{np.count_nonzero(wrong)} price(s) of zero or below, the first for "
             f"{panel.labels[asset]!r} on {time_text(panel.times[date])}; the returns that touch "
             "them are missing"
         )
-        flat[wrong] = np.nan
-    steps = np.empty_like(flat)
-    with np.errstate(over="ignore", divide="ignore"):
-        np.log(np.divide(flat[1:], flat[:-1], out=steps[1:]), out=steps[1:])
-    counts = np.count_nonzero(known, axis=1)
-    steps[(counts.cumsum() - counts)[counts > 0]] = np.nan
-    steps[np.isinf(steps)] = np.nan
-    returns = np.full(prices.shape, np.nan)
-    returns[known] = steps
+    returns = np.empty(prices.shape)
+    step = max(1, _CACHED_CELLS // prices.shape[1])
+    with np.errstate(all="ignore"):
+        for start in range(0, len(prices), step):
+            _fill_returns(prices[start : start + step], returns[start : start + step])
     return returns
+
+
+def _fill_returns(prices: Floats, returns: Floats) -> None:
+    dates = prices.shape[1]
+    flat, ratios = prices.ravel(), returns.ravel()
+    gaps = np.isnan(flat)
+    if np.fmin.reduce(flat) <= 0:
+        flat = np.where(flat > 0, flat, np.nan)
+    np.divide(flat[1:], flat[:-1], out=ratios[1:])
+    if gaps.any():
+        # Edges alternate: the last price before a gap, and the last cell of that gap.
+        edges = np.flatnonzero(gaps[1:] != gaps[:-1])[int(gaps[0]) :]
+        after = edges[1::2] + 1
+        before = edges[::2][: len(after)]
+        ratios[after] = np.where(
+            after // dates == before // dates, flat[after] / flat[before], np.nan
+        )
+    returns[:, 0] = np.nan
+    np.log(ratios, out=ratios)
+    ratios[np.isinf(ratios)] = np.nan
 
 
 def _judge(panel: Panel) -> tuple[Kind | None, str]:
@@ -56,24 +72,30 @@ def _judge(panel: Panel) -> tuple[Kind | None, str]:
     Prices stay near their last value. Returns jump about and are often negative.
     """
     values = _sample(panel.values)
+    low = np.fmin.reduce(values, axis=None)
+    if low >= 10:
+        return "prices", ""
     assets = len(values)
     owner, place = np.nonzero(values > 0)
     positive = values[owner, place]
     positives = np.bincount(owner, minlength=assets)
-    negatives = np.count_nonzero(values < 0, axis=1)
     after, before = positive[1:], positive[:-1]
     near = (owner[1:] == owner[:-1]) & (np.abs(after - before) < 0.25 * np.minimum(after, before))
     steady = (positives > 1) & (2 * np.bincount(owner[1:], near, assets) >= positives - 1)
-    level = np.bincount(owner, positive, assets) / np.maximum(positives, 1)
-    if not negatives.any():
+    if not low < 0:
         return _judge_positive(values, steady[positives > 1], positive)
+    negatives = np.count_nonzero(values < 0, axis=1)
+    level = np.bincount(owner, positive, assets) / np.maximum(positives, 1)
     # A few small returns can lie close together by chance, but then they are not of price size.
-    steady &= (positives > 12) | ((level > 5) & (positives > negatives))
+    # Nor do prices keep changing sign.
+    flips = np.count_nonzero(np.sign(values[:, 1:]) * np.sign(values[:, :-1]) < 0, axis=1)
+    lasting = (positives > 12) & (5 * flips < positives + negatives)
+    steady &= lasting | ((level > 5) & (positives > negatives) & (flips < 6))
     signed = 10 * negatives >= np.maximum(positives + negatives, 1)
     jumpy = signed & ~steady
     if not jumpy.any():
-        lasting = signed & (negatives > 2)
-        if steady.any() and 2 * np.count_nonzero(lasting) < np.count_nonzero(steady):
+        spreads = signed & (negatives > 2)
+        if 2 * np.count_nonzero(spreads) < np.count_nonzero(steady):
             return "prices", ""
         return None, "the values are neither positive like prices nor as jumpy as returns"
     # A risk-free rate beside returns is steady too, but no larger than they are.
@@ -88,14 +110,12 @@ def _judge(panel: Panel) -> tuple[Kind | None, str]:
 
 
 def _judge_positive(
-    values: Floats, steady: np.typing.NDArray[np.bool_], positive: Floats
+    values: Floats, steady: NDArray[np.bool_], positive: Floats
 ) -> tuple[Kind | None, str]:
     doubt = "the values could be prices or returns"
     if not len(positive):
         return None, doubt
     low, high = positive.min(), positive.max()
-    if low >= 10:
-        return "prices", ""
     if 2 * np.count_nonzero(steady) <= len(steady) or (high < 0.2 and values.shape[1] < 10):
         return None, doubt
     if low > 0.3 and high < 3 and abs(positive.mean() - 1) < 0.03 and values.shape[1] >= 10:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from regauge.io.cells import is_number
 from regauge.io.fields import field_kind, look_like_bars, pick_field
 from regauge.io.header import are_fields
 from regauge.io.long_form import find_asset_column, read_long
@@ -64,6 +65,8 @@ def _read_wide(timeline: Timeline, stem: str, alone: bool, select: Select, repor
         numbers, words = np.isfinite(values).sum(axis=1), unreadable.sum(axis=1)
         # A column with any fair share of numbers is an asset with flaws, not a column of notes.
         notes = (4 * numbers < words) & ~np.isinf(values).any(axis=1)
+        for i in np.flatnonzero(notes):  # Nor is a column with the other decimal mark.
+            notes[i] = not is_number(table.cell(unreadable[i].argmax(), columns[i]))
         if field or "columns" in report.options or notes.all():
             notes[:] = False
         if (flawed := unreadable & ~notes[:, None]).any():

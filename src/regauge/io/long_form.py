@@ -1,13 +1,17 @@
 """Long tables, with one row for each date and asset."""
 
 from collections.abc import Callable
+from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from regauge.io.cells import clean_label, is_missing, is_number
 from regauge.io.fields import field_kind, pick_field
 from regauge.io.numbers import read_numbers, unreadable_cell
+from regauge.io.options import listed
 from regauge.io.panel import Floats, Ints, Panel, spread
 from regauge.io.report import Report
 from regauge.io.table import Table
@@ -29,7 +33,9 @@ def find_asset_column(timeline: Timeline, report: Report) -> int | None:
     named.sort(key=lambda j: _RANKS[fold(table.names[j])])
     for column in named:
         word = fold(table.names[column])
-        if word in ID_NAMES or (word in ASSET_NAMES and _is_text(table, column)):
+        if word in (*ID_NAMES, "ticker", "symbol") or (
+            word in ASSET_NAMES and _is_text(table, column)
+        ):
             return column
     ticks = timeline.times.view(np.int64)
     steps = np.diff(ticks)
@@ -62,6 +68,7 @@ def read_long(
     if "" in labels:
         line = table.lines[np.argmax(codes == labels.index(""))]
         raise report.error("the asset is missing. Correct the line.", line, table.name(asset))
+    codes, labels = _merge_spellings(codes, labels, times, report)
     wanted = select(labels)[: None if "columns" in report.options else report.options.get("first")]
     if wanted != list(range(len(labels))):
         positions = np.full(len(labels), -1)
@@ -106,14 +113,39 @@ def _may_be_values(table: Table, column: int) -> bool:
 
 def _encode(table: Table, column: int) -> tuple[Ints, list[str]]:
     """Each row's position in the list of the column's distinct names, and that list."""
-    cells = table.cells.column(column).cast(pa.string()).combine_chunks()
-    encoded = cells.dictionary_encode(null_encoding="encode")
-    names = [clean_label(name or "") for name in encoded.dictionary.to_pylist()]
-    positions = {name: at for at, name in enumerate(dict.fromkeys(names))}
-    return np.array([positions[name] for name in names])[encoded.indices.to_numpy()], list(
-        positions
-    )
+    cells = table.cells.column(column)
+    if not pa.types.is_dictionary(cells.type) or cells.null_count:
+        cells = cells.cast(pa.string()).fill_null("").dictionary_encode()
+    encoded = cells.combine_chunks()
+    names = [clean_label(name) for name in encoded.dictionary.to_pylist()]
+    codes = encoded.indices.to_numpy()
+    # The dictionary may be older than the cut at the table's end, so list only the names in use.
+    used = dict.fromkeys(names[code] for code in encoded.indices.unique().to_pylist())
+    positions = {name: at for at, name in enumerate(used)}
+    if list(positions) != names:
+        codes = np.array([positions.get(name, -1) for name in names], np.int32)[codes]
+    return codes, list(positions)
+
+
+def _merge_spellings(
+    codes: Ints, labels: list[str], times: NDArray[Any], report: Report
+) -> tuple[Ints, list[str]]:
+    """Treat names like 'AAPL' and 'aapl' as one asset, unless both occur on one date."""
+    groups: dict[str, list[int]] = {}
+    for code, label in enumerate(labels):
+        groups.setdefault(normalize("NFKC", label).casefold().rstrip("."), []).append(code)
+    if len(groups) == len(labels):
+        return codes, labels
+    target, counts = np.arange(len(labels)), np.bincount(codes)
+    for group in (group for group in groups.values() if len(group) > 1):
+        dates = times[np.isin(codes, group)]
+        if len(np.unique(dates)) == len(dates):
+            usual = labels[max(group, key=counts.__getitem__)]
+            report.notice(f"took {listed([labels[code] for code in group])} for one asset")
+            target[group], labels[group[0]] = group[0], usual
+    kept, target = np.unique(target, return_inverse=True)
+    return target[codes], [labels[code] for code in kept]
 
 
 def _distinct_rows(table: Table, column: int, dates: Ints) -> int:
-    return len(np.unique(_encode(table, column)[0] * len(dates) + dates))
+    return len(np.unique(_encode(table, column)[0].astype(np.int64) * len(dates) + dates))

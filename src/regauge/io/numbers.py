@@ -21,6 +21,7 @@ from regauge.io.table import Table, floats, texts
 # French's library and several data vendors write these for "no value".
 _SENTINELS = (-99.99, -999.0, -9999.0, -99999.0)
 _BATCH_CELLS = 1 << 20
+_FLOAT = pa.float64()
 
 
 class Numbers(NamedTuple):
@@ -35,10 +36,12 @@ def read_numbers(table: Table, columns: list[int], report: Report) -> Numbers:
     """Convert some columns of a table."""
     values = np.empty((len(columns), len(table)))
     unreadable = np.zeros(values.shape, dtype=bool)
-    arrays = [table.cells.column(column) for column in columns]
-    written = [i for i, array in enumerate(arrays) if pa.types.is_string(array.type)]
-    for i in set(range(len(arrays))).difference(written):
-        values[i] = floats(arrays[i].cast(pa.float64(), safe=False))
+    types = table.cells.schema.types
+    plain = [i for i, column in enumerate(columns) if types[column] == _FLOAT]
+    written = sorted(set(range(len(columns))).difference(plain))
+    if plain:
+        _copy_floats(table.cells.select([columns[i] for i in plain]), values, plain)
+    arrays = {i: table.cells.column(columns[i]).cast(pa.string()) for i in written}
     percent = False
     if written and len(table):
         decimal = _decimal(table, [columns[i] for i in written], report)
@@ -54,6 +57,16 @@ def read_numbers(table: Table, columns: list[int], report: Report) -> Numbers:
             percent |= signs
     _blank_marks(values, unreadable, report)
     return Numbers(values, unreadable, percent)
+
+
+def _copy_floats(cells: pa.Table, values: NDArray[np.float64], rows: list[int]) -> None:
+    target = slice(None) if len(rows) == len(values) else rows
+    start = 0
+    for batch in cells.to_batches():
+        if batch.num_rows:
+            block = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+            values[target, start : start + batch.num_rows] = block.T
+            start += batch.num_rows
 
 
 def _decimal(table: Table, columns: list[int], report: Report) -> str:
@@ -87,9 +100,9 @@ def _convert(
     cells: pa.Array, decimal: str, report: Report
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_] | None, bool]:
     """The values, the cells that are no numbers (if any), and whether '%' occurs."""
+    cells = pc.ascii_trim_whitespace(cells)
     if decimal == "." and (values := _cast(cells)) is not None:
         return values, None, False
-    cells = pc.ascii_trim_whitespace(cells)
     usual = pc.match_substring_regex(cells, rf"^-?\$?{digits_pattern(decimal)}([eE][-+]?\d+)?$")
     bare = cells.filter(usual)
     present = bytes(bare.buffers()[2] or b"")
@@ -145,7 +158,7 @@ def _blank_marks(
 
 def unreadable_cell(table: Table, row: int, column: int, report: Report) -> InputError:
     """The error for a cell that should have been a number."""
-    cell = table.row(row)[column]
+    cell = table.cell(row, column)
     if len(decimal_marks(cell)) == 1 and ("," in cell or "." in cell):
         what = "does not have the decimal mark of the other numbers. Correct it, or see --decimal."
     else:

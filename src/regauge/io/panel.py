@@ -4,15 +4,17 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from regauge.errors import InputError
 from regauge.io.options import Kind
 from regauge.io.report import Report
+from regauge.io.table import Lines
 from regauge.limits import MAX_ASSETS, MAX_CELLS
 
 Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+Ints = NDArray[np.signedinteger[Any]]
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def check_shape(assets: int, dates: int, report: Report) -> None:
 
 
 def in_order(
-    times: NDArray[Any], values: Floats, lines: Ints, report: Report
+    times: NDArray[Any], values: Floats, lines: Lines, report: Report
 ) -> tuple[NDArray[Any], Floats]:
     """The rows of a wide table, oldest first and each date once."""
     ticks = times.view(np.int64)
@@ -64,13 +66,16 @@ def spread(
     assets: Ints,
     labels: list[str],
     values: Floats,
-    lines: Ints,
+    lines: Lines,
     report: Report,
 ) -> tuple[NDArray[Any], Floats]:
     """The rows of a long table as a matrix of assets by dates."""
-    ticks, dates = np.unique(times.view(np.int64), return_inverse=True)
+    # Hashing the dates and sorting only the distinct ones is far quicker than sorting them all.
+    encoded = pa.array(times.view(np.int64)).dictionary_encode()
+    ticks, ranks = np.unique(encoded.dictionary.to_numpy(), return_inverse=True)
     check_shape(len(labels), len(ticks), report)
-    places = assets * len(ticks) + dates
+    places = ranks.astype(np.int32)[encoded.indices.to_numpy()]  # MAX_CELLS fits in 32 bits.
+    places += assets * len(ticks)
     seen = np.zeros(len(labels) * len(ticks), dtype=bool)
     seen[places] = True
     if np.count_nonzero(seen) < len(places):
@@ -96,7 +101,9 @@ def join(panels: list[Panel], sources: list[str], report: Report) -> Panel:
     rows = {label: row for row, label in enumerate(labels)}
     values = np.full((len(labels), len(times)), np.nan)
     for panel, source in zip(panels, sources, strict=True):
-        place = np.ix_([rows[label] for label in panel.labels], times.searchsorted(panel.times))
+        place = np.ix_(
+            np.array([rows[label] for label in panel.labels]), times.searchsorted(panel.times)
+        )
         earlier = values[place]
         if (clash := np.abs(earlier - panel.values) > 1e-12 * np.abs(earlier)).any():
             asset, date = np.argwhere(clash)[0]
@@ -120,7 +127,7 @@ def _first_of_each(
     keys: Ints,
     values: Floats,
     times: NDArray[Any],
-    lines: Ints,
+    lines: Lines,
     assets: NDArray[np.str_] | None,
     report: Report,
 ) -> Ints:

@@ -20,6 +20,7 @@ from regauge.io.report import Assumption, Report
 from regauge.io.source import PARQUET, WORKBOOKS, Source, as_utf8, load, source_name
 
 logger = logging.getLogger("regauge")
+_LABELS = pd.Index([""]).dtype  # Inferring it anew is a tenth of the time for a small file.
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,12 +156,15 @@ def _combine(
 
 def _frames(panel: Panel, kind: Kind, report: Report) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     index_type = pd.DatetimeIndex if panel.times.dtype.kind == "M" else pd.Index
-    index, columns = index_type(panel.times, name=panel.time_name), pd.Index(panel.labels)
+    index, columns = (
+        index_type(panel.times, name=panel.time_name),
+        pd.Index(panel.labels, dtype=_LABELS),
+    )
     frame = pd.DataFrame(panel.values.T, index, columns, copy=False)
     if kind == "returns":
         return frame, None
     returns = log_returns(panel, report)
-    if np.isnan(returns).all():
-        raise report.error("has no asset with two positive prices in a row, so it has no returns.")
     start = int(np.isnan(panel.values).all(axis=0).argmin()) + 1
+    if start == len(index):
+        raise report.error("has prices for one date only, and a return takes two. Export more.")
     return pd.DataFrame(returns[:, start:].T, index[start:], columns, copy=False), frame

@@ -1,5 +1,6 @@
 """From a path, standard input or an open file to bytes, within the size limit."""
 
+import gzip
 import io
 import lzma
 import os
@@ -9,6 +10,7 @@ import zlib
 from codecs import BOM_UTF8
 from typing import IO, Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from regauge.errors import InputError
@@ -22,6 +24,7 @@ WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
 PARQUET = ("parquet", "pq")
 _ARROW_CODECS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd"}
 _ARCHIVES = (*_ARROW_CODECS, "xz", "zip")
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, lzma.LZMAError, zlib.error)
 _TEXT = ("csv", "tsv", "txt", "dat")
 # Files of numbers hold too few letters to tell all code pages apart, so offer the likely ones.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
@@ -30,7 +33,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 class Content(NamedTuple):
     """Decompressed bytes, the extension that says what they are, and the file's bare name."""
 
-    data: bytes
+    data: pa.Buffer
     extension: str
     stem: str
 
@@ -48,6 +51,9 @@ def source_name(source: Source) -> str:
 def load(source: Source, report: Report) -> Content:
     """Read a source whole. Its format comes from its extension, or from `file_format`."""
     stem, extensions = _split(os.path.basename(report.source))
+    if isinstance(source, io.TextIOBase | gzip.GzipFile):
+        # These are plain already, though they may bear the name of an archive.
+        extensions = [extension for extension in extensions if extension not in _ARCHIVES]
     if given := report.options.get("file_format"):
         rest, extensions = _split("_." + given.lstrip("."))
         if rest != "_":
@@ -56,9 +62,6 @@ def load(source: Source, report: Report) -> Content:
     try:
         data = _read(source, report)
         while extensions and extensions[-1] in _ARCHIVES:
-            # gzip.open() gives a stream that is already plain under the archive's name.
-            if type(source).__module__ == "gzip":
-                break
             data, inner = _decompress(data, extensions.pop(), report)
             extensions = extensions or inner
     except InputError:
@@ -69,31 +72,40 @@ def load(source: Source, report: Report) -> Content:
     return Content(data, formats[-1] if formats else "csv", "" if stem.startswith("<") else stem)
 
 
-_ARCHIVE_ERRORS = (zipfile.BadZipFile, lzma.LZMAError, zlib.error)
-
-
-def as_utf8(data: bytes, report: Report) -> bytes:
+def as_utf8(buffer: pa.Buffer, report: Report) -> pa.Buffer:
     """The text in UTF-8, without a byte-order mark."""
-    if encoding := report.options.get("encoding"):
-        try:
-            return data.decode(encoding).encode().removeprefix(BOM_UTF8)
-        except (LookupError, UnicodeError) as error:
-            raise report.error(f"cannot be decoded ({error}). Check --encoding.") from None
-    plain = data.removeprefix(BOM_UTF8)
-    if plain.isascii() and b"\0" not in plain:
-        return plain
+    encoding = report.options.get("encoding")
+    plain = buffer.slice(3) if memoryview(buffer)[:3].tobytes() == BOM_UTF8 else buffer
+    if not encoding and np.frombuffer(plain, np.int8).min(initial=1) > 0:
+        return plain  # ASCII needs no decoding.
+    try:
+        text = str(buffer, encoding) if encoding else _decode(buffer.to_pybytes(), report)
+        return arrow_copy(text.removeprefix("\ufeff").encode())
+    except (LookupError, UnicodeError) as error:
+        raise report.error(f"cannot be decoded ({error}). Check --encoding.") from None
+
+
+def arrow_copy(data: bytes) -> pa.Buffer:
+    """Bytes in Arrow's own memory, which its threads can let go of without Python's lock."""
+    output = pa.BufferOutputStream()
+    output.write(data)
+    return output.getvalue()
+
+
+def _decode(data: bytes, report: Report) -> str:
     from charset_normalizer import from_bytes
 
     # No threshold on "mess": a table of digits and punctuation is nothing like prose.
     match = from_bytes(data, steps=1, cp_isolation=_ENCODINGS, threshold=100).best()
     if match is None or "\0" in (text := str(match)):
         raise report.error(
-            "is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding or, "
-            "if it is compressed, a workbook or Parquet, its format with --file-format."
+            "has NUL bytes, or is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding "
+            "with --encoding or, if it is compressed, a workbook or Parquet, its format with "
+            "--file-format."
         )
     if match.encoding != "utf_8":
         report.assume("encoding", f"text in {match.encoding}")
-    return text.encode().removeprefix(BOM_UTF8)
+    return text
 
 
 def check_size(size: int, report: Report) -> None:
@@ -114,7 +126,7 @@ def _split(name: str) -> tuple[str, list[str]]:
     return ".".join(parts), extensions
 
 
-def _read(source: Source, report: Report) -> bytes:
+def _read(source: Source, report: Report) -> pa.Buffer:
     if source == "-":
         return _drain(getattr(sys.stdin, "buffer", sys.stdin), report)
     if not isinstance(source, str | os.PathLike):
@@ -122,11 +134,14 @@ def _read(source: Source, report: Report) -> bytes:
     with open(os.path.expanduser(source), "rb") as file:
         size = os.fstat(file.fileno()).st_size
         check_size(size, report)
-        return file.read() if size else _drain(file, report)  # A pipe has no size.
+        if not size:  # A pipe has none.
+            return _drain(file, report)
+        buffer = pa.allocate_buffer(size)
+        return buffer.slice(0, file.readinto(buffer))
 
 
-def _drain(stream: Any, report: Report) -> bytes:
-    whole = io.BytesIO()
+def _drain(stream: Any, report: Report) -> pa.Buffer:
+    whole = pa.BufferOutputStream()
     while chunk := stream.read(1 << 20):
         if isinstance(chunk, str):
             chunk = chunk.encode()
@@ -136,12 +151,12 @@ def _drain(stream: Any, report: Report) -> bytes:
     return whole.getvalue()
 
 
-def _decompress(data: bytes, extension: str, report: Report) -> tuple[bytes, list[str]]:
+def _decompress(data: pa.Buffer, extension: str, report: Report) -> tuple[pa.Buffer, list[str]]:
     """The bytes inside an archive and, for zip, the extensions of its member."""
     if extension == "xz":
         return _drain(lzma.LZMAFile(io.BytesIO(data)), report), []
     if extension != "zip":
-        return _drain(pa.input_stream(pa.py_buffer(data), _ARROW_CODECS[extension]), report), []
+        return _drain(pa.input_stream(data, _ARROW_CODECS[extension]), report), []
     archive = zipfile.ZipFile(io.BytesIO(data))
     names = [name for name in archive.namelist() if name[-1:] != "/" and "__MACOSX" not in name]
     if len(names) != 1:

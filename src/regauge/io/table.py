@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from regauge.io.options import flag, suggest
 from regauge.io.report import Report
 
+Lines = range | NDArray[np.int64]
+Rows = slice | NDArray[np.int64]
+
 
 @dataclass(frozen=True)
 class Table:
@@ -21,7 +24,7 @@ class Table:
     """A label for each column; empty where the file gives none."""
     owners: list[str] | None
     """The asset of each column, where the header has one row of assets and one of fields."""
-    lines: NDArray[np.int64]
+    lines: Lines
     """The line of the file that each row came from."""
     sample: list[list[str]]
     """The first few rows, as text."""
@@ -36,18 +39,23 @@ class Table:
         """What messages and results call a column."""
         return self.names[column] or f"column{column + 1}"
 
+    def cell(self, row: int | np.integer, column: int) -> str:
+        """One cell as text."""
+        value = self.cells.column(column)[row].as_py()
+        return "" if value is None else str(value).strip()
+
     def row(self, row: int) -> list[str]:
         """One row as text."""
-        cells = (column[row].as_py() for column in self.cells.columns)
-        return ["" if cell is None else str(cell).strip() for cell in cells]
+        return [self.cell(row, column) for column in range(len(self.names))]
 
-    def take(self, rows: NDArray[np.int64]) -> Self:
-        """The table of some rows, given in rising order."""
-        if len(rows) == len(self):
-            return self
-        unbroken = len(rows) and rows[-1] == len(rows) - 1
-        cells = self.cells.slice(0, len(rows)) if unbroken else self.cells.take(rows)
-        return replace(self, cells=cells, lines=self.lines[rows])
+    def take(self, rows: Rows) -> Self:
+        """The table of some rows."""
+        if isinstance(rows, slice):
+            whole = rows.stop == len(self)
+            return self if whole else replace(self, cells=self.cells[rows], lines=self.lines[rows])
+        lines = self.lines
+        lines = lines.start + rows if isinstance(lines, range) else lines[rows]
+        return replace(self, cells=self.cells.take(rows), lines=lines)
 
     def find(self, option: str, name: str, report: Report) -> int:
         """The column that the user named, by its label or its number from 1."""

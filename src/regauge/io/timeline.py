@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from regauge.io.cells import is_number
-from regauge.io.date_columns import numeric_dates, written_dates
+from regauge.io.date_columns import written_dates
+from regauge.io.date_numbers import numeric_dates
 from regauge.io.dates import is_date
 from regauge.io.extent import data_rows
 from regauge.io.numbers import read_numbers
@@ -46,12 +47,13 @@ def find_timeline(table: Table, columns: list[int], dated: list[int], report: Re
     first = next((row[key] for row in table.sample if row[key]), "")
     if pattern in DATE_FORMAT_WORDS or (not pattern and is_number(first)):
         return _numbered(table, key, named, rest, report)
-    cells = table.cells.column(key).cast(pa.string())
+    cells = table.cells.column(key)
     clock = next((j for j in rest[:3] if _CLOCK.fullmatch(table.sample[0][j])), None)
     if clock is not None and ":" not in first and not pattern:
         rest.remove(clock)
-        hours = table.cells.column(clock).fill_null("00:00")
-        cells = pc.binary_join_element_wise(cells, hours, " ")
+        days = cells.cast(pa.date32()) if pa.types.is_timestamp(cells.type) else cells
+        hours = table.cells.column(clock).cast(pa.string()).fill_null("00:00")
+        cells = pc.binary_join_element_wise(days.cast(pa.string()), hours, " ")
     times = written_dates(table, key, cells, report)
     rows = data_rows(table, columns, key, ~np.isnat(times), report)
     report.assume("date_column", f"dates in {table.name(key)!r}")
@@ -113,7 +115,7 @@ def _numbered(table: Table, key: int, named: bool, rest: list[int], report: Repo
         times, convention = found
         if (bad := np.isnat(times)).any():
             row = int(bad.argmax())
-            what = f"{shown(table.row(row)[key])} is not a date ({convention}). Correct the line."
+            what = f"{shown(table.cell(row, key))} is not a date ({convention}). Correct the line."
             raise report.error(what, table.lines[row], table.name(key))
         report.assume("date_format", f"dates in {table.name(key)!r} as {convention}")
         times, rest = _with_clock(table, times, rest, report)

@@ -2,19 +2,19 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 
 _ORDINAL = re.compile(r"^\d+[a-z]?\. ")  # Alpha Vantage numbers its fields: "4. close".
 _NOT_A_LETTER = re.compile(r"[^\w%]|_")
 
 
-@lru_cache(maxsize=4096)
 def fold(label: str) -> str:
     """A label without case, accents, spaces and punctuation.
 
     >>> fold("Adj. Close*"), fold("<CLOSE>"), fold("Eröffn.")
     ('adjclose', 'close', 'eroffn')
     """
+    if label.isalnum() and label.isascii():
+        return label.lower()
     return _NOT_A_LETTER.sub("", _ORDINAL.sub("", unicodedata.normalize("NFKD", label.casefold())))
 
 

@@ -23,12 +23,14 @@ def write_csv(
     """
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     names = [_index_name(level) for level in levels] + list(frame.columns)
-    columns = [_column(each) for each in (*levels, *(column for _, column in frame.items()))]
+    columns = [_column(level) for level in levels] + [_column(each) for _, each in frame.items()]
     header = io.StringIO()
     # Quote whatever a spreadsheet in another locale might split, and so expose as a formula.
     plain = not any(mark in str(name) for name in names for mark in ";\t\r")
-    quoting = csv.QUOTE_MINIMAL if plain else csv.QUOTE_ALL
-    csv.writer(header, lineterminator="\n", quoting=quoting).writerow(map(_guarded, names))
+    writer = csv.writer(
+        header, lineterminator="\n", quoting=csv.QUOTE_MINIMAL if plain else csv.QUOTE_ALL
+    )
+    writer.writerow(map(_guarded, names))
     output = io.BytesIO()
     output.write(header.getvalue().encode())
     table = pa.table(columns, [str(j) for j in range(len(columns))])

@@ -1,0 +1,221 @@
+"""Cells, dates, and the step from prices to returns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from regauge.io.cells import parse_number
+from regauge.io.dates import parse_date
+
+
+def column(cells, delimiter=";", dates=None):
+    dates = dates or [f"2024-01-{day:02}" for day in range(1, len(cells) + 1)]
+    rows = [("Date", "A"), *zip(dates, cells, strict=True)]
+    return "".join(f'"{date}"{delimiter}"{cell}"\n' for date, cell in rows)
+
+
+def dated(dates):
+    return column([0.01 * (-1) ** i for i in range(len(dates))], ",", dates)
+
+
+@pytest.mark.parametrize("mark", ["", "N/A", "null", ".", "#N/A", "-99.99", "NA", "#DIV/0!", " - "])
+def test_a_gap_is_bridged(load, mark):
+    returns = load(column(["100.5", mark, "103.515"])).returns["A"]
+    np.testing.assert_allclose(returns, [np.nan, np.log(1.03)])
+
+
+@pytest.mark.parametrize("price", [0, -5])
+def test_returns_that_touch_a_price_of_zero_or_below_are_missing(load, price):
+    reading = load(column([100, 101, price, "", 103, 104]))
+    expected = [np.log(1.01), np.nan, np.nan, np.nan, np.log(104 / 103)]
+    np.testing.assert_allclose(reading.returns["A"], expected)
+    assert "'A' on 2024-01-03" in reading.notices[0]
+
+
+@pytest.mark.parametrize("rows", [40, 9000])
+def test_ragged_prices_against_pandas(load, rows):
+    rng = np.random.default_rng(1)
+    prices = pd.DataFrame(
+        50 * np.exp(rng.normal(0, 0.01, (rows, 6)).cumsum(0)), columns=[*"ABCDEF"]
+    )
+    prices.index = pd.date_range("1990", periods=rows)
+    prices = prices.mask(rng.random(prices.shape) < 0.3)
+    prices.iloc[:20, 1] = prices.iloc[-9:, 2] = np.nan
+    prices.iloc[0, 3] = 50.0
+    expected = np.log(prices / prices.ffill().shift()).iloc[1:]
+    long = prices.rename_axis(index="date", columns="ticker").stack().rename("close")
+    # A footer takes the file off the quick path.
+    for text in (prices.to_csv(), prices.to_csv() + "The end\n", long.to_csv()):
+        np.testing.assert_array_equal(load(text).returns, expected)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1.5%", "-0.07 %"], [0.015, -0.0007]),
+        (["1,5%", "(2,5%)"], [0.015, -0.025]),
+        (["1,234.5", "2,013", "1,23,456.7"], [1234.5, 2013, 123456.7]),
+        (["2.013", "1.234,5", "1 234,5 €"], [2013, 1234.5, 1234.5]),
+        (["2,013", "0,5"], [2.013, 0.5]),
+        (["1'234.5", "$12", "-$3.5", "US$ 4"], [1234.5, 12, -3.5, 4]),
+        (["−1.5", "2.5-", "１２.５", "+1E-3", ".5"], [-1.5, -2.5, 12.5, 0.001, 0.5]),
+    ],
+)
+def test_spellings_of_numbers(load, cells, values):
+    assert load(column(cells), kind="returns").returns["A"].tolist() == values
+
+
+@pytest.mark.parametrize("text", ["1,5", "12,34.5", "1.2.3", "about 3", "1e", "0x10", "1_000", "%"])
+def test_not_numbers(text):
+    assert parse_number(text) is None
+
+
+@pytest.mark.parametrize(("mark", "delimiter"), [(",", ","), (",", ";"), (".", ";")])
+def test_a_number_ambiguous_throughout(load, refusal, mark, delimiter):
+    text = column([f"2{mark}013", f"2{mark}020"], delimiter)
+    assert "line 2, column 'A'" in refusal(text)
+    assert "--decimal" in refusal(text)
+    assert load(text, decimal=mark).prices["A"].tolist() == [2.013, 2.02]
+    assert load(text, decimal=".,".replace(mark, "")).prices["A"].tolist() == [2013, 2020]
+
+
+def test_mixed_decimal_marks_are_refused(refusal):
+    assert "--decimal" in refusal("Date;A;B\n2024-01-02;10.5;20,5\n2024-01-03;10.6;20,6\n")
+
+
+def test_own_marks_for_missing(load):
+    reading = load(column([100, "halted", 0, "inf", 103]), missing=["halted", "0", "inf"])
+    np.testing.assert_allclose(reading.returns["A"], [np.nan] * 3 + [np.log(1.03)])
+
+
+def test_an_empty_line_in_a_single_column_is_a_gap(load):
+    np.testing.assert_allclose(load("A\n100\n\n103\n\n").returns["A"], [np.nan, np.log(1.03)])
+
+
+def test_a_single_column_with_decimal_commas(load):
+    assert load("A\n100,5\n101,25\n99\n").prices["A"].tolist() == [100.5, 101.25, 99]
+
+
+WALK = np.exp(np.random.default_rng(2).normal(0, 0.02, 30).cumsum())
+STEPS = np.random.default_rng(3).normal(0, 0.01, 30)
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (WALK, "prices"),
+        (1e-6 * WALK, "prices"),
+        (STEPS, "returns"),
+        (100 * STEPS, "returns"),
+        (10_000 * STEPS, "returns"),
+        ([0.01, -0.02], "returns"),
+        ([100, -5, 103], "prices"),
+    ],
+)
+def test_kind(load, values, kind):
+    reading = load(column(values))
+    assert reading.kind == kind
+    assert [each.what.split(",")[0] for each in reading.assumptions if each.flag == "--kind"] == [
+        kind
+    ]
+    held = reading.returns if kind == "returns" else reading.prices
+    assert held["A"].tolist() == list(values)
+
+
+@pytest.mark.parametrize(
+    "values", [1 + STEPS, np.abs(STEPS), [0.01, 0.011], np.linspace(-1, 1, 30)]
+)
+def test_unclear_kind(load, refusal, values):
+    assert "--kind" in refusal(column(values))
+    assert load(column(values), kind="returns").returns["A"].tolist() == list(values)
+
+
+def test_prices_beside_returns(refusal):
+    message = refusal(pd.DataFrame({"P": 100 * WALK, "R": STEPS}).to_csv())
+    assert "'P' look(s) like prices, but 'R' like returns" in message
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "%Y%m%d",
+        "%b %d, %Y",
+        "%d.%m.%Y",
+        "%m/%d/%Y",
+        "%d/%m/%y",
+        "%Y/%m/%d",
+        "%d-%b-%y",
+        "%d%b%Y",
+        "%A, %B %d, %Y",
+        "%d %B %Y",
+        "%m/%d/%Y 0:00",
+        "%m/%d/%Y 12:00:00 AM",
+        "%Y-%m-%dT00:00:00.000Z",
+        "%Y-%m-%d 00:00:00 UTC",
+        "%Y-%m-%d 00:00:00+0530",
+        "%Y%m%d 00:00:00",
+    ],
+)
+def test_spellings_of_dates(load, pattern):
+    days = pd.date_range("2023-12-02", periods=100)
+    assert list(load(dated(list(days.strftime(pattern)))).returns.index) == list(days)
+
+
+@pytest.mark.parametrize(
+    ("cells", "times"),
+    [
+        (["45293", "45294.5"], ["2024-01-02", "2024-01-03 12:00"]),
+        (["1704153600", "1704153660"], ["2024-01-02", "2024-01-02 00:01"]),
+        (["1704153600000000000", "1704240000000000000"], ["2024-01-02", "2024-01-03"]),
+        (["2023-12", "2024-01"], ["2023-12-01", "2024-01-01"]),
+        (["Dec-23", "Jan-24"], ["2023-12-01", "2024-01-01"]),
+        (["2023Q4", "2024Q1"], ["2023-10-01", "2024-01-01"]),
+        (["2023", "2024"], ["2023-01-01", "2024-01-01"]),
+        (["02.01.2024", "03.01.2024"], ["2024-01-02", "2024-01-03"]),
+        (["1/9/2024 9:30", "1/13/2024 16:05"], ["2024-01-09 09:30", "2024-01-13 16:05"]),
+        (["12/30/62", "12/31/62"], ["1962-12-30", "1962-12-31"]),
+        (["3 déc. 2024", "4. Dezember 2024"], ["2024-12-03", "2024-12-04"]),
+        (["2024-03-08 00:00-05:00", "2024-03-11 00:00-04:00"], ["2024-03-08", "2024-03-11"]),
+        (
+            ["2024-11-03T01:30:00-04:00", "2024-11-03T01:30:00-05:00"],
+            ["2024-11-03 05:30", "2024-11-03 06:30"],
+        ),
+    ],
+)
+def test_times(load, cells, times):
+    assert list(load(dated(cells)).returns.index) == list(map(pd.Timestamp, times))
+
+
+def test_date_and_time_in_two_columns(load):
+    index = load("Date,Time,A\n2024-01-02,09:30,10.5\n2024-01-02,09:31,10.6\n").prices.index
+    assert list(index) == list(pd.date_range("2024-01-02 09:30", periods=2, freq="min"))
+
+
+def test_day_and_month_ambiguous_throughout(load, refusal):
+    text = dated(["01/02/2024", "01/03/2024"])
+    assert "--date-order" in refusal(text)
+    assert load(text, date_order="dmy").returns.index[1] == pd.Timestamp("2024-03-01")
+    assert load(text, date_order="mdy").returns.index[1] == pd.Timestamp("2024-01-03")
+
+
+def test_a_short_year_that_may_lead(load, refusal):
+    text = dated(["24/01/15", "24/01/16", "24/01/17"])
+    assert "--date-order" in refusal(text)
+    assert load(text, date_order="ymd").returns.index[0] == pd.Timestamp("2024-01-15")
+
+
+def test_own_date_pattern(load, refusal):
+    text = dated(["day 032 of 2024", "day 033 of 2024"])
+    assert "--date-format" in refusal(text)
+    assert load(text, date_format="day %j of %Y").returns.index[0] == pd.Timestamp("2024-02-01")
+
+
+@pytest.mark.parametrize("pattern", ["2023-02-{}", "{}.02.2023", "Feb {}, 2023", "202302{}"])
+def test_an_impossible_date(refusal, pattern):
+    message = refusal(dated([pattern.format(day) for day in (21, 22, 23, 24, 27, 30)]))
+    assert "line 7, column 'Date'" in message
+
+
+@pytest.mark.parametrize("text", ["1.234.567", "24-Jan", "12.5", "Total", "", "2024-01-02 25:00"])
+def test_not_dates(text):
+    assert parse_date(text) is None
