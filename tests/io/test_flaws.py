@@ -82,6 +82,13 @@ def test_columns_that_share_a_name(load):
         ("Date,A\n", "x.csv", "no rows of numbers"),
         ("Date\n2024-01-02\n2024-01-03\n", "x.csv", "no values"),
         ("Date,A\n2024-01-02,100\n", "x.csv", "one date only"),
+        (
+            "Date,A\n2024-01-02,1,100.5\n2024-01-03,1,101.5\n",
+            "x.csv",
+            "3 cells under a header of 2",
+        ),
+        ("Date,A\n15012024,100.5\n01022024,101.5\n", "x.csv", "--date-format"),
+        (",A\n17 tammi 2024,100.5\n16 tammi 2024,101.5\n", "x.csv", "--date-format"),
         ("<!DOCTYPE html><p>429</p>", "x.csv", "HTML"),
         ("Asset,2024-01-02,2024-01-03\nA,1.5,1.6\nB,2.5,2.6\n", "x.csv", "Transpose"),
         ("date,ticker,x,y\n2024-01-02,A,1,2\n2024-01-03,A,1,2\n", "x.csv", "--field"),

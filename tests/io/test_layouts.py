@@ -282,3 +282,27 @@ def test_overrides(load):
     assert load("A\n99\n110\n100\n", newest_first=True).prices["A"].tolist() == [100, 110, 99]
     assert list(load("t,A\n11,100\n12,110\n", date_column="none").returns) == ["t", "A"]
     check(load(PAIRS["wide"].replace(",", "~"), delimiter="~").returns, {"A": A, "B": B})
+
+
+@pytest.mark.parametrize("names", ["0,1", "1,2", "7203,6758", "DAY,T"])
+def test_undated_returns_keep_their_header_and_order(load, names):
+    returns = load(f"{names}\n0.01,0.02\n-0.03,-0.01\n0.02,0.005\n").returns
+    assert list(returns) == names.split(",")
+    assert returns.iloc[:, 0].tolist() == [0.01, -0.03, 0.02]
+
+
+def test_a_first_row_of_missing_marks_is_no_header(load):
+    returns = load("A,B\nNA,NA\n0.01,-0.02\n-0.01,0.03\n").returns
+    np.testing.assert_array_equal(returns["B"], [np.nan, -0.02, 0.03])
+
+
+@pytest.mark.parametrize("rows", [ROWS, ROWS.replace("-", "")])
+def test_many_details_above_the_table(load, rows):
+    details = "".join(f"Detail {i},{i},\n" for i in range(15))
+    check(load(details + "Date,A,B\n" + rows).returns, {"A": A, "B": B})
+
+
+def test_one_series_in_sdmx(load):
+    rows = "".join(f"EXR.D,D,{row[:-5]},A,4,0\n" for row in ROWS.splitlines())
+    header = "KEY,FREQ,TIME_PERIOD,OBS_VALUE,OBS_STATUS,DECIMALS,UNIT_MULT\n"
+    check(load(header + rows, "A.csv").returns, {"A": A})

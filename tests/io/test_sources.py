@@ -99,6 +99,11 @@ def test_files_are_joined_before_returns_are_taken(save):
     assert list(read_returns([late, other], columns=["B"])) == ["B"]
 
 
+def test_a_file_for_each_day(save):
+    files = [save(f"Date,A\n2024-01-1{day},1.{day}\n", f"{day}.csv") for day in (1, 2, 3)]
+    np.testing.assert_allclose(read_returns(files)["A"], np.log([1.2 / 1.1, 1.3 / 1.2]))
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

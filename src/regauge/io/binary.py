@@ -38,6 +38,8 @@ def read_workbook(data: pa.Buffer, report: Report) -> Table:
         for name in names:
             text = io.StringIO()
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            # A stray cell far from the table makes a small file a huge grid, at 32 bytes a cell.
+            check_size(32 * sheet.total_height * sheet.total_width, report)
             rows = sheet.to_python(skip_empty_area=False)
             csv.writer(text).writerows([_text(cell) for cell in row] for row in rows)
             trial = Report(report.source, {**report.options, "delimiter": ","}, report.unit)

@@ -15,11 +15,13 @@ from regauge.io.dates import ISO, is_date
 from regauge.io.head import Row
 from regauge.io.report import Report
 from regauge.io.source import arrow_copy
+from regauge.io.words import ASSET_NAMES, LOOSE_ASSET_NAMES, fold
 
 # Blanked while parsing, which is free. "NA" and "NULL" are not here: they could be tickers.
 _NULLS = ["", ".", "N/A", "n/a", "null", "#N/A", "#N/A N/A"]
 _FLOAT = re.compile(r"-?\d*\.\d+(?:[eE][-+]?\d+)?|NA|NaN|nan", re.ASCII)
 _NUMBER, _TIME, _TEXT = pa.float64(), pa.timestamp("us"), pa.string()
+_OF_ASSETS = frozenset(ASSET_NAMES + LOOSE_ASSET_NAMES)
 _NAMES = pa.dictionary(pa.int32(), _TEXT)
 
 
@@ -37,16 +39,18 @@ class Body:
         self.delimiter = delimiter
         self.names = list(map(str, range(width)))
 
-    def cells(self, sample: list[Row], report: Report) -> tuple[pa.Table, dict[int, int]]:
+    def cells(
+        self, sample: list[Row], labels: list[str], report: Report
+    ) -> tuple[pa.Table, dict[int, int]]:
         """One row for each line, and the number of cells on each line that does not fit."""
-        cells, ragged = self._typed(sample, report), dict[int, int]()
+        cells, ragged = self._typed(sample, labels, report), dict[int, int]()
         if cells is None:
             cells, ragged = self._as_text(report)
         if self.quoted:
             self._check_quotes(cells, report)
         return cells, ragged
 
-    def _typed(self, sample: list[Row], report: Report) -> pa.Table | None:
+    def _typed(self, sample: list[Row], labels: list[str], report: Report) -> pa.Table | None:
         """The cells with plain numbers and ISO dates converted, if no line is out of order.
 
         This is only a short cut: as text, the same cells give the same values.
@@ -55,6 +59,10 @@ class Body:
         if decimal != "." or "date_format" in report.options:
             return None
         types = [_type(first or last) for first, last in zip(sample[0], sample[-1], strict=True)]
+        given = (report.options.get("asset_column") or "").casefold()
+        for j, label in enumerate(labels):
+            if fold(label) in _OF_ASSETS or (given and given in (label.casefold(), str(j + 1))):
+                types[j] = _NAMES  # Even if it starts with "NA" or "7203.0".
         named = any(
             kind is _NAMES or (kind is _TEXT and not cell.isdecimal())
             for kind, cell in zip(types, sample[0], strict=True)

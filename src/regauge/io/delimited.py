@@ -8,8 +8,10 @@ from itertools import islice
 import pyarrow as pa
 
 from regauge.io.body import Body
+from regauge.io.cells import is_number
 from regauge.io.head import Row, find_data, find_delimiter
 from regauge.io.header import find_header
+from regauge.io.options import listed
 from regauge.io.report import Report, shown
 from regauge.io.source import arrow_copy
 from regauge.io.table import Table
@@ -36,7 +38,7 @@ def read_delimited(data: pa.Buffer, report: Report) -> Table:
             lines = list(map(_unpadded, lines))
         rows, starts = _split(lines, delimiter, report)
         skip = sum(start < header_line for start in starts) if header_line else 0
-        found = find_data(rows[skip:])
+        found = find_data(rows[skip:], len(lines) < reach or more == 1000)
         if len(lines) < reach or (found is not None and skip + found + 6 < len(rows) - 1):
             break
     if found is None and starts and starts[-1] + 1 < len(lines):
@@ -55,11 +57,14 @@ def read_delimited(data: pa.Buffer, report: Report) -> Table:
         raise report.error(f"has {width:,} columns; the limit is {MAX_COLUMNS:,}. Export fewer.")
     header = find_header(rows[:first], sample, None if header_line is None else skip - 1)
     _report_head(rows[:first], starts, header.rows, report)
+    if len(header.rows) == 1:
+        _check_width(rows[header.rows[0]], header.names, sample, starts[first] + 1, report)
     if delimiter == " ":
         data = arrow_copy(_unpadded(str(data, "utf-8")).encode())
     offset = len("".join(lines[: starts[first]]).encode())
     line = starts[first] + 1
-    cells, ragged = Body(data.slice(offset), line, delimiter, width).cells(sample, report)
+    body = Body(data.slice(offset), line, delimiter, width)
+    cells, ragged = body.cells(sample, header.names, report)
     numbers = range(line, line + cells.num_rows)
     return Table(cells, header.names, header.owners, numbers, sample, delimiter, ragged)
 
@@ -99,6 +104,19 @@ def _sample(rows: list[Row], above: list[Row]) -> list[Row]:
     votes = widths + [len(row) for row in above[-1:] if len(row) in widths] * _SAMPLE_ROWS
     width = max(votes, key=votes.count)
     return [(row + [""] * width)[:width] for row in rows]
+
+
+def _check_width(row: Row, names: list[str], sample: list[Row], line: int, report: Report) -> None:
+    """A header of another width than the rows may not be over the values that it names."""
+    width = len(names)
+    if not names[-1] and any(is_number(cell) for cell in sample[0][len(row) :]):
+        raise report.error(
+            f"has {width} cells under a header of {len(row)}. Put quotes around numbers that "
+            "contain the delimiter, or check --header-line.",
+            line,
+        )
+    if spare := [name for name in row[width:] if name]:
+        report.notice(f"the rows are shorter than the header, and end before {listed(spare)}")
 
 
 def _report_head(above: list[Row], starts: list[int], used: list[int], report: Report) -> None:

@@ -101,7 +101,7 @@ def _damage(table: Table, row: int, key: int, report: Report) -> InputError:
         what = "the date is missing. Correct or remove the line."
     else:
         what = (
-            f"{shown(cells[key])} cannot be read like the rest of its column. Correct or remove "
-            "the line; for dates, see --date-order and --date-format."
+            f"{shown(cells[key])} cannot be read as a date or a number. Correct or remove the "
+            "line, or see --date-format, --date-order and --date-column."
         )
     return report.error(what, line, table.name(key))

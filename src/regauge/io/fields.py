@@ -48,7 +48,7 @@ def look_like_bars(values: Floats) -> bool:
     A high and a low enclose the other two on every row, closely, while those two keep crossing.
     Distinct assets do not behave so, which gives away a header in a language unknown here.
     """
-    if not 4 <= len(values) <= 9:
+    if not 4 <= len(values) <= 12:
         return False
     start = values[:, :200]
     level = np.fmax.reduce(start, axis=1)

@@ -2,7 +2,7 @@
 
 import re
 
-from regauge.io.cells import is_missing, is_number
+from regauge.io.cells import is_missing, is_number, parse_number
 from regauge.io.dates import is_date
 from regauge.io.words import DATE_NAMES, fold
 
@@ -35,10 +35,13 @@ def find_delimiter(lines: list[str]) -> str:
     return next((mark for mark in "\t;" if any(mark in line for line in lines[:1])), ",")
 
 
-def find_data(rows: list[Row]) -> int | None:
-    """The index of the first row of data, below any titles and headers."""
+def find_data(rows: list[Row], last_try: bool) -> int | None:
+    """The index of the first row of data, below any titles and headers.
+
+    Lines like "Rows,250" are details of the export unless, on the `last_try`, nothing else is left.
+    """
     filled = [i for i, row in enumerate(rows) if any(row)]
-    for starts in (_starts_dated_rows, _starts_plain_rows):
+    for starts in (_starts_dated_rows, _starts_undated_rows, _starts_plain_rows)[: 2 + last_try]:
         for at, i in enumerate(filled):
             if starts(rows[i], [rows[j] for j in filled[at + 1 : at + 4]]):
                 # A gap or a flaw in the first rows must not turn them into a header.
@@ -65,6 +68,11 @@ def _starts_dated_rows(row: Row, below: list[Row]) -> bool:
     return not any(row[:j]) and next(dated, False)
 
 
+def _starts_undated_rows(row: Row, below: list[Row]) -> bool:
+    detail = row[0] and not is_number(row[0]) and not is_missing(row[0]) and not any(row[2:])
+    return not detail and _starts_plain_rows(row, below)
+
+
 def _starts_plain_rows(row: Row, below: list[Row]) -> bool:
     numbers = [is_number(cell) for cell in row]
     if not any(numbers) or (below and _numbers_its_columns(row, below[0])):
@@ -85,8 +93,13 @@ def _numbers_its_columns(row: Row, below: Row) -> bool:
     labels = row[1:] if not row[0] else row
     if not labels or not all(label.isdecimal() for label in labels):
         return False
-    counts = [int(label) for label in labels] == list(range(len(labels)))
-    return (counts or (not row[0] and bool(below[0]))) and any(map(_FRACTION.search, below))
+    if not any(map(_FRACTION.search, below)):
+        return False
+    if (not row[0] and below[0]) or labels == list(map(str, range(len(labels)))):
+        return True
+    # Whole prices would be near the next ones, and a first row of zeros is a return.
+    pairs = zip(map(float, labels), map(parse_number, below), strict=False)
+    return bool(row[0]) and all(a and b is not None and not a / 2 < b < 2 * a for a, b in pairs)
 
 
 def _continues(row: Row, data: Row, has_row_above: bool) -> bool:
@@ -96,6 +109,8 @@ def _continues(row: Row, data: Row, has_row_above: bool) -> bool:
         return len(row) > 1
     if not has_row_above or fold(row[0]) in DATE_NAMES:
         return False
+    if j is None and all(map(is_missing, row)) and not any(cell[:1] == "-" for cell in row):
+        return True
     numbers = [cell for cell, under in zip(row, data, strict=False) if is_number(under)]
     if j is None and is_number(row[0]) and 2 * sum(map(is_number, numbers)) > len(numbers):
         return True

@@ -56,6 +56,8 @@ def are_fields(labels: list[str]) -> bool:
     known = [word for word in folded if word in FIELDS]
     if _BEST.isdisjoint(known):
         return False
+    if "obsvalue" in known:  # Central banks' SDMX files surround the value with its attributes.
+        return True
     return 2 * len(known) > len(folded) or (len(set(known)) >= 4 and len(folded) <= 40)
 
 

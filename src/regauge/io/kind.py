@@ -15,7 +15,7 @@ def find_kind(panel: Panel, report: Report) -> Kind:
     """Decide from the values; the header speaks only where they do not."""
     if given := report.options.get("kind"):
         return given
-    kind, doubt = _judge(panel)
+    kind, doubt = judge(panel)
     kind = kind or panel.hint
     if kind is None:
         raise report.error(f"{doubt}. Pass --kind prices or --kind returns.")
@@ -66,7 +66,7 @@ def _fill_returns(prices: Floats, returns: Floats) -> None:
     ratios[np.isinf(ratios)] = np.nan
 
 
-def _judge(panel: Panel) -> tuple[Kind | None, str]:
+def judge(panel: Panel) -> tuple[Kind | None, str]:
     """The kind, or else the reason for doubt.
 
     Prices stay near their last value. Returns jump about and are often negative.

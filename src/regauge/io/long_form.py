@@ -19,6 +19,7 @@ from regauge.io.timeline import Timeline
 from regauge.io.words import ASSET_NAMES, FIELDS, ID_NAMES, LOOSE_ASSET_NAMES, fold
 
 _RANKS = {word: rank for rank, word in enumerate(ASSET_NAMES + LOOSE_ASSET_NAMES)}
+_SURE_NAMES = (*ID_NAMES, "ticker", "symbol")
 _CRSP_CODES = (-44.0, -55.0, -66.0, -77.0, -88.0, -99.0)
 
 
@@ -33,9 +34,7 @@ def find_asset_column(timeline: Timeline, report: Report) -> int | None:
     named.sort(key=lambda j: _RANKS[fold(table.names[j])])
     for column in named:
         word = fold(table.names[column])
-        if word in (*ID_NAMES, "ticker", "symbol") or (
-            word in ASSET_NAMES and _is_text(table, column)
-        ):
+        if word in _SURE_NAMES or (word in ASSET_NAMES and _is_text(table, column)):
             return column
     ticks = timeline.times.view(np.int64)
     steps = np.diff(ticks)

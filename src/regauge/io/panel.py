@@ -101,9 +101,8 @@ def join(panels: list[Panel], sources: list[str], report: Report) -> Panel:
     rows = {label: row for row, label in enumerate(labels)}
     values = np.full((len(labels), len(times)), np.nan)
     for panel, source in zip(panels, sources, strict=True):
-        place = np.ix_(
-            np.array([rows[label] for label in panel.labels]), times.searchsorted(panel.times)
-        )
+        assets = np.array([rows[label] for label in panel.labels], dtype=np.intp)
+        place = np.ix_(assets, times.searchsorted(panel.times))
         earlier = values[place]
         if (clash := np.abs(earlier - panel.values) > 1e-12 * np.abs(earlier)).any():
             asset, date = np.argwhere(clash)[0]

@@ -12,7 +12,7 @@ import pandas as pd
 from regauge.errors import InputError
 from regauge.io.binary import read_parquet, read_workbook
 from regauge.io.delimited import read_delimited
-from regauge.io.kind import find_kind, log_returns
+from regauge.io.kind import find_kind, judge, log_returns
 from regauge.io.layout import Select, read_panel
 from regauge.io.options import Kind, ReadOptions, checked, listed, suggest
 from regauge.io.panel import Panel, check_shape, join
@@ -139,7 +139,9 @@ def _combine(
             report.notice(f"left out {names}, without any values")
         panel = panel.take(np.flatnonzero(~empty)[: None if choice.names else first].tolist())
         if panel.labels:
-            kinds.setdefault(find_kind(panel, report), report.source)
+            # A file of one day may be unclear alone, so only clear contradictions count here.
+            if len(panels) > 1 and "kind" not in whole.options and (kind := judge(panel)[0]):
+                kinds.setdefault(kind, report.source)
             kept.append((panel, report.source))
     if len(kinds) > 1:
         raise InputError(
@@ -151,7 +153,7 @@ def _combine(
     if first and first > len(panel.labels):
         whole.notice(f"has only {len(panel.labels)} asset(s), where --first asks for {first}")
     check_shape(len(panel.labels), len(panel.times), whole)
-    return panel, next(iter(kinds))
+    return panel, find_kind(panel, whole)
 
 
 def _frames(panel: Panel, kind: Kind, report: Report) -> tuple[pd.DataFrame, pd.DataFrame | None]:

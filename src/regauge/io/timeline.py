@@ -19,6 +19,7 @@ from regauge.io.report import Report, shown
 from regauge.io.table import Table
 from regauge.io.words import DATE_NAMES, ROW_NAMES, fold
 
+_YEAR = re.compile(r"(?<![\d.])(?:19|20)\d\d(?!\d)")
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?")
 
 
@@ -75,7 +76,9 @@ def _key_column(
     if named or dated:
         return (named or dated)[0], True
     first = next((j for j in columns if any(row[j] for row in table.sample)), columns[0])
-    if "date_format" in report.options:
+    cell = table.sample[0][first]
+    # Dates in an unknown spelling must not pass for notes: the rows might run backwards.
+    if "date_format" in report.options or (not is_number(cell) and _YEAR.search(cell)):
         return first, True
     whole = all(row[first].isdecimal() for row in table.sample[:2])
     return (first if whole and len(columns) > 1 else None), False
@@ -89,7 +92,7 @@ def _is_fraction(table: Table, column: int) -> bool:
 def _values(table: Table, columns: list[int]) -> list[int]:
     """The columns without the row numbers that pandas and R write first."""
     if len(columns) > 1 and columns[0] == 0 and any(table.names):
-        numbered = all(row[0].isdecimal() for row in table.sample[:2])
+        numbered = all(row[0].isdecimal() for row in table.sample[:4] if is_number(row[0]))
         if numbered and (not table.names[0] or fold(table.names[0]) in ROW_NAMES):
             return columns[1:]
     return columns
@@ -101,11 +104,7 @@ def _numbered(table: Table, key: int, named: bool, rest: list[int], report: Repo
     if table.sample[0][key].isdecimal():
         quiet.options["decimal"] = "."
     values = read_numbers(table, [key], quiet).values[0]
-    known = values[np.isfinite(values)]
-    labelled = named or (any(table.names) and fold(table.names[key]) in ROW_NAMES | {""})
-    start = known[:200]
-    counts = len(start) > 2 and start[0] in (0, 1) and bool((np.diff(start) == 1).all())
-    if not (labelled or counts or (len(start) and numeric_dates(start[:24], False, report))):
+    if not _tells_time(values[np.isfinite(values)][:200], table, key, named, report):
         return _undated(table, sorted([key, *rest]), report)
     rows = data_rows(table, sorted([key, *rest]), key, np.isfinite(values), report)
     table, values = table.take(rows), values[rows]
@@ -120,10 +119,34 @@ def _numbered(table: Table, key: int, named: bool, rest: list[int], report: Repo
         report.assume("date_format", f"dates in {table.name(key)!r} as {convention}")
         times, rest = _with_clock(table, times, rest, report)
         return Timeline(table, times, name, _values(table, rest))
+    if named and "date_format" not in report.options and values.min() > 9_999:
+        raise report.error(
+            f"{shown(table.cell(0, key))} is no date in a known form. Give its pattern with "
+            "--date-format or, if these only number the rows, pass --date-format rows.",
+            table.lines[0],
+            table.name(key),
+        )
     report.assume("date_format", f"no dates: {table.name(key)!r} numbers the rows")
     if (values != np.floor(values)).any() or np.abs(values).max() > 1e18:
         values = np.unique(values, return_inverse=True)[1]  # R's fractional years keep their order.
     return Timeline(table, values.astype(np.int64), name, _values(table, rest))
+
+
+def _tells_time(
+    start: NDArray[np.float64], table: Table, key: int, named: bool, report: Report
+) -> bool:
+    """Whether a column's first numbers are dates or row numbers. T, X and DAY are tickers too."""
+    if "date_column" in report.options or "date_format" in report.options:
+        return True
+    steps, word = np.diff(start), fold(table.names[key])
+    if (start != np.floor(start)).any():
+        return named and ("date" in word or bool((steps >= 0).all() or (steps <= 0).all()))
+    if named or (any(table.names) and not table.names[key]):
+        return True
+    if word in ROW_NAMES and 2 * np.count_nonzero(np.abs(steps) <= 1) >= len(steps):
+        return True
+    counts = len(start) > 2 and start[0] in (0, 1) and bool((steps == 1).all())
+    return counts or (len(start) > 0 and numeric_dates(start[:24], False, report) is not None)
 
 
 def _named(table: Table, columns: list[int], name: str) -> int | None:
@@ -159,7 +182,7 @@ def _undated(table: Table, columns: list[int], report: Report) -> Timeline:
         raise report.error(
             "has its dates across the top. Transpose it, so that each row is a date."
         )
-    key = next((j for j in columns if is_number(table.sample[0][j])), None)
+    key = next((j for j in columns if any(is_number(row[j]) for row in table.sample)), None)
     if key is None:
         raise report.error("has no column of numbers. Check --delimiter and --header-line.")
     numbers = read_numbers(table, [key], report)

@@ -53,7 +53,7 @@ def write_csv(
 def _index_name(level: "pd.Index[Any]") -> object:
     if level.name is not None:
         return level.name
-    return "date" if isinstance(level, pd.DatetimeIndex) else "row"
+    return "date" if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex) else "row"
 
 
 def _guarded(value: object) -> str:
