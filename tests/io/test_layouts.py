@@ -265,6 +265,12 @@ def test_bars_in_an_unknown_language_are_not_four_assets(load, refusal):
     assert load(text, layout="wide").returns.shape == (39, 4)
 
 
+def test_assets_that_start_at_one_price_are_no_bars(load):
+    steps = np.random.default_rng(0).normal(0, 0.01, (40, 25, 6))
+    for panel in 100 * np.exp(steps.cumsum(axis=1) - steps[:, :1]):
+        assert load(pd.DataFrame(panel, columns=[*"ABCDEF"]).to_csv()).returns.shape == (24, 6)
+
+
 def test_overrides(load):
     assert load(SINGLE["yahoo"], field="close").prices["data"].tolist() == [200, 210, 199]
     assert load(PAIRS["yfinance new"], field="Volume", kind="prices").prices["B"].tolist() == [

@@ -3,6 +3,9 @@
 import csv
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,13 +18,16 @@ from regauge.io.dates import ISO, is_date
 from regauge.io.head import Row
 from regauge.io.report import Report
 from regauge.io.source import arrow_copy
-from regauge.io.words import ASSET_NAMES, LOOSE_ASSET_NAMES, fold
+from regauge.io.words import ASSET_NAMES, BEST_FIELDS, FIELDS, LOOSE_ASSET_NAMES, fold
 
 # Blanked while parsing, which is free. "NA" and "NULL" are not here: they could be tickers.
 _NULLS = ["", ".", "N/A", "n/a", "null", "#N/A", "#N/A N/A"]
+_LEAST_PIECE = 1 << 18
+_LINE_END = re.compile(rb"\n")
 _FLOAT = re.compile(r"-?\d*\.\d+(?:[eE][-+]?\d+)?|NA|NaN|nan", re.ASCII)
 _NUMBER, _TIME, _TEXT = pa.float64(), pa.timestamp("us"), pa.string()
 _OF_ASSETS = frozenset(ASSET_NAMES + LOOSE_ASSET_NAMES)
+_UNUSED = FIELDS.difference(BEST_FIELDS)
 _NAMES = pa.dictionary(pa.int32(), _TEXT)
 
 
@@ -55,23 +61,44 @@ class Body:
 
         This is only a short cut: as text, the same cells give the same values.
         """
-        decimal = report.options.get("decimal") or find_decimal(c for row in sample for c in row)
+        decimal: str | None = report.options.get("decimal")
+        if decimal is None and self.delimiter == "," and not self.quoted:
+            decimal = "."  # No cell can hold a comma.
+        decimal = decimal or find_decimal(cell for row in sample for cell in row)
         if decimal != "." or "date_format" in report.options:
             return None
         types = [_type(first or last) for first, last in zip(sample[0], sample[-1], strict=True)]
         given = (report.options.get("asset_column") or "").casefold()
-        for j, label in enumerate(labels):
-            if fold(label) in _OF_ASSETS or (given and given in (label.casefold(), str(j + 1))):
+        words = list(map(fold, labels))
+        for j, word in enumerate(words):
+            if word in _OF_ASSETS or (given and given in (labels[j].casefold(), str(j + 1))):
                 types[j] = _NAMES  # Even if it starts with "NA" or "7203.0".
-        named = any(
-            kind is _NAMES or (kind is _TEXT and not cell.isdecimal())
-            for kind, cell in zip(types, sample[0], strict=True)
-        )
-        nulls = _NULLS if named else [*_NULLS, "NA"]
+        # R's NA can be blanked unless it might be a name, or leave a row without dates empty.
+        dated, named = (any(kind is each for each in types) for kind in (_TIME, _NAMES))
+        nulls = [*_NULLS, "NA"] if dated and not named else _NULLS
+        # Highs, lows and the like are seldom wanted, and cheaper to leave as text.
+        types = [
+            _TEXT if word in _UNUSED else kind for word, kind in zip(words, types, strict=True)
+        ]
+        parse = partial(self._parse, types=types, nulls=nulls)
+        first, *others = self._pieces()
         try:
-            return self._parse(types, nulls, None)
+            if not others:
+                return parse(first)
+            # Arrow's own threads were seen to fail at random on a sound file, so these are ours.
+            with ThreadPoolExecutor(len(others)) as pool:
+                rest = pool.map(parse, others)
+                return pa.concat_tables([parse(first), *rest])
         except pa.ArrowInvalid:
             return None
+
+    def _pieces(self) -> list[pa.Buffer]:
+        """The text cut between lines, a piece for each core. Within quotes no cut is safe."""
+        size = self.text.size
+        count = 1 if self.quoted else min(pa.cpu_count(), 8, size // _LEAST_PIECE)
+        ends = (_LINE_END.search(self.text, size * i // count) for i in range(1, count))
+        cuts = sorted({0, size, *(end.end() for end in ends if end)})
+        return [self.text.slice(start, stop - start) for start, stop in pairwise(cuts)]
 
     def _as_text(self, report: Report) -> tuple[pa.Table, dict[int, int]]:
         misfits: dict[int, str] = {}
@@ -82,7 +109,7 @@ class Body:
 
         width = len(self.names)
         try:
-            cells = self._parse([pa.string()] * width, _NULLS, set_aside)
+            cells = self._parse(self.text, [_TEXT] * width, _NULLS, set_aside)
         except pa.ArrowInvalid as error:
             raise report.error(f"cannot be split into cells ({error}). Check its quotes.") from None
         if not misfits:
@@ -106,15 +133,14 @@ class Body:
         except csv.Error:  # An open quote has run on past the csv module's limit for a cell.
             return line.split(self.delimiter, 1)[:1]
 
-    def _parse(self, types: list[pa.DataType], nulls: list[str], on_misfit: Any) -> pa.Table:
-        # Arrow pays for each column of each block, so wide tables get large blocks. It numbers
-        # the lines that do not fit only when it works on one thread.
-        block = max(1 << 18, min(len(types) << 13, self.text.size // 4), len(types) << 8)
-        threads = on_misfit is None and self.text.size > block
-        block *= 1 if threads else 4
+    def _parse(
+        self, text: pa.Buffer, types: list[pa.DataType], nulls: list[str], on_misfit: Any = None
+    ) -> pa.Table:
+        # Arrow pays for each column of each block, so wide tables get large blocks.
+        block = max(1 << 20, min(len(types) << 12, 1 << 26))
         return arrow_csv.read_csv(
-            pa.BufferReader(self.text),
-            arrow_csv.ReadOptions(column_names=self.names, use_threads=threads, block_size=block),
+            pa.BufferReader(text),
+            arrow_csv.ReadOptions(column_names=self.names, use_threads=False, block_size=block),
             arrow_csv.ParseOptions(
                 delimiter=self.delimiter,
                 ignore_empty_lines=False,

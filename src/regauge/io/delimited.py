@@ -30,7 +30,7 @@ def read_delimited(data: pa.Buffer, report: Report) -> Table:
         raise report.error("holds HTML, XML or JSON, not a table. Export it as CSV.")
     header_line = report.options.get("header_line")
     # Most headers are short; look further only if the data have not begun.
-    for more in (10, 50, 1000):
+    for more in (12, 50, 1000):
         reach = more + (header_line or 0)
         lines = _first_lines(data, reach)
         delimiter = report.options.get("delimiter") or _delimiter(lines[header_line or 0 :])

@@ -8,6 +8,7 @@ from regauge.io.report import Report
 from regauge.io.table import Table
 from regauge.io.words import BEST_FIELDS, PRICE_FIELDS, RETURN_FIELDS, fold
 
+_LEAST_BARS = 20
 _RANKS = {word: rank for rank, word in enumerate(BEST_FIELDS)}
 
 
@@ -45,36 +46,23 @@ def field_kind(name: str) -> Kind | None:
 def look_like_bars(values: Floats) -> bool:
     """Whether some of these series are one asset's open, high, low and close.
 
-    A high and a low enclose the other two on every row, closely, while those two keep crossing.
-    Distinct assets do not behave so, which gives away a header in a language unknown here.
+    A high and a low enclose the other two closely on every row, while those leap about between
+    them. Distinct assets keep their places for days, so this gives away an unknown header.
     """
-    if not 4 <= len(values) <= 12:
+    start = values[:, :60]
+    if not 4 <= len(start) <= 12 or start.shape[1] < _LEAST_BARS:
         return False
-    start = values[:, :200]
-    level = np.fmax.reduce(start, axis=1)
-    close = np.abs(level[:, None] - level) < 0.25 * level
-    group = start[close[close.sum(axis=1).argmax()]]
-    if len(group) < 4:
-        return False
-    group = group[:, (group > 0).all(axis=0)]
-    if group.shape[1] < 10:
-        return False
-    at_least = (group[:, None] >= group).all(axis=2)
-    for high, low in np.argwhere(at_least & ~at_least.T):
-        inside = [
-            i for i in np.flatnonzero(at_least[high] & at_least[:, low]) if i not in (high, low)
-        ]
-        crossing = ~at_least[np.ix_(inside, inside)]
-        narrow = np.median(group[high] / group[low]) < 1.08
-        if narrow and (crossing & crossing.T).any() and _touch(group[inside], group[[high, low]]):
-            return True
+    with np.errstate(all="ignore"):
+        ratios = start[:, None] / start
+        above = (np.fmin.reduce(ratios, axis=2) >= 1) & (np.fmax.reduce(ratios, axis=2) < 1.5)
+        for high, low in np.argwhere(above & (above.sum(1)[:, None] > 3) & (above.sum(0) > 3)):
+            places = (start[above[high] & above[:, low]] - start[low]) / (start[high] - start[low])
+            leaps = np.abs(np.diff(places))
+            counts = np.isfinite(leaps).sum(axis=1)
+            restless = (np.nansum(leaps, axis=1) > 0.27 * counts) & (counts >= _LEAST_BARS - 1)
+            if start[low, 0] > 0 and np.count_nonzero(restless) >= 2:
+                return True
     return False
-
-
-def _touch(inside: Floats, edges: Floats) -> bool:
-    """Whether the inner series come near both edges, as an open or a close does now and then."""
-    width = edges[0] - edges[1]
-    return all((np.abs(inside - edge) <= 0.15 * width).any() for edge in edges)
 
 
 def _is_empty(table: Table, column: int) -> bool:

@@ -86,7 +86,7 @@ def as_utf8(buffer: pa.Buffer, report: Report) -> pa.Buffer:
 
 
 def arrow_copy(data: bytes) -> pa.Buffer:
-    """Bytes in Arrow's own memory, which its threads can let go of without Python's lock."""
+    """Bytes in Arrow's own memory, which it can let go of without Python's lock."""
     output = pa.BufferOutputStream()
     output.write(data)
     return output.getvalue()
