@@ -1,1 +1,83 @@
-"""Online EM for heavy-tailed, skewed returns."""
+"""Online EM for heavy-tailed, skewed returns.
+
+Names are imported on first use, so that `regauge --help` does not wait for numba and pandas.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from regauge.errors import ConvergenceWarning, GaugeWarning, InputError, RegaugeWarning
+
+if TYPE_CHECKING:
+    from regauge._kernels.codes import FAMILIES, GAUGES, STATUSES
+    from regauge.analysis.compare import Comparison, compare
+    from regauge.analysis.replay import Replay, replay
+    from regauge.analysis.simulate import Stream, simulate
+    from regauge.batch import Fit, fit_batch
+    from regauge.io import read_returns
+    from regauge.model.eta import Eta
+    from regauge.model.mixing import GIG
+    from regauge.model.mixture import Mixture
+    from regauge.model.states import m_step
+    from regauge.online.policies import Policy, PolicyView, Rescale
+    from regauge.online.steps import Step, Trace
+    from regauge.online.tracker import Tracker
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "_kernels.codes": ("FAMILIES", "GAUGES", "STATUSES"),
+    "analysis.compare": ("Comparison", "compare"),
+    "analysis.replay": ("Replay", "replay"),
+    "analysis.simulate": ("Stream", "simulate"),
+    "batch": ("Fit", "fit_batch"),
+    "io": ("read_returns",),
+    "model.eta": ("Eta",),
+    "model.mixing": ("GIG",),
+    "model.mixture": ("Mixture",),
+    "model.states": ("m_step",),
+    "online.policies": ("Policy", "PolicyView", "Rescale"),
+    "online.steps": ("Step", "Trace"),
+    "online.tracker": ("Tracker",),
+}
+
+__all__ = [
+    "FAMILIES",
+    "GAUGES",
+    "GIG",
+    "STATUSES",
+    "Comparison",
+    "ConvergenceWarning",
+    "Eta",
+    "Fit",
+    "GaugeWarning",
+    "InputError",
+    "Mixture",
+    "Policy",
+    "PolicyView",
+    "RegaugeWarning",
+    "Replay",
+    "Rescale",
+    "Step",
+    "Stream",
+    "Trace",
+    "Tracker",
+    "compare",
+    "fit_batch",
+    "m_step",
+    "read_returns",
+    "replay",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"regauge.{home}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'regauge' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,36 @@
+"""Entry points behind `GIG` and `Mixture`."""
+
+import numpy as np
+
+from regauge._kernels import gig
+from regauge._kernels.e_step import Forms, posterior
+from regauge._kernels.gauges import log_size
+from regauge._kernels.jit import Floats, entry
+from regauge._kernels.mixing import Law, law_of
+
+
+@entry
+def describe_law(p: float, a: float, b: float) -> tuple[float, float, float, float, float]:
+    """The log normaliser, the means of log Y, 1/Y and Y, and the squared variation."""
+    log_norm, log, inverse, mean = gig.moments(p, a, b)
+    return log_norm, log, inverse, mean, gig.squared_variation(p, a, b)
+
+
+@entry
+def size_in_gauge(gauge: int, p: float, a: float, b: float, log_sigma: float) -> tuple[float, bool]:
+    return log_size(gauge, law_of(p, a, b), log_sigma)
+
+
+@entry
+def score_rows(law: Floats, unit: float, forms: Floats, out: Floats) -> None:
+    """For each row of `Forms`, the log density and the posterior means of log Y, 1/Y and Y."""
+    prior = Law(law[0], law[1], law[2], law[3], np.nan, np.nan)
+    for t in range(len(forms)):
+        row = Forms(int(forms[t, 0]), forms[t, 1], forms[t, 2], forms[t, 3], forms[t, 4])
+        post = posterior(prior, row, unit, np.float64(0.0))
+        out[t, 0], out[t, 1], out[t, 2], out[t, 3] = (
+            post.log_density,
+            post.log,
+            post.inverse,
+            post.mean,
+        )

@@ -1,0 +1,53 @@
+"""The ridge on S, and the factor that keeps it from moving the scale of Sigma."""
+
+import numpy as np
+
+from regauge._kernels.jit import kernel
+from regauge._kernels.matrix import dot
+from regauge._kernels.state import P_DIAGONAL, RIDGE, S_DIAGONAL, State
+
+_SMALLEST_RIDGE = 1e-8  # relative to the asset's variance; keeps a duplicated column solvable
+
+
+@kernel
+def top_up_ridge(state: State) -> None:
+    """ridge_i = strength * sqrt(S_ii / P_ii), with strength min(1, d / n_eff) unless it is set.
+
+    That is the geometric mean of an asset's variance and its variance given the others, so nearly
+    collinear assets keep their small spreads.
+    """
+    s, vectors = state.scalars[0], state.vectors
+    strength = min(1.0, s.d * s.weights_squared) if np.isnan(s.shrinkage) else s.shrinkage
+    for i in range(s.d):
+        variance = vectors[S_DIAGONAL, i]
+        ridge = strength * np.sqrt(variance / vectors[P_DIAGONAL, i])
+        vectors[RIDGE, i] = max(ridge, _SMALLEST_RIDGE * variance) if strength > 0.0 else 0.0
+
+
+@kernel
+def optimism(state: State, freedom: float) -> float:
+    """How much larger v'Pv is on a new row than on the rows that made S, where it is `freedom`.
+
+    If it averages t on a new row, a learned row of weight w has t / (1 + w t), so that
+    freedom = sum(w t / (1 + w t)). The sum is (1 - (1 + r t)^-k) / (r k) for equal weights (k = 1)
+    and for exponential ones (k -> 0); in between, r and k are matched to sum(w^2) and sum(w^3).
+    """
+    s = state.scalars[0]
+    skew = 1.5 * s.weights_cubed / (s.weights_squared * s.weights_squared)
+    k = min(max((2.0 - skew) / (skew - 1.0), 1e-6), 1.0)
+    load = 2.0 * s.weights_squared / (1.0 + k) * freedom * (1.0 - s.seeded / s.d)
+    load = min(max(load, 1e-12), 0.95 / k, 5.0)
+    return float(np.expm1(-np.log1p(-k * load) / k) / load)
+
+
+@kernel
+def inflation(state: State) -> float:
+    """The factor on Sigma under which v' Sigma^-1 v averages d on the rows to be scored.
+
+    Without it the gauge would drift, and the drift would read as variance of Y.
+    """
+    s, vectors = state.scalars[0], state.vectors
+    if s.shrinkage == 0.0 or s.seeded == s.d:
+        return 1.0
+    freedom = s.d - dot(vectors[RIDGE], vectors[P_DIAGONAL], s.d)  # tr(PS)
+    return float(freedom / s.d * (1.0 if s.in_sample else optimism(state, freedom)))

@@ -1,0 +1,69 @@
+"""Anderson acceleration of a fixed-point iteration, with a safeguard."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from regauge._kernels.jit import Floats
+
+_MEMORY = 8
+_ROUNDING = 1e-11
+_LONGEST_JUMP = 0.5
+
+
+class Iterate(NamedTuple):
+    """The map's value at a point, its weighted move from there, and the point's merit.
+
+    A merit of NaN means that the point is outside the map's domain.
+    """
+
+    image: Floats
+    residual: Floats
+    merit: float
+
+
+def accelerate(
+    apply: Callable[[Floats], Iterate], start: Floats, ascends: bool
+) -> Iterator[Iterate]:
+    """Yield one iterate for each application of the map that is kept; stop if it leaves its domain.
+
+    A jump is kept if it does not lower the merit or, for a map that `ascends` no merit, if it does
+    not double the residual.
+    """
+    images, residuals = np.empty((2, _MEMORY, len(start)))
+    current, size, reach = apply(start), 0, 1.0
+    while not np.isnan(current.merit):
+        yield current
+        following = None
+        if size:
+            jump = _jump(images[:size], residuals[:size], current.residual)
+            jump *= min(reach, _LONGEST_JUMP / max(np.abs(jump).max(), 1e-300))
+            trial = apply(current.image + jump)
+            if _is_progress(trial, current, ascends):
+                following, reach = trial, min(1.0, 2 * reach)
+            else:
+                reach /= 4
+        if following is None:
+            following = apply(current.image)
+            if reach < 0.05:
+                size, reach = 0, 1.0
+        if size == _MEMORY:
+            size -= 1
+            images[:size], residuals[:size] = images[1:], residuals[1:]
+        images[size] = following.image - current.image
+        residuals[size] = following.residual - current.residual
+        current, size = following, size + 1
+
+
+def _jump(images: Floats, residuals: Floats, residual: Floats) -> Floats:
+    """The combination of past steps that best cancels the residual."""
+    gram = residuals @ residuals.T
+    gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + 1e-8) + 1e-300
+    return np.linalg.solve(gram, -(residuals @ residual)) @ images
+
+
+def _is_progress(trial: Iterate, current: Iterate, ascends: bool) -> bool:
+    if ascends or np.isnan(trial.merit):
+        return trial.merit >= current.merit - _ROUNDING
+    return bool(trial.residual @ trial.residual < 4 * (current.residual @ current.residual))

@@ -1,0 +1,145 @@
+"""EM on a whole sample, with the tracker's E-step and M-step.
+
+The rows are standardised and eta is kept in the working gauge, so every step, and the rule that
+stops them, is free of units and of gauge.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from regauge._kernels.jit import Floats
+from regauge._kernels.start import HEAD, unpack
+from regauge._kernels.state import State
+from regauge._kernels.sweep import expect
+from regauge.batch.anderson import Iterate, accelerate
+from regauge.batch.sample import Sample, usable_rows
+from regauge.model.states import in_units, is_sound, packed, seat, singular_error
+from regauge.settings import REGULAR_Q_FLOOR, Settings
+
+TOLERANCE, MAX_ITER = 1e-9, 1000
+_BLOCK = 256
+
+Reason = Literal["converged", "gaussian", "collapsed", "max_iter"]
+
+
+class Solution(NamedTuple):
+    """How EM ended. The fit itself is left in the sample's state."""
+
+    reason: Reason
+    n_iter: int
+    n_rows: int
+    log_likelihood: float
+
+
+class _Map:
+    """One EM iteration on a packed eta."""
+
+    def __init__(self, rows: Floats, settings: Settings, least_spread: float) -> None:
+        n, d = rows.shape
+        self.rows, self.least_spread = rows, least_spread
+        self.state = settings.new_state(d)
+        _prepare(self.state, np.arange(d), n)
+        self.state.scalars["in_sample"] = True
+        self.blocks = np.zeros((2, min(n, _BLOCK), d))
+        # Each entry of S counts for less, so that S as a whole does not drown the slow directions.
+        self.weights = np.ones(HEAD + 3 * d + d * (d + 1) // 2)
+        self.weights[HEAD + 3 * d :] = 1 / math.sqrt(d)
+        self.n_iter = self.floored = 0
+
+    def __call__(self, point: Floats) -> Iterate:
+        image, merit = np.empty_like(point), math.nan
+        if abs(point[0]) < 200 and point[1] < math.log(math.log1p(math.exp(point[0]))):
+            unpack(self.state, point)
+            if is_sound(self.state):
+                merit, self.floored = expect(
+                    self.state, self.rows, self.blocks, self.least_spread, image
+                )
+                self.n_iter += 1
+        if math.isnan(merit):
+            return Iterate(point, point, merit)
+        return Iterate(image, (image - point) * self.weights, merit)
+
+
+def _prepare(state: State, columns: Any, n: int) -> None:
+    seat(state, columns)
+    scalars = state.scalars
+    scalars["count"], scalars["weights_squared"], scalars["weights_cubed"] = n, n**-1, n**-2
+
+
+def _standardised(rows: Floats) -> tuple[Floats, Floats, Floats]:
+    """Rows of mean 0 and mean absolute value 1, with the origin and the unit that undo that."""
+    mean = np.nanmean if np.isnan(rows).any() else np.mean
+    origin = mean(rows, axis=0)
+    centred = rows - origin
+    unit = mean(np.abs(centred), axis=0)
+    centred /= unit
+    return centred, origin, unit
+
+
+def _start(rows: Floats) -> Floats:
+    """The sample covariance, no skew, and moderately heavy tails."""
+    gaps = np.isnan(rows)
+    filled = np.where(gaps, 0.0, rows)
+    root = np.sqrt(len(rows) - gaps.sum(axis=0))
+    zeros = np.zeros(rows.shape[1])
+    return packed(0.5, 0.2, zeros, zeros, filled.T @ filled / np.outer(root, root))
+
+
+def _iterate(
+    step: _Map, start: Floats, tol: float, max_iter: int, on_iteration: Callable[[int], object]
+) -> tuple[Floats, Reason]:
+    n, d = step.rows.shape
+    ascends = not step.state.scalars["q_floor"].item()
+    recent, eta = deque[float](maxlen=5), start
+    for iterate in accelerate(step, start, ascends):
+        on_iteration(1)
+        eta = iterate.image
+        recent.append(iterate.merit)
+        if ascends and step.floored and step.state.scalars["p"].item() <= d / 2:
+            break  # mu sits on a row, where the density has no bound
+        gaussian = math.exp(eta[0]) < 3.001 * spread_error(n, d)
+        flat = ascends and len(recent) == recent.maxlen and n * (recent[-1] - recent[0]) < 0.01
+        if np.abs(iterate.residual).max() < tol or (gaussian and flat):
+            return eta, "gaussian" if gaussian else "converged"
+        if step.n_iter >= max_iter:
+            return eta, "gaussian" if gaussian else "max_iter"
+    return eta, "collapsed"
+
+
+def spread_error(n: int, d: int) -> float:
+    """The standard error of cv2 on Gaussian rows, from that of Mardia's kurtosis."""
+    return min(math.sqrt(8 / (n * d * (d + 2))), 1 / 6)
+
+
+def solve(
+    sample: Sample,
+    columns: Any,
+    settings: Settings,
+    tol: float = TOLERANCE,
+    max_iter: int = MAX_ITER,
+    on_iteration: Callable[[int], object] = lambda _: None,
+) -> Solution:
+    """Fit the sample's `columns`, and leave the fit in its state."""
+    rows, origin, unit = _standardised(usable_rows(sample, columns, settings))
+    n, d = rows.shape
+    # Online EM leaves a nearly Gaussian start very slowly. So a shrunk fit that cannot be told from
+    # a Gaussian takes the heaviest tails that the rows do not rule out.
+    least_spread = spread_error(n, d) * (0.25 if settings.shrinkage == 0 else 3.0)
+    step, start = _Map(rows, settings, least_spread), _start(rows)
+    eta, reason = _iterate(step, start, tol, max_iter, on_iteration)
+    if reason == "collapsed":
+        step.state.scalars["q_floor"], step.n_iter = REGULAR_Q_FLOOR, 0
+        eta, _ = _iterate(step, start, tol, max_iter, on_iteration)
+
+    _prepare(sample.state, columns, n)
+    unpack(sample.state, in_units(eta, origin, unit))
+    if not is_sound(sample.state):
+        raise singular_error(sample.state, sample.table.labels)
+    step.state.scalars["in_sample"] = False
+    n_iter = step.n_iter
+    log_jacobian = np.log(unit) @ (n - np.isnan(rows).sum(axis=0)) / n
+    return Solution(reason, n_iter, n, float(step(eta).merit - log_jacobian))

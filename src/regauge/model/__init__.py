@@ -1,0 +1,1 @@
+"""Normal mean-variance mixtures, their mixing laws, expectations and gauges."""

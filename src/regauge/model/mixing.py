@@ -1,0 +1,137 @@
+"""The law of the mixing variable Y."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from regauge._kernels import codes
+from regauge._kernels.jit import Floats
+from regauge._kernels.laws import describe_law, size_in_gauge
+from regauge.errors import InputError
+from regauge.settings import check_number, check_word
+
+Seed = int | np.random.Generator | np.random.SeedSequence | None
+
+
+@dataclass(frozen=True)
+class GIG:
+    """The generalised inverse Gaussian law, with density proportional to
+
+        y^(p - 1) exp(-(a y + b / y) / 2).
+
+    NIG mixes with p = -1/2, VG with b = 0 (a gamma), and NInvG with a = 0 (an inverse gamma).
+    A moment that does not exist is inf.
+
+    >>> law = GIG(p=3, a=6, b=0)
+    >>> law.family, law.mean, round(law.cv2, 4)
+    ('vg', 1.0, 0.3333)
+    """
+
+    p: float
+    a: float
+    b: float
+
+    def __post_init__(self) -> None:
+        try:
+            p, a, b = float(self.p), float(self.a), float(self.b)
+        except (TypeError, ValueError):
+            p = a = b = math.nan
+        proper = (a > 0 or p < 0) and (b > 0 or p > 0) and a >= 0 and b >= 0
+        if not (proper and math.isfinite(p + a + b)):
+            raise InputError(
+                f"{self} is not a law. a and b must be positive, except that b may be 0 if p > 0, "
+                "and a may be 0 if p < 0."
+            )
+        self.__dict__.update(p=p, a=a, b=b)
+
+    @classmethod
+    def with_cv2(cls, cv2: float, family: str = "nig") -> "GIG":
+        """The family's law with E[Y] = 1 and Var(Y) = cv2. For gh, the one with p = -1."""
+        check_word("family", family, codes.FAMILIES)
+        check_number("cv2", cv2, 1e-6, 1000)
+        if family == "nig":
+            return cls(-0.5, 1 / cv2, 1 / cv2)
+        if family == "vg":
+            return cls(1 / cv2, 2 / cv2, 0)
+        if family == "ninvg":
+            return cls(-2 - 1 / cv2, 0, 2 + 2 / cv2)
+        from scipy.optimize import brentq
+
+        root = math.exp(brentq(lambda x: cls(-1, math.exp(x), math.exp(x)).cv2 - cv2, -20, 20))
+        law = cls(-1, root, root)
+        return law.scaled(1 / law.mean)
+
+    @property
+    def family(self) -> str:
+        """The narrowest family that mixes with this law."""
+        return (
+            "vg" if self.b == 0 else "ninvg" if self.a == 0 else "nig" if self.p == -0.5 else "gh"
+        )
+
+    @cached_property
+    def _moments(self) -> tuple[float, float, float, float, float]:
+        return describe_law(self.p, self.a, self.b)
+
+    @property
+    def log_norm(self) -> float:
+        """The log of the integral of y^(p - 1) exp(-(a y + b / y) / 2)."""
+        return self._moments[0]
+
+    @property
+    def mean_log(self) -> float:
+        """E[log Y]."""
+        return self._moments[1]
+
+    @property
+    def mean_inverse(self) -> float:
+        """E[1/Y]."""
+        return self._moments[2]
+
+    @property
+    def mean(self) -> float:
+        """E[Y]."""
+        return self._moments[3]
+
+    @property
+    def cv2(self) -> float:
+        """Var(Y) / E[Y]^2."""
+        return self._moments[4]
+
+    @property
+    def var(self) -> float:
+        """Var(Y)."""
+        return self.cv2 * self.mean**2
+
+    @property
+    def median(self) -> float:
+        """The median of Y."""
+        return math.exp(size_in_gauge(codes.MEDIAN, self.p, self.a, self.b, 0.0)[0])
+
+    def scaled(self, scale: float) -> "GIG":
+        """The law of scale * Y."""
+        return GIG(self.p, self.a / scale, self.b * scale)
+
+    def logpdf(self, y: Any) -> Any:
+        """The log density at y."""
+        y = np.asarray(y, float)
+        inside = np.where(y <= 0, 1.0, y)
+        kernel = (self.p - 1) * np.log(inside) - (self.a * inside + self.b / inside) / 2
+        return np.where(y <= 0, -np.inf, kernel - self.log_norm)[()]
+
+    def rvs(self, n: int, random_state: Seed = None) -> Floats:
+        """Draw n values."""
+        check_number("n", n, 0, math.inf, whole=True)
+        rng = np.random.default_rng(random_state)
+        if self.b == 0:
+            return rng.gamma(self.p, 2 / self.a, n)
+        if self.a == 0:
+            return 1 / rng.gamma(-self.p, 2 / self.b, n)
+        if self.p == -0.5:
+            return rng.wald(math.sqrt(self.b / self.a), self.b, n)
+        from scipy.stats import geninvgauss
+
+        draws = geninvgauss.rvs(self.p, math.sqrt(self.a * self.b), size=n, random_state=rng)
+        return math.sqrt(self.b / self.a) * np.asarray(draws)

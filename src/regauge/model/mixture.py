@@ -1,0 +1,302 @@
+"""The law of a row."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import LinAlgError, cholesky, solve_triangular
+
+from regauge._kernels.jit import Floats
+from regauge._kernels.laws import score_rows
+from regauge.errors import InputError
+from regauge.model.eta import Eta
+from regauge.model.gauges import Gauge, log_size
+from regauge.model.labelled import as_index, labelled
+from regauge.model.mixing import GIG, Seed
+from regauge.model.parameters import Arrays, checked_parameters
+from regauge.rows import Labels, Table, aligned, as_row, as_table, listing
+
+
+class _Factor(NamedTuple):
+    lower: Floats
+    skew: Floats  # inverse(lower) @ gamma
+
+
+class Mixture:
+    """X = mu + gamma Y + sqrt(Y) Z, with Z ~ N(0, sigma) and Y ~ mixing. Immutable.
+
+    The assets take their labels from `labels`, or from parameters given as Series or DataFrames.
+    `family` is the narrowest one that holds `mixing`, unless "gh" is asked for.
+
+    >>> model = Mixture([0.0], [-0.5], [[1.0]], GIG.with_cv2(0.6))
+    >>> round(model.kappa_lev, 3), round(model.kappa, 3), model.cov().round(3)
+    (0.25, 0.15, array([[1.15]]))
+    """
+
+    arrays: Arrays
+    """mu, gamma and sigma as plain read-only arrays."""
+    mixing: GIG
+    labels: Labels | None
+    family: str
+
+    def __init__(
+        self,
+        mu: Any,
+        gamma: Any,
+        sigma: Any,
+        mixing: GIG,
+        *,
+        labels: Iterable[Hashable] | None = None,
+        family: str | None = None,
+    ) -> None:
+        if not isinstance(mixing, GIG):
+            raise InputError(f"mixing={mixing!r} is not a law. Pass GIG(p, a, b).")
+        if family not in (None, "gh", mixing.family):
+            raise InputError(f"{mixing} mixes {mixing.family}, not {family}. Leave family out.")
+        arrays, labels = checked_parameters(mu, gamma, sigma, labels)
+        self.__dict__.update(
+            arrays=arrays, mixing=mixing, labels=labels, family=family or mixing.family
+        )
+        _ = self._factor
+
+    @classmethod
+    def unchecked(
+        cls, arrays: Arrays, mixing: GIG, labels: Labels | None, family: str
+    ) -> "Mixture":
+        """For parameters that are known to be sound; sigma is factored only if that is needed."""
+        model = cls.__new__(cls)
+        for array in arrays:
+            array.flags.writeable = False
+        model.__dict__.update(arrays=arrays, mixing=mixing, labels=labels, family=family)
+        return model
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A Mixture is immutable. Build a new one to change {name}.")
+
+    def __repr__(self) -> str:
+        names = "" if self.labels is None else f" ({listing(self.labels, 4)})"
+        return (
+            f"<Mixture: {self.family}, {self.d} asset(s){names}, mean_y={self.mean_y:.4g}, "
+            f"cv2={self.cv2:.4g}, kappa_lev={self.kappa_lev:.4g}, kappa={self.kappa:.4g}>"
+        )
+
+    @property
+    def d(self) -> int:
+        """The number of assets."""
+        return len(self.arrays.mu)
+
+    @property
+    def mu(self) -> Any:
+        return labelled(self.arrays.mu, self.labels)
+
+    @property
+    def gamma(self) -> Any:
+        return labelled(self.arrays.gamma, self.labels)
+
+    @property
+    def sigma(self) -> Any:
+        return labelled(self.arrays.sigma, self.labels)
+
+    @cached_property
+    def _factor(self) -> _Factor:
+        try:
+            lower = cholesky(self.arrays.sigma, lower=True, check_finite=False)
+        except LinAlgError:
+            raise InputError(
+                "sigma is not positive definite: some combination of the assets has no variance. "
+                "Drop the redundant ones."
+            ) from None
+        return _Factor(lower, _solve(lower, self.arrays.gamma))
+
+    @property
+    def log_det(self) -> float:
+        """log|sigma|."""
+        return 2 * float(np.log(self._factor.lower.diagonal()).sum())
+
+    @property
+    def q_tilde(self) -> float:
+        """gamma' sigma^-1 gamma."""
+        return float(self._factor.skew @ self._factor.skew)
+
+    @property
+    def mean_y(self) -> float:
+        """E[Y], which depends on the gauge."""
+        return self.mixing.mean
+
+    @property
+    def cv2(self) -> float:
+        """Var(Y) / E[Y]^2: how heavy the tails are."""
+        return self.mixing.cv2
+
+    @property
+    def kappa_lev(self) -> float:
+        """E[Y] gamma' sigma^-1 gamma: the signal-to-noise ratio of the level of Y."""
+        return self.mean_y * self.q_tilde if self.q_tilde else 0.0
+
+    @property
+    def kappa(self) -> float:
+        """kappa_lev * cv2: the signal-to-noise ratio of the changes in Y."""
+        return self.kappa_lev * self.cv2 if self.q_tilde else 0.0
+
+    @property
+    def direction(self) -> Any:
+        """sigma^-1 gamma, which is the same in every gauge."""
+        return labelled(_solve(*self._factor, transposed=True), self.labels)
+
+    @property
+    def tracking_portfolio(self) -> Any:
+        """The weights w of least variance for which w'(X - mu) is Y plus noise."""
+        return self.direction / (self.q_tilde or math.nan)
+
+    @property
+    def eta(self) -> Eta:
+        """The model's own expectations."""
+        (mu, gamma, sigma), law = self.arrays, self.mixing
+        if math.isinf(law.mean * law.mean_inverse):
+            raise InputError(
+                f"{law} has no finite E[Y] or E[1/Y], so the model has no eta of its own. Use the "
+                "eta of its fit."
+            )
+        x, x_over_y = mu + gamma * law.mean, mu * law.mean_inverse + gamma
+        xx_over_y = sigma + np.outer(x_over_y, mu) + np.outer(x, gamma)
+        moments = (labelled(moment, self.labels) for moment in (x, x_over_y, xx_over_y))
+        return Eta(law.mean_log, law.mean_inverse, law.mean, *moments)
+
+    def mean(self) -> Any:
+        """E[X]."""
+        return labelled(self.arrays.mu + _times(self.mean_y, self.arrays.gamma), self.labels)
+
+    def cov(self) -> Any:
+        """Cov(X); infinite where Y lacks the moments."""
+        _, gamma, sigma = self.arrays
+        skew = _times(self.mixing.var, np.outer(gamma, gamma))
+        normal = np.where(np.isinf(skew), 0.0, _times(self.mean_y, sigma))
+        return labelled(normal + skew, self.labels)
+
+    def rescaled(self, scale: float) -> "Mixture":
+        """The same law of X, written with scale * Y."""
+        mu, gamma, sigma = self.arrays
+        mixing = self.mixing.scaled(scale)
+        return self.unchecked(
+            Arrays(mu, gamma / scale, sigma / scale), mixing, self.labels, self.family
+        )
+
+    def in_gauge(self, gauge: Gauge) -> "Mixture":
+        """The same law of X in a named gauge, or with `gauge(model)` equal to 1."""
+        return self.rescaled(math.exp(-log_size(self, gauge)))
+
+    def marginal(self, columns: Any) -> "Mixture":
+        """The law of some assets, by label, or by position if there are no labels."""
+        chosen = [columns] if np.ndim(columns) == 0 else list(columns)
+        order = aligned(
+            as_table([range(len(chosen))])._replace(labels=tuple(chosen)), self.labels, self.d
+        )[0]
+        if np.isfinite(order).sum() < len(chosen):
+            raise InputError(f"An asset is named twice in {chosen}. Name each once.")
+        return self._at(np.argsort(order)[: len(chosen)])
+
+    def _at(self, at: Any) -> "Mixture":
+        mu, gamma, sigma = self.arrays
+        labels = self.labels and tuple(self.labels[i] for i in at)
+        arrays = Arrays(mu[at], gamma[at], sigma[np.ix_(at, at)])
+        return self.unchecked(arrays, self.mixing, labels, self.family)
+
+    def project(self, weights: Any) -> "Mixture":
+        """The law of one portfolio's return, or of several, given one row of weights each.
+
+        An asset that labelled weights leave out has weight 0.
+        """
+        table = as_row(weights) if _is_one_row(weights, None) else as_table(weights)
+        if np.isnan(table.values).any():
+            raise InputError("A weight is NaN. Use 0 for an asset that is not held.")
+        matrix = np.nan_to_num(aligned(table, self.labels, self.d))
+        mu, gamma, sigma = self.arrays
+        parameters = matrix @ mu, matrix @ gamma, matrix @ sigma @ matrix.T
+        return Mixture(*parameters, self.mixing, labels=table.times, family=self.family)
+
+    def rvs(self, n: int, random_state: Seed = None) -> Any:
+        """Draw n rows: an array, or a DataFrame if the assets have labels."""
+        rng = np.random.default_rng(random_state)
+        rows = self.rows_given(self.mixing.rvs(n, rng), rng)
+        return rows if self.labels is None else pd.DataFrame(rows, columns=as_index(self.labels))
+
+    def rows_given(self, y: Floats, rng: np.random.Generator) -> Floats:
+        """Draw one row for each value of Y."""
+        rows = rng.standard_normal((len(y), self.d)) @ self._factor.lower.T
+        rows *= np.sqrt(y)[:, None]
+        rows += self.arrays.mu + np.outer(y, self.arrays.gamma)
+        return rows
+
+    def logpdf(self, x: Any) -> Any:
+        """The log density of one row or many. With NaN, that of the cells that are there."""
+        table, scores = self._score(x)
+        if table is None:
+            return float(scores[0, 0])
+        return scores[:, 0] if table.times is None else pd.Series(scores[:, 0], table.times)
+
+    def pdf(self, x: Any) -> Any:
+        """The density of one row or many."""
+        return np.exp(self.logpdf(x))
+
+    def posterior(self, x: Any) -> GIG:
+        """The law of Y given one row."""
+        n, _, q, _, q_tilde = self._forms(aligned(as_row(x), self.labels, self.d))[0]
+        return GIG(self.mixing.p - n / 2, self.mixing.a + q_tilde, self.mixing.b + q)
+
+    def posterior_means(self, x: Any) -> pd.DataFrame:
+        """E[log Y | x], E[1/Y | x] and E[Y | x], a row for each row of x."""
+        table, scores = self._score(x)
+        return pd.DataFrame(scores[:, 1:], table and table.times, ["log_y", "inverse_y", "y"])
+
+    def _score(self, x: Any) -> tuple[Table | None, Floats]:
+        one = _is_one_row(x, self)
+        table, law = as_row(x) if one else as_table(x), self.mixing
+        if self.d == 1 and not one and np.ndim(x) == 1:
+            table = table._replace(labels=None)
+        forms = self._forms(aligned(table, self.labels, self.d))
+        scores = np.empty((len(forms), 4))
+        score_rows(
+            np.array([law.p, law.a, law.b, law.log_norm]), math.exp(law.mean_log), forms, scores
+        )
+        return None if one else table, scores
+
+    def _forms(self, rows: Floats) -> Floats:
+        """The kernel's `Forms` of each row."""
+        forms, gaps = np.zeros((len(rows), 5)), np.isnan(rows)
+        if gaps.any():
+            patterns, pattern_of = np.unique(gaps, axis=0, return_inverse=True)
+            for i, pattern in enumerate(patterns):
+                seen, alike = np.flatnonzero(~pattern), pattern_of.ravel() == i
+                if len(seen):
+                    forms[alike] = self._at(seen)._forms(rows[np.ix_(alike, seen)])
+            return forms
+        white = _solve(self._factor.lower, (rows - self.arrays.mu).T)
+        forms[:] = self.d, self.log_det, 0.0, 0.0, self.q_tilde
+        forms[:, 2], forms[:, 3] = np.einsum("ij,ij->j", white, white), self._factor.skew @ white
+        return forms
+
+
+def _solve(lower: Floats, right: Floats, transposed: bool = False) -> Floats:
+    trans = "T" if transposed else "N"
+    return np.asarray(solve_triangular(lower, right, trans, lower=True, check_finite=False))
+
+
+def _times(moment: float, values: Floats) -> Floats:
+    """A product in which 0 stays 0 although the moment is infinite."""
+    return np.multiply(moment, values, out=np.zeros_like(values), where=values != 0)
+
+
+def _is_one_row(x: Any, model: Mixture | None) -> bool:
+    """To a model of one asset, a plain vector is many rows."""
+    if isinstance(x, Mapping):
+        return True
+    try:
+        ndim = np.ndim(x)
+    except ValueError:
+        return False
+    if ndim == 1 and model is not None and model.d == 1:
+        return isinstance(x, pd.Series) and tuple(x.index) == model.labels
+    return ndim <= 1

@@ -1,0 +1,1 @@
+"""The tracker: online EM, one row at a time."""

@@ -1,0 +1,98 @@
+"""What the tracker reports for a row."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from regauge._kernels import codes
+from regauge._kernels.jit import Floats, Marks
+from regauge.rows import Labels, listing
+
+_STATUS_TYPE = pd.CategoricalDtype(codes.STATUSES)
+_NAMED = {codes.SUSPECT: "wild value in", codes.LISTED: "listed", codes.RETIRED: "retired"}
+_OUTSIZED = "the whole row is far too large; is it in percent, or in prices?"
+
+
+class Step(NamedTuple):
+    """One row's results. The first four numbers use the model before the row, the rest after it."""
+
+    time: Hashable
+    status: str
+    log_density: float
+    y_posterior: float
+    y_linear: float
+    q_perp: float
+    mean_y: float
+    gauge_drift: float
+    cv2: float
+    kappa_lev: float
+    kappa: float
+    cosine: float
+    turnover: float
+    n_assets: int
+    """How many cells `log_density` covers."""
+    detail: str
+    """The assets behind a status of suspect, listed or retired."""
+
+
+class Trace(NamedTuple):
+    """A path, with what lay behind it for each asset."""
+
+    path: pd.DataFrame
+    marks: pd.DataFrame
+    """The position in `STATUSES` of each cell's status."""
+    directions: pd.DataFrame
+    """Proportional, row by row, to Sigma^-1 gamma after the row; 0 outside the model."""
+
+
+class Block(NamedTuple):
+    """The arrays that the compiled loop fills."""
+
+    numbers: Floats
+    marks: Marks
+    directions: Floats
+
+    @classmethod
+    def blank(cls, n: int, width: int, with_directions: bool = False) -> "Block":
+        directions = np.zeros((n if with_directions else 0, width))
+        return cls(np.empty((n, codes.STATUS + 1)), np.zeros((n, width), np.int8), directions)
+
+    def part(self, start: int, stop: int) -> "Block":
+        return Block(self.numbers[start:stop], self.marks[start:stop], self.directions[start:stop])
+
+
+def _detail(status: int, marks: Marks, labels: Labels | None) -> str:
+    columns = np.flatnonzero(marks >= codes.RETIRED).tolist()
+    names: dict[int, list[Hashable]] = {}
+    for column in columns:
+        names.setdefault(int(marks[column]), []).append(labels[column] if labels else column)
+    parts = [f"{words} {listing(names[mark])}" for mark, words in _NAMED.items() if mark in names]
+    if status == codes.SUSPECT and codes.SUSPECT not in names:
+        parts.insert(0, _OUTSIZED)
+    return "; ".join(parts)
+
+
+def step_of(numbers: Floats, marks: Marks, labels: Labels | None, time: Hashable) -> Step:
+    values = numbers.tolist()
+    status = int(values.pop())
+    values[-1] = int(values[-1])
+    detail = _detail(status, marks, labels) if status in _NAMED else ""
+    return tuple.__new__(Step, (time, codes.STATUSES[status], *values, detail))
+
+
+def path_of(block: Block, labels: Labels | None, times: "pd.Index[Any] | None") -> pd.DataFrame:
+    statuses = block.numbers[:, codes.STATUS].astype(np.int8)
+    details, detail_of = {"": 0}, np.zeros(len(statuses), np.int32)
+    for t in np.flatnonzero((statuses >= codes.RETIRED) & (statuses <= codes.SUSPECT)).tolist():
+        detail_of[t] = details.setdefault(
+            _detail(statuses[t], block.marks[t], labels), len(details)
+        )
+    columns = {
+        "status": pd.Categorical.from_codes(statuses, dtype=_STATUS_TYPE, validate=False),
+        **dict(zip(codes.NUMBERS, np.ascontiguousarray(block.numbers.T), strict=False)),
+        "n_assets": block.numbers[:, codes.N_ASSETS].astype(np.int64),
+        "detail": pd.array(list(details), dtype="str").take(detail_of),
+    }
+    return pd.DataFrame(columns, index=times, copy=False)

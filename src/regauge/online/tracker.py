@@ -1,0 +1,264 @@
+"""The tracker's public face."""
+
+import copy
+import math
+import struct
+import warnings
+from collections.abc import Hashable
+from operator import itemgetter
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from regauge._kernels import codes
+from regauge._kernels.run import run
+from regauge._kernels.state import State
+from regauge.errors import GaugeWarning, InputError
+from regauge.model.eta import Eta
+from regauge.model.labelled import as_index
+from regauge.model.mixture import Mixture
+from regauge.model.states import eta_of, live_labels, model_of, scalars_of
+from regauge.online.engine import Engine
+from regauge.online.starts import model_start
+from regauge.online.steps import Block, Step, Trace, path_of, step_of
+from regauge.progress import progress_bar
+from regauge.rows import Labels, Table, aligned, as_history, as_row
+from regauge.settings import Options, Settings, check_number, settings_from
+
+_CELLS_A_CALL = 10**9  # rows x assets^2: about a fifth of a second between two looks at Ctrl-C
+_LARGEST_LOG_SCALE = 230.0
+
+
+class Tracker:
+    """Online EM for a normal mean-variance mixture. Each row is scored, then learned.
+
+    family       nig, gh, vg or ninvg
+    policy       eta_consistent, none, naive, or a callable from `PolicyView` to `Rescale`
+    gauge        one of `GAUGES`, or a function of the model that is proportional to Y
+    half_life    in rows; "auto" is 126 plus the number of assets; inf is the 1/t schedule
+    warmup       the rows of the batch warm start, or "auto"
+    shrinkage    "auto", or the strength of the ridge on Sigma; 0 is the plain recursion
+    alpha_min    for vg, a floor on the shape: a number, "density" or "inverse_moment"
+    closed_rows  "skip" or "keep" rows in which two or more assets are all exactly zero
+    stale_runs   "skip" or "keep" an asset's exact zeros from the fifth in a row on
+    bad_ticks    "guard" caps what is learned from a wild value; "keep" learns it in full
+    cosine_lag   the rows between the two directions of `cosine`
+
+    >>> rows = np.random.default_rng(0).standard_t(5, (500, 3)) / 100
+    >>> tracker = Tracker(half_life=63)
+    >>> tracker.update_many(rows).status.value_counts()[["warmup", "ok"]].tolist()
+    [63, 437]
+    >>> round(tracker.update([0.01, -0.02, 0.0]).mean_y, 12)
+    1.0
+    """
+
+    def __init__(self, **settings: Unpack[Options]) -> None:
+        self._use(Engine(settings_from(settings)))
+
+    @classmethod
+    def from_model(
+        cls,
+        model: Mixture,
+        eta: Eta | None = None,
+        *,
+        n_rows: int | None = None,
+        **settings: Unpack[Options],
+    ) -> "Tracker":
+        """A tracker without a warm-up, in the model's family unless another is given.
+
+        `eta` is the model's own unless given, and must then come from the same fit or tracker.
+        Rows get the EWMA's weight w or, if `n_rows` says how many lie behind the model,
+        max(w, 1/n).
+        """
+        if not isinstance(model, Mixture):
+            raise InputError(
+                f"Expected a Mixture, such as fit.model, not a {type(model).__name__}."
+            )
+        if n_rows is not None:
+            check_number("n_rows", n_rows, 1, math.inf, whole=True)
+        settings.setdefault("family", model.family)
+        tracker = cls(**settings)
+        state = model_start(model, eta, n_rows, tracker.settings)
+        tracker._use(Engine(tracker.settings, model.labels, model.d, state))
+        return tracker
+
+    def _use(self, engine: Engine) -> None:
+        """Set up the buffers through which a single row takes its short way to the loop."""
+        self._engine = engine
+        self._rows, self._block = np.empty((1, engine.width)), Block.blank(1, engine.width)
+        self._row, self._numbers = self._rows[0], self._block.numbers[0]
+        self._marks, self._pack = self._block.marks[0], struct.Struct(f"{engine.width}d").pack_into
+        self._pick = itemgetter(*engine.labels) if engine.labels and engine.width > 1 else None
+        self._index = None if engine.labels is None else as_index(engine.labels)
+        self._quick = engine.state is not None and engine.settings.is_compiled
+
+    def __getstate__(self) -> Engine:
+        return self._engine
+
+    def __setstate__(self, engine: Engine) -> None:
+        self._use(copy.deepcopy(engine))
+
+    def __repr__(self) -> str:
+        if self._engine.state is None:
+            return f"<Tracker: warming up, {len(self._engine.held)} row(s) held>"
+        return f"<Tracker: {self.n_rows:,} row(s), half-life {self.half_life:g}, {self.model}>"
+
+    def update(self, row: Any, time: Hashable = None) -> Step:
+        """Score one row, then learn it. A dict or Series is matched by label; NaN is missing."""
+        return self._step(row, time, True)
+
+    def score(self, row: Any, time: Hashable = None) -> Step:
+        """Score one row and leave the tracker as it is."""
+        return self._step(row, time, False)
+
+    def _step(self, row: Any, time: Hashable, learning: bool) -> Step:
+        engine = self._engine
+        if self._quick and self._take(row):
+            block = self._block
+            outcome = run(engine.state, self._rows, block[0], block[1], block[2], learning)
+            if outcome != codes.BAD_VALUE:
+                if outcome:
+                    engine.check(outcome)
+                return step_of(self._numbers, self._marks, engine.labels, time)
+        table = as_row(row, time)
+        block = self._advance(table) if learning else self._score(table)
+        return step_of(block.numbers[0], block.marks[0], self._engine.labels, time)
+
+    def _take(self, row: Any) -> bool:
+        """Copy a row that needs no alignment into the buffer. All others take the checked way."""
+        kind = type(row)
+        if kind is pd.Series:
+            index = row.index
+            if not (index is self._index or index.is_(self._index) or index.equals(self._index)):
+                return False
+            self._index, row = index, row.array.to_numpy()
+            kind = type(row)
+        if kind is np.ndarray:
+            if row.shape != self._row.shape or row.dtype.kind != "f":
+                return False
+            self._row[:] = row
+            return True
+        try:
+            if kind is dict and self._pick and len(row) == len(self._row):
+                self._pack(self._row, 0, *self._pick(row))
+            elif kind is list or kind is tuple:
+                self._pack(self._row, 0, *row)
+            else:
+                return False
+        except (KeyError, struct.error):
+            return False
+        return True
+
+    def update_many(self, returns: Any, *, progress: bool = False) -> pd.DataFrame:
+        """`update` for each row, to the same bits. One Step a row, on the same index."""
+        table = as_history(returns)
+        block = self._advance(table, progress=progress)
+        return path_of(block, self._engine.labels, table.times)
+
+    def trace(self, returns: Any, *, progress: bool = False) -> Trace:
+        """`update_many`, with each cell's status and each row's skew direction beside the path."""
+        table = as_history(returns)
+        block = self._advance(table, with_directions=True, progress=progress)
+        marks, directions = (
+            pd.DataFrame(a, table.times, self._index, copy=False) for a in block[1:]
+        )
+        return Trace(path_of(block, self._engine.labels, table.times), marks, directions)
+
+    def _advance(
+        self, table: Table, with_directions: bool = False, progress: bool = False
+    ) -> Block:
+        # Work that can fail part of the way is done on a copy, so an error leaves no trace.
+        engine = copy.deepcopy(self._engine) if self._engine.can_fail else self._engine
+        rows = engine.admit(table)
+        if engine is self._engine and engine.width != len(self._row):
+            self._use(engine)
+        block = Block.blank(*rows.shape, with_directions)
+        size = (
+            max(_CELLS_A_CALL // (engine.width + 64) ** 2, 1)
+            if engine.settings.is_compiled
+            else 256
+        )
+        with progress_bar("replay", len(rows), "rows", progress) as advance:
+            for start in range(0, len(rows), size):
+                engine.feed(rows[start : start + size], block.part(start, start + size))
+                advance(min(size, len(rows) - start))
+        if engine.width == len(self._row) and self._engine.state is not None:
+            self._engine = engine
+        else:
+            self._use(engine)
+        return block
+
+    def _score(self, table: Table) -> Block:
+        engine = self._engine
+        if engine.state is None:
+            block = Block.blank(1, engine.width)
+            block.numbers[0] = *[np.nan] * codes.N_ASSETS, 0, codes.WARMUP
+            return block
+        if engine.labels is not None and not set(table.labels or ()) <= set(engine.labels):
+            engine = copy.deepcopy(engine)
+            rows = engine.admit(table)
+        else:
+            rows = aligned(table, engine.labels, engine.width)
+        block = Block.blank(*rows.shape)
+        engine.check(run(engine.state or self._state(), rows, *block, False))
+        return block
+
+    @property
+    def settings(self) -> Settings:
+        return self._engine.settings
+
+    @property
+    def is_warm(self) -> bool:
+        """Whether the warm-up is over, so that there is a model."""
+        return self._engine.state is not None
+
+    @property
+    def n_rows(self) -> int:
+        """The rows seen so far, without closed and empty ones."""
+        state = self._engine.state
+        return len(self._engine.held) if state is None else int(state.scalars["tick"].item())
+
+    @property
+    def half_life(self) -> float:
+        """The half-life in force."""
+        if not isinstance(self.settings.half_life, str):
+            return self.settings.half_life
+        return float(round(-math.log(2) / math.log1p(-self._state().scalars["weight"].item())))
+
+    @property
+    def assets(self) -> Labels:
+        """The assets in the model now: labels, or positions if rows come without them."""
+        return live_labels(self._state(), self._engine.labels) or tuple(range(self._engine.width))
+
+    @property
+    def model(self) -> Mixture:
+        """The law of the next row, in the gauge in which the policy has left it."""
+        state = self._state()
+        scale = self._scale() * math.exp(state.scalars["offset"].item())
+        return model_of(state, self._engine.labels).rescaled(scale)
+
+    @property
+    def eta(self) -> Eta:
+        """The running expectations."""
+        return eta_of(self._state(), self._engine.labels).scaled(self._scale())
+
+    def _scale(self) -> float:
+        s = scalars_of(self._state())
+        if abs(s["log_scale"]) < _LARGEST_LOG_SCALE:
+            return math.exp(s["log_scale"])
+        warnings.warn(
+            f"The scale of Y has drifted to exp({s['log_scale']:.0f}), beyond what floats can work "
+            "with, so the result is given in the gauge where the running E[Y] is 1.",
+            GaugeWarning,
+            stacklevel=3,
+        )
+        return float(1 / (1 + s["c"]))
+
+    def _state(self) -> State:
+        if self._engine.state is None:
+            raise InputError(
+                f"There is no model until the warm-up is over, and only {self.n_rows} row(s) are "
+                "in. Feed more rows, or set a shorter warmup."
+            )
+        return self._engine.state

@@ -1,0 +1,162 @@
+"""Users' rows and tables as checked float arrays with their labels."""
+
+import reprlib
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from regauge._kernels.codes import LARGEST_VALUE
+from regauge._kernels.jit import Floats
+from regauge.errors import InputError
+from regauge.limits import MAX_ASSETS
+
+Labels = tuple[Hashable, ...]
+
+
+class Table(NamedTuple):
+    """Rows by assets, C-ordered and writable, with NaN where a value is missing."""
+
+    values: Floats
+    labels: Labels | None
+    times: "pd.Index[Any] | None"
+
+    def name(self, column: int) -> Hashable:
+        return column if self.labels is None else self.labels[column]
+
+    def place(self, row: int, column: int) -> str:
+        time = row if self.times is None else self.times[row]
+        return f"Row {show_time(time)}, column {self.name(column)!r}"
+
+
+def show_time(time: object) -> str:
+    return str(time).removesuffix(" 00:00:00")
+
+
+def listing(names: Iterable[Hashable], most: int = 8) -> str:
+    """A few names, for a message."""
+    every = [str(name) for name in names]
+    rest = f" and {len(every) - most} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + rest
+
+
+def as_table(data: Any) -> Table:
+    """A DataFrame, a 2-D array, a list of dicts, or one asset's returns as a Series or 1-D array."""
+    if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
+        raise InputError(f"Expected returns, not the text {data!r}. Read a file with read_returns.")
+    if isinstance(data, pd.Series):
+        data = data.to_frame()
+    elif isinstance(data, Mapping) or (
+        isinstance(data, Sequence) and len(data) and isinstance(data[0], Mapping | pd.Series)
+    ):
+        try:
+            data = pd.DataFrame(data)
+        except ValueError as error:
+            raise InputError(f"Expected a table of returns: {error}.") from None
+    elif hasattr(data, "columns") and not isinstance(data, pd.DataFrame):  # polars and the like
+        return _checked(Table(_array(data), tuple(data.columns), None))
+    if isinstance(data, pd.DataFrame):
+        return _checked(Table(data.to_numpy(), tuple(data.columns.tolist()), data.index))
+    values = _array(data)
+    if values.ndim not in (1, 2):
+        raise InputError(f"Expected rows by assets, but the returns have shape {values.shape}.")
+    return _checked(Table(values[:, None] if values.ndim == 1 else values, None, None))
+
+
+def as_history(data: Any) -> Table:
+    """Like `as_table`, for rows whose order matters."""
+    table = as_table(data)
+    times = table.times
+    if isinstance(times, pd.DatetimeIndex | pd.PeriodIndex) and not times.is_monotonic_increasing:
+        at = int(np.argmin(times[1:] >= times[:-1]))
+        raise InputError(
+            f"Row {show_time(times[at + 1])} comes after {show_time(times[at])}, but rows must run "
+            "from oldest to newest. Use sort_index() first."
+        )
+    return table
+
+
+def as_row(row: Any, time: Hashable = None) -> Table:
+    """One row: a dict or Series by label, an array by position, or one asset's number."""
+    labels = None
+    if isinstance(row, Mapping | pd.Series):
+        labels = tuple(row.keys())
+        row = list(row.values()) if isinstance(row, Mapping) else row.to_numpy()
+    values = np.atleast_1d(_array(row))
+    if values.ndim != 1:
+        raise InputError(
+            f"Expected one row, but the values have shape {values.shape}. For many rows use "
+            "update_many."
+        )
+    times = None if time is None else pd.Index([time], dtype=object, tupleize_cols=False)
+    return _checked(Table(values[None, :], labels, times))
+
+
+def aligned(table: Table, labels: Labels | None, width: int) -> Floats:
+    """The table's values in the order of `labels`, with NaN for the labels that it lacks."""
+    if table.labels is None or table.labels == labels:
+        if table.values.shape[1] != width:
+            raise InputError(
+                f"A row has {table.values.shape[1]} value(s), but there are {width} asset(s). Pass "
+                "one for each, with NaN where it is missing, or label the values."
+            )
+        return table.values
+    position = {label: at for at, label in enumerate(range(width) if labels is None else labels)}
+    if unknown := [label for label in table.labels if label not in position]:
+        known = "known by position, not by label" if labels is None else listing(labels)
+        raise InputError(f"There is no asset {listing(unknown)}. The assets are {known}.")
+    values = np.full((len(table.values), width), np.nan)
+    values[:, [position[label] for label in table.labels]] = table.values
+    return values
+
+
+def _array(data: Any) -> Any:
+    if np.ma.isMaskedArray(data):
+        return np.ma.filled(data.astype(float), np.nan)
+    try:
+        values = np.asarray(data)
+    except ValueError:
+        raise InputError("The rows differ in length. Use NaN for a missing value.") from None
+    # One text among numbers turns them all into text, and would hide which it was.
+    return np.asarray(data, dtype=object) if values.dtype.kind in "US" else values
+
+
+def _checked(table: Table) -> Table:
+    values, labels = table.values, table.labels
+    if not 0 < values.shape[1] <= MAX_ASSETS:
+        raise InputError(
+            f"The returns have {values.shape[1]:,} assets; 1 to {MAX_ASSETS:,} can be tracked. "
+            "Rows are dates and columns are assets."
+        )
+    if labels is not None and len(set(labels)) < len(labels):
+        twice = dict.fromkeys(label for label in labels if labels.count(label) > 1)
+        raise InputError(f"The label {listing(twice)} is used twice. Give each asset its own.")
+    if values.dtype.kind not in "fiu":
+        values = _numbers(table)
+    values = np.require(values, np.float64, ["C", "W", "A", "E"])
+    if (
+        values.size
+        and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > LARGEST_VALUE
+    ):
+        row, column = np.argwhere(np.abs(values) > LARGEST_VALUE)[0].tolist()
+        raise InputError(
+            f"{table.place(row, column)}: {values[row, column]} is not a return. Use NaN for a "
+            "missing value."
+        )
+    return table._replace(values=values)
+
+
+def _numbers(table: Table) -> Floats:
+    values = np.full(table.values.shape, np.nan)
+    for (row, column), cell in np.ndenumerate(table.values):
+        if isinstance(cell, Real | Decimal) and not isinstance(cell, bool):
+            values[row, column] = cell
+        elif cell is not None and cell is not pd.NA:
+            raise InputError(
+                f"{table.place(row, column)}: {reprlib.repr(cell)} is not a number. Use NaN for a "
+                "missing value, and keep dates in the index."
+            )
+    return values
