@@ -9,5 +9,5 @@ and A = S + ridge, the M-step is
 
     gamma = g/c    mu = m - gamma    Sigma = inflation * (A - gg'/c).
 
-P is the inverse of A, h = Pg, G = g'h, and for a row x, v = x - m and u = Pv.
+Under shrinkage c has a ridge too, and is then called the spread. P is the inverse of A, h = Pg, G = g'h, and for a row x, v = x - m and u = Pv.
 """

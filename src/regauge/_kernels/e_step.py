@@ -75,15 +75,15 @@ def measure(state: State, v: Floats, u: Floats) -> Seen:
 def forms_of(state: State, seen: Seen) -> Forms:
     """Sherman-Morrison, from A to Sigma = inflation * (A - gg'/c) and from v to r = v + g/c."""
     s = state.scalars[0]
-    rest = unexplained(s.c, seen.gg)
-    rg = seen.vg + seen.gg / s.c
-    rr = seen.vv + (seen.vg + rg) / s.c
+    rest = unexplained(s.spread, seen.gg)
+    rg = seen.vg + seen.gg / s.spread
+    rr = seen.vv + (seen.vg + rg) / s.spread
     return Forms(
         seen.n,
-        seen.log_det + seen.n * np.log(s.inflation) + np.log(rest / s.c),
+        seen.log_det + seen.n * np.log(s.inflation) + np.log(rest / s.spread),
         max(rr + rg * rg / rest, 0.0) / s.inflation,
         rg / (rest * s.inflation),
-        max(seen.gg, 0.0) / (s.c * rest * s.inflation),
+        max(seen.gg, 0.0) / (s.spread * rest * s.inflation),
     )
 
 

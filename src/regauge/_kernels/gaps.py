@@ -53,7 +53,7 @@ def regress_gaps(state: State, k: int, log_det: float, v: Floats, u: Floats) -> 
         v[gaps[i]] = -fill[i]
         signal -= slope[i] * h[gaps[i]]
     for i in range(k):
-        slope[i] /= unexplained(s.c, signal)
+        slope[i] /= unexplained(s.spread, signal)
     whole = measure(state, v, u)
     return Seen(s.d - k, s.log_det + log_det, whole.vv, whole.vg, signal)
 
@@ -68,7 +68,7 @@ def complete_row(
         slope = state.work[SLOPE, i]
         v[state.gaps[i]] += slope * (1.0 / post.inverse - 1.0 - seen.vg)
         mean[state.gaps[i]] += weight * slope * variation
-    return variation - unexplained(state.scalars[0].c, seen.gg)
+    return variation - unexplained(state.scalars[0].spread, seen.gg)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The two decorators that hand a function to numba."""
+"""The decorators that hand a function to numba."""
 
 import hashlib
 from collections.abc import Callable
@@ -7,7 +7,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -17,20 +16,32 @@ Marks = NDArray[np.int8]
 # Kernels allocate nothing, so they can do without reference counts, which would cost more than
 # the arithmetic of a narrow row.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": False}
+_INNER = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 _SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` into its compiled callers. From Python it stays plain Python."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    """Compile `function` for its compiled callers. Python reaches it through `interpreted`."""
+    return cast(Function, numba.njit(**_INNER)(function))
 
 
 def reduction(function: Function) -> Function:
     """Like `kernel`, but sums may be reordered, so that they vectorise."""
-    options = _OPTIONS | {"fastmath": {"reassoc", "contract"}}
-    return cast(Function, register_jitable(**options)(function))
+    return cast(Function, numba.njit(**_INNER | {"fastmath": {"reassoc", "contract"}})(function))
+
+
+def interpreted(function: Function) -> Function:
+    """A kernel that calls no other, as plain Python."""
+    return cast(Function, getattr(function, "py_func", function))
+
+
+def for_types_of(function: Function, *args: Any) -> Function:
+    """An entry that trusts its arguments to have these types. Checking them takes two microseconds."""
+    if not hasattr(function, "compile"):  # NUMBA_DISABLE_JIT
+        return function
+    return cast(Function, function.compile(tuple(map(numba.typeof, args))))
 
 
 def entry(function: Function) -> Function:

@@ -25,7 +25,7 @@ def _log_sigma(state: State) -> float:
         trace = 0.0
         for i in range(s.d):
             trace += vectors[S_DIAGONAL, i] + vectors[RIDGE, i]
-        trace = s.decay * trace - dot(vectors[G], vectors[G], s.d) / s.c
+        trace = s.decay * trace - dot(vectors[G], vectors[G], s.d) / s.spread
         return float(np.log(s.inflation * trace / s.d))
     start = s.log_det_start if s.gauge == codes.DET_SIGMA_X else 0.0
     return float(log_det_per_asset(state) - start)

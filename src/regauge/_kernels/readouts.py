@@ -34,7 +34,7 @@ def _times(factor: float, value: float) -> float:
 @kernel
 def write_model(state: State, out: Floats) -> None:
     s = state.scalars[0]
-    q_tilde = max(s.signal, 0.0) / (s.c * unexplained(s.c, s.signal) * s.inflation)
+    q_tilde = max(s.signal, 0.0) / (s.spread * unexplained(s.spread, s.signal) * s.inflation)
     log_scale = s.log_scale + s.offset
     out[codes.MEAN_Y] = s.mean_y * np.exp(log_scale) if s.mean_y < np.inf else np.inf
     out[codes.GAUGE_DRIFT] = s.drift

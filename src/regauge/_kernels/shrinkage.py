@@ -1,4 +1,4 @@
-"""The ridge on S, and the factor that keeps it from moving the scale of Sigma."""
+"""The ridges on S and on gamma, and the factor that keeps the first from moving the scale of Sigma."""
 
 import numpy as np
 
@@ -10,14 +10,32 @@ _SMALLEST_RIDGE = 1e-8  # relative to the asset's variance; keeps a duplicated c
 
 
 @kernel
+def _strength(state: State) -> float:
+    """d / n_eff, at most 1, unless it is set."""
+    s = state.scalars[0]
+    return float(min(1.0, s.d * s.weights_squared) if np.isnan(s.shrinkage) else s.shrinkage)
+
+
+@kernel
+def skew_ridge(state: State) -> float:
+    """What is added to c in gamma = g/c: a weak normal prior on gamma, of covariance about Sigma / d.
+
+    Without it, nearly Gaussian rows let gamma grow until Sigma is singular along it, and the noise
+    in gamma pulls every row's posterior toward E[Y], which reads as a small cv2.
+    """
+    s = state.scalars[0]
+    return float(_strength(state) * (1.0 - s.seeded / s.d))
+
+
+@kernel
 def top_up_ridge(state: State) -> None:
-    """ridge_i = strength * sqrt(S_ii / P_ii), with strength min(1, d / n_eff) unless it is set.
+    """ridge_i = strength * sqrt(S_ii / P_ii).
 
     That is the geometric mean of an asset's variance and its variance given the others, so nearly
     collinear assets keep their small spreads.
     """
     s, vectors = state.scalars[0], state.vectors
-    strength = min(1.0, s.d * s.weights_squared) if np.isnan(s.shrinkage) else s.shrinkage
+    strength = _strength(state)
     for i in range(s.d):
         variance = vectors[S_DIAGONAL, i]
         ridge = strength * np.sqrt(variance / vectors[P_DIAGONAL, i])
@@ -42,7 +60,7 @@ def optimism(state: State, freedom: float) -> float:
 
 @kernel
 def inflation(state: State) -> float:
-    """The factor on Sigma under which v' Sigma^-1 v averages d on the rows to be scored.
+    """The factor on Sigma under which v' Sigma^-1 v averages d on new rows.
 
     Without it the gauge would drift, and the drift would read as variance of Y.
     """
@@ -50,4 +68,4 @@ def inflation(state: State) -> float:
     if s.shrinkage == 0.0 or s.seeded == s.d:
         return 1.0
     freedom = s.d - dot(vectors[RIDGE], vectors[P_DIAGONAL], s.d)  # tr(PS)
-    return float(freedom / s.d * (1.0 if s.in_sample else optimism(state, freedom)))
+    return float(freedom / s.d * optimism(state, freedom))

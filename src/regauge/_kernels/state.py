@@ -35,7 +35,6 @@ SCALARS = np.dtype(
         ("guard", _INT),
         ("lag", _INT),
         ("q_floor", _FLOAT),  # per asset, on the posterior's b over the geometric mean of Y
-        ("in_sample", _INT),  # the rows to be scored are those that made eta
         # The schedule.
         ("tick", _INT),  # rows seen, closed ones aside
         ("count", _FLOAT),  # rows learned; inf if there is no 1/n phase
@@ -56,6 +55,7 @@ SCALARS = np.dtype(
         ("singular", _INT),
         # The model, in the working gauge.
         ("inflation", _FLOAT),
+        ("spread", _FLOAT),  # c and the ridge on gamma
         ("p", _FLOAT),
         ("a", _FLOAT),
         ("b", _FLOAT),

@@ -9,7 +9,7 @@ from regauge._kernels.e_step import Seen, e_step, forms_of, measure
 from regauge._kernels.gaps import add_uncertainty, complete_row, factor_gaps, regress_gaps
 from regauge._kernels.jit import Floats, Marks, entry, kernel
 from regauge._kernels.m_step import floor_spread
-from regauge._kernels.start import pack
+from regauge._kernels.start import HEAD, pack
 from regauge._kernels.state import FREE, P_DIAGONAL, RAW, G, M, State, U, V
 
 
@@ -69,6 +69,21 @@ def cap_ticks(state: State, rows: Floats, marks: Marks) -> None:
 
 
 @kernel
+def _left_out(seen: Seen, w: float, f: float) -> Seen:
+    """Undo `learn` for a row that had weight w and share f.
+
+    With more assets than rows, a row's distance in the sample says more of its weight than of its Y.
+    """
+    f = min(f, 0.5)
+    odds, pull = f / (1.0 - f), (w - f) / (1.0 - f)
+    stretch = 1.0 / max(1.0 - odds * seen.vv, 0.01)
+    vg = seen.vg - pull * seen.vv
+    gg = (seen.gg - pull * (seen.vg + vg) + odds * stretch * vg * vg) * (1.0 - f) / (1.0 - w) ** 2
+    vv = stretch * seen.vv / (1.0 - f)
+    return Seen(seen.n, seen.log_det, vv, stretch * vg / (1.0 - w), min(gg, seen.gg))
+
+
+@kernel
 def _finish(state: State, n: int, log_y: float, inverse: float, mean: float, least: float) -> None:
     """Turn the sums about the old m into eta, centred and in the working gauge."""
     s, weighted, plain = state.scalars[0], state.work[RAW], state.work[FREE]
@@ -88,9 +103,12 @@ def expect(
     """Average E[t | x] over the rows, by slot, into `packed`. The state's own eta is spent.
 
     Returns the mean log density and the number of rows whose posterior met its floor. `blocks` is
-    room for two blocks of rows: v and u = Pv.
+    room for two blocks of rows: v and u = Pv. If `packed` goes on past eta, with the log of each
+    row's E[1/Y | x] in the last pass, each row is scored as if it had been left out of eta, and
+    those logs are renewed.
     """
     d = state.scalars[0].d
+    log_weights = packed[HEAD + 3 * d + d * (d + 1) // 2 :]
     centred, solved, weighted, plain = blocks[0], blocks[1], state.work[RAW], state.work[FREE]
     for i in range(d):
         weighted[i] = plain[i] = 0.0
@@ -110,7 +128,14 @@ def expect(
             if k > 0 and (_list_gaps(state, rows[first + t]) or k != factored):
                 log_det, factored = factor_gaps(state, k), k
             seen = regress_gaps(state, k, log_det, v, u) if k > 0 else measure(state, v, u)
-            post = e_step(state, forms_of(state, seen))
+            scored = seen
+            if len(log_weights) > 0:
+                scored = _left_out(
+                    seen, 1.0 / len(rows), np.exp(log_weights[first + t]) / len(rows)
+                )
+            post = e_step(state, forms_of(state, scored))
+            if len(log_weights) > 0:
+                log_weights[first + t] = np.log(post.inverse)
             if k > 0:
                 one = np.float64(1.0)
                 add_uncertainty(state, k, complete_row(state, k, seen, post, v, plain, one), one)
@@ -125,4 +150,6 @@ def expect(
         lapack.add_outer_products(state.scatter, d, 1.0, centred, size)
     _finish(state, len(rows), log_y, inverse, mean, least_spread)
     pack(state, packed)
+    for t in range(len(log_weights)):
+        log_weights[t] -= np.log(inverse / len(rows))
     return log_density / len(rows), floored

@@ -153,6 +153,7 @@ def _seed(state: State, asset: Any, with_market: Floats) -> None:
     for j in range(s.d):
         scatter[max(i, j), min(i, j)] = scale * symmetric(scatter, i, j) + shift * with_market[j]
     scatter[i, i] = vectors[S_DIAGONAL, i] = own
+    with_market[i] = scale * with_market[i] + shift * variance
     vectors[G, i] = scale * vectors[G, i] + shift * dot(vectors[MARKET], vectors[G], s.d)
     vectors[P_DIAGONAL, i] /= scale * scale
 

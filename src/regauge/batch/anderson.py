@@ -1,9 +1,15 @@
-"""Anderson acceleration of a fixed-point iteration, with a safeguard."""
+"""Anderson acceleration of a fixed-point iteration, with a safeguard.
+
+Products go through SciPy's BLAS, as the kernels' do. NumPy has a copy of its own, and two pools of
+threads that spin in turns are several times slower than one.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import ddot, dgemv, dsyrk
+from scipy.linalg.lapack import dposv
 
 from regauge._kernels.jit import Floats
 
@@ -58,12 +64,13 @@ def accelerate(
 
 def _jump(images: Floats, residuals: Floats, residual: Floats) -> Floats:
     """The combination of past steps that best cancels the residual."""
-    gram = residuals @ residuals.T
+    gram = dsyrk(1.0, residuals.T, trans=1)
     gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + 1e-8) + 1e-300
-    return np.linalg.solve(gram, -(residuals @ residual)) @ images
+    shares = dposv(gram, dgemv(-1.0, residuals.T, residual, trans=1))[1]
+    return np.asarray(dgemv(1.0, images.T, shares))
 
 
 def _is_progress(trial: Iterate, current: Iterate, ascends: bool) -> bool:
     if ascends or np.isnan(trial.merit):
         return trial.merit >= current.merit - _ROUNDING
-    return bool(trial.residual @ trial.residual < 4 * (current.residual @ current.residual))
+    return bool(ddot(trial.residual, trial.residual) < 4 * ddot(current.residual, current.residual))

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import dsyrk
 
 from regauge._kernels.jit import Floats
 from regauge._kernels.start import HEAD, unpack
@@ -43,15 +44,14 @@ class _Map:
         self.rows, self.least_spread = rows, least_spread
         self.state = settings.new_state(d)
         _prepare(self.state, np.arange(d), n)
-        self.state.scalars["in_sample"] = True
         self.blocks = np.zeros((2, min(n, _BLOCK), d))
         # Each entry of S counts for less, so that S as a whole does not drown the slow directions.
-        self.weights = np.ones(HEAD + 3 * d + d * (d + 1) // 2)
-        self.weights[HEAD + 3 * d :] = 1 / math.sqrt(d)
+        counts = HEAD + 3 * d, d * (d + 1) // 2, n
+        self.weights = np.repeat([1, d**-0.5, n**-0.5], counts)
         self.n_iter = self.floored = 0
 
     def __call__(self, point: Floats) -> Iterate:
-        image, merit = np.empty_like(point), math.nan
+        image, merit = point.copy(), math.nan
         if abs(point[0]) < 200 and point[1] < math.log(math.log1p(math.exp(point[0]))):
             unpack(self.state, point)
             if is_sound(self.state):
@@ -61,7 +61,7 @@ class _Map:
                 self.n_iter += 1
         if math.isnan(merit):
             return Iterate(point, point, merit)
-        return Iterate(image, (image - point) * self.weights, merit)
+        return Iterate(image, (image - point) * self.weights[: len(point)], merit)
 
 
 def _prepare(state: State, columns: Any, n: int) -> None:
@@ -86,7 +86,7 @@ def _start(rows: Floats) -> Floats:
     filled = np.where(gaps, 0.0, rows)
     root = np.sqrt(len(rows) - gaps.sum(axis=0))
     zeros = np.zeros(rows.shape[1])
-    return packed(0.5, 0.2, zeros, zeros, filled.T @ filled / np.outer(root, root))
+    return packed(0.5, 0.2, zeros, zeros, dsyrk(1.0, filled.T, lower=1) / np.outer(root, root))
 
 
 def _iterate(
@@ -130,16 +130,19 @@ def solve(
     # a Gaussian takes the heaviest tails that the rows do not rule out.
     least_spread = spread_error(n, d) * (0.25 if settings.shrinkage == 0 else 3.0)
     step, start = _Map(rows, settings, least_spread), _start(rows)
+    size = len(start)
+    if settings.shrinkage != 0:  # score each row out of sample, as the tracker does
+        start = np.append(start, np.zeros(n))
     eta, reason = _iterate(step, start, tol, max_iter, on_iteration)
     if reason == "collapsed":
         step.state.scalars["q_floor"], step.n_iter = REGULAR_Q_FLOOR, 0
         eta, _ = _iterate(step, start, tol, max_iter, on_iteration)
 
+    eta = eta[:size]
     _prepare(sample.state, columns, n)
     unpack(sample.state, in_units(eta, origin, unit))
     if not is_sound(sample.state):
         raise singular_error(sample.state, sample.table.labels)
-    step.state.scalars["in_sample"] = False
     n_iter = step.n_iter
     log_jacobian = np.log(unit) @ (n - np.isnan(rows).sum(axis=0)) / n
     return Solution(reason, n_iter, n, float(step(eta).merit - log_jacobian))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from regauge._kernels import codes
-from regauge._kernels.jit import Floats
+from regauge._kernels.jit import Floats, interpreted
 from regauge._kernels.m_step import unexplained
 from regauge._kernels.start import HEAD, unpack
 from regauge._kernels.state import RIDGE, G, M, State
@@ -76,11 +76,11 @@ def model_of(state: State, labels: Labels | None) -> Mixture:
     """The state's model, in the working gauge."""
     s, (m, g, scatter, ridge) = scalars_of(state), _centred(state)
     # Where rounding has eaten c - G, gamma is cut back as far as the kernels cut it.
-    explained = s["c"] - unexplained(s["c"], s["signal"])
-    share = explained / s["signal"] if s["signal"] > s["c"] / 2 else 1.0
-    sigma = s["inflation"] * (scatter + np.diag(ridge) - np.outer(g, g) * (share / s["c"]))
+    explained = s["spread"] - interpreted(unexplained)(s["spread"], s["signal"])
+    share = explained / s["signal"] if s["signal"] > s["spread"] / 2 else 1.0
+    sigma = s["inflation"] * (scatter + np.diag(ridge) - np.outer(g, g) * (share / s["spread"]))
     return Mixture.unchecked(
-        Arrays(m - g / s["c"], g / s["c"], sigma),
+        Arrays(m - g / s["spread"], g / s["spread"], sigma),
         GIG(s["p"], s["a"], s["b"]),
         live_labels(state, labels),
         codes.FAMILIES[s["family"]],
@@ -117,7 +117,7 @@ def load_eta(state: State, eta: Eta, labels: Labels | None) -> None:
 def is_sound(state: State) -> bool:
     """Whether the state's Sigma is positive definite."""
     s = scalars_of(state)
-    return bool(not s["singular"] and s["signal"] < s["c"])
+    return bool(not s["singular"] and s["signal"] < s["spread"])
 
 
 def m_step(eta: Eta, family: str = "nig", *, alpha_min: float | str | None = None) -> Mixture:

@@ -7,7 +7,7 @@ import numpy as np
 
 from regauge._kernels import codes
 from regauge._kernels.cells import idle_status
-from regauge._kernels.jit import Floats
+from regauge._kernels.jit import Floats, interpreted
 from regauge._kernels.run import run
 from regauge._kernels.state import State, copy_of
 from regauge.errors import InputError
@@ -86,7 +86,7 @@ class Engine:
         """Hold rows until there are enough, then fit them. Return how many were taken."""
         taken, needed = 0, 0
         while self.state is None and taken < len(rows):
-            status = idle_status(rows[taken], self.settings.closed_rows == "skip")
+            status = interpreted(idle_status)(rows[taken], self.settings.closed_rows == "skip")
             if status == codes.OK:
                 self.held.append(rows[taken].copy())
             block.numbers[taken] = np.nan

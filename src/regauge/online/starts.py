@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from regauge._kernels import codes
-from regauge._kernels.jit import Floats
+from regauge._kernels.jit import Floats, interpreted
 from regauge._kernels.laws import size_in_gauge
 from regauge._kernels.learn import ewma_weight
 from regauge._kernels.start import begin_tracking
@@ -33,7 +33,9 @@ def warmup_length(settings: Settings, n_assets: int) -> int:
 
 
 def _check_memory(settings: Settings, d: int) -> None:
-    w = ewma_weight(math.nan if isinstance(settings.half_life, str) else settings.half_life, d)
+    w = interpreted(ewma_weight)(
+        math.nan if isinstance(settings.half_life, str) else settings.half_life, d
+    )
     if settings.shrinkage == 0 and 2 - w <= d * w:
         raise InputError(
             f"A half-life of {settings.half_life} remembers about {(2 - w) / w:.0f} rows, too few "
@@ -56,7 +58,9 @@ def warm_start(rows: Floats, labels: Labels | None, settings: Settings) -> State
         needed = min(most, max(needed, (sample.counts >= needed).sum() + 2))
     columns = np.flatnonzero(sample.counts >= needed)
     _check_memory(settings, len(columns))
-    if solve(sample, columns, settings).reason == "collapsed":
+    # A shrunk start is an approximation anyway, and each of its iterations costs O(d^3).
+    effort = () if settings.shrinkage == 0 else (1e-5, 100)
+    if solve(sample, columns, settings, *effort).reason == "collapsed":
         logger.warning("The fit of the warm-up rows closed in on a few of them, and was held away.")
     if wild := np.flatnonzero((sample.marks == codes.SUSPECT).any(axis=0)).tolist():
         logger.info(
@@ -75,7 +79,7 @@ def model_start(model: Mixture, eta: Eta | None, n_rows: int | None, settings: S
     _check_memory(settings, model.d)
     state = settings.new_state(model.d)
     scalars, wanted = state.scalars, scalars_of(state)
-    w = ewma_weight(wanted["half_life"], model.d)
+    w = interpreted(ewma_weight)(wanted["half_life"], model.d)
     squared, cubed = w / (2 - w), w * w / (3 - 3 * w + w * w)
     if n_rows is not None and 1 / n_rows > squared:
         squared, cubed = n_rows**-1, n_rows**-2
@@ -90,12 +94,11 @@ def model_start(model: Mixture, eta: Eta | None, n_rows: int | None, settings: S
     if eta is None:
         log_size = scalars["log_scale"].item()
     given = model.rescaled(math.exp(-log_size))
-    same_location, same_sigma = _agreement(given, plain)
     scalars["shrinkage"] = wanted["shrinkage"]
-    if eta is None or (same_location and same_sigma):
+    if eta is None or _agree(given, plain):
         # The model is taken as it is; the first ridge follows the first row.
         scalars["seeded"], scalars["rebuilt_at"] = model.d, -1
-    elif same_location and settings.shrinkage != 0:
+    elif settings.shrinkage != 0 and _agree(given, plain, but_for_shrinkage=True):
         load_eta(state, eta, model.labels)
     else:
         raise InputError(
@@ -111,12 +114,11 @@ def model_start(model: Mixture, eta: Eta | None, n_rows: int | None, settings: S
     return state
 
 
-def _agreement(given: Mixture, plain: Mixture) -> tuple[bool, bool]:
-    """Whether two models share mu and gamma, and whether they share sigma."""
+def _agree(given: Mixture, plain: Mixture, but_for_shrinkage: bool = False) -> bool:
+    """Whether two models in one gauge are the same. Shrinkage leaves only E[X/Y] as it was."""
     unit = np.sqrt(given.arrays.sigma.diagonal())
+    gaps = [ours - theirs for ours, theirs in zip(given.arrays, plain.arrays, strict=True)]
+    if but_for_shrinkage:
+        return bool((np.abs(gaps[0] + gaps[1]) < 1e-6 * unit).all())
     units = unit, unit, np.outer(unit, unit)
-    mu, gamma, sigma = (
-        bool((np.abs(ours - theirs) < 1e-6 * scale).all())
-        for ours, theirs, scale in zip(given.arrays, plain.arrays, units, strict=True)
-    )
-    return mu and gamma, sigma
+    return all((np.abs(gap) < 1e-6 * scale).all() for gap, scale in zip(gaps, units, strict=True))

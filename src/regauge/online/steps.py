@@ -76,10 +76,13 @@ def _detail(status: int, marks: Marks, labels: Labels | None) -> str:
 
 def step_of(numbers: Floats, marks: Marks, labels: Labels | None, time: Hashable) -> Step:
     values = numbers.tolist()
-    status = int(values.pop())
-    values[-1] = int(values[-1])
-    detail = _detail(status, marks, labels) if status in _NAMED else ""
-    return tuple.__new__(Step, (time, codes.STATUSES[status], *values, detail))
+    status = int(values[-1])
+    values[-2], values[-1] = (
+        int(values[-2]),
+        _detail(status, marks, labels) if status in _NAMED else "",
+    )
+    values[:0] = time, codes.STATUSES[status]
+    return tuple.__new__(Step, values)
 
 
 def path_of(block: Block, labels: Labels | None, times: "pd.Index[Any] | None") -> pd.DataFrame:

@@ -4,7 +4,8 @@ import copy
 import math
 import struct
 import warnings
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import cache
 from operator import itemgetter
 from typing import Any, Unpack
 
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from regauge._kernels import codes
+from regauge._kernels.jit import for_types_of
 from regauge._kernels.run import run
 from regauge._kernels.state import State
 from regauge.errors import GaugeWarning, InputError
@@ -28,6 +30,12 @@ from regauge.settings import Options, Settings, check_number, settings_from
 
 _CELLS_A_CALL = 10**9  # rows x assets^2: about a fifth of a second between two looks at Ctrl-C
 _LARGEST_LOG_SCALE = 230.0
+_FLOAT = np.dtype(float)
+
+
+@cache
+def _run_one() -> Callable[..., int]:
+    return for_types_of(run, Settings().new_state(1), np.empty((1, 1)), *Block.blank(1, 1), True)
 
 
 class Tracker:
@@ -89,6 +97,7 @@ class Tracker:
         self._rows, self._block = np.empty((1, engine.width)), Block.blank(1, engine.width)
         self._row, self._numbers = self._rows[0], self._block.numbers[0]
         self._marks, self._pack = self._block.marks[0], struct.Struct(f"{engine.width}d").pack_into
+        self._shape = self._row.shape
         self._pick = itemgetter(*engine.labels) if engine.labels and engine.width > 1 else None
         self._index = None if engine.labels is None else as_index(engine.labels)
         self._quick = engine.state is not None and engine.settings.is_compiled
@@ -115,8 +124,8 @@ class Tracker:
     def _step(self, row: Any, time: Hashable, learning: bool) -> Step:
         engine = self._engine
         if self._quick and self._take(row):
-            block = self._block
-            outcome = run(engine.state, self._rows, block[0], block[1], block[2], learning)
+            numbers, marks, directions = self._block
+            outcome = _run_one()(engine.state, self._rows, numbers, marks, directions, learning)
             if outcome != codes.BAD_VALUE:
                 if outcome:
                     engine.check(outcome)
@@ -135,9 +144,9 @@ class Tracker:
             self._index, row = index, row.array.to_numpy()
             kind = type(row)
         if kind is np.ndarray:
-            if row.shape != self._row.shape or row.dtype.kind != "f":
+            if row.shape != self._shape or not (row.dtype is _FLOAT or row.dtype.kind == "f"):
                 return False
-            self._row[:] = row
+            self._row[...] = row
             return True
         try:
             if kind is dict and self._pick and len(row) == len(self._row):
