@@ -44,7 +44,7 @@ def listing(names: Iterable[Hashable], most: int = 8) -> str:
 
 
 def as_table(data: Any) -> Table:
-    """A DataFrame, a 2-D array, a list of dicts, or one asset's returns as a Series or 1-D array."""
+    """A DataFrame, a 2-D array, a list of dicts, or one asset's Series or 1-D array."""
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise InputError(f"Expected returns, not the text {data!r}. Read a file with read_returns.")
     if isinstance(data, pd.Series):
@@ -71,7 +71,7 @@ def as_history(data: Any) -> Table:
     table = as_table(data)
     times = table.times
     if isinstance(times, pd.DatetimeIndex | pd.PeriodIndex) and not times.is_monotonic_increasing:
-        at = int(np.argmin(times[1:] >= times[:-1]))
+        at = int(np.argmin(times.values[1:] >= times.values[:-1]))
         raise InputError(
             f"Row {show_time(times[at + 1])} comes after {show_time(times[at])}, but rows must run "
             "from oldest to newest. Use sort_index() first."
@@ -151,7 +151,7 @@ def _checked(table: Table) -> Table:
 
 def _numbers(table: Table) -> Floats:
     values = np.full(table.values.shape, np.nan)
-    for (row, column), cell in np.ndenumerate(table.values):
+    for (row, column), cell in np.ndenumerate(table.values.astype(object)):
         if isinstance(cell, Real | Decimal) and not isinstance(cell, bool):
             values[row, column] = cell
         elif cell is not None and cell is not pd.NA:

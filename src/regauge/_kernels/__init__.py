@@ -9,5 +9,6 @@ and A = S + ridge, the M-step is
 
     gamma = g/c    mu = m - gamma    Sigma = inflation * (A - gg'/c).
 
-Under shrinkage c has a ridge too, and is then called the spread. P is the inverse of A, h = Pg, G = g'h, and for a row x, v = x - m and u = Pv.
+Under shrinkage the c of this M-step has a ridge too; with it, it is called the spread.
+P is the inverse of A, h = Pg, G = g'h, and for a row x, v = x - m and u = Pv.
 """

@@ -121,7 +121,7 @@ def moments(p: float, a: float, b: float) -> Moments:
     if a == 0.0:
         mirror = _gamma_moments(-p, 0.5 * b)
         return Moments(mirror.log_norm, -mirror.log, mirror.mean, mirror.inverse)
-    return integrate(p, a, b, np.bool_(False))[0]
+    return integrate(p, a, b, False)[0]
 
 
 @kernel
@@ -131,7 +131,7 @@ def squared_variation(p: float, a: float, b: float) -> float:
         return 1.0 / p
     if a == 0.0:
         return 1.0 / (-p - 2.0) if p < -2.0 else np.inf
-    means, covariances = integrate(p, a, b, np.bool_(True))
+    means, covariances = integrate(p, a, b, True)
     return covariances[5] / (means.mean * means.mean)
 
 

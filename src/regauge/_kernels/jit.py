@@ -38,7 +38,7 @@ def interpreted(function: Function) -> Function:
 
 
 def for_types_of(function: Function, *args: Any) -> Function:
-    """An entry that trusts its arguments to have these types. Checking them takes two microseconds."""
+    """An entry that trusts its arguments to have these types: a check takes two microseconds."""
     if not hasattr(function, "compile"):  # NUMBA_DISABLE_JIT
         return function
     return cast(Function, function.compile(tuple(map(numba.typeof, args))))

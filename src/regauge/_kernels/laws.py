@@ -27,7 +27,7 @@ def score_rows(law: Floats, unit: float, forms: Floats, out: Floats) -> None:
     prior = Law(law[0], law[1], law[2], law[3], np.nan, np.nan)
     for t in range(len(forms)):
         row = Forms(int(forms[t, 0]), forms[t, 1], forms[t, 2], forms[t, 3], forms[t, 4])
-        post = posterior(prior, row, unit, np.float64(0.0))
+        post = posterior(prior, row, unit, 0.0)
         out[t, 0], out[t, 1], out[t, 2], out[t, 3] = (
             post.log_density,
             post.log,

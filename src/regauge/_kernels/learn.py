@@ -54,7 +54,7 @@ def learn(state: State, seen: Seen, post: Posterior, w: float) -> float:
     s.c, s.log_y = floor_spread(
         ((1.0 - w) * (1.0 + s.c) + w * post.mean * mismatch) * inverse - 1.0,
         (1.0 - w) * s.log_y + w * (post.log + s.offset) + log_inverse,
-        np.float64(_LEAST_SPREAD),
+        _LEAST_SPREAD,
     )
     s.log_scale -= log_inverse
     s.a, s.b = s.a / inverse, s.b * inverse

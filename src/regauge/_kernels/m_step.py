@@ -5,7 +5,7 @@ import numpy as np
 from regauge._kernels.jit import kernel
 from regauge._kernels.matrix import invert
 from regauge._kernels.mixing import Law, fit_law
-from regauge._kernels.shrinkage import inflation, skew_ridge, top_up_ridge
+from regauge._kernels.shrinkage import calibrate, top_up_ridge
 from regauge._kernels.state import State
 
 
@@ -45,4 +45,4 @@ def m_step(state: State) -> None:
     alpha_min = s.alpha_min + s.alpha_min_per_asset * s.d
     law = fit_law(s.family, s.log_y, s.c, alpha_min, current_law(state))
     s.p, s.a, s.b, s.log_norm, s.mean_y, s.cv2 = law
-    s.inflation, s.spread = inflation(state), s.c + skew_ridge(state)
+    calibrate(state)

@@ -71,7 +71,7 @@ def adopt_precision(state: State) -> None:
         vectors[PENDING, i] = 0.0
         for j in range(i - i % WIDTH, i):
             precision[j, i] = precision[i, j]
-    multiply(state, vectors, np.int64(G), vectors, np.int64(H))
+    multiply(state, vectors, G, vectors, H)
     s.signal = dot(vectors[G], vectors[H], s.d)
 
 

@@ -53,7 +53,7 @@ def _newton(p: float, a: float, b: float, log_y: float, c: float, bar: float) ->
     best = Law(np.nan, a, b, np.nan, np.nan, np.nan)
     dp = da = db = length = 0.0
     for _ in range(100):
-        means, (ll, il, ii, yl, yi, yy) = gig.integrate(p, a, b, np.bool_(True))
+        means, (ll, il, ii, yl, yi, yy) = gig.integrate(p, a, b, True)
         value = _objective(p, a, b, means.log_norm, log_y, c)
         if value >= bar:
             best = Law(p, a, b, means.log_norm, means.mean, yy / (means.mean * means.mean))
@@ -99,7 +99,7 @@ def _fit_interior(inverse: Law, gamma: Law, log_y: float, c: float, last: Law) -
 @kernel
 def _fit_gamma(log_y: float, c: float, alpha_min: float) -> Law:
     shape = max(_gamma_shape(np.log1p(c) - log_y), alpha_min)
-    return law_of(shape, 2.0 * shape / (1.0 + c), np.float64(0.0))
+    return law_of(shape, 2.0 * shape / (1.0 + c), 0.0)
 
 
 @kernel
@@ -111,10 +111,10 @@ def fit_law(family: int, log_y: float, c: float, alpha_min: float, last: Law) ->
     if family == VG:
         return _fit_gamma(log_y, c, alpha_min)
     shape = _gamma_shape(log_y)
-    inverse = law_of(-shape, np.float64(0.0), 2.0 * shape)
+    inverse = law_of(-shape, 0.0, 2.0 * shape)
     if family == NINVG or inverse.mean <= 1.0 + c:
         return inverse
-    gamma = _fit_gamma(log_y, c, np.float64(0.0))
+    gamma = _fit_gamma(log_y, c, 0.0)
     if gamma.p > 1.0 and 0.5 * gamma.a <= gamma.p - 1.0:  # its E[1/Y] is at most 1
         return gamma
     return _fit_interior(inverse, gamma, log_y, c, last)

@@ -7,6 +7,7 @@ from regauge._kernels.e_step import Forms, Posterior
 from regauge._kernels.gauges import has_safe_mean, log_size
 from regauge._kernels.jit import Floats, kernel, reduction
 from regauge._kernels.m_step import current_law, unexplained
+from regauge._kernels.noise import chance_signal
 from regauge._kernels.state import DIRECTIONS, H, State
 
 
@@ -15,7 +16,7 @@ def write_scores(state: State, forms: Forms, post: Posterior, out: Floats) -> No
     law = current_law(state)
     unit = law.mean
     if not has_safe_mean(law):
-        unit = np.exp(log_size(np.int64(codes.GEOMETRIC), law, np.float64(0.0))[0])
+        unit = np.exp(log_size(codes.GEOMETRIC, law, 0.0)[0])
     linear = forms.cross / forms.q_tilde if forms.q_tilde > 0.0 else np.nan
     out[codes.LOG_DENSITY] = post.log_density
     out[codes.Y_POSTERIOR] = post.mean / unit
@@ -34,13 +35,18 @@ def _times(factor: float, value: float) -> float:
 @kernel
 def write_model(state: State, out: Floats) -> None:
     s = state.scalars[0]
-    q_tilde = max(s.signal, 0.0) / (s.spread * unexplained(s.spread, s.signal) * s.inflation)
+    per_signal = 1.0 / (s.spread * unexplained(s.spread, s.signal) * s.inflation)
+    q_tilde, floor = max(s.signal, 0.0) * per_signal, chance_signal(state) * per_signal
     log_scale = s.log_scale + s.offset
     out[codes.MEAN_Y] = s.mean_y * np.exp(log_scale) if s.mean_y < np.inf else np.inf
     out[codes.GAUGE_DRIFT] = s.drift
     out[codes.CV2] = s.cv2
     out[codes.KAPPA_LEV] = _times(s.mean_y, q_tilde)
     out[codes.KAPPA] = _times(s.mean_y * s.cv2, q_tilde)
+    out[codes.KAPPA_LEV_FLOOR] = _times(s.mean_y, floor)
+    out[codes.KAPPA_FLOOR] = _times(s.mean_y * s.cv2, floor)
+    out[codes.KAPPA_LEV_DEBIASED] = _times(s.mean_y, q_tilde - floor)
+    out[codes.KAPPA_DEBIASED] = _times(s.mean_y * s.cv2, q_tilde - floor)
 
 
 @reduction

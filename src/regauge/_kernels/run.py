@@ -11,6 +11,7 @@ from regauge._kernels.jit import Floats, Marks, entry, kernel
 from regauge._kernels.learn import ewma_weight, learn, next_weight
 from regauge._kernels.m_step import m_step, refresh_precision
 from regauge._kernels.matrix import multiply, settle
+from regauge._kernels.noise import advance_noise
 from regauge._kernels.policy import apply_policy
 from regauge._kernels.readouts import turn_direction, write_direction, write_model, write_scores
 from regauge._kernels.state import State, U, V
@@ -23,7 +24,7 @@ _OUTSIZED_ROWS_REFUSED = 3  # in a row; after that the new size is taken to be r
 
 @kernel
 def _apply_precision(state: State) -> Seen:
-    multiply(state, state.work, np.int64(V), state.work, np.int64(U))
+    multiply(state, state.work, V, state.work, U)
     return measure(state, state.work[V], state.work[U])
 
 
@@ -47,6 +48,7 @@ def _absorb(state: State, k: int, seen: Seen, post: Posterior) -> bool:
     if k > 0:
         learn_gaps(state, k, seen, post, state.work[V], w / (1.0 - w))
         seen = _apply_precision(state)
+    advance_noise(state, w)
     gain = learn(state, seen, post, w)
     period = _PLAIN_PERIOD if s.shrinkage == 0.0 else _RIDGE_PERIOD
     worn = gain > _LARGEST_GAIN or s.decay < np.exp(-4.0 * period)

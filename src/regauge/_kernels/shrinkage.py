@@ -1,4 +1,4 @@
-"""The ridges on S and on gamma, and the factor that keeps the first from moving the scale of Sigma."""
+"""The ridges on S and on gamma, and the factor that keeps the scale of Sigma in place."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ def _strength(state: State) -> float:
 
 @kernel
 def skew_ridge(state: State) -> float:
-    """What is added to c in gamma = g/c: a weak normal prior on gamma, of covariance about Sigma / d.
+    """What is added to c in gamma = g/c: a normal prior on gamma, of covariance about Sigma / d.
 
     Without it, nearly Gaussian rows let gamma grow until Sigma is singular along it, and the noise
     in gamma pulls every row's posterior toward E[Y], which reads as a small cv2.
@@ -59,13 +59,12 @@ def optimism(state: State, freedom: float) -> float:
 
 
 @kernel
-def inflation(state: State) -> float:
-    """The factor on Sigma under which v' Sigma^-1 v averages d on new rows.
+def calibrate(state: State) -> None:
+    """Set the spread, the optimism, and the inflation, under which v' Sigma^-1 v averages d.
 
-    Without it the gauge would drift, and the drift would read as variance of Y.
+    Without the inflation the gauge would drift, and the drift would read as variance of Y.
     """
     s, vectors = state.scalars[0], state.vectors
-    if s.shrinkage == 0.0 or s.seeded == s.d:
-        return 1.0
     freedom = s.d - dot(vectors[RIDGE], vectors[P_DIAGONAL], s.d)  # tr(PS)
-    return float(freedom / s.d * optimism(state, freedom))
+    s.spread, s.optimism = s.c + skew_ridge(state), optimism(state, freedom)
+    s.inflation = 1.0 if s.shrinkage == 0.0 or s.seeded == s.d else freedom / s.d * s.optimism

@@ -5,6 +5,7 @@ import numpy as np
 from regauge._kernels.jit import Floats, entry, kernel
 from regauge._kernels.learn import ewma_weight
 from regauge._kernels.m_step import m_step, refresh_precision
+from regauge._kernels.noise import start_noise
 from regauge._kernels.policy import log_det_per_asset, log_scale_to_gauge, rescale
 from regauge._kernels.readouts import turn_direction, write_model
 from regauge._kernels.state import P_DIAGONAL, S_DIAGONAL, G, M, State
@@ -54,6 +55,7 @@ def begin_tracking(state: State) -> None:
     s = state.scalars[0]
     s.weight = ewma_weight(s.half_life, s.d)
     s.log_det_start = log_det_per_asset(state) - s.log_scale - s.offset
+    start_noise(state)
     weigh_market(state)
     find_duplicates(state)
     turn_direction(state)

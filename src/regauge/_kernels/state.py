@@ -42,6 +42,7 @@ SCALARS = np.dtype(
         ("weights_squared", _FLOAT),
         ("weights_cubed", _FLOAT),
         ("seeded", _FLOAT),  # how many assets' worth of S was given, not learned
+        ("skew_noise", _FLOAT),  # the variance of g, over c S
         # eta, in the working gauge.
         ("d", _INT),
         ("log_y", _FLOAT),
@@ -54,6 +55,7 @@ SCALARS = np.dtype(
         ("rebuilt_at", _INT),
         ("singular", _INT),
         # The model, in the working gauge.
+        ("optimism", _FLOAT),
         ("inflation", _FLOAT),
         ("spread", _FLOAT),  # c and the ridge on gamma
         ("p", _FLOAT),

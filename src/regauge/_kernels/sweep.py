@@ -22,7 +22,7 @@ def mark_quotes(state: State, rows: Floats, marks: Marks) -> None:
         s.tick += idle == codes.OK
         for j in range(rows.shape[1]):
             marks[t, j] = idle or read_cell(
-                state.assets[j], rows[t, j], s.tick, s.skip_stale != 0, np.bool_(True)
+                state.assets[j], rows[t, j], s.tick, s.skip_stale != 0, True
             )
 
 
@@ -72,7 +72,7 @@ def cap_ticks(state: State, rows: Floats, marks: Marks) -> None:
 def _left_out(seen: Seen, w: float, f: float) -> Seen:
     """Undo `learn` for a row that had weight w and share f.
 
-    With more assets than rows, a row's distance in the sample says more of its weight than of its Y.
+    With more assets than rows, a row's distance in the sample tells its weight, not its Y.
     """
     f = min(f, 0.5)
     odds, pull = f / (1.0 - f), (w - f) / (1.0 - f)
@@ -137,8 +137,7 @@ def expect(
             if len(log_weights) > 0:
                 log_weights[first + t] = np.log(post.inverse)
             if k > 0:
-                one = np.float64(1.0)
-                add_uncertainty(state, k, complete_row(state, k, seen, post, v, plain, one), one)
+                add_uncertainty(state, k, complete_row(state, k, seen, post, v, plain, 1.0), 1.0)
             log_density += post.log_density
             log_y, inverse, mean = log_y + post.log, inverse + post.inverse, mean + post.mean
             floored += post.floored

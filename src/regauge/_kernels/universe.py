@@ -64,7 +64,7 @@ def _end_probation(asset: Any, held: Floats, sizes: Floats) -> None:
     """Start the sums from the first returns, scaled by the third largest: glitches come in twos."""
     for i in range(PROBATION):
         sizes[i] = abs(held[i])
-    lapack.sort(sizes, np.int64(PROBATION))
+    lapack.sort(sizes, PROBATION)
     asset.xx = asset.xf = asset.ff = 0.0
     for i in range(PROBATION):
         _add(asset, held[i], held[PROBATION + i], sizes[PROBATION - 3])

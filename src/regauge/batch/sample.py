@@ -51,7 +51,7 @@ def screen(table: Table, settings: Settings) -> Sample:
 def _medians(rows: Floats) -> Floats:
     """By column, without NaN. The upper one of two, which is quicker and as good."""
     ordered = np.sort(rows, axis=0)
-    return ordered[(~np.isnan(rows)).sum(axis=0) // 2, np.arange(rows.shape[1])]
+    return np.take_along_axis(ordered, (~np.isnan(rows)).sum(axis=0, keepdims=True) // 2, 0).ravel()
 
 
 def _cap_bad_ticks(sample: Sample) -> None:

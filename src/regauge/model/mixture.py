@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -280,7 +280,7 @@ class Mixture:
 
 
 def _solve(lower: Floats, right: Floats, transposed: bool = False) -> Floats:
-    trans = "T" if transposed else "N"
+    trans: Literal["T", "N"] = "T" if transposed else "N"
     return np.asarray(solve_triangular(lower, right, trans, lower=True, check_finite=False))
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from regauge._kernels.jit import Floats
 from regauge.errors import InputError
-from regauge.model.labelled import frozen
+from regauge.model.labelled import as_index, frozen
 from regauge.rows import Labels, listing
 
 
@@ -48,7 +48,7 @@ def _finite(name: str, value: Any, labels: Labels | None) -> Floats:
     if labels is not None and isinstance(value, pd.Series | pd.DataFrame):
         if any(set(axis) != set(labels) for axis in value.axes):
             raise InputError(f"{name} has other labels than {listing(labels)}. Make them agree.")
-        order = list(labels)
+        order = as_index(labels)
         value = value.loc[order] if isinstance(value, pd.Series) else value.loc[order, order]
     try:
         array = np.asarray(value, float)

@@ -97,7 +97,7 @@ def model_start(model: Mixture, eta: Eta | None, n_rows: int | None, settings: S
     scalars["shrinkage"] = wanted["shrinkage"]
     if eta is None or _agree(given, plain):
         # The model is taken as it is; the first ridge follows the first row.
-        scalars["seeded"], scalars["rebuilt_at"] = model.d, -1
+        scalars["seeded"], scalars["rebuilt_at"], scalars["optimism"] = model.d, -1, 1.0
     elif settings.shrinkage != 0 and _agree(given, plain, but_for_shrinkage=True):
         load_eta(state, eta, model.labels)
     else:

@@ -10,7 +10,7 @@ from regauge._kernels import codes
 from regauge._kernels.jit import Floats, Marks
 from regauge.rows import Labels, listing
 
-_STATUS_TYPE = pd.CategoricalDtype(codes.STATUSES)
+_STATUS_TYPE = pd.CategoricalDtype(list(codes.STATUSES))
 _NAMED = {codes.SUSPECT: "wild value in", codes.LISTED: "listed", codes.RETIRED: "retired"}
 _OUTSIZED = "the whole row is far too large; is it in percent, or in prices?"
 
@@ -29,6 +29,10 @@ class Step(NamedTuple):
     cv2: float
     kappa_lev: float
     kappa: float
+    kappa_lev_floor: float
+    kappa_floor: float
+    kappa_lev_debiased: float
+    kappa_debiased: float
     cosine: float
     turnover: float
     n_assets: int

@@ -182,7 +182,7 @@ class Tracker:
         rows = engine.admit(table)
         if engine is self._engine and engine.width != len(self._row):
             self._use(engine)
-        block = Block.blank(*rows.shape, with_directions)
+        block = Block.blank(len(rows), engine.width, with_directions)
         size = (
             max(_CELLS_A_CALL // (engine.width + 64) ** 2, 1)
             if engine.settings.is_compiled
