@@ -6,6 +6,7 @@ from regauge._kernels.e_step import Posterior, Seen
 from regauge._kernels.jit import kernel
 from regauge._kernels.m_step import floor_spread
 from regauge._kernels.matrix import dot, flush_backlog
+from regauge._kernels.noise import advance_noise
 from regauge._kernels.state import BACKLOG, P_DIAGONAL, PENDING, S_DIAGONAL, G, H, M, State, U, V
 
 BASE_HALF_LIFE = 126.0
@@ -28,7 +29,6 @@ def next_weight(state: State) -> float:
     s.count += 1.0
     w = max(s.weight, 1.0 / s.count)
     s.weights_squared = (1.0 - w) ** 2 * s.weights_squared + w * w
-    s.weights_cubed = (1.0 - w) ** 3 * s.weights_cubed + w * w * w
     s.seeded *= (1.0 - w) ** 2
     s.weight_since_rebuild += w
     return float(w)
@@ -56,6 +56,7 @@ def learn(state: State, seen: Seen, post: Posterior, w: float) -> float:
         (1.0 - w) * s.log_y + w * (post.log + s.offset) + log_inverse,
         _LEAST_SPREAD,
     )
+    advance_noise(state, w, inverse, post.mean * mismatch, post.inverse / mismatch)
     s.log_scale -= log_inverse
     s.a, s.b = s.a / inverse, s.b * inverse
 

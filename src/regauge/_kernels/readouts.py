@@ -6,8 +6,8 @@ from regauge._kernels import codes
 from regauge._kernels.e_step import Forms, Posterior
 from regauge._kernels.gauges import has_safe_mean, log_size
 from regauge._kernels.jit import Floats, kernel, reduction
-from regauge._kernels.m_step import current_law, unexplained
-from regauge._kernels.noise import chance_signal
+from regauge._kernels.m_step import current_law
+from regauge._kernels.noise import skew_and_floor
 from regauge._kernels.state import DIRECTIONS, H, State
 
 
@@ -35,8 +35,7 @@ def _times(factor: float, value: float) -> float:
 @kernel
 def write_model(state: State, out: Floats) -> None:
     s = state.scalars[0]
-    per_signal = 1.0 / (s.spread * unexplained(s.spread, s.signal) * s.inflation)
-    q_tilde, floor = max(s.signal, 0.0) * per_signal, chance_signal(state) * per_signal
+    q_tilde, floor = skew_and_floor(state)
     log_scale = s.log_scale + s.offset
     out[codes.MEAN_Y] = s.mean_y * np.exp(log_scale) if s.mean_y < np.inf else np.inf
     out[codes.GAUGE_DRIFT] = s.drift

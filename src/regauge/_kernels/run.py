@@ -11,7 +11,6 @@ from regauge._kernels.jit import Floats, Marks, entry, kernel
 from regauge._kernels.learn import ewma_weight, learn, next_weight
 from regauge._kernels.m_step import m_step, refresh_precision
 from regauge._kernels.matrix import multiply, settle
-from regauge._kernels.noise import advance_noise
 from regauge._kernels.policy import apply_policy
 from regauge._kernels.readouts import turn_direction, write_direction, write_model, write_scores
 from regauge._kernels.state import State, U, V
@@ -48,7 +47,6 @@ def _absorb(state: State, k: int, seen: Seen, post: Posterior) -> bool:
     if k > 0:
         learn_gaps(state, k, seen, post, state.work[V], w / (1.0 - w))
         seen = _apply_precision(state)
-    advance_noise(state, w)
     gain = learn(state, seen, post, w)
     period = _PLAIN_PERIOD if s.shrinkage == 0.0 else _RIDGE_PERIOD
     worn = gain > _LARGEST_GAIN or s.decay < np.exp(-4.0 * period)

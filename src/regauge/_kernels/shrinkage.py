@@ -51,9 +51,9 @@ def optimism(state: State, freedom: float) -> float:
     and for exponential ones (k -> 0); in between, r and k are matched to sum(w^2) and sum(w^3).
     """
     s = state.scalars[0]
-    skew = 1.5 * s.weights_cubed / (s.weights_squared * s.weights_squared)
+    skew = 1.5 * s.shares * s.shares_cubed / (s.shares_squared * s.shares_squared)
     k = min(max((2.0 - skew) / (skew - 1.0), 1e-6), 1.0)
-    load = 2.0 * s.weights_squared / (1.0 + k) * freedom * (1.0 - s.seeded / s.d)
+    load = 2.0 * s.shares_squared / (s.shares**2 * (1.0 + k)) * freedom * (1.0 - s.seeded / s.d)
     load = min(max(load, 1e-12), 0.95 / k, 5.0)
     return float(np.expm1(-np.log1p(-k * load) / k) / load)
 

@@ -40,7 +40,13 @@ SCALARS = np.dtype(
         ("count", _FLOAT),  # rows learned; inf if there is no 1/n phase
         ("weight", _FLOAT),  # of the EWMA
         ("weights_squared", _FLOAT),
-        ("weights_cubed", _FLOAT),
+        # Sums of each row's share z of S. It falls behind the weight w while the gauge drifts.
+        ("shares", _FLOAT),
+        ("shares_squared", _FLOAT),
+        ("shares_cubed", _FLOAT),
+        ("overlap", _FLOAT),  # sum(w z)
+        ("overlap_y", _FLOAT),  # sum(w z E[Y | x])
+        ("overlap_inverse", _FLOAT),  # sum(w z E[1/Y | x])
         ("seeded", _FLOAT),  # how many assets' worth of S was given, not learned
         ("skew_noise", _FLOAT),  # the variance of g, over c S
         # eta, in the working gauge.
@@ -146,6 +152,13 @@ def allocate(n_columns: int, lag: int) -> State:
         gaps=np.zeros(room, np.int64),
         panels=_aligned(3, room, room),
     )
+
+
+def set_weights(state: State, count: float, squared: float, cubed: float) -> None:
+    """Say what lies behind eta: `count` rows, whose weights have these sums of powers."""
+    scalars = state.scalars
+    scalars["count"], scalars["shares"], scalars["shares_cubed"] = count, 1.0, cubed
+    scalars["weights_squared"] = scalars["shares_squared"] = squared
 
 
 def copy_of(state: State, n_columns: int | None = None) -> State:

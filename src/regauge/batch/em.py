@@ -14,7 +14,7 @@ from scipy.linalg.blas import dsyrk
 
 from regauge._kernels.jit import Floats
 from regauge._kernels.start import HEAD, unpack
-from regauge._kernels.state import State
+from regauge._kernels.state import State, set_weights
 from regauge._kernels.sweep import expect
 from regauge.batch.anderson import Iterate, accelerate
 from regauge.batch.sample import Sample, usable_rows
@@ -66,8 +66,7 @@ class _Map:
 
 def _prepare(state: State, columns: Any, n: int) -> None:
     seat(state, columns)
-    scalars = state.scalars
-    scalars["count"], scalars["weights_squared"], scalars["weights_cubed"] = n, n**-1, n**-2
+    set_weights(state, n, n**-1, n**-2)
 
 
 def _standardised(rows: Floats) -> tuple[Floats, Floats, Floats]:

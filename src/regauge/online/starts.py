@@ -10,7 +10,7 @@ from regauge._kernels.jit import Floats, interpreted
 from regauge._kernels.laws import size_in_gauge
 from regauge._kernels.learn import ewma_weight
 from regauge._kernels.start import begin_tracking
-from regauge._kernels.state import State
+from regauge._kernels.state import State, set_weights
 from regauge.batch.em import solve
 from regauge.batch.sample import screen
 from regauge.errors import InputError
@@ -83,8 +83,7 @@ def model_start(model: Mixture, eta: Eta | None, n_rows: int | None, settings: S
     squared, cubed = w / (2 - w), w * w / (3 - 3 * w + w * w)
     if n_rows is not None and 1 / n_rows > squared:
         squared, cubed = n_rows**-1, n_rows**-2
-    scalars["count"] = math.inf if n_rows is None else n_rows
-    scalars["weights_squared"], scalars["weights_cubed"] = squared, cubed
+    set_weights(state, math.inf if n_rows is None else n_rows, squared, cubed)
 
     # eta's plain M-step is held against the model, to find the gauge between them.
     scalars["family"], scalars["shrinkage"] = codes.FAMILIES.index(model.family), 0
