@@ -11,8 +11,16 @@ from regauge.errors import ConvergenceWarning, GaugeWarning, InputError, Regauge
 if TYPE_CHECKING:
     from regauge._kernels.codes import FAMILIES, GAUGES, STATUSES
     from regauge.analysis.compare import Comparison, compare
+    from regauge.analysis.nulls import (
+        Bootstrap,
+        Null,
+        bootstrap_direction,
+        null_of_fit,
+        null_of_path,
+    )
     from regauge.analysis.replay import Replay, replay
     from regauge.analysis.simulate import Stream, simulate
+    from regauge.analysis.skew import SkewTest, skew_test
     from regauge.batch import Fit, fit_batch
     from regauge.io import read_returns
     from regauge.model.eta import Eta
@@ -28,6 +36,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "_kernels.codes": ("FAMILIES", "GAUGES", "STATUSES"),
     "analysis.compare": ("Comparison", "compare"),
+    "analysis.nulls": ("Bootstrap", "Null", "bootstrap_direction", "null_of_fit", "null_of_path"),
+    "analysis.skew": ("SkewTest", "skew_test"),
     "analysis.replay": ("Replay", "replay"),
     "analysis.simulate": ("Stream", "simulate"),
     "batch": ("Fit", "fit_batch"),
@@ -46,6 +56,7 @@ __all__ = [
     "GAUGES",
     "GIG",
     "STATUSES",
+    "Bootstrap",
     "Comparison",
     "ConvergenceWarning",
     "Eta",
@@ -53,21 +64,27 @@ __all__ = [
     "GaugeWarning",
     "InputError",
     "Mixture",
+    "Null",
     "Policy",
     "PolicyView",
     "RegaugeWarning",
     "Replay",
     "Rescale",
+    "SkewTest",
     "Step",
     "Stream",
     "Trace",
     "Tracker",
+    "bootstrap_direction",
     "compare",
     "fit_batch",
     "m_step",
+    "null_of_fit",
+    "null_of_path",
     "read_returns",
     "replay",
     "simulate",
+    "skew_test",
 ]
 
 

@@ -99,7 +99,7 @@ class Settings:
             ("warmup", 5, math.inf),
             ("shrinkage", 0, 100),
         ):
-            if (value := getattr(self, name)) != "auto":
+            if not (isinstance(value := getattr(self, name), str) and value == "auto"):
                 check_number(name, value, least, most, whole=name == "warmup", other=', or "auto"')
         if self.alpha_min is not None:
             if self.family != "vg":

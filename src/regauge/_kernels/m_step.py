@@ -34,8 +34,7 @@ def refresh_precision(state: State) -> None:
     """Renew the ridge and P from a settled S."""
     s = state.scalars[0]
     top_up_ridge(state)
-    sound = invert(state)
-    s.singular = not (sound or (s.shrinkage != 0.0 and np.isfinite(s.log_det)))
+    invert(state)
     s.weight_since_rebuild, s.rebuilt_at = 0.0, s.tick
 
 

@@ -11,8 +11,8 @@ from regauge._kernels.jit import Floats, kernel, reduction
 from regauge._kernels.lanes import WIDTH, load, multiply_add, repeat, store, total
 from regauge._kernels.state import P_DIAGONAL, PENDING, RIDGE, S_DIAGONAL, G, H, State
 
-SINGULAR_ABOVE = 1e12
-"""An asset's variance over its variance given the others, past which four digits are left."""
+# An asset's variance over its variance given the others. At the first, four digits are left.
+_SINGULAR_ABOVE, _FRAGILE_ABOVE = 1e12, 1e6
 
 
 @reduction
@@ -99,27 +99,35 @@ def settle(state: State) -> None:
 
 
 @kernel
-def invert(state: State) -> bool:
-    """Rebuild P, log|A|, h and G from a settled S and ridge. Return whether A was sound.
-
-    If it was not, the ridge is raised until it is, so that the row under way can be finished.
-    """
-    s, precision, vectors = state.scalars[0], state.precision, state.vectors
-    sound, rescue = True, 1.0 / SINGULAR_ABOVE
-    for _ in range(6):
-        for i in range(s.d):
-            source, target = state.scatter[i], precision[i]
-            for j in range(i + 1):
-                target[j] = source[j]
-            target[i] += vectors[RIDGE, i]
-        s.log_det = lapack.cholesky(precision, s.d)
-        if np.isfinite(s.log_det):
-            break
-        for i in range(s.d):
-            vectors[RIDGE, i] += rescue * vectors[S_DIAGONAL, i]
-        sound, rescue = False, rescue * 1e3
-    lapack.invert_from_factor(precision, s.d)
-    adopt_precision(state)
+def _try_to_invert(state: State) -> float:
+    """Return the largest ratio of an asset's variance to its variance given the others."""
+    s, precision = state.scalars[0], state.precision
     for i in range(s.d):
-        sound = sound and precision[i, i] * vectors[S_DIAGONAL, i] < SINGULAR_ABOVE
-    return sound
+        source, target = state.scatter[i], precision[i]
+        for j in range(i + 1):
+            target[j] = source[j]
+        target[i] += state.vectors[RIDGE, i]
+    s.log_det = lapack.cholesky(precision, s.d)
+    if not np.isfinite(s.log_det):
+        return np.inf
+    lapack.invert_from_factor(precision, s.d)
+    ratio = 0.0
+    for i in range(s.d):
+        ratio = max(ratio, precision[i, i] * state.scatter[i, i])
+    return ratio
+
+
+@kernel
+def invert(state: State) -> None:
+    """Rebuild P, log|A|, h and G from a settled S and ridge.
+
+    If A is singular, that is flagged, and the ridge is raised until the row can be finished.
+    """
+    s, ratio = state.scalars[0], _try_to_invert(state)
+    s.singular, s.fragile = ratio > _SINGULAR_ABOVE, ratio > _FRAGILE_ABOVE
+    rescue = 1e-10
+    while ratio > _SINGULAR_ABOVE and rescue < 1e3:
+        for i in range(s.d):
+            state.vectors[RIDGE, i] += rescue * state.scatter[i, i]
+        ratio, rescue = _try_to_invert(state), rescue * 1e3
+    adopt_precision(state)

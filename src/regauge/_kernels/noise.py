@@ -13,7 +13,7 @@ from regauge._kernels.state import State
 
 
 @kernel
-def _rates(state: State) -> tuple[float, float]:
+def skew_rates(state: State) -> tuple[float, float]:
     """The share of the information on gamma that X carries, and of its error that a row corrects.
 
     The first is exact for Student's t with the same c, and close for the other families.
@@ -27,7 +27,7 @@ def _rates(state: State) -> tuple[float, float]:
 def start_noise(state: State) -> None:
     """The noise of a batch fit; none for a model that was given."""
     s = state.scalars[0]
-    observed, corrected = _rates(state)
+    observed, corrected = skew_rates(state)
     s.skew_noise = s.weights_squared * observed / (corrected * corrected)
     s.overlap = s.overlap_inverse = s.weights_squared
     s.overlap_y = s.overlap * (1.0 + s.c)
@@ -37,7 +37,7 @@ def start_noise(state: State) -> None:
 def advance_noise(state: State, w: float, rescale: float, y: float, inverse_y: float) -> None:
     """Add a row of weight w, after which the working gauge maps Y to rescale * Y."""
     s = state.scalars[0]
-    observed, corrected = _rates(state)
+    observed, corrected = skew_rates(state)
     s.skew_noise = (1.0 - w * corrected) ** 2 * s.skew_noise + w * w * observed
     keep, z = (1.0 - w) / rescale, w / rescale
     s.shares = keep * s.shares + z

@@ -11,7 +11,7 @@ from regauge._kernels.jit import Floats, Marks, entry, kernel
 from regauge._kernels.learn import ewma_weight, learn, next_weight
 from regauge._kernels.m_step import m_step, refresh_precision
 from regauge._kernels.matrix import multiply, settle
-from regauge._kernels.policy import apply_policy
+from regauge._kernels.policy import apply_policy, log_det_per_asset
 from regauge._kernels.readouts import turn_direction, write_direction, write_model, write_scores
 from regauge._kernels.state import State, U, V
 
@@ -84,7 +84,9 @@ def _step(state: State, row: Floats, out: Floats, marks: Marks, learning: bool) 
         universe.note_newcomers(state, row, marks, inverse_y)
     if scored:
         rebuild = _absorb(state, k, seen, post)
-    if rebuild or universe.review_is_due(state):
+    reshaped = s.n_unsettled > 0 and (rebuild or universe.review_is_due(state))
+    size_before = log_det_per_asset(state) if reshaped else 0.0
+    if rebuild or reshaped:
         settle(state)
         universe.review(state, marks)
         s.weight = ewma_weight(s.half_life, s.d)
@@ -92,6 +94,8 @@ def _step(state: State, row: Floats, out: Floats, marks: Marks, learning: bool) 
     elif not scored:
         return status
     m_step(state)
+    if reshaped:  # other assets bring other units, which det_sigma_x must not read as drift
+        s.log_det_start += log_det_per_asset(state) - size_before
     apply_policy(state)
     out[codes.COSINE], out[codes.TURNOVER] = turn_direction(state)
     return status
@@ -112,8 +116,6 @@ def run(
             return codes.BAD_VALUE
     had_fallen_back = s.fell_back > 0
     for t in range(len(rows)):
-        if s.singular:
-            return codes.SINGULAR
         row, numbers, cells = rows[t], out[t], marks[t]
         for i in range(codes.N_ASSETS):
             numbers[i] = np.nan
@@ -130,4 +132,7 @@ def run(
         write_model(state, numbers)
         if len(directions) > 0:
             write_direction(state, directions[t])
+        if s.singular:
+            s.singular = False
+            return codes.SINGULAR
     return codes.DONE_IN_FALLBACK_GAUGE if s.fell_back > 0 and not had_fallen_back else codes.DONE

@@ -60,6 +60,7 @@ SCALARS = np.dtype(
         ("weight_since_rebuild", _FLOAT),
         ("rebuilt_at", _INT),
         ("singular", _INT),
+        ("fragile", _INT),  # near enough to singular that one row may get there
         # The model, in the working gauge.
         ("optimism", _FLOAT),
         ("inflation", _FLOAT),

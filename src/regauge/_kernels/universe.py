@@ -76,7 +76,10 @@ def _end_probation(asset: Any, held: Floats, sizes: Floats) -> None:
 def note_newcomers(state: State, row: Floats, marks: Marks, inverse_y: float) -> None:
     """Add the row, weighted by its E[1/Y | x], to each newcomer's regression."""
     s, root = state.scalars[0], np.sqrt(inverse_y)
-    market = root * dot(state.vectors[MARKET], state.work[V], s.d)
+    quoted = False  # if none of the market is, V holds a guess at it, made from the newcomers
+    for j in range(len(row)):
+        quoted |= state.assets[j].age < 0 and marks[j] == codes.OK
+    market = root * dot(state.vectors[MARKET], state.work[V], s.d) if quoted else 0.0
     for j in range(len(row)):
         asset, held = state.assets[j], state.probation[j]
         if marks[j] == codes.STALE or np.isnan(row[j]):

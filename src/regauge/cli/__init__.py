@@ -1,1 +1,59 @@
-"""The `regauge` command."""
+"""The `regauge` command. Each subcommand is a module with `configure(parser)` and `run(args)`."""
+
+import logging
+import os
+import sys
+import warnings
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib import import_module
+
+from regauge import __version__
+from regauge.errors import InputError, RegaugeWarning
+
+_COMMANDS = ("replay", "compare", "fit", "simulate", "inspect")
+_BAD_INPUT, _INTERRUPTED = 2, 130
+
+logger = logging.getLogger("regauge")
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="regauge", description="Track heavy-tailed, skewed returns by online EM."
+    )
+    parser.add_argument("--version", action="version", version=f"regauge {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in _COMMANDS:
+        module = import_module(f"regauge.cli.{name}")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.configure(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    handler, level = logging.StreamHandler(), logger.level
+    handler.setFormatter(logging.Formatter("regauge: %(message)s"))
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("once", RegaugeWarning)
+            warnings.showwarning = lambda message, *_, **__: logger.warning("%s", message)
+            code = int(args.run(args) or 0)
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # such as `| head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except InputError as error:
+        logger.error("error: %s", error)
+    except OSError as error:
+        logger.error("error: cannot write %s: %s.", error.filename or "the output", error.strerror)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+    return _BAD_INPUT

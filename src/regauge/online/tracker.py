@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from regauge._kernels import codes
-from regauge._kernels.jit import for_types_of
+from regauge._kernels.jit import for_types_of, interpreted
+from regauge._kernels.noise import skew_rates
 from regauge._kernels.run import run
 from regauge._kernels.state import State
 from regauge.errors import GaugeWarning, InputError
@@ -25,7 +26,7 @@ from regauge.online.engine import Engine
 from regauge.online.starts import model_start
 from regauge.online.steps import Block, Step, Trace, path_of, step_of
 from regauge.progress import progress_bar
-from regauge.rows import Labels, Table, aligned, as_history, as_row
+from regauge.rows import Labels, Table, as_history, as_row
 from regauge.settings import Options, Settings, check_number, settings_from
 
 _CELLS_A_CALL = 10**9  # rows x assets^2: about a fifth of a second between two looks at Ctrl-C
@@ -61,6 +62,8 @@ class Tracker:
     1.0
     """
 
+    _shape: tuple[int, ...] = ()
+
     def __init__(self, **settings: Unpack[Options]) -> None:
         self._use(Engine(settings_from(settings)))
 
@@ -94,13 +97,18 @@ class Tracker:
     def _use(self, engine: Engine) -> None:
         """Set up the buffers through which a single row takes its short way to the loop."""
         self._engine = engine
+        self._quick = engine.state is not None and engine.settings.is_compiled
+        # The short way cannot be undone, so it is closed while a row might make Sigma singular.
+        at_risk = engine.state is not None and engine.settings.shrinkage == 0
+        self._fragile = self._state().scalars["fragile"].view(np.ndarray) if at_risk else (False,)
+        if (engine.width,) == self._shape:
+            return
+        self._shape = (engine.width,)
         self._rows, self._block = np.empty((1, engine.width)), Block.blank(1, engine.width)
         self._row, self._numbers = self._rows[0], self._block.numbers[0]
         self._marks, self._pack = self._block.marks[0], struct.Struct(f"{engine.width}d").pack_into
-        self._shape = self._row.shape
         self._pick = itemgetter(*engine.labels) if engine.labels and engine.width > 1 else None
         self._index = None if engine.labels is None else as_index(engine.labels)
-        self._quick = engine.state is not None and engine.settings.is_compiled
 
     def __getstate__(self) -> Engine:
         return self._engine
@@ -123,7 +131,7 @@ class Tracker:
 
     def _step(self, row: Any, time: Hashable, learning: bool) -> Step:
         engine = self._engine
-        if self._quick and self._take(row):
+        if self._quick and not self._fragile[0] and self._take(row):
             numbers, marks, directions = self._block
             outcome = _run_one()(engine.state, self._rows, numbers, marks, directions, learning)
             if outcome != codes.BAD_VALUE:
@@ -180,7 +188,7 @@ class Tracker:
         # Work that can fail part of the way is done on a copy, so an error leaves no trace.
         engine = copy.deepcopy(self._engine) if self._engine.can_fail else self._engine
         rows = engine.admit(table)
-        if engine is self._engine and engine.width != len(self._row):
+        if engine is self._engine:  # Ctrl-C must not find it wider than its buffers
             self._use(engine)
         block = Block.blank(len(rows), engine.width, with_directions)
         size = (
@@ -192,25 +200,18 @@ class Tracker:
             for start in range(0, len(rows), size):
                 engine.feed(rows[start : start + size], block.part(start, start + size))
                 advance(min(size, len(rows) - start))
-        if engine.width == len(self._row) and self._engine.state is not None:
-            self._engine = engine
-        else:
-            self._use(engine)
+        self._use(engine)
         return block
 
     def _score(self, table: Table) -> Block:
-        engine = self._engine
+        known = table.labels is None or set(table.labels) <= set(self._engine.labels or ())
+        engine = self._engine if known and self.is_warm else copy.deepcopy(self._engine)
+        rows = engine.admit(table)
+        block = Block.blank(1, engine.width)
         if engine.state is None:
-            block = Block.blank(1, engine.width)
             block.numbers[0] = *[np.nan] * codes.N_ASSETS, 0, codes.WARMUP
-            return block
-        if engine.labels is not None and not set(table.labels or ()) <= set(engine.labels):
-            engine = copy.deepcopy(engine)
-            rows = engine.admit(table)
         else:
-            rows = aligned(table, engine.labels, engine.width)
-        block = Block.blank(*rows.shape)
-        engine.check(run(engine.state or self._state(), rows, *block, False))
+            run(engine.state, rows, *block, False)
         return block
 
     @property
@@ -236,9 +237,23 @@ class Tracker:
         return float(round(-math.log(2) / math.log1p(-self._state().scalars["weight"].item())))
 
     @property
+    def noise_cosine(self) -> float:
+        """About what `cosine` would be if the skew direction were pure noise: what is left of it."""
+        s, corrected = scalars_of(self._state()), interpreted(skew_rates)(self._state())[1]
+        if s["weight"] == 0:  # under 1/t the noise shrinks as it is forgotten
+            return float(max(1 - s["lag"] / s["count"], 0) ** (corrected / 2))
+        return float((1 - s["weight"] * corrected) ** s["lag"])
+
+    @property
     def assets(self) -> Labels:
         """The assets in the model now: labels, or positions if rows come without them."""
         return live_labels(self._state(), self._engine.labels) or tuple(range(self._engine.width))
+
+    @property
+    def duplicates(self) -> Labels:
+        """The assets whose returns are a multiple of another one's."""
+        columns = np.flatnonzero(self._state().assets["duplicate"]).tolist()
+        return tuple(self._engine.labels[j] if self._engine.labels else j for j in columns)
 
     @property
     def model(self) -> Mixture:

@@ -1,0 +1,1 @@
+"""Replays, comparisons, nulls and simulations, built on the tracker and batch EM."""

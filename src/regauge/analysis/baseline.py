@@ -1,0 +1,122 @@
+"""The full-sample batch fit that a path is held against. All of it looks ahead."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regauge._kernels.cells import RETIRE_ABSENT
+from regauge._kernels.jit import Floats
+from regauge.analysis.simulate import DIRECTION, Stream
+from regauge.analysis.skew import SCREENING
+from regauge.batch import Fit, fit_batch
+from regauge.errors import InputError, RegaugeWarning
+from regauge.model.labelled import as_index
+from regauge.rows import aligned, as_history, as_row, listing
+from regauge.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """Checked returns, with their truth if it is known."""
+
+    returns: pd.DataFrame
+    truth: pd.DataFrame | None
+
+
+def history_of(returns: Any, truth: pd.DataFrame | None = None) -> History:
+    if isinstance(returns, Stream):
+        returns, truth = returns.returns, returns.truth if truth is None else truth
+    table = as_history(returns)
+    frame = pd.DataFrame(
+        table.values, table.times, table.labels and as_index(table.labels), copy=False
+    )
+    if truth is not None:
+        needed = ["cv2", "kappa_lev", "log_density", *(f"{DIRECTION}{name}" for name in frame)]
+        if lacking := [name for name in needed if name not in truth]:
+            raise InputError(f"The truth lacks {listing(lacking)}. Use the one that simulate gave.")
+        if (
+            not truth.index.equals(frame.index)
+            or truth.columns.str.startswith(DIRECTION).sum() != frame.shape[1]
+        ):
+            raise InputError("The truth is for other rows or assets. Use the whole stream with it.")
+    return History(frame, truth)
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    fit: Fit
+    returns: pd.DataFrame
+    """The rows and assets that were fitted."""
+    shrunk: bool
+
+
+def _fullest_window(returns: pd.DataFrame) -> pd.DataFrame:
+    """The largest block of assets that are all listed from its first row to its last.
+
+    To a batch fit, the years before a listing would be missing cells, and mostly guesswork.
+    """
+    quoted = returns.notna().to_numpy()
+    if quoted.all():
+        return returns
+    returns, quoted = returns.dropna(how="all"), quoted[quoted.any(axis=1)]
+    first, live = quoted.argmax(axis=0), quoted[-RETIRE_ABSENT:].any(axis=0)
+    starts = np.sort(first[live])
+    start = starts[np.argmax((len(quoted) - starts) * np.arange(1, len(starts) + 1))]
+    kept = (
+        live
+        & (first <= start)
+        & (2 * quoted[start:].sum(axis=0) >= quoted[start:, live].sum(axis=0).max())
+    )
+    return returns.iloc[start:, np.flatnonzero(kept)] if kept.any() else returns
+
+
+def fit_baseline(returns: pd.DataFrame, settings: Settings, progress: bool = False) -> Baseline:
+    """The maximum likelihood fit, or a shrunk one where the rows cannot determine that."""
+    window = _fullest_window(returns)
+    shared = {name: getattr(settings, name) for name in ("alpha_min", *SCREENING)}
+
+    def fit(shrinkage: float | str) -> Baseline:
+        with warnings.catch_warnings(
+            action="ignore", category=RegaugeWarning
+        ):  # it keeps its reason
+            result = fit_batch(
+                window,
+                settings.family,
+                shrinkage=shrinkage,
+                tol=1e-6,
+                max_iter=200,
+                progress=progress,
+                **shared,
+            )
+        return Baseline(result, window[list(result.model.labels or ())], shrinkage != 0)
+
+    try:
+        return fit(0 if len(window) > 2 * window.shape[1] else "auto")
+    except InputError:  # singular, or too few rows for some asset
+        return fit("auto")
+
+
+def cosine_reference(
+    directions: pd.DataFrame, baseline: Baseline, truth: pd.DataFrame | None, reference: Any = None
+) -> Floats:
+    """Each row's Sigma-metric cosine with the reference, the true or else the batch direction.
+
+    It is the correlation of the two tracking portfolios, under the batch Sigma, on its assets.
+    """
+    model = baseline.fit.model
+    assets = list(model.labels or ())
+    if reference is not None:
+        whole = aligned(as_row(reference), tuple(directions.columns), directions.shape[1])
+        target = np.nan_to_num(pd.DataFrame(whole, columns=directions.columns)[assets].to_numpy())
+    elif truth is not None:
+        target = truth[[f"{DIRECTION}{name}" for name in assets]].to_numpy()
+    else:
+        target = model.direction.to_numpy()[None, :]
+    own, sigma = directions[assets].to_numpy(), model.arrays.sigma
+    own_risk, target_risk = own @ sigma, target @ sigma
+    product = (own_risk * target).sum(axis=1)
+    lengths = np.sqrt((own_risk * own).sum(axis=1) * (target_risk * target).sum(axis=1))
+    return np.asarray(np.divide(product, lengths, out=np.full(len(own), np.nan), where=lengths > 0))

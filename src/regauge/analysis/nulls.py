@@ -1,0 +1,197 @@
+"""What noise alone gives: sign-flip nulls, and a block bootstrap of the skew direction.
+
+Flipping each demeaned row at random keeps the tails, the correlations and the clustering of
+volatility, and removes the skew.
+"""
+
+import math
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from regauge._kernels.jit import Floats
+from regauge.analysis.baseline import history_of
+from regauge.analysis.skew import p_value, skew_verdict
+from regauge.analysis.sweep import sweep
+from regauge.batch import fit_batch
+from regauge.errors import RegaugeWarning
+from regauge.model.mixture import Mixture
+from regauge.online.tracker import Tracker
+from regauge.settings import Options, check_number
+
+_LOOSE: dict[str, Any] = {"tol": 1e-5}  # far below the noise of a replicate
+_BAND = (0.025, 0.5, 0.975)
+_OF_FIT, _OF_PATH = ("kappa_lev", "kappa"), ("kappa_lev", "kappa", "cosine")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Null:
+    """Statistics beside their values on sign-flipped rows. Those of a path are its means."""
+
+    observed: "pd.Series[float]"
+    draws: pd.DataFrame
+    """One row a replicate."""
+    bands: pd.DataFrame | None = None
+    """For a path, by row: each statistic's low (2.5%), median and high (97.5%) under the null."""
+
+    @property
+    def p_value(self) -> float:
+        """For the hypothesis of no skew, from kappa_lev."""
+        return float(self.summary["p_value"].iloc[0])
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        table = pd.DataFrame(
+            _band(self.draws.to_numpy()).T, self.draws.columns, ["low", "median", "high"]
+        )
+        table.insert(0, "observed", self.observed)
+        table["p_value"] = [
+            p_value(self.observed[name], self.draws[name].to_numpy())
+            for name in map(str, self.draws)
+        ]
+        return table
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.summary.to_string(float_format='{:.4g}'.format)}\n{skew_verdict(self.p_value)}"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bootstrap:
+    """How well the rows determine the skew direction."""
+
+    cosines: Floats
+    """Each replicate's Sigma-metric cosine with the direction of the whole sample."""
+    weights: pd.DataFrame
+    """By asset, at unit gross: the tracking portfolio, and its low, median and high."""
+
+    def __repr__(self) -> str:
+        low, median, high = _band(self.cosines)
+        return (
+            f"Resampled in blocks, the skew direction has a cosine of {median:.2f} with the whole "
+            f"sample's (95% between {low:.2f} and {high:.2f})."
+        )
+
+
+def _band(draws: Floats) -> Floats:
+    # An order statistic, not a blend of two, because kappa can be infinite.
+    return np.asarray(np.quantile(draws, _BAND, axis=0, method="nearest"))
+
+
+def _replicate(
+    job: Callable[..., Any], n: int, seed: int, executor: Executor | None, progress: bool
+) -> Floats:
+    check_number("n", n, 1, 10**6, whole=True)
+    jobs = (partial(job, child) for child in np.random.SeedSequence(seed).spawn(n))
+    with warnings.catch_warnings(action="ignore", category=RegaugeWarning):
+        return np.array(sweep(jobs, executor, "replicates" if progress else None))
+
+
+def _flipped(rows: Floats, seed: np.random.SeedSequence | None) -> Floats:
+    """Exact zeros stay, so that closed rows and stale quotes are still seen as such."""
+    if seed is None:
+        return rows
+    moved = np.abs(rows) > 0
+    mean = np.where(moved, rows, 0).sum(axis=0) / np.maximum(moved.sum(axis=0), 1)
+    flip = np.random.default_rng(seed).integers(2, size=(len(rows), 1), dtype=bool)
+    return np.where(flip & moved, 2 * mean - rows, rows)
+
+
+def _fit_statistics(
+    rows: Floats, settings: dict[str, Any], seed: np.random.SeedSequence | None
+) -> list[float]:
+    model = fit_batch(_flipped(rows, seed), **_LOOSE | settings).model
+    return [getattr(model, name) for name in _OF_FIT]
+
+
+def _path_statistics(
+    rows: Floats, settings: Options, seed: np.random.SeedSequence | None
+) -> Floats:
+    path = Tracker(**settings).update_many(_flipped(rows, seed))
+    return np.stack([path[name].to_numpy() for name in _OF_PATH], axis=1)
+
+
+def null_of_fit(
+    returns: Any,
+    n: int = 199,
+    *,
+    seed: int = 0,
+    executor: Executor | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Null:
+    """Refit n sign-flipped samples. `settings` are those of `fit_batch`."""
+    job = partial(_fit_statistics, history_of(returns).returns.to_numpy(), settings)
+    observed = pd.Series(job(None), _OF_FIT)
+    return Null(
+        observed, pd.DataFrame(_replicate(job, n, seed, executor, progress), columns=observed.index)
+    )
+
+
+def null_of_path(
+    returns: Any,
+    n: int = 199,
+    *,
+    seed: int = 0,
+    executor: Executor | None = None,
+    progress: bool = False,
+    **settings: Unpack[Options],
+) -> Null:
+    """Replay n sign-flipped histories. `settings` are those of `Tracker`."""
+    frame = history_of(returns).returns
+    job = partial(_path_statistics, frame.to_numpy(), settings)
+    observed = pd.DataFrame(job(None), columns=list(_OF_PATH)).mean()
+    paths = _replicate(job, n, seed, executor, progress)
+    means = pd.DataFrame(
+        {name: pd.DataFrame(paths[:, :, i]).mean(axis=1) for i, name in enumerate(_OF_PATH)}
+    )
+    columns = pd.MultiIndex.from_product([_OF_PATH, ["low", "median", "high"]])
+    bands = _band(paths).transpose(1, 2, 0).reshape(len(frame), -1)
+    return Null(observed, means, pd.DataFrame(bands, frame.index, columns))
+
+
+def _resampled_direction(
+    returns: pd.DataFrame,
+    whole: Mixture,
+    block: int,
+    settings: dict[str, Any],
+    seed: np.random.SeedSequence,
+) -> Floats:
+    n = len(returns)
+    starts = np.random.default_rng(seed).integers(n - block + 1, size=math.ceil(n / block))
+    rows = (starts[:, None] + np.arange(block)).ravel()[:n]
+    direction = fit_batch(returns.iloc[rows], **_LOOSE | settings).model.direction
+    return np.asarray(direction.reindex(whole.direction.index, fill_value=0.0))
+
+
+def bootstrap_direction(
+    returns: Any,
+    n: int = 199,
+    *,
+    block: int = 21,
+    seed: int = 0,
+    executor: Executor | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Bootstrap:
+    """Refit n moving-block resamples. `settings` are those of `fit_batch`."""
+    frame = history_of(returns).returns
+    check_number("block", block, 1, len(frame) // 2, whole=True)
+    whole = fit_batch(frame, **settings).model
+    job = partial(_resampled_direction, frame, whole, block, settings)
+    directions = np.vstack([whole.direction, _replicate(job, n, seed, executor, progress)])
+    risks = directions @ whole.arrays.sigma
+    lengths = np.sqrt((risks * directions).sum(axis=1))
+    weights = directions / np.abs(directions).sum(axis=1, keepdims=True)
+    table = np.vstack([weights[0], _band(weights[1:])]).T
+    return Bootstrap(
+        (risks[1:] @ directions[0]) / (lengths[1:] * lengths[0]),
+        pd.DataFrame(table, whole.direction.index, ["weight", "low", "median", "high"]),
+    )

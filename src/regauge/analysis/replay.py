@@ -1,0 +1,202 @@
+"""A history through the tracker, beside the batch baseline."""
+
+import logging
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Unpack
+
+import pandas as pd
+
+from regauge._kernels.codes import STATUSES
+from regauge.analysis.assets import data_findings, describe_assets
+from regauge.analysis.baseline import Baseline, cosine_reference, fit_baseline, history_of
+from regauge.analysis.nulls import Null, null_of_path
+from regauge.analysis.result import Result
+from regauge.analysis.skew import SkewTest, flip_test, rows_behind, skew_verdict
+from regauge.errors import InputError
+from regauge.online.starts import warmup_length
+from regauge.online.tracker import Tracker
+from regauge.rows import show_time
+from regauge.settings import Options, settings_from
+
+logger = logging.getLogger("regauge")
+
+_SHOWN = [
+    "log_density",
+    "mean_y",
+    "cv2",
+    "kappa_lev",
+    "kappa",
+    "kappa_floor",
+    "kappa_debiased",
+    "cosine",
+    "cosine_reference",
+    "turnover",
+]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Replay(Result):
+    """The result of `replay`."""
+
+    name = "replay"
+
+    returns: pd.DataFrame
+    path: pd.DataFrame
+    """One Step a row, and `cosine_reference`, the only column that looks ahead."""
+    marks: pd.DataFrame
+    tracker: Tracker
+    """As the last row left it, ready for the next."""
+    baseline: Baseline
+    reference: str
+    """What `cosine_reference` is measured against: batch, true or given."""
+    truth: pd.DataFrame | None
+    null: Null | None
+
+    @cached_property
+    def scored(self) -> pd.DataFrame:
+        """The rows of the path that have a score."""
+        return self.path[self.path["log_density"].notna()]
+
+    @cached_property
+    def skew(self) -> SkewTest:
+        """Whether the baseline's skew is more than noise."""
+        window, fit = self.baseline.returns, self.baseline.fit
+        return flip_test(rows_behind(window, fit, **vars(self.tracker.settings)), fit)
+
+    @property
+    def assets(self) -> pd.DataFrame:
+        """Each asset's span, gaps, stale runs and suspect ticks."""
+        return describe_assets(self.returns, self.marks)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        fit, scored = self.baseline.fit, self.scored[_SHOWN]
+        batch = fit.summary.reindex(["mean_y", "cv2", "kappa_lev", "kappa"]).astype(float)
+        table = pd.DataFrame({"mean": scored.mean(), "last": scored.iloc[-1]})
+        table["batch"] = batch
+        if self.truth is not None:
+            table["truth"] = self.truth.loc[
+                self.scored.index, self.truth.columns.intersection(_SHOWN)
+            ].mean()
+        return table
+
+    @property
+    def summary(self) -> "pd.Series[Any]":
+        """The table in one column, with the rows by status and the test of skew."""
+        table, counts = self.table, self.path["status"].value_counts()
+        numbers = {
+            f"{name}_{column}": table.at[name, column] for name in table.index for column in table
+        }
+        return pd.Series(
+            {
+                "rows": len(self.path),
+                "assets": len(self.tracker.assets),
+                "half_life": self.tracker.half_life,
+            }
+            | {name: value for name, value in numbers.items() if pd.notna(value)}
+            | {"cosine_noise": self.tracker.noise_cosine, "skew_p_value": self.skew.p_value}
+            | {f"rows_{status}": int(counts[status]) for status in STATUSES},
+            dtype=object,
+        )
+
+    @property
+    def findings(self) -> list[str]:
+        table, fit, window = self.table, self.baseline.fit, self.baseline.returns
+        mean, last, cv2 = table["mean"], table["last"], self.scored["cv2"]
+        findings = [
+            f"Tails: cv2 is {last['cv2']:.3g} now. It ranged from {cv2.min():.3g} to "
+            f"{cv2.max():.3g}, and the batch fit gives {fit.model.cv2:.3g}.",
+            f"Over the whole sample: {self.skew}",
+        ]
+        if 0 < mean["kappa"] < float("inf"):
+            share = mean["kappa_floor"] / mean["kappa"]
+            reading = (
+                "Read its moves as noise." if share > 0.8 else "Read kappa_debiased in its place."
+            )
+            findings.append(
+                f"Along the path: kappa averages {mean['kappa']:.3g}, and noise alone would give "
+                f"{mean['kappa_floor']:.3g}. {reading}"
+            )
+        if self.null is not None:
+            findings.append(
+                f"Against {len(self.null.draws)} sign-flipped replays: "
+                + skew_verdict(self.null.p_value)
+            )
+        if self.returns.shape[1] > 1 and pd.notna(mean["cosine"]):
+            findings.append(
+                f"Direction: its cosine over {self.tracker.settings.cosine_lag} rows averages "
+                f"{mean['cosine']:.2f}; pure noise would give about "
+                f"{self.tracker.noise_cosine:.2f}."
+            )
+        if (
+            window.shape[1] < self.returns.shape[1]
+            or len(window) < self.returns.notna().any(axis=1).sum()
+        ):
+            findings.append(
+                f"The batch baseline covers the {window.shape[1]} asset(s) that trade "
+                f"throughout from {show_time(window.index[0])} on."
+            )
+        if self.baseline.shrunk:
+            findings.append(
+                "The rows do not determine a plain batch fit, so the baseline is shrunk."
+            )
+        if fit.reason != "converged":
+            findings.append(f"Batch baseline: {fit.message}")
+        return findings + data_findings(self.path["status"], self.marks, self.tracker.duplicates)
+
+
+def with_warmup_for(returns: pd.DataFrame, options: Options) -> Options:
+    """Shorten an automatic warm-up that would take the whole history."""
+    settings, quoted = settings_from(options), returns.notna()
+    n = int(quoted.any(axis=1).sum())
+    if settings.warmup == "auto" and 10 <= n <= warmup_length(settings, int(quoted.any().sum())):
+        logger.warning("With only %d rows, the warm-up is cut to %d.", n, 3 * n // 4)
+        return options | {"warmup": 3 * n // 4}
+    return options
+
+
+def check_scored(path: pd.DataFrame) -> None:
+    if path["log_density"].isna().all():
+        raise InputError(
+            f"None of the {len(path):,} row(s) is left to score after the warm-up. Give a longer "
+            "history in which prices move, or a shorter warmup (--warmup)."
+        )
+
+
+def replay(
+    returns: Any,
+    *,
+    truth: pd.DataFrame | None = None,
+    reference: Any = None,
+    nulls: int = 0,
+    seed: int = 0,
+    executor: Executor | None = None,
+    progress: bool = False,
+    **settings: Unpack[Options],
+) -> Replay:
+    """Run a `Tracker` with these settings over a history, or over a `Stream` with its truth.
+
+    `reference` is a direction Sigma^-1 gamma for `cosine_reference`, in place of the batch one.
+    `nulls` sign-flipped replays add bands to the figure, and a p-value.
+
+    >>> from regauge import simulate
+    >>> result = replay(simulate(3000, 5), half_life=500)
+    >>> bool(result.path.cosine_reference.iloc[-1] > 0.9), result.skew.p_value
+    (True, 0.001)
+    """
+    history = history_of(returns, truth)
+    settings = with_warmup_for(history.returns, settings)
+    tracker = Tracker(**settings)
+    path, marks, directions = tracker.trace(history.returns, progress=progress)
+    check_scored(path)
+    baseline = fit_baseline(history.returns, tracker.settings, progress)
+    path["cosine_reference"] = cosine_reference(directions, baseline, history.truth, reference)
+    null = None
+    if nulls:
+        null = null_of_path(
+            history.returns, nulls, seed=seed, executor=executor, progress=progress, **settings
+        )
+    against = "given" if reference is not None else "batch" if history.truth is None else "true"
+    return Replay(history.returns, path, marks, tracker, baseline, against, history.truth, null)

@@ -1,0 +1,49 @@
+"""What the results of the analyses have in common."""
+
+import textwrap
+from abc import ABC, abstractmethod
+from importlib import import_module
+from typing import Any, ClassVar
+
+import pandas as pd
+
+
+def as_text(table: "pd.DataFrame | pd.Series[Any]") -> str:
+    return table.to_string(float_format="{:.4g}".format, na_rep="")
+
+
+def as_paragraphs(findings: list[str], width: int = 100) -> str:
+    return "\n".join(
+        textwrap.fill(
+            finding, width, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
+        )
+        for finding in findings
+    )
+
+
+class Result(ABC):
+    """A table, findings in plain words, and figures."""
+
+    name: ClassVar[str]
+    """The module of `regauge.report` that draws it."""
+
+    @property
+    @abstractmethod
+    def table(self) -> pd.DataFrame:
+        """The main figures, as they are printed."""
+
+    @property
+    @abstractmethod
+    def findings(self) -> list[str]:
+        """What the figures say."""
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draw the main figure, on an array of matplotlib axes or on new ones, and return them."""
+        # The one call up the layers: only `report` knows matplotlib.
+        return import_module(f"regauge.report.{self.name}").charts(self)[0].plot(axes)
+
+    def __repr__(self) -> str:
+        return f"{as_text(self.table)}\n\n{as_paragraphs(self.findings)}"
+
+    def _repr_html_(self) -> str:
+        return str(import_module("regauge.report.page").fragment(self.findings, self.table))

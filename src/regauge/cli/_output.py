@@ -1,0 +1,135 @@
+"""How a command hands over its result: text or JSON on stdout, and files under --out."""
+
+import json
+import logging
+import math
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from regauge.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from regauge.io import Reading
+    from regauge.report.chart import Chart
+
+logger = logging.getLogger("regauge")
+
+
+@dataclass(frozen=True)
+class Output:
+    title: str
+    table: "pd.DataFrame"
+    """What the terminal shows, above the findings."""
+    findings: list[str]
+    summary: Any
+    """What --json prints, beside the findings."""
+    settings: Mapping[str, Any]
+    charts: "Callable[[], list[Chart]]"
+    tables: "Callable[[], Mapping[str, pd.DataFrame]]"
+    """For the page, and as CSV."""
+    series: "Callable[[], Mapping[str, pd.DataFrame]]" = field(default=dict)
+    """As CSV only."""
+
+
+def add_output_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="write CSV tables, PNG figures and report.html here"
+    )
+    parser.add_argument("--json", action="store_true", help="print the summary as JSON")
+
+
+def plain(value: Any) -> Any:
+    """For strict JSON: null for NaN, "inf" for infinity, records for a table."""
+    if hasattr(value, "columns"):
+        return plain(value.reset_index().to_dict("records"))
+    if hasattr(value, "items"):
+        return {str(name): plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    value = value.item() if hasattr(value, "item") else value
+    if value != value:  # NaN or NaT
+        return None
+    if isinstance(value, float) and math.isinf(value):
+        return str(value)
+    return (
+        value
+        if value is None or isinstance(value, int | float)
+        else str(value).removesuffix(" 00:00:00")
+    )
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(plain(value), indent=2, allow_nan=False))
+
+
+def write_files(
+    folder: Path, files: "Mapping[str, pd.DataFrame | bytes]", inputs: list[str]
+) -> None:
+    from regauge.io import write_csv
+
+    for name in files:
+        if any((folder / name).resolve() == Path(source).resolve() for source in inputs):
+            raise InputError(
+                f"--out would overwrite the input {folder / name}. Choose another folder."
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        if isinstance(content, bytes):
+            (folder / name).write_bytes(content)
+        else:
+            write_csv(content, folder / name)
+    logger.info("Wrote %s to %s.", ", ".join(files), folder)
+
+
+def span_of(returns: "pd.DataFrame") -> str:
+    from regauge.rows import show_time
+
+    return f"{show_time(returns.index[0])} to {show_time(returns.index[-1])}"
+
+
+def emit(output: Output, reading: "Reading", args: Namespace) -> None:
+    from regauge.analysis.result import as_paragraphs, as_text
+
+    if args.json:
+        print_json(
+            {"summary": output.summary, "findings": output.findings, "settings": output.settings}
+        )
+    else:
+        print(f"{as_text(output.table)}\n\n{as_paragraphs(output.findings)}", flush=True)
+    if args.out is None:
+        return
+    from regauge.report.page import page
+
+    returns, tables = reading.returns, output.tables()
+    source = ", ".join(Path(file).name for file in args.files)
+    data = {
+        "source": source,
+        "rows": f"{len(returns):,}, from {span_of(returns)}",
+        "assets": ", ".join(returns.columns),
+        "assumed": "; ".join(dict.fromkeys(map(str, reading.assumptions))) or "nothing",
+    }
+    charts = [(chart, chart.png()) for chart in output.charts()]
+    figures = [(chart.caption, png) for chart, png in charts]
+    html = page(
+        f"{output.title} of {source}",
+        output.findings,
+        figures,
+        tables,
+        {"Settings": output.settings, "Data": data},
+    )
+    files: dict[str, pd.DataFrame | bytes] = {"report.html": html.encode()}
+    files |= {f"{chart.name}.png": png for chart, png in charts}
+    files |= {f"{name}.csv": table for name, table in {**tables, **output.series()}.items()}
+    write_files(args.out, files, [*args.files, *filter(None, [getattr(args, "truth", None)])])
+
+
+def charts_of(name: str, *result: Any) -> "Callable[[], list[Chart]]":
+    """Put off the import of matplotlib until a figure is wanted."""
+    from importlib import import_module
+
+    return lambda: list(import_module(f"regauge.report.{name}").charts(*result))

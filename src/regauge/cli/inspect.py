@@ -1,0 +1,39 @@
+"""Show how a file is understood."""
+
+from argparse import ArgumentParser, Namespace
+
+from regauge.cli._input import add_input_arguments, read_input
+from regauge.cli._output import print_json, span_of
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_input_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print it as JSON")
+
+
+def run(args: Namespace) -> None:
+    from regauge.analysis.assets import survey
+    from regauge.analysis.result import as_paragraphs, as_text
+
+    reading = read_input(args)
+    returns = reading.returns
+    assets, findings = survey(returns)
+    if args.json:
+        assumed = [vars(assumption) for assumption in reading.assumptions]
+        facts = {"kind": reading.kind, "rows": len(returns), "assumptions": assumed}
+        print_json(facts | {"notices": reading.notices, "findings": findings, "assets": assets})
+        return
+    print(
+        f"{len(returns):,} row(s) of returns for {len(assets):,} asset(s), from {span_of(returns)}."
+    )
+    several = len(args.files) > 1
+    for title, lines in (
+        (
+            "Assumed, with the flag that overrides it",
+            [f"{a.source}: {a}" if several else str(a) for a in reading.assumptions],
+        ),
+        ("Noticed", [*reading.notices, *findings]),
+    ):
+        if lines:
+            print(f"\n{title}:\n{as_paragraphs(lines)}")
+    print(f"\n{as_text(assets)}")

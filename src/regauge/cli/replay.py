@@ -1,0 +1,48 @@
+"""Replay a history through the tracker, beside the batch baseline."""
+
+from argparse import ArgumentParser, Namespace
+
+from regauge.cli._input import add_input_arguments, read_input
+from regauge.cli._output import Output, add_output_arguments, charts_of, emit
+from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of, settings_of
+from regauge.cli._truth import add_truth_argument, read_truth
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_settings(parser, "By default: eta_consistent, automatic shrinkage, and bad ticks guarded.")
+    add_input_arguments(parser)
+    add_output_arguments(parser)
+    parser.add_argument(
+        "--nulls", type=int, default=0, metavar="N", help="add bands from N sign-flipped replays"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="for the sign flips")
+    add_truth_argument(parser)
+    add_sweep_arguments(parser)
+
+
+def run(args: Namespace) -> None:
+    from regauge.analysis.replay import replay
+
+    reading = read_input(args)
+    with executor_of(args) as executor:
+        result = replay(
+            reading.returns,
+            truth=read_truth(args),
+            nulls=args.nulls,
+            seed=args.seed,
+            executor=executor,
+            progress=True,
+            **settings_of(args),
+        )
+    null = {} if result.null is None else {"sign_flip_null": result.null.summary}
+    output = Output(
+        "Replay",
+        result.table,
+        result.findings,
+        result.summary,
+        vars(result.tracker.settings) | {"half_life": result.tracker.half_life},
+        charts_of("replay", result),
+        lambda: {"summary": result.table, **null, "assets": result.assets},
+        lambda: {"path": result.path},
+    )
+    emit(output, reading, args)

@@ -1,0 +1,1 @@
+"""Figures and the HTML page. The only part that knows matplotlib."""

@@ -1,0 +1,67 @@
+"""One self-contained HTML page: findings first, then figures, tables, settings and data."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from html import escape
+from importlib.resources import files
+from typing import Any
+
+import pandas as pd
+
+from regauge import __version__
+
+_LONGEST_TABLE = 60
+
+
+def _table(table: pd.DataFrame) -> str:
+    html = table.to_html(float_format="{:.4g}".format, na_rep="", border=0, max_rows=_LONGEST_TABLE)
+    return f'<div class="table">{html}</div>'
+
+
+def _list(findings: Iterable[str]) -> str:
+    return "<ul>" + "".join(f"<li>{escape(finding)}</li>" for finding in findings) + "</ul>"
+
+
+def _facts(facts: Mapping[str, Any]) -> str:
+    items = (
+        f"<dt>{escape(name)}</dt><dd>{escape(str(value))}</dd>" for name, value in facts.items()
+    )
+    return f"<dl>{''.join(items)}</dl>"
+
+
+def fragment(findings: Iterable[str], table: pd.DataFrame) -> str:
+    """For a notebook."""
+    return _table(table) + _list(findings)
+
+
+def page(
+    title: str,
+    findings: Iterable[str],
+    figures: Iterable[tuple[str, bytes]],
+    tables: Mapping[str, pd.DataFrame],
+    records: Mapping[str, Mapping[str, Any]],
+) -> str:
+    """`figures` are captions with PNGs; `records` are titled lists, such as the settings."""
+    parts = [
+        f"<h1>{escape(title)}</h1>",
+        f'<section class="findings"><h2>Findings</h2>{_list(findings)}</section>',
+    ]
+    for caption, png in figures:
+        source = "data:image/png;base64," + base64.b64encode(png).decode()
+        parts.append(
+            f'<figure><img alt="{escape(caption)}" src="{source}">'
+            f"<figcaption>{escape(caption)}</figcaption></figure>"
+        )
+    parts += [
+        f"<h2>{escape(name.replace('_', ' ').capitalize())}</h2>{_table(table)}"
+        for name, table in tables.items()
+    ]
+    parts += [f"<h2>{escape(name)}</h2>{_facts(facts)}" for name, facts in records.items()]
+    style = files(__package__).joinpath("page.css").read_text("utf-8")
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{escape(title)}</title><style>{style}</style></head>\n<body>\n"
+        + "\n".join(parts)
+        + f"\n<footer>regauge {__version__}</footer></body></html>\n"
+    )
