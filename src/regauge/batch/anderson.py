@@ -30,20 +30,21 @@ class Iterate(NamedTuple):
 
 
 def accelerate(
-    apply: Callable[[Floats], Iterate], start: Floats, ascends: bool
+    apply: Callable[[Floats], Iterate], start: Floats, weights: Floats, ascends: bool
 ) -> Iterator[Iterate]:
     """Yield one iterate for each application of the map that is kept; stop if it leaves its domain.
 
-    A jump is kept if it does not lower the merit or, for a map that `ascends` no merit, if it does
-    not double the residual.
+    A jump is kept if it does not lower the merit. For a map that `ascends` no merit, it must not
+    double the residual, nor go against the map's own move, measured with the residual's `weights`:
+    a small residual alone also leads to fixed points that repel the map, such as the Gaussian one.
     """
     images, residuals = np.empty((2, _MEMORY, len(start)))
     current, size, reach = apply(start), 0, 1.0
     while not np.isnan(current.merit):
         yield current
         following = None
-        if size:
-            jump = _jump(images[:size], residuals[:size], current.residual)
+        jump = _jump(images[:size], residuals[:size], current.residual) if size else None
+        if jump is not None and (ascends or _goes_forward(jump * weights, current.residual)):
             jump *= min(reach, _LONGEST_JUMP / max(np.abs(jump).max(), 1e-300))
             trial = apply(current.image + jump)
             if _is_progress(trial, current, ascends):
@@ -68,6 +69,10 @@ def _jump(images: Floats, residuals: Floats, residual: Floats) -> Floats:
     gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + 1e-8) + 1e-300
     shares = dposv(gram, dgemv(-1.0, residuals.T, residual, trans=1))[1]
     return np.asarray(dgemv(1.0, images.T, shares))
+
+
+def _goes_forward(jump: Floats, residual: Floats) -> bool:
+    return bool(ddot(residual + jump, residual) > 0)
 
 
 def _is_progress(trial: Iterate, current: Iterate, ascends: bool) -> bool:

@@ -17,12 +17,13 @@ from regauge._kernels.start import HEAD, unpack
 from regauge._kernels.state import State, set_weights
 from regauge._kernels.sweep import expect
 from regauge.batch.anderson import Iterate, accelerate
-from regauge.batch.sample import Sample, usable_rows
+from regauge.batch.sample import Sample, centre_and_deviation, usable_rows
 from regauge.model.states import in_units, is_sound, packed, seat, singular_error
 from regauge.settings import REGULAR_Q_FLOOR, Settings
 
 TOLERANCE, MAX_ITER = 1e-9, 1000
 _BLOCK = 256
+_LARGEST_AT_START = 10.0
 
 Reason = Literal["converged", "gaussian", "collapsed", "max_iter"]
 
@@ -70,19 +71,19 @@ def _prepare(state: State, columns: Any, n: int) -> None:
 
 
 def _standardised(rows: Floats) -> tuple[Floats, Floats, Floats]:
-    """Rows of mean 0 and mean absolute value 1, with the origin and the unit that undo that."""
-    mean = np.nanmean if np.isnan(rows).any() else np.mean
-    origin = mean(rows, axis=0)
-    centred = rows - origin
-    unit = mean(np.abs(centred), axis=0)
-    centred /= unit
-    return centred, origin, unit
+    """Rows of median 0 and robust deviation 1, with the origin and the unit that undo that."""
+    origin, unit = centre_and_deviation(rows)
+    return (rows - origin) / unit, origin, unit
 
 
 def _start(rows: Floats) -> Floats:
-    """The sample covariance, no skew, and moderately heavy tails."""
+    """The covariance with outsized rows scaled down, no skew, and moderately heavy tails.
+
+    Were one row to dominate the start, EM would climb to a local maximum with a singular Sigma.
+    """
     gaps = np.isnan(rows)
     filled = np.where(gaps, 0.0, rows)
+    filled /= np.maximum(np.abs(filled).max(axis=1, keepdims=True) / _LARGEST_AT_START, 1.0)
     root = np.sqrt(len(rows) - gaps.sum(axis=0))
     zeros = np.zeros(rows.shape[1])
     return packed(0.5, 0.2, zeros, zeros, dsyrk(1.0, filled.T, lower=1) / np.outer(root, root))
@@ -94,7 +95,7 @@ def _iterate(
     n, d = step.rows.shape
     ascends = not step.state.scalars["q_floor"].item()
     recent, eta = deque[float](maxlen=5), start
-    for iterate in accelerate(step, start, ascends):
+    for iterate in accelerate(step, start, step.weights[: len(start)], ascends):
         on_iteration(1)
         eta = iterate.image
         recent.append(iterate.merit)

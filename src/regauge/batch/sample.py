@@ -8,7 +8,7 @@ import numpy as np
 from regauge._kernels import codes
 from regauge._kernels.jit import Floats, Marks
 from regauge._kernels.start import unpack
-from regauge._kernels.state import State
+from regauge._kernels.state import State, set_weights
 from regauge._kernels.sweep import cap_ticks, mark_quotes
 from regauge.errors import InputError
 from regauge.model.states import packed, seat
@@ -54,16 +54,22 @@ def _medians(rows: Floats) -> Floats:
     return np.take_along_axis(ordered, (~np.isnan(rows)).sum(axis=0, keepdims=True) // 2, 0).ravel()
 
 
+def centre_and_deviation(rows: Floats) -> tuple[Floats, Floats]:
+    """Each column's median, and a standard deviation that neither outliers nor ties can move."""
+    centre = _medians(rows)
+    distance = np.abs(rows - centre)
+    return centre, _medians(np.where(distance > 0, distance, np.nan)) / 0.6745
+
+
 def _cap_bad_ticks(sample: Sample) -> None:
     """The tracker's guard, on robust scales: in a sample, a tick would hide in its own variance."""
     columns = np.flatnonzero(sample.counts)
     cells = np.ix_(np.flatnonzero(~np.isnan(sample.rows[:, columns]).all(axis=1)), columns)
     rows, marks = sample.rows[cells], sample.marks[cells]
-    centre = _medians(rows)
-    distance = np.abs(rows - centre)
-    deviation = _medians(np.where(distance > 0, distance, np.nan)) / 0.6745
+    centre, deviation = centre_and_deviation(rows)
     state = Settings(shrinkage=0).new_state(len(columns))
     seat(state, np.arange(len(columns)))
+    set_weights(state, len(rows), len(rows) ** -1, len(rows) ** -2)
     unpack(state, packed(1e-4, 5e-5, centre, np.zeros_like(centre), np.diag(deviation**2)))
     cap_ticks(state, rows, marks)
     sample.rows[cells], sample.marks[cells] = rows, marks
