@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from regauge.model.mixing import check_scale
+
 
 @dataclass(frozen=True, eq=False)
 class Eta:
@@ -18,6 +20,7 @@ class Eta:
 
     def scaled(self, scale: float) -> "Eta":
         """The same expectations after Y -> scale * Y."""
+        check_scale(scale)
         return Eta(
             self.log_y + math.log(scale),
             self.inverse_y / scale,

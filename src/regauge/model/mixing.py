@@ -16,6 +16,11 @@ from regauge.settings import check_number, check_word
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 
+def check_scale(scale: float) -> None:
+    if not 0 < scale < math.inf:
+        raise InputError(f"scale={scale!r} cannot be used. Give a positive, finite factor on Y.")
+
+
 @dataclass(frozen=True)
 class GIG:
     """The generalised inverse Gaussian law, with density proportional to
@@ -112,14 +117,16 @@ class GIG:
 
     def scaled(self, scale: float) -> "GIG":
         """The law of scale * Y."""
+        check_scale(scale)
         return GIG(self.p, self.a / scale, self.b * scale)
 
     def logpdf(self, y: Any) -> Any:
         """The log density at y."""
         y = np.asarray(y, float)
-        inside = np.where(y <= 0, 1.0, y)
+        outside = (y <= 0) | (y == math.inf)
+        inside = np.where(outside, 1.0, y)
         kernel = (self.p - 1) * np.log(inside) - (self.a * inside + self.b / inside) / 2
-        return np.where(y <= 0, -np.inf, kernel - self.log_norm)[()]
+        return np.where(outside, -np.inf, kernel - self.log_norm)[()]
 
     def rvs(self, n: int, random_state: Seed = None) -> Floats:
         """Draw n values."""

@@ -73,6 +73,10 @@ class Mixture:
         model.__dict__.update(arrays=arrays, mixing=mixing, labels=labels, family=family)
         return model
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies of arrays are writable, so a copy is frozen anew."""
+        return self.unchecked, (self.arrays, self.mixing, self.labels, self.family)
+
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A Mixture is immutable. Build a new one to change {name}.")
 
@@ -190,7 +194,8 @@ class Mixture:
 
     def marginal(self, columns: Any) -> "Mixture":
         """The law of some assets, by label, or by position if there are no labels."""
-        chosen = [columns] if np.ndim(columns) == 0 else list(columns)
+        is_label = isinstance(columns, tuple) and columns in (self.labels or ())
+        chosen = list(columns) if pd.api.types.is_list_like(columns) and not is_label else [columns]
         order = aligned(
             as_table([range(len(chosen))])._replace(labels=tuple(chosen)), self.labels, self.d
         )[0]
@@ -213,6 +218,11 @@ class Mixture:
         if np.isnan(table.values).any():
             raise InputError("A weight is NaN. Use 0 for an asset that is not held.")
         matrix = np.nan_to_num(aligned(table, self.labels, self.d))
+        if np.linalg.matrix_rank(matrix) < len(matrix):
+            raise InputError(
+                "A portfolio's weights are all 0, or a combination of the others', so there is no "
+                "density. Drop it, or project one portfolio at a time."
+            )
         mu, gamma, sigma = self.arrays
         parameters = matrix @ mu, matrix @ gamma, matrix @ sigma @ matrix.T
         return Mixture(*parameters, self.mixing, labels=table.times, family=self.family)

@@ -10,7 +10,7 @@ from regauge._kernels import codes
 from regauge._kernels.jit import Floats, interpreted
 from regauge._kernels.m_step import unexplained
 from regauge._kernels.start import HEAD, unpack
-from regauge._kernels.state import RIDGE, G, M, State
+from regauge._kernels.state import P_DIAGONAL, RIDGE, G, M, State
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.labelled import labelled
@@ -19,6 +19,8 @@ from regauge.model.mixture import Mixture
 from regauge.model.parameters import Arrays, checked_parameters
 from regauge.rows import Labels, listing
 from regauge.settings import Settings
+
+_MOST_RIDGE_PASSES = 30  # each at least halves the error
 
 
 def scalars_of(state: State) -> dict[str, Any]:
@@ -111,7 +113,21 @@ def load_eta(state: State, eta: Eta, labels: Labels | None) -> None:
     seat(state, np.arange(len(x)))
     state.scalars["log_scale"] = -math.log(eta.inverse_y)
     log_y = eta.log_y + math.log(eta.inverse_y)
-    unpack(state, packed(eta.y * eta.inverse_y - 1, log_y, m, x - m, scatter))
+    _unpack_settled(state, packed(eta.y * eta.inverse_y - 1, log_y, m, x - m, scatter))
+
+
+def _unpack_settled(state: State, vector: Floats) -> None:
+    """Unpack until the ridge and diag(P), each a function of the other, agree, as in a fit."""
+    d = scalars_of(state)["d"]
+    log_precision = vector[HEAD + 2 * d : HEAD + 3 * d]
+    for _ in range(_MOST_RIDGE_PASSES):
+        unpack(state, vector)
+        if not state.vectors[RIDGE].any():
+            return
+        change = np.log(state.vectors[P_DIAGONAL, :d]) - log_precision
+        if not np.abs(change).max() > 1e-8:
+            return
+        log_precision += change
 
 
 def is_sound(state: State) -> bool:
