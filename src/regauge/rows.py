@@ -119,14 +119,17 @@ def _array(data: Any) -> Any:
     try:
         values = np.asarray(data)
     except ValueError:
-        raise InputError("The rows differ in length. Use NaN for a missing value.") from None
+        if all(map(np.iterable, data)):
+            raise InputError("The rows differ in length. Use NaN for a missing value.") from None
+        return np.fromiter(data, object)
     # One text among numbers turns them all into text, and would hide which it was.
     return np.asarray(data, dtype=object) if values.dtype.kind in "US" else values
 
 
 def _checked(table: Table) -> Table:
     values, labels = table.values, table.labels
-    if not 0 < values.shape[1] <= MAX_ASSETS:
+    no_quotes = labels == () and len(values) == 1  # an empty dict, in which every asset is missing
+    if not (no_quotes or 0 < values.shape[1] <= MAX_ASSETS):
         raise InputError(
             f"The returns have {values.shape[1]:,} assets; 1 to {MAX_ASSETS:,} can be tracked. "
             "Rows are dates and columns are assets."
@@ -153,7 +156,8 @@ def _numbers(table: Table) -> Floats:
     values = np.full(table.values.shape, np.nan)
     for (row, column), cell in np.ndenumerate(table.values.astype(object)):
         if isinstance(cell, Real | Decimal) and not isinstance(cell, bool):
-            values[row, column] = cell
+            too_large = isinstance(cell, int) and abs(cell) > LARGEST_VALUE
+            values[row, column] = np.inf if too_large else cell
         elif cell is not None and cell is not pd.NA:
             raise InputError(
                 f"{table.place(row, column)}: {reprlib.repr(cell)} is not a number. Use NaN for a "
