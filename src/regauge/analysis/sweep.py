@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 def _alone(job: Callable[[], Result]) -> Result:
     # The jobs are the parallelism. This also makes their bits the same on any worker.
-    with one_blas_thread():
+    with one_blas_thread:
         return job()
 
 

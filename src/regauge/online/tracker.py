@@ -28,9 +28,11 @@ from regauge.online.steps import Block, Step, Trace, path_of, step_of
 from regauge.progress import progress_bar
 from regauge.rows import Labels, Table, as_history, as_row
 from regauge.settings import Options, Settings, check_number, settings_from
+from regauge.threads import one_blas_thread
 
 _CELLS_A_CALL = 10**9  # rows x assets^2: about a fifth of a second between two looks at Ctrl-C
 _LARGEST_LOG_SCALE = 230.0
+_BLAS_THREADS_FROM = 64  # narrower calls stay on one thread anyway, so the limit is not paid for
 _FLOAT = np.dtype(float)
 
 
@@ -89,10 +91,21 @@ class Tracker:
         if n_rows is not None:
             check_number("n_rows", n_rows, 1, math.inf, whole=True)
         settings.setdefault("family", model.family)
-        tracker = cls(**settings)
-        state = model_start(model, eta, n_rows, tracker.settings)
-        tracker._use(Engine(tracker.settings, model.labels, model.d, state))
+        checked = settings_from(settings)
+        state = model_start(model, eta, n_rows, checked)
+        return cls.from_engine(Engine(checked, model.labels, model.d, state))
+
+    @classmethod
+    def from_engine(cls, engine: Engine) -> "Tracker":
+        """The tracker around an engine, which it takes over."""
+        tracker = cls.__new__(cls)
+        tracker._use(engine)
         return tracker
+
+    @property
+    def engine(self) -> Engine:
+        """All that the tracker remembers, for checkpoints. An update may replace the object."""
+        return self._engine
 
     def _use(self, engine: Engine) -> None:
         """Set up the buffers through which a single row takes its short way to the loop."""
@@ -133,7 +146,12 @@ class Tracker:
         engine = self._engine
         if self._quick and not self._fragile[0] and self._take(row):
             numbers, marks, directions = self._block
-            outcome = _run_one()(engine.state, self._rows, numbers, marks, directions, learning)
+            arguments = engine.state, self._rows, numbers, marks, directions, learning
+            if engine.width < _BLAS_THREADS_FROM:
+                outcome = _run_one()(*arguments)
+            else:
+                with one_blas_thread:
+                    outcome = _run_one()(*arguments)
             if outcome != codes.BAD_VALUE:
                 if outcome:
                     engine.check(outcome)
@@ -196,7 +214,7 @@ class Tracker:
             if engine.settings.is_compiled
             else 256
         )
-        with progress_bar("replay", len(rows), "rows", progress) as advance:
+        with one_blas_thread, progress_bar("replay", len(rows), "rows", progress) as advance:
             for start in range(0, len(rows), size):
                 engine.feed(rows[start : start + size], block.part(start, start + size))
                 advance(min(size, len(rows) - start))
@@ -211,7 +229,8 @@ class Tracker:
         if engine.state is None:
             block.numbers[0] = *[np.nan] * codes.N_ASSETS, 0, codes.WARMUP
         else:
-            run(engine.state, rows, *block, False)
+            with one_blas_thread:
+                run(engine.state, rows, *block, False)
         return block
 
     @property
@@ -238,7 +257,7 @@ class Tracker:
 
     @property
     def noise_cosine(self) -> float:
-        """About what `cosine` would be if the skew direction were pure noise: what is left of it."""
+        """About what `cosine` would be if the skew direction were pure noise."""
         s, corrected = scalars_of(self._state()), interpreted(skew_rates)(self._state())[1]
         if s["weight"] == 0:  # under 1/t the noise shrinks as it is forgotten
             return float(max(1 - s["lag"] / s["count"], 0) ** (corrected / 2))
