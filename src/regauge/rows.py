@@ -1,7 +1,7 @@
 """Users' rows and tables as checked float arrays with their labels."""
 
 import reprlib
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, ValuesView
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -47,6 +47,7 @@ def as_table(data: Any) -> Table:
     """A DataFrame, a 2-D array, a list of dicts, or one asset's Series or 1-D array."""
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise InputError(f"Expected returns, not the text {data!r}. Read a file with read_returns.")
+    data = _listed(data)
     if isinstance(data, pd.Series):
         data = data.to_frame()
     elif isinstance(data, Mapping) or (
@@ -71,6 +72,8 @@ def as_history(data: Any) -> Table:
     table = as_table(data)
     times = table.times
     if isinstance(times, pd.DatetimeIndex | pd.PeriodIndex) and not times.is_monotonic_increasing:
+        if times.hasnans:
+            raise InputError(f"Row {np.argmax(times.isna())} has no date. Give it one, or drop it.")
         at = int(np.argmin(times.values[1:] >= times.values[:-1]))
         raise InputError(
             f"Row {show_time(times[at + 1])} comes after {show_time(times[at])}, but rows must run "
@@ -85,7 +88,7 @@ def as_row(row: Any, time: Hashable = None) -> Table:
     if isinstance(row, Mapping | pd.Series):
         labels = tuple(row.keys())
         row = list(row.values()) if isinstance(row, Mapping) else row.to_numpy()
-    values = np.atleast_1d(_array(row))
+    values = np.atleast_1d(_array(_listed(row)))
     if values.ndim != 1:
         raise InputError(
             f"Expected one row, but the values have shape {values.shape}. For many rows use "
@@ -111,6 +114,11 @@ def aligned(table: Table, labels: Labels | None, width: int) -> Floats:
     values = np.full((len(table.values), width), np.nan)
     values[:, [position[label] for label in table.labels]] = table.values
     return values
+
+
+def _listed(data: Any) -> Any:
+    """numpy takes a generator or a dict's values for one object."""
+    return list(data) if isinstance(data, Iterator | ValuesView) else data
 
 
 def _array(data: Any) -> Any:

@@ -40,6 +40,8 @@ TABLES = {
     "new_column": (lambda table: table.assign(new=np.inf), "column 'new'"),
     "dates_as_a_column": (lambda table: table.reset_index(), "dates in the index"),
     "newest_first": (lambda table: table[::-1], "oldest to newest"),
+    "undated": (lambda table: table.set_axis(table.index.insert(3, pd.NaT)[:-1]), "Row 3 has no"),
+    "one_row": (lambda table: table.iloc[0], "update"),
     "transposed": (lambda table: table.to_numpy().T, "20 value.*3 asset"),
     "uneven": (lambda table: [[0.1, 0.2, 0.3], [0.1]], "differ in length"),
     "cube": (lambda table: np.zeros((2, 3, 3)), "shape"),

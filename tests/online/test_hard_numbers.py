@@ -105,6 +105,15 @@ def test_a_redundant_column_leaves_the_others_sane(draw, frame, kind):
     np.testing.assert_allclose(np.diag(others.cov()), np.diag(alone.model.cov()), rtol=0.25)
 
 
+def test_a_constant_return_is_no_asset(draw, frame):
+    table = frame(draw(3000, 4))
+    path, expected = (
+        rg.Tracker(half_life=21).update_many(x)[1500:] for x in (table.assign(cash=1e-4), table)
+    )
+    assert path.cv2.mean() == pytest.approx(expected.cv2.mean(), rel=0.1)
+    assert path.log_density.mean() == pytest.approx(expected.log_density.mean(), abs=0.1)
+
+
 @pytest.mark.parametrize("kind", ["duplicate", "index"])
 def test_without_shrinkage_the_singular_columns_are_named(draw, frame, kind):
     rows, (column, names) = draw(300, 6), REDUNDANT[kind]

@@ -125,6 +125,14 @@ def test_memory_layout_and_trace_do_not_matter(table):
     np.testing.assert_array_equal(rows, before)
 
 
+def test_rows_may_come_from_a_generator(table):
+    tracker, records = rg.Tracker(), table.to_dict("records")
+    path = tracker.update_many(record for record in records[:-1])
+    expected = rg.Tracker().update_many(table)
+    assert_identical(path, expected[:-1])
+    assert_identical([tracker.update(records[-1].values())], expected[-1:])
+
+
 def test_a_buffer_may_be_reused_between_rows(table):
     tracker, buffer, steps = rg.Tracker(), np.empty(table.shape[1]), []
     for row in table.to_numpy():
