@@ -1,10 +1,12 @@
 """The settings that the tracker and batch EM share, checked once."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, TypedDict
+
+import numpy as np
 
 from regauge._kernels import codes
 from regauge._kernels.state import State, allocate
@@ -47,6 +49,33 @@ def check_gauge(gauge: object, family: str) -> None:
         )
 
 
+def _checked_portfolios(portfolios: Any) -> dict[str, Any] | None:
+    """Each portfolio as "equal", a list of weights by position, or a dict of them by label."""
+    if portfolios is None:
+        return None
+    if not isinstance(portfolios, Mapping) or not all(isinstance(name, str) for name in portfolios):
+        raise InputError('portfolios must map names to weights, such as {"all": "equal"}.')
+    checked: dict[str, Any] = {}
+    for name, weights in portfolios.items():
+        if isinstance(weights, str):
+            check_word(f"portfolios[{name!r}]", weights, ["equal"], ", a list of weights or a dict")
+            checked[name] = weights
+            continue
+        by_label = hasattr(weights, "keys")
+        given = (
+            dict(weights)
+            if by_label
+            else dict(enumerate(np.atleast_1d(np.asarray(weights, object))))
+        )
+        for asset, weight in given.items():
+            check_number(f"portfolios[{name!r}][{asset!r}]", weight, -(10**15), 10**15)
+        if not any(given.values()):
+            raise InputError(f"The portfolio {name!r} holds nothing. Give an asset a weight.")
+        given = {asset: float(weight) for asset, weight in given.items()}
+        checked[name] = given if by_label else list(given.values())
+    return checked or None
+
+
 class Options(TypedDict, total=False):
     """The keywords that make `Settings`."""
 
@@ -61,6 +90,10 @@ class Options(TypedDict, total=False):
     stale_runs: str
     bad_ticks: str
     cosine_lag: int
+    adaptive: bool
+    portfolios: Mapping[str, Any] | None
+    var_level: float
+    return_type: str
 
 
 def settings_from(options: Options) -> "Settings":
@@ -73,7 +106,7 @@ def settings_from(options: Options) -> "Settings":
 class Settings:
     """See `Tracker` for what each means."""
 
-    family: str = "nig"
+    family: str = "auto"
     policy: str | Callable[..., Any] = "eta_consistent"
     gauge: str | Callable[..., float] = "mean_y_one"
     half_life: float | str = "auto"
@@ -84,8 +117,20 @@ class Settings:
     stale_runs: str = "skip"
     bad_ticks: str = "guard"
     cosine_lag: int = 21
+    adaptive: bool = False
+    portfolios: Mapping[str, Any] | None = None
+    var_level: float = 0.01
+    return_type: str = "simple"
 
     def __post_init__(self) -> None:
+        if not isinstance(self.adaptive, bool):
+            raise InputError(f"adaptive={self.adaptive!r} cannot be used. Give True or False.")
+        if isinstance(self.family, str) and self.family == "auto":
+            # Fast variances leave Y little spread, and with that NIG's tails are thin.
+            self.__dict__["family"] = "ninvg" if self.adaptive else "nig"
+        self.__dict__["portfolios"] = _checked_portfolios(self.portfolios)
+        check_number("var_level", self.var_level, 1e-6, 0.5)
+        check_word("return_type", self.return_type, ("simple", "log"))
         check_word("family", self.family, codes.FAMILIES)
         if not callable(self.policy):
             check_word("policy", self.policy, POLICIES, ", or a callable policy")
@@ -137,5 +182,6 @@ class Settings:
         scalars["skip_closed"] = self.closed_rows == "skip"
         scalars["skip_stale"] = self.stale_runs == "skip"
         scalars["guard"] = self.bad_ticks == "guard"
+        scalars["adaptive"] = self.adaptive
         scalars["lag"] = self.cosine_lag
         return state

@@ -9,7 +9,7 @@ from regauge._kernels.jit import Floats, Marks, kernel, reduction
 from regauge._kernels.state import M, State, V
 
 STALE_FROM = 5
-"""An exact zero is a stale quote once the asset has not moved for this many rows."""
+"""A run of one value, mostly of zeros, is a stale quote from this row of it on."""
 
 RETIRE_ABSENT, RETIRE_STALE = 21, 126
 """An asset leaves the model after this many rows without a quote, or without a move."""
@@ -41,12 +41,12 @@ def read_cell(asset: Any, value: float, tick: int, skip_stale: bool, record: boo
     """OK, MISSING or STALE. If `record`, the asset's clocks are advanced."""
     if np.isnan(value):
         return codes.MISSING
-    live = value != 0.0 or asset.last_quoted == 0 or not skip_stale
+    live = value != asset.last_value or asset.last_quoted == 0 or not skip_stale
     if record:
-        asset.last_quoted = tick
+        asset.last_quoted, asset.last_value = tick, value
         if live:
             asset.last_moved = tick
-    return codes.OK if live or tick - asset.last_moved < STALE_FROM else codes.STALE
+    return codes.OK if live or tick - asset.last_moved < STALE_FROM - 1 else codes.STALE
 
 
 @kernel

@@ -29,6 +29,7 @@ NUMBERS = (
     "y_posterior",
     "y_linear",
     "q_perp",
+    "p_value",
     "mean_y",
     "gauge_drift",
     "cv2",
@@ -47,6 +48,7 @@ NUMBERS = (
     Y_POSTERIOR,
     Y_LINEAR,
     Q_PERP,
+    P_VALUE,
     MEAN_Y,
     GAUGE_DRIFT,
     CV2,
@@ -61,6 +63,10 @@ NUMBERS = (
     N_ASSETS,
     STATUS,
 ) = range(len(NUMBERS) + 1)
+
+# After the status, three numbers for each portfolio.
+RISKS = ("var", "es", "return")
+VAR, ES, RETURN = range(STATUS + 1, STATUS + 1 + len(RISKS))
 
 # How a block of rows ended.
 DONE, DONE_IN_FALLBACK_GAUGE, BAD_VALUE, SINGULAR = range(4)

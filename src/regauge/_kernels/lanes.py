@@ -36,7 +36,7 @@ def multiply_add(left: Floats, right: Floats, base: Floats) -> Floats:
     return left * right + base
 
 
-def total(values: Floats) -> float:
+def sum_of(values: Floats) -> float:
     return float((values[0] + values[2]) + (values[1] + values[3]))
 
 
@@ -79,7 +79,7 @@ def _multiply_add(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.call(fused, args)
 
 
-def _total(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _sum_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     a, b, c, d = (builder.extract_element(args[0], cgutils.int32_t(i)) for i in range(WIDTH))
     return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
 
@@ -88,4 +88,4 @@ _compile_as(load, lambda matrix, row, column: _LANES)(_load)
 _compile_as(store, lambda matrix, row, column, values: types.none)(_store)
 _compile_as(repeat, lambda value: _LANES)(_repeat)
 _compile_as(multiply_add, lambda left, right, base: _LANES)(_multiply_add)
-_compile_as(total, lambda values: types.float64)(_total)
+_compile_as(sum_of, lambda values: types.float64)(_sum_of)

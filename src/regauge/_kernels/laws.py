@@ -7,6 +7,7 @@ from regauge._kernels.e_step import Forms, posterior
 from regauge._kernels.gauges import log_size
 from regauge._kernels.jit import Floats, entry
 from regauge._kernels.mixing import Law, law_of
+from regauge._kernels.tail import lower_quantile, lower_tail
 
 
 @entry
@@ -34,3 +35,20 @@ def score_rows(law: Floats, unit: float, forms: Floats, out: Floats) -> None:
             post.inverse,
             post.mean,
         )
+
+
+@entry
+def tails(law: Floats, skew: float, points: Floats, out: Floats) -> None:
+    """P(X <= x) at each point, for X = skew * Y + sqrt(Y) Z."""
+    prior = Law(law[0], law[1], law[2], law[3], np.nan, np.nan)
+    for t in range(len(points)):
+        out[t] = lower_tail(prior, skew, points[t], 1e-15).mass
+
+
+@entry
+def quantiles(law: Floats, skew: float, levels: Floats, out: Floats) -> None:
+    """At each level, that X's quantile and its mean below it. Each starts from the last."""
+    prior, x = Law(law[0], law[1], law[2], law[3], np.nan, np.nan), skew
+    for t in range(len(levels)):
+        x, mean = lower_quantile(prior, skew, levels[t], x, 1e-15)
+        out[t, 0], out[t, 1] = x, mean

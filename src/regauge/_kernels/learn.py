@@ -9,17 +9,15 @@ from regauge._kernels.matrix import dot, flush_backlog
 from regauge._kernels.noise import advance_noise
 from regauge._kernels.state import BACKLOG, P_DIAGONAL, PENDING, S_DIAGONAL, G, H, M, State, U, V
 
-BASE_HALF_LIFE = 126.0
-"""The automatic half-life is this plus the number of assets."""
-
 _LEAST_SPREAD = 1e-4
 
 
 @kernel
-def ewma_weight(half_life: float, d: int) -> float:
-    return float(
-        -np.expm1(-np.log(2.0) / (BASE_HALF_LIFE + d if np.isnan(half_life) else half_life))
-    )
+def ewma_weight(half_life: float, d: int, adaptive: int) -> float:
+    """An automatic half-life is longer if fast variances follow the volatility."""
+    if np.isnan(half_life):
+        half_life = d + (126.0 if adaptive else 55.0)
+    return float(-np.expm1(-np.log(2.0) / half_life))
 
 
 @kernel

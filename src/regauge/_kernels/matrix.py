@@ -8,7 +8,7 @@ import numpy as np
 
 from regauge._kernels import lapack
 from regauge._kernels.jit import Floats, kernel, reduction
-from regauge._kernels.lanes import WIDTH, load, multiply_add, repeat, store, total
+from regauge._kernels.lanes import WIDTH, load, multiply_add, repeat, store, sum_of
 from regauge._kernels.state import P_DIAGONAL, PENDING, RIDGE, S_DIAGONAL, G, H, State
 
 # An asset's variance over its variance given the others. At the first, four digits are left.
@@ -20,6 +20,14 @@ def dot(left: Floats, right: Floats, n: int) -> float:
     result = 0.0
     for i in range(n):
         result += left[i] * right[i]
+    return result
+
+
+@reduction
+def total(values: Floats, n: int) -> float:
+    result = 0.0
+    for i in range(n):
+        result += values[i]
     return result
 
 
@@ -49,8 +57,8 @@ def multiply(state: State, source: Floats, row: int, target: Floats, out: int) -
             sum3, above = multiply_add(p, x, sum3), multiply_add(p, x3, above)
             store(target, out, j, above)
         # The diagonal block is stored whole, so what the loop left at j = i is not wanted.
-        target[out, i], target[out, i + 1] = total(sum0), total(sum1)
-        target[out, i + 2], target[out, i + 3] = total(sum2), total(sum3)
+        target[out, i], target[out, i + 1] = sum_of(sum0), sum_of(sum1)
+        target[out, i + 2], target[out, i + 3] = sum_of(sum2), sum_of(sum3)
     result, pending, factor = target[out], vectors[PENDING], 1.0 / s.decay
     for i in range(s.d):
         result[i] *= factor

@@ -7,15 +7,16 @@ from regauge._kernels.e_step import Seen, forms_of
 from regauge._kernels.gauges import log_size
 from regauge._kernels.jit import kernel
 from regauge._kernels.m_step import current_law
-from regauge._kernels.matrix import dot
-from regauge._kernels.state import RIDGE, S_DIAGONAL, G, State
+from regauge._kernels.matrix import total
+from regauge._kernels.state import LEVEL, RIDGE, S_DIAGONAL, SCALE, G, State
 
 
 @kernel
 def log_det_per_asset(state: State) -> float:
     """log|Sigma| / d in the working gauge."""
     s = state.scalars[0]
-    return float(forms_of(state, Seen(s.d, s.log_det, 0.0, 0.0, s.signal)).log_det / s.d)
+    log_det = s.log_det + total(state.vectors[LEVEL], s.d)
+    return float(forms_of(state, Seen(s.d, log_det, 0.0, 0.0, s.signal)).log_det / s.d)
 
 
 @kernel
@@ -24,8 +25,8 @@ def _log_sigma(state: State) -> float:
     if s.gauge == codes.TRACE:
         trace = 0.0
         for i in range(s.d):
-            trace += vectors[S_DIAGONAL, i] + vectors[RIDGE, i]
-        trace = s.decay * trace - dot(vectors[G], vectors[G], s.d) / s.spread
+            variance = s.decay * (vectors[S_DIAGONAL, i] + vectors[RIDGE, i])
+            trace += (variance - vectors[G, i] ** 2 / s.spread) * vectors[SCALE, i] ** 2
         return float(np.log(s.inflation * trace / s.d))
     start = s.log_det_start if s.gauge == codes.DET_SIGMA_X else 0.0
     return float(log_det_per_asset(state) - start)

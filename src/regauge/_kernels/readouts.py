@@ -8,7 +8,7 @@ from regauge._kernels.gauges import has_safe_mean, log_size
 from regauge._kernels.jit import Floats, kernel, reduction
 from regauge._kernels.m_step import current_law
 from regauge._kernels.noise import skew_and_floor
-from regauge._kernels.state import DIRECTIONS, H, State
+from regauge._kernels.state import DIRECTIONS, SCALE, SCRATCH, H, State
 
 
 @kernel
@@ -51,11 +51,12 @@ def write_model(state: State, out: Floats) -> None:
 @reduction
 def turn_direction(state: State) -> tuple[float, float]:
     """Store Sigma^-1 gamma, which is along h, at unit gross. Return its cosine and turnover."""
-    s, h = state.scalars[0], state.vectors[H]
+    s, h = state.scalars[0], state.work[SCRATCH]
     oldest = state.vectors[DIRECTIONS + s.n_directions % s.lag]
     last = state.vectors[DIRECTIONS + (s.n_directions + s.lag - 1) % s.lag]
     d, gross = s.d, 0.0
     for i in range(d):
+        h[i] = state.vectors[H, i] / state.vectors[SCALE, i]
         gross += abs(h[i])
     scale = 1.0 / gross if gross > 0.0 else 0.0
     product = new = old = change = before = 0.0
@@ -79,4 +80,4 @@ def write_direction(state: State, out: Floats) -> None:
     """h by column, with zeros for the assets outside the model."""
     for j in range(len(out)):
         slot = state.assets[j].slot
-        out[j] = state.vectors[H, slot] if slot >= 0 else 0.0
+        out[j] = state.vectors[H, slot] / state.vectors[SCALE, slot] if slot >= 0 else 0.0

@@ -3,6 +3,8 @@
 import numpy as np
 
 from regauge._kernels import codes, universe
+from regauge._kernels.adaptive import adapt, set_scales, standardise
+from regauge._kernels.alarm import move_knots, p_value, surprise_of
 from regauge._kernels.bad_ticks import CAPPED, OUTSIZED, guard
 from regauge._kernels.cells import count_bad, gather, idle_status
 from regauge._kernels.e_step import Posterior, Seen, e_step, forms_of, measure
@@ -13,6 +15,7 @@ from regauge._kernels.m_step import m_step, refresh_precision
 from regauge._kernels.matrix import multiply, settle
 from regauge._kernels.policy import apply_policy, log_det_per_asset
 from regauge._kernels.readouts import turn_direction, write_direction, write_model, write_scores
+from regauge._kernels.risk import write_risk
 from regauge._kernels.state import State, U, V
 
 # The weight that may pass between two rebuilds. The ridge decays meanwhile, by a fifth at most.
@@ -61,13 +64,18 @@ def _step(state: State, row: Floats, out: Floats, marks: Marks, learning: bool) 
     status, inverse_y, rebuild = codes.DUPLICATE if s.n_duplicates else codes.OK, 1.0, False
     scored = k < s.d
     if scored:
+        log_jacobian = standardise(state, k) if s.adaptive else 0.0
         seen = observe(state, k)
         forms = forms_of(state, seen)
         post = e_step(state, forms)
         write_scores(state, forms, post, out)
+        surprise = surprise_of(state, post)
+        out[codes.LOG_DENSITY] += log_jacobian
+        out[codes.P_VALUE] = p_value(state, surprise)
         verdict = guard(state, k, seen, marks) if s.guard else -1
         if not learning:
             return codes.SUSPECT if verdict == OUTSIZED else status
+        move_knots(state, surprise)
         s.outsized_run = s.outsized_run + 1 if verdict == OUTSIZED else 0
         if verdict == OUTSIZED:
             status = codes.SUSPECT
@@ -83,17 +91,21 @@ def _step(state: State, row: Floats, out: Floats, marks: Marks, learning: bool) 
     if newcomers > 0 or s.d < len(row):
         universe.note_newcomers(state, row, marks, inverse_y)
     if scored:
+        if s.adaptive:
+            adapt(state, k, inverse_y, surprise_of(state, post))
         rebuild = _absorb(state, k, seen, post)
     reshaped = s.n_unsettled > 0 and (rebuild or universe.review_is_due(state))
     size_before = log_det_per_asset(state) if reshaped else 0.0
     if rebuild or reshaped:
         settle(state)
         universe.review(state, marks)
-        s.weight = ewma_weight(s.half_life, s.d)
+        s.weight = ewma_weight(s.half_life, s.d, s.adaptive)
         refresh_precision(state)
     elif not scored:
         return status
     m_step(state)
+    if s.adaptive or reshaped:
+        set_scales(state)
     if reshaped:  # other assets bring other units, which det_sigma_x must not read as drift
         s.log_det_start += log_det_per_asset(state) - size_before
     apply_policy(state)
@@ -120,6 +132,8 @@ def run(
         for i in range(codes.N_ASSETS):
             numbers[i] = np.nan
         numbers[codes.N_ASSETS] = 0.0
+        if s.var_level > 0.0:
+            write_risk(state, numbers, learning)
         status = idle_status(row, s.skip_closed != 0)
         if status == codes.OK:
             status = _step(state, row, numbers, cells, learning)

@@ -18,13 +18,14 @@ def _strength(state: State) -> float:
 
 @kernel
 def skew_ridge(state: State) -> float:
-    """What is added to c in gamma = g/c: a normal prior on gamma, of covariance about Sigma / d.
+    """What is added to c in gamma = g/c: a normal prior on gamma, of the order of Sigma / d.
 
     Without it, nearly Gaussian rows let gamma grow until Sigma is singular along it, and the noise
-    in gamma pulls every row's posterior toward E[Y], which reads as a small cv2.
+    in gamma pulls every row's posterior toward E[Y], which reads as a small cv2. Fast variances
+    leave less spread in Y for gamma to explain, and take a firmer prior.
     """
     s = state.scalars[0]
-    return float(_strength(state) * (1.0 - s.seeded / s.d))
+    return float((4.0 if s.adaptive else 1.5) * _strength(state) * (1.0 - s.seeded / s.d))
 
 
 @kernel

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from regauge._kernels.adaptive import set_scales
+from regauge._kernels.alarm import start_knots
 from regauge._kernels.jit import Floats, entry, kernel
 from regauge._kernels.learn import ewma_weight
 from regauge._kernels.m_step import m_step, refresh_precision
@@ -53,9 +55,11 @@ def pack(state: State, packed: Floats) -> None:
 def begin_tracking(state: State) -> None:
     """Make a freshly unpacked state, in its final gauge, the start of a path."""
     s = state.scalars[0]
-    s.weight = ewma_weight(s.half_life, s.d)
+    s.weight = ewma_weight(s.half_life, s.d, s.adaptive)
     s.log_det_start = log_det_per_asset(state) - s.log_scale - s.offset
     start_noise(state)
+    start_knots(state)
+    set_scales(state)
     weigh_market(state)
     find_duplicates(state)
     turn_direction(state)

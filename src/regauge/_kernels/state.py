@@ -17,6 +17,9 @@ BACKLOG = 32
 PROBATION = 10
 """Returns of a new asset that are collected before it joins the model."""
 
+N_KNOTS = 8
+"""Quantiles of the surprise that are tracked for the p-value."""
+
 _INT, _FLOAT = "<i8", "<f8"
 
 SCALARS = np.dtype(
@@ -33,6 +36,8 @@ SCALARS = np.dtype(
         ("skip_closed", _INT),
         ("skip_stale", _INT),
         ("guard", _INT),
+        ("adaptive", _INT),
+        ("var_level", _FLOAT),  # 0 unless this is a portfolio's tracker
         ("lag", _INT),
         ("q_floor", _FLOAT),  # per asset, on the posterior's b over the geometric mean of Y
         # The schedule.
@@ -77,6 +82,16 @@ SCALARS = np.dtype(
         ("drift", _FLOAT),
         ("log_det_start", _FLOAT),  # per asset, for det_sigma_x
         ("fell_back", _INT),
+        # Fast variances, as logs.
+        ("common_fast", _FLOAT),
+        ("common_slow", _FLOAT),
+        ("recent_market", _FLOAT),  # a filtered market return
+        ("leverage", _FLOAT),  # its coefficient
+        ("leverage_weight", _FLOAT),
+        # Alarms and risk.
+        ("knots", _FLOAT, N_KNOTS),
+        ("n_surprises", _INT),
+        ("quantile", _FLOAT),  # the last VaR, standardised
         # Bookkeeping.
         ("n_directions", _INT),
         ("n_unsettled", _INT),  # assets that are due to join, to be seeded anew, or to leave
@@ -91,6 +106,7 @@ ASSET = np.dtype(
         ("slot", _INT),  # -1 outside the model
         ("last_quoted", _INT),  # ticks; 0 is never
         ("last_moved", _INT),
+        ("last_value", _FLOAT),
         ("age", _INT),  # returns collected as a newcomer; -1 once settled
         ("due", _INT),  # the age at which a newcomer is next seeded from its own returns
         ("strikes", _FLOAT),
@@ -104,7 +120,8 @@ ASSET = np.dtype(
 )
 
 # Rows of `State.vectors`, by slot. The last `lag` directions follow from DIRECTIONS on.
-M, G, H, RIDGE, S_DIAGONAL, P_DIAGONAL, PENDING, MARKET, DIRECTIONS = range(9)
+M, G, H, RIDGE, S_DIAGONAL, P_DIAGONAL, PENDING, MARKET = range(8)
+OWN_FAST, OWN_SLOW, LEVEL, SCALE, DIRECTIONS = range(8, 13)
 # Rows of `State.work`, by slot or by gap.
 V, U, RAW, FREE, SLOPE, SCRATCH = range(6)
 
@@ -136,7 +153,7 @@ def _aligned(*shape: int) -> Floats:
 
 def allocate(n_columns: int, lag: int) -> State:
     """An empty state with room for `n_columns` assets."""
-    room = (n_columns // WIDTH + 1) * WIDTH
+    room = (max(n_columns, PROBATION) // WIDTH + 1) * WIDTH
     room += WIDTH * (room % 128 == 0)  # rows a power of two apart evict each other from the cache
     assets = np.zeros(n_columns, ASSET).view(np.recarray)
     assets["slot"] = -1

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from regauge._kernels import codes, lapack
+from regauge._kernels.adaptive import common_level
 from regauge._kernels.cells import RETIRE_ABSENT, is_gone
 from regauge._kernels.jit import Floats, Marks, kernel
 from regauge._kernels.matrix import dot, symmetric
@@ -19,6 +20,7 @@ from regauge._kernels.state import (
     P_DIAGONAL,
     PROBATION,
     S_DIAGONAL,
+    SCALE,
     SCRATCH,
     G,
     M,
@@ -76,6 +78,7 @@ def _end_probation(asset: Any, held: Floats, sizes: Floats) -> None:
 def note_newcomers(state: State, row: Floats, marks: Marks, inverse_y: float) -> None:
     """Add the row, weighted by its E[1/Y | x], to each newcomer's regression."""
     s, root = state.scalars[0], np.sqrt(inverse_y)
+    outside = np.exp(-0.5 * common_level(state))
     quoted = False  # if none of the market is, V holds a guess at it, made from the newcomers
     for j in range(len(row)):
         quoted |= state.assets[j].age < 0 and marks[j] == codes.OK
@@ -86,7 +89,11 @@ def note_newcomers(state: State, row: Floats, marks: Marks, inverse_y: float) ->
             if asset.slot < 0 and s.tick - asset.last_moved >= RETIRE_ABSENT:
                 _restart(asset)
         elif asset.age >= 0:
-            x = root * (row[j] - (state.vectors[M, asset.slot] if asset.slot >= 0 else 0.0))
+            x = root * row[j] * outside
+            if asset.slot >= 0:
+                x = root * (
+                    row[j] / state.vectors[SCALE, asset.slot] - state.vectors[M, asset.slot]
+                )
             if asset.age < PROBATION:
                 held[asset.age], held[PROBATION + asset.age] = x, market
             else:

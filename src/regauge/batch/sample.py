@@ -1,5 +1,6 @@
 """A table made ready for EM: closed rows, stale quotes, bad ticks and dead assets taken out."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from regauge._kernels.jit import Floats, Marks
 from regauge._kernels.start import unpack
 from regauge._kernels.state import State, set_weights
 from regauge._kernels.sweep import cap_ticks, mark_quotes
-from regauge.errors import InputError
+from regauge.errors import InputError, RegaugeWarning
 from regauge.model.states import packed, seat
 from regauge.rows import Table, listing
 from regauge.settings import Settings
@@ -43,9 +44,20 @@ def screen(table: Table, settings: Settings) -> Sample:
         rows, axis=0, initial=np.inf
     )
     sample = Sample(table, rows, marks, state, np.where(moves & varies, usable.sum(axis=0), 0))
+    _warn_of_prices(rows)
     if settings.bad_ticks == "guard" and sample.counts.any():
         _cap_bad_ticks(sample)
     return sample
+
+
+def _warn_of_prices(rows: Floats) -> None:
+    """Positive values that hardly change from row to row, beside how far they wander."""
+    if len(rows) < 20 or not np.fmin.reduce(rows, None) > 0:
+        return
+    steps, span = np.abs(np.diff(rows, axis=0)), np.fmax.reduce(rows) - np.fmin.reduce(rows)
+    if np.mean(_medians(steps) < 0.1 * span) > 0.5:
+        message = "The values look like prices, not returns. Pass np.log(prices).diff()."
+        warnings.warn(message, RegaugeWarning, stacklevel=2)
 
 
 def _medians(rows: Floats) -> Floats:

@@ -4,13 +4,21 @@ from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
 from regauge.cli._output import Output, add_output_arguments, charts_of, emit
-from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of, settings_of
+from regauge.cli._settings import (
+    FORECASTING,
+    add_settings,
+    add_sweep_arguments,
+    executor_of,
+    settings_of,
+)
 from regauge.cli._truth import add_truth_argument, read_truth
 
 
 def configure(parser: ArgumentParser) -> None:
     note = "By default: all three policies, half-lives 21 and 63, no shrinkage, and bad ticks kept."
-    add_settings(parser, note, several=("half_life", "policy", "gauge", "family"))
+    add_settings(
+        parser, note, without=FORECASTING[1:], several=("half_life", "policy", "gauge", "family")
+    )
     add_input_arguments(parser)
     add_output_arguments(parser)
     add_truth_argument(parser)

@@ -4,12 +4,20 @@ from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
 from regauge.cli._output import Output, add_output_arguments, charts_of, emit
-from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of, settings_of
+from regauge.cli._settings import (
+    FORECASTING,
+    add_settings,
+    add_sweep_arguments,
+    executor_of,
+    settings_of,
+)
 
 
 def configure(parser: ArgumentParser) -> None:
     note = "By default: no shrinkage, and bad ticks kept."
-    add_settings(parser, note, without=("policy", "half_life", "warmup", "cosine_lag"))
+    add_settings(
+        parser, note, without=("policy", "half_life", "warmup", "cosine_lag", *FORECASTING)
+    )
     add_input_arguments(parser)
     add_output_arguments(parser)
     parser.add_argument(

@@ -115,6 +115,11 @@ class GIG:
         """The median of Y."""
         return math.exp(size_in_gauge(codes.MEDIAN, self.p, self.a, self.b, 0.0)[0])
 
+    @property
+    def packed(self) -> Floats:
+        """p, a, b and the log normaliser, as the kernels take them."""
+        return np.array([self.p, self.a, self.b, self.log_norm])
+
     def scaled(self, scale: float) -> "GIG":
         """The law of scale * Y."""
         check_scale(scale)

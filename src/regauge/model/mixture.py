@@ -17,6 +17,7 @@ from regauge.model.gauges import Gauge, log_size
 from regauge.model.labelled import as_index, labelled
 from regauge.model.mixing import GIG, Seed
 from regauge.model.parameters import Arrays, checked_parameters
+from regauge.model.univariate import Univariate
 from regauge.rows import Labels, Table, aligned, as_row, as_table, listing
 
 
@@ -251,6 +252,30 @@ class Mixture:
         """The density of one row or many."""
         return np.exp(self.logpdf(x))
 
+    @cached_property
+    def _univariate(self) -> Univariate:
+        return Univariate(self)
+
+    def cdf(self, x: Any) -> Any:
+        """P(X <= x), for a model of one asset."""
+        return self._univariate.probability(x, upper=False)
+
+    def sf(self, x: Any) -> Any:
+        """P(X > x), for a model of one asset."""
+        return self._univariate.probability(x, upper=True)
+
+    def ppf(self, level: Any) -> Any:
+        """The quantile, for a model of one asset."""
+        return self._univariate.quantile(level)
+
+    def value_at_risk(self, level: Any = 0.01) -> Any:
+        """The loss that is exceeded with probability `level`, for a model of one asset."""
+        return -self.ppf(level)
+
+    def expected_shortfall(self, level: Any = 0.01) -> Any:
+        """The mean loss beyond the value at risk, for a model of one asset."""
+        return -self._univariate.mean_below(level)
+
     def posterior(self, x: Any) -> GIG:
         """The law of Y given one row."""
         n, _, q, _, q_tilde = self._forms(aligned(as_row(x), self.labels, self.d))[0]
@@ -268,9 +293,7 @@ class Mixture:
             table = table._replace(labels=None)
         forms = self._forms(aligned(table, self.labels, self.d))
         scores = np.empty((len(forms), 4))
-        score_rows(
-            np.array([law.p, law.a, law.b, law.log_norm]), math.exp(law.mean_log), forms, scores
-        )
+        score_rows(law.packed, math.exp(law.mean_log), forms, scores)
         return None if one else table, scores
 
     def _forms(self, rows: Floats) -> Floats:

@@ -10,7 +10,7 @@ from regauge._kernels import codes
 from regauge._kernels.jit import Floats, interpreted
 from regauge._kernels.m_step import unexplained
 from regauge._kernels.start import HEAD, unpack
-from regauge._kernels.state import P_DIAGONAL, RIDGE, G, M, State
+from regauge._kernels.state import P_DIAGONAL, RIDGE, SCALE, G, M, State
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.labelled import labelled
@@ -63,7 +63,15 @@ def _centred(state: State) -> tuple[Floats, Floats, Floats, Floats]:
     if (np.diff(slots) < 0).any():
         scatter = scatter[np.ix_(slots, slots)]
     m, g, ridge = (state.vectors[row, slots] for row in (M, G, RIDGE))
-    return m, g, s["decay"] * scatter, s["decay"] * ridge
+    if not s["adaptive"]:
+        return m, g, s["decay"] * scatter, s["decay"] * ridge
+    unit = state.vectors[SCALE, slots]  # from the standardised returns to the user's
+    return (
+        unit * m,
+        unit * g,
+        s["decay"] * np.outer(unit, unit) * scatter,
+        s["decay"] * unit**2 * ridge,
+    )
 
 
 def live_labels(state: State, labels: Labels | None) -> Labels | None:

@@ -34,7 +34,9 @@ def warmup_length(settings: Settings, n_assets: int) -> int:
 
 def _check_memory(settings: Settings, d: int) -> None:
     w = interpreted(ewma_weight)(
-        math.nan if isinstance(settings.half_life, str) else settings.half_life, d
+        math.nan if isinstance(settings.half_life, str) else settings.half_life,
+        d,
+        settings.adaptive,
     )
     if settings.shrinkage == 0 and 2 - w <= d * w:
         raise InputError(
@@ -79,7 +81,7 @@ def model_start(model: Mixture, eta: Eta | None, n_rows: int | None, settings: S
     _check_memory(settings, model.d)
     state = settings.new_state(model.d)
     scalars, wanted = state.scalars, scalars_of(state)
-    w = interpreted(ewma_weight)(wanted["half_life"], model.d)
+    w = interpreted(ewma_weight)(wanted["half_life"], model.d, settings.adaptive)
     squared, cubed = w / (2 - w), w * w / (3 - 3 * w + w * w)
     if n_rows is not None and 1 / n_rows > squared:
         squared, cubed = n_rows**-1, n_rows**-2

@@ -10,13 +10,16 @@ from regauge._kernels import codes
 from regauge._kernels.jit import Floats, Marks
 from regauge.rows import Labels, listing
 
+Risks = tuple[str, ...]
+"""The names of the portfolios' columns."""
+
 _STATUS_TYPE = pd.CategoricalDtype(list(codes.STATUSES))
 _NAMED = {codes.SUSPECT: "wild value in", codes.LISTED: "listed", codes.RETIRED: "retired"}
 _OUTSIZED = "the whole row is far too large; is it in percent, or in prices?"
 
 
 class Step(NamedTuple):
-    """One row's results. The first four numbers use the model before the row, the rest after it."""
+    """One row's results. The first five numbers use the model before the row, the rest after it."""
 
     time: Hashable
     status: str
@@ -24,6 +27,7 @@ class Step(NamedTuple):
     y_posterior: float
     y_linear: float
     q_perp: float
+    p_value: float
     mean_y: float
     gauge_drift: float
     cv2: float
@@ -39,6 +43,17 @@ class Step(NamedTuple):
     """How many cells `log_density` covers."""
     detail: str
     """The assets behind a status of suspect, listed or retired."""
+    risk: dict[str, float]
+    """var_<name>, es_<name> and return_<name> for each portfolio. They are attributes too."""
+
+    def __getattr__(self, name: str) -> float:
+        if name not in self.risk:
+            raise AttributeError(f"A Step has no {name}.")
+        return self.risk[name]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The columns of a path."""
+        return dict(zip(self._fields[1:-1], self[1:], strict=False)) | self.risk
 
 
 class Trace(NamedTuple):
@@ -59,9 +74,9 @@ class Block(NamedTuple):
     directions: Floats
 
     @classmethod
-    def blank(cls, n: int, width: int, with_directions: bool = False) -> "Block":
-        directions = np.zeros((n if with_directions else 0, width))
-        return cls(np.empty((n, codes.STATUS + 1)), np.zeros((n, width), np.int8), directions)
+    def blank(cls, n: int, width: int, n_risks: int = 0, with_directions: bool = False) -> "Block":
+        numbers = np.empty((n, codes.STATUS + 1 + n_risks))
+        return cls(numbers, np.zeros((n, width), np.int8), np.zeros((n * with_directions, width)))
 
     def part(self, start: int, stop: int) -> "Block":
         return Block(self.numbers[start:stop], self.marks[start:stop], self.directions[start:stop])
@@ -78,18 +93,24 @@ def _detail(status: int, marks: Marks, labels: Labels | None) -> str:
     return "; ".join(parts)
 
 
-def step_of(numbers: Floats, marks: Marks, labels: Labels | None, time: Hashable) -> Step:
+def step_of(
+    numbers: Floats, marks: Marks, labels: Labels | None, risks: Risks, time: Hashable
+) -> Step:
     values = numbers.tolist()
-    status = int(values[-1])
-    values[-2], values[-1] = (
-        int(values[-2]),
+    status = int(values[codes.STATUS])
+    values[codes.N_ASSETS :] = (
+        int(values[codes.N_ASSETS]),
         _detail(status, marks, labels) if status in _NAMED else "",
+        dict(zip(risks, values[codes.VAR :], strict=True)) if risks else {},
     )
     values[:0] = time, codes.STATUSES[status]
     return tuple.__new__(Step, values)
 
 
-def path_of(block: Block, labels: Labels | None, times: "pd.Index[Any] | None") -> pd.DataFrame:
+def path_of(
+    block: Block, labels: Labels | None, risks: Risks, times: "pd.Index[Any] | None"
+) -> pd.DataFrame:
+    numbers = np.ascontiguousarray(block.numbers.T)
     statuses = block.numbers[:, codes.STATUS].astype(np.int8)
     details, detail_of = {"": 0}, np.zeros(len(statuses), np.int32)
     for t in np.flatnonzero((statuses >= codes.RETIRED) & (statuses <= codes.SUSPECT)).tolist():
@@ -98,8 +119,9 @@ def path_of(block: Block, labels: Labels | None, times: "pd.Index[Any] | None") 
         )
     columns = {
         "status": pd.Categorical.from_codes(statuses, dtype=_STATUS_TYPE, validate=False),
-        **dict(zip(codes.NUMBERS, np.ascontiguousarray(block.numbers.T), strict=False)),
+        **dict(zip(codes.NUMBERS, numbers, strict=False)),
         "n_assets": block.numbers[:, codes.N_ASSETS].astype(np.int64),
         "detail": pd.array(list(details), dtype="str").take(detail_of),
+        **dict(zip(risks, numbers[codes.VAR :], strict=True)),
     }
     return pd.DataFrame(columns, index=times, copy=False)

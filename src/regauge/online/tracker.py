@@ -2,10 +2,10 @@
 
 import copy
 import math
+import os
 import struct
 import warnings
-from collections.abc import Callable, Hashable
-from functools import cache
+from collections.abc import Hashable
 from operator import itemgetter
 from typing import Any, Unpack
 
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from regauge._kernels import codes
-from regauge._kernels.jit import for_types_of, interpreted
+from regauge._kernels.jit import interpreted
 from regauge._kernels.noise import skew_rates
 from regauge._kernels.run import run
 from regauge._kernels.state import State
@@ -22,11 +22,14 @@ from regauge.model.eta import Eta
 from regauge.model.labelled import as_index
 from regauge.model.mixture import Mixture
 from regauge.model.states import eta_of, live_labels, model_of, scalars_of
-from regauge.online.engine import Engine
+from regauge.online import checkpoint
+from regauge.online.engine import Engine, run_unchecked
+from regauge.online.explain import explanation
+from regauge.online.portfolios import risk_columns
 from regauge.online.starts import model_start
 from regauge.online.steps import Block, Step, Trace, path_of, step_of
 from regauge.progress import progress_bar
-from regauge.rows import Labels, Table, as_history, as_row
+from regauge.rows import Labels, Table, aligned, as_history, as_row
 from regauge.settings import Options, Settings, check_number, settings_from
 from regauge.threads import one_blas_thread
 
@@ -36,25 +39,24 @@ _BLAS_THREADS_FROM = 64  # narrower calls stay on one thread anyway, so the limi
 _FLOAT = np.dtype(float)
 
 
-@cache
-def _run_one() -> Callable[..., int]:
-    return for_types_of(run, Settings().new_state(1), np.empty((1, 1)), *Block.blank(1, 1), True)
-
-
 class Tracker:
     """Online EM for a normal mean-variance mixture. Each row is scored, then learned.
 
-    family       nig, gh, vg or ninvg
+    family       nig, gh, vg or ninvg; nig unless `adaptive`, then ninvg
     policy       eta_consistent, none, naive, or a callable from `PolicyView` to `Rescale`
     gauge        one of `GAUGES`, or a function of the model that is proportional to Y
-    half_life    in rows; "auto" is 126 plus the number of assets; inf is the 1/t schedule
+    half_life    in rows; "auto" is the number of assets plus 55, or 126 if `adaptive`; inf is 1/t
     warmup       the rows of the batch warm start, or "auto"
     shrinkage    "auto", or the strength of the ridge on Sigma; 0 is the plain recursion
     alpha_min    for vg, a floor on the shape: a number, "density" or "inverse_moment"
     closed_rows  "skip" or "keep" rows in which two or more assets are all exactly zero
-    stale_runs   "skip" or "keep" an asset's exact zeros from the fifth in a row on
+    stale_runs   "skip" or "keep" an asset's repeats of one value, from the fifth in a row on
     bad_ticks    "guard" caps what is learned from a wild value; "keep" learns it in full
     cosine_lag   the rows between the two directions of `cosine`
+    adaptive     whether to add fast variances, for each asset and in common
+    portfolios   {name: weights} for VaR and ES; weights by label, by position, or "equal"
+    var_level    their tail probability
+    return_type  "simple" sums weight x return as given; "log" first makes each return simple
 
     >>> rows = np.random.default_rng(0).standard_t(5, (500, 3)) / 100
     >>> tracker = Tracker(half_life=63)
@@ -82,7 +84,7 @@ class Tracker:
 
         `eta` is the model's own unless given, and must then come from the same fit or tracker.
         Rows get the EWMA's weight w or, if `n_rows` says how many lie behind the model,
-        max(w, 1/n).
+        max(w, 1/n). A shrunk model's ridge is restated for the tracker's memory.
         """
         if not isinstance(model, Mixture):
             raise InputError(
@@ -93,7 +95,7 @@ class Tracker:
         settings.setdefault("family", model.family)
         checked = settings_from(settings)
         state = model_start(model, eta, n_rows, checked)
-        return cls.from_engine(Engine(checked, model.labels, model.d, state))
+        return cls.from_engine(Engine.started(checked, model.labels, state))
 
     @classmethod
     def from_engine(cls, engine: Engine) -> "Tracker":
@@ -117,11 +119,24 @@ class Tracker:
         if (engine.width,) == self._shape:
             return
         self._shape = (engine.width,)
-        self._rows, self._block = np.empty((1, engine.width)), Block.blank(1, engine.width)
+        self._risks = risk_columns(engine.settings)
+        self._rows, self._block = np.empty((1, engine.width)), self._blank(1, engine)
         self._row, self._numbers = self._rows[0], self._block.numbers[0]
         self._marks, self._pack = self._block.marks[0], struct.Struct(f"{engine.width}d").pack_into
         self._pick = itemgetter(*engine.labels) if engine.labels and engine.width > 1 else None
         self._index = None if engine.labels is None else as_index(engine.labels)
+
+    def _blank(self, n: int, engine: Engine, with_directions: bool = False) -> Block:
+        return Block.blank(n, engine.width, len(self._risks), with_directions)
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Write all that the tracker remembers to one file, replaced whole or not at all."""
+        checkpoint.save(self._engine, file)
+
+    @classmethod
+    def load(cls, file: str | os.PathLike[str], **settings: Unpack[Options]) -> "Tracker":
+        """The tracker that was saved. A policy or gauge written in Python must be given again."""
+        return cls.from_engine(checkpoint.load(file, settings))
 
     def __getstate__(self) -> Engine:
         return self._engine
@@ -148,17 +163,19 @@ class Tracker:
             numbers, marks, directions = self._block
             arguments = engine.state, self._rows, numbers, marks, directions, learning
             if engine.width < _BLAS_THREADS_FROM:
-                outcome = _run_one()(*arguments)
+                outcome = run_unchecked()(*arguments)
             else:
                 with one_blas_thread:
-                    outcome = _run_one()(*arguments)
+                    outcome = run_unchecked()(*arguments)
             if outcome != codes.BAD_VALUE:
                 if outcome:
                     engine.check(outcome)
-                return step_of(self._numbers, self._marks, engine.labels, time)
+                if self._risks:
+                    engine.feed_portfolios(self._rows, self._block, learning)
+                return step_of(self._numbers, self._marks, engine.labels, self._risks, time)
         table = as_row(row, time)
         block = self._advance(table) if learning else self._score(table)
-        return step_of(block.numbers[0], block.marks[0], self._engine.labels, time)
+        return step_of(block.numbers[0], block.marks[0], self._engine.labels, self._risks, time)
 
     def _take(self, row: Any) -> bool:
         """Copy a row that needs no alignment into the buffer. All others take the checked way."""
@@ -187,18 +204,40 @@ class Tracker:
 
     def update_many(self, returns: Any, *, progress: bool = False) -> pd.DataFrame:
         """`update` for each row, to the same bits. One Step a row, on the same index."""
-        table = as_history(returns)
+        table = self._history(returns)
         block = self._advance(table, progress=progress)
-        return path_of(block, self._engine.labels, table.times)
+        return path_of(block, self._engine.labels, self._risks, table.times)
 
     def trace(self, returns: Any, *, progress: bool = False) -> Trace:
         """`update_many`, with each cell's status and each row's skew direction beside the path."""
-        table = as_history(returns)
+        table = self._history(returns)
         block = self._advance(table, with_directions=True, progress=progress)
         marks, directions = (
             pd.DataFrame(a, table.times, self._index, copy=False) for a in block[1:]
         )
-        return Trace(path_of(block, self._engine.labels, table.times), marks, directions)
+        return Trace(
+            path_of(block, self._engine.labels, self._risks, table.times), marks, directions
+        )
+
+    def _history(self, returns: Any) -> Table:
+        labels = self._engine.labels or ()
+        if isinstance(returns, pd.Series) and len(labels) > 1 and returns.index.isin(labels).any():
+            raise InputError("This Series is one row, with a value for each asset. Use update.")
+        return as_history(returns)
+
+    def explain(self, row: Any) -> pd.DataFrame:
+        """The assets behind a surprise, worst first. Call it before the row is learned.
+
+        By asset: the `value`, what was `expected` given the row's other cells, and the gap between
+        them, `z`, in standard deviations of an ordinary day.
+        """
+        table, labels = as_row(row), self._engine.labels
+        if table.labels is None:
+            table = table._replace(values=aligned(table, labels, self._engine.width))
+        cells = pd.Series(
+            table.values[0], as_index(table.labels or labels or tuple(range(self._engine.width)))
+        )
+        return explanation(model_of(self._state(), labels), cells.reindex(as_index(self.assets)))
 
     def _advance(
         self, table: Table, with_directions: bool = False, progress: bool = False
@@ -208,7 +247,7 @@ class Tracker:
         rows = engine.admit(table)
         if engine is self._engine:  # Ctrl-C must not find it wider than its buffers
             self._use(engine)
-        block = Block.blank(len(rows), engine.width, with_directions)
+        block = self._blank(len(rows), engine, with_directions)
         size = (
             max(_CELLS_A_CALL // (engine.width + 64) ** 2, 1)
             if engine.settings.is_compiled
@@ -225,12 +264,14 @@ class Tracker:
         known = table.labels is None or set(table.labels) <= set(self._engine.labels or ())
         engine = self._engine if known and self.is_warm else copy.deepcopy(self._engine)
         rows = engine.admit(table)
-        block = Block.blank(1, engine.width)
+        block = self._blank(1, engine)
         if engine.state is None:
-            block.numbers[0] = *[np.nan] * codes.N_ASSETS, 0, codes.WARMUP
+            block.numbers[:] = np.nan
+            block.numbers[0, codes.N_ASSETS : codes.VAR] = 0, codes.WARMUP
         else:
             with one_blas_thread:
                 run(engine.state, rows, *block, False)
+        engine.feed_portfolios(rows, block, learning=False)
         return block
 
     @property
