@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from regauge.analysis.replay import Replay, replay
     from regauge.analysis.simulate import Stream, simulate
     from regauge.analysis.skew import SkewTest, skew_test
+    from regauge.analysis.study import Study, study
     from regauge.batch import Fit, fit_batch
     from regauge.io import read_returns
     from regauge.model.eta import Eta
@@ -40,6 +41,7 @@ _HOMES = {
     "analysis.skew": ("SkewTest", "skew_test"),
     "analysis.replay": ("Replay", "replay"),
     "analysis.simulate": ("Stream", "simulate"),
+    "analysis.study": ("Study", "study"),
     "batch": ("Fit", "fit_batch"),
     "io": ("read_returns",),
     "model.eta": ("Eta",),
@@ -73,6 +75,7 @@ __all__ = [
     "SkewTest",
     "Step",
     "Stream",
+    "Study",
     "Trace",
     "Tracker",
     "bootstrap_direction",
@@ -85,6 +88,7 @@ __all__ = [
     "replay",
     "simulate",
     "skew_test",
+    "study",
 ]
 
 

@@ -1,0 +1,61 @@
+"""Run the gauge study on a panel, with verdicts on eight hypotheses."""
+
+from argparse import ArgumentParser, Namespace
+
+from regauge.cli._input import add_input_arguments, read_input
+from regauge.cli._output import Output, add_output_arguments, charts_of, emit
+from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of, settings_of
+
+_EFFORT = {
+    "replicates": "the simulated panels of Phase C (default: 10)",
+    "iterations": "the steps of each EM run in Phases A and D (default: 50)",
+    "seed": "of the simulations (default: 0)",
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_settings(
+        parser,
+        "By default: half-lives 21 and 63, a warm-up of 504, no shrinkage, and bad ticks kept.",
+        without=("family", "policy", "gauge", "alpha_min", "cosine_lag"),
+        several=("half_life",),
+    )
+    for name, text in _EFFORT.items():
+        parser.add_argument(f"--{name}", type=int, metavar="N", help=text)
+    add_input_arguments(parser)
+    add_output_arguments(parser)
+    add_sweep_arguments(parser)
+
+
+def run(args: Namespace) -> None:
+    import pandas as pd
+
+    from regauge.analysis.study import study
+
+    reading, settings = read_input(args), settings_of(args)
+    settings |= {name: value for name in _EFFORT if (value := getattr(args, name)) is not None}
+    if "half_life" in settings:
+        settings["half_lives"] = settings.pop("half_life")
+    with executor_of(args) as executor:
+        result = study(reading.returns, executor=executor, progress=True, **settings)
+    online = result.comparison
+    output = Output(
+        "Gauge study",
+        result.table,
+        result.findings,
+        {
+            "verdicts": result.table["verdict"],
+            "claims": result.summary,
+            "invariance": result.invariance,
+            **result.tables,
+        },
+        result.settings,
+        charts_of("study", result),
+        lambda: {"claims": result.summary, "invariance": result.invariance, **result.tables},
+        lambda: {
+            "a_trajectories": result.trajectories,
+            "c_each_asset": result.single_assets,
+            "e_paths": pd.concat(online.paths, names=online.summary.index.names),
+        },
+    )
+    emit(output, reading, args)
