@@ -10,7 +10,9 @@ from regauge.errors import ConvergenceWarning, GaugeWarning, InputError, Regauge
 
 if TYPE_CHECKING:
     from regauge._kernels.codes import FAMILIES, GAUGES, STATUSES
+    from regauge.analysis.backtest import Backtest, backtest
     from regauge.analysis.compare import Comparison, compare
+    from regauge.analysis.coverage import var_tests
     from regauge.analysis.nulls import (
         Bootstrap,
         Null,
@@ -36,6 +38,8 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "_kernels.codes": ("FAMILIES", "GAUGES", "STATUSES"),
+    "analysis.backtest": ("Backtest", "backtest"),
+    "analysis.coverage": ("var_tests",),
     "analysis.compare": ("Comparison", "compare"),
     "analysis.nulls": ("Bootstrap", "Null", "bootstrap_direction", "null_of_fit", "null_of_path"),
     "analysis.skew": ("SkewTest", "skew_test"),
@@ -58,6 +62,7 @@ __all__ = [
     "GAUGES",
     "GIG",
     "STATUSES",
+    "Backtest",
     "Bootstrap",
     "Comparison",
     "ConvergenceWarning",
@@ -78,6 +83,7 @@ __all__ = [
     "Study",
     "Trace",
     "Tracker",
+    "backtest",
     "bootstrap_direction",
     "compare",
     "fit_batch",
@@ -89,6 +95,7 @@ __all__ = [
     "simulate",
     "skew_test",
     "study",
+    "var_tests",
 ]
 
 

@@ -62,7 +62,7 @@ def test_gaussian_rows(family, shrinkage):
 @pytest.mark.parametrize("one_by_one", [False, True])
 def test_without_a_mean_the_geometric_gauge_stands_in_and_says_so_once(one_by_one):
     rows = rg.Mixture(np.zeros(4), np.zeros(4), np.eye(4), rg.GIG(-0.75, 0, 1.5)).rvs(1500, 0)
-    tracker = rg.Tracker(family="ninvg", bad_ticks="keep")
+    tracker = rg.Tracker(family="ninvg", bad_ticks="keep", half_life=130)
     feed = (lambda x: list(map(tracker.update, x))) if one_by_one else tracker.update_many
     with pytest.warns(rg.GaugeWarning, match="geometric") as caught:
         feed(rows[:-1])

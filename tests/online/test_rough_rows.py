@@ -19,9 +19,9 @@ def tracked(rows, **settings):
 
 def test_one_gap_is_reported_and_hardly_matters(draw):
     rows = draw(300, 10)
-    full, _ = tracked(rows)
+    full, _ = tracked(rows, half_life=136)
     rows[250, 3] = np.nan
-    tracker, path = tracked(rows)
+    tracker, path = tracked(rows, half_life=136)
     assert path.status[249:252].tolist() == ["ok", "missing", "ok"]
     assert path.n_assets[249:252].tolist() == [10, 9, 10]
     np.testing.assert_allclose(variances(tracker), variances(full), rtol=0.02)
@@ -30,7 +30,9 @@ def test_one_gap_is_reported_and_hardly_matters(draw):
 @pytest.mark.parametrize("shrinkage", [0, "auto"])
 def test_a_fifth_of_the_cells_missing(draw, hide, shrinkage):
     rows = draw(1200, 20)
-    (full, _), (tracker, _) = (tracked(x, shrinkage=shrinkage) for x in (rows, hide(rows, 0.2)))
+    (full, _), (tracker, _) = (
+        tracked(x, shrinkage=shrinkage, half_life=146) for x in (rows, hide(rows, 0.2))
+    )
     expected = full.model.cov()
     assert tracker.model.cv2 == pytest.approx(full.model.cv2, rel=0.1)
     assert np.linalg.norm(tracker.model.cov() - expected) < 0.1 * np.linalg.norm(expected)

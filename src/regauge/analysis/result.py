@@ -8,8 +8,13 @@ from typing import Any, ClassVar
 import pandas as pd
 
 
+def short(value: float) -> str:
+    """Four digits, but three decimals for what is as large as a log density of many assets."""
+    return f"{value:.3f}" if 10 <= abs(value) < 1e5 and value % 1 else f"{value:.4g}"
+
+
 def as_text(table: "pd.DataFrame | pd.Series[Any]") -> str:
-    return table.to_string(float_format="{:.4g}".format, na_rep="")
+    return table.to_string(float_format=short, na_rep="")
 
 
 def as_paragraphs(findings: list[str], width: int = 100) -> str:

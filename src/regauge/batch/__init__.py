@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from regauge.model.states import eta_of, model_of
 from regauge.progress import progress_bar
 from regauge.rows import as_table, listing
 from regauge.settings import Settings, check_number
+from regauge.threads import one_blas_thread
 
 MESSAGES = {
     "converged": "EM converged.",
@@ -114,7 +116,9 @@ def fit_batch(
     table = as_table(returns)
     sample = screen(table, settings)
     columns = np.flatnonzero(sample.counts)
-    with progress_bar("fit", None, "iterations", progress) as advance:
+    # Only a wide fit has BLAS calls that are long enough to gain from threads.
+    threads = one_blas_thread if len(columns) < 400 else nullcontext()
+    with threads, progress_bar("fit", None, "iterations", progress) as advance:
         solution = solve(sample, columns, settings, tol, max_iter, advance)
 
     if dead := [table.name(j) for j in np.flatnonzero(sample.counts == 0).tolist()]:

@@ -40,7 +40,7 @@ def run(args: Namespace) -> None:
             **settings_of(args),
         )
     output = Output(
-        "Gauge policies on the returns",
+        "Comparison",
         result.table,
         result.findings,
         result.summary,

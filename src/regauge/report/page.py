@@ -9,12 +9,13 @@ from typing import Any
 import pandas as pd
 
 from regauge import __version__
+from regauge.analysis.result import short
 
 _LONGEST_TABLE = 60
 
 
 def _table(table: pd.DataFrame) -> str:
-    html = table.to_html(float_format="{:.4g}".format, na_rep="", border=0, max_rows=_LONGEST_TABLE)
+    html = table.to_html(float_format=short, na_rep="", border=0, max_rows=_LONGEST_TABLE)
     return f'<div class="table">{html}</div>'
 
 

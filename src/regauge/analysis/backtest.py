@@ -1,0 +1,170 @@
+"""How good the forecasts were: density against baselines, alarm rates, and tests of VaR and ES."""
+
+import math
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from regauge._kernels import codes
+from regauge.analysis.baseline import history_of
+from regauge.analysis.coverage import var_tests
+from regauge.analysis.replay import check_scored, with_warmup_for
+from regauge.analysis.result import Result
+from regauge.analysis.rivals import default_memory, gaussian_ewma, two_speed_t
+from regauge.analysis.statistics import mean_and_error
+from regauge.analysis.sweep import sweep
+from regauge.online.steps import Trace
+from regauge.online.tracker import Tracker
+from regauge.settings import Options, Settings, check_number, settings_from
+
+ALARM_LEVELS = (0.05, 0.01, 0.001)
+_TWO_YEARS, _FAST_HALF_LIFE, _SIGNIFICANT = 504, 21, 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Backtest(Result):
+    """The result of `backtest`. Everything in it is on the scored rows alone."""
+
+    name = "backtest"
+
+    densities: pd.DataFrame
+    """By row, each model's log density of the same cells: adaptive, plain, ewma_t, gaussian."""
+    p_values: pd.DataFrame
+    """By row, of both trackers."""
+    risk: pd.DataFrame
+    """By row, var_<name>, es_<name> and return_<name>."""
+    settings: Settings
+    """The adaptive tracker's."""
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """By model: the mean log density, and its lead over ewma_t with a standard error."""
+        leads = [
+            mean_and_error(column - self.densities["ewma_t"])
+            for _, column in self.densities.items()
+        ]
+        table = pd.DataFrame(leads, self.densities.columns, ["lead", "lead_error"])
+        table.insert(0, "log_density", self.densities.mean())
+        for level in ALARM_LEVELS:
+            table[f"alarms_at_{level:g}"] = (self.p_values < level).sum() / self.p_values.count()
+        return table.rename_axis("model")
+
+    @cached_property
+    def var(self) -> pd.DataFrame:
+        """By portfolio, the results of `var_tests`."""
+        tests = {
+            name: var_tests(
+                *(self.risk[f"{risk}_{name}"] for risk in ("return", "var", "es")),
+                level=self.settings.var_level,
+            )
+            for name in self.settings.portfolios or ()
+        }
+        return pd.DataFrame(tests).T.infer_objects().rename_axis("portfolio")
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.summary
+
+    @property
+    def findings(self) -> list[str]:
+        summary: Any = self.summary
+        findings = []
+        for mode in self.p_values:
+            lead, error, alarms = summary.loc[mode, ["lead", "lead_error", "alarms_at_0.01"]]
+            against = "beats" if lead > 0 else "loses to"
+            findings.append(
+                f"The {mode} tracker {against if abs(lead) > 2 * error else 'cannot be told from'} "
+                f"the two-speed EWMA with Student-t tails ({lead:+.3g} ± {error:.2g} nats a row). "
+                f"Its 1% alarm fires on {alarms:.2%} of {len(self.p_values):,} rows."
+            )
+        return findings + [self._of_portfolio(*each) for each in self.var.iterrows()]
+
+    def _of_portfolio(self, name: Any, tests: Any) -> str:
+        level = self.settings.var_level
+        often = "too often" if tests["rate"] > level else "too seldom"
+        coverage = "as it should be" if tests["coverage_p"] >= _SIGNIFICANT else often
+        clusters = "do not cluster" if tests["independence_p"] >= _SIGNIFICANT else "cluster"
+        shortfall = "covers" if tests["es_p"] >= _SIGNIFICANT else "understates"
+        return (
+            f"Portfolio {name}: the {100 * level:g}% VaR is breached on {tests['rate']:.2%} of "
+            f"rows, {coverage} (p = {tests['coverage_p']:.2f}). Breaches {clusters} (p = "
+            f"{tests['independence_p']:.2f}), the ES {shortfall} their losses (p = "
+            f"{tests['es_p']:.2f}), and the Basel zone of the last 250 rows is {tests['basel']}."
+        )
+
+
+def _trace(returns: pd.DataFrame, settings: Options) -> Trace:
+    return Tracker(**settings).trace(returns)
+
+
+def backtest(
+    returns: Any,
+    *,
+    start: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = False,
+    **settings: Unpack[Options],
+) -> Backtest:
+    """Walk forward with and without `adaptive`, beside two EWMA baselines.
+
+    The first `start` rows are learned but not scored: by default 504, or a quarter of a short
+    history. Without `portfolios`, VaR and ES are tested on equal weights.
+
+    >>> from regauge import simulate
+    >>> lead = backtest(simulate(2000, 5)).summary.lead
+    >>> bool(lead["plain"] > 0 > lead["gaussian"])
+    True
+    """
+    frame = history_of(returns).returns
+    start = min(_TWO_YEARS, len(frame) // 4) if start is None else start
+    check_number("start", start, 0, max(len(frame) - 1, 0), whole=True)
+    settings = with_warmup_for(frame, settings)
+    modes: dict[str, Options] = {
+        "adaptive": settings
+        | {"adaptive": True, "portfolios": settings.get("portfolios") or {"equal": "equal"}},
+        "plain": settings | {"adaptive": False, "portfolios": None},
+    }
+    bar = "backtest" if progress else None
+    traces = dict(
+        zip(
+            modes,
+            sweep((partial(_trace, frame, mode) for mode in modes.values()), executor, bar),
+            strict=True,
+        )
+    )
+    (path, marks, _), plain = traces["adaptive"], traces["plain"].path
+    # A listing may join the two trackers on different rows, and those rows cannot be compared.
+    kept = (path["log_density"].notna() & (path["n_assets"] == plain["n_assets"])).to_numpy(
+        copy=True
+    )
+    kept[:start] = False
+    check_scored(path[kept])
+
+    cells, trading = marks.to_numpy(), ~path["status"].isin(["closed", "empty"]).to_numpy()
+    rows = np.where(cells == codes.STALE, math.nan, frame.to_numpy())
+    scored = np.isin(cells, [codes.OK, codes.SUSPECT]) & ~np.isnan(rows) & kept[:, None]
+    data, (slow, shrink) = (
+        (rows[trading], scored[trading]),
+        default_memory(int(path["n_assets"].max())),
+    )
+    jobs = (
+        partial(two_speed_t, *data, _FAST_HALF_LIFE, slow, shrink),
+        partial(gaussian_ewma, *data, slow, shrink),
+    )
+    densities = pd.DataFrame(
+        {mode: trace.path["log_density"][kept] for mode, trace in traces.items()}
+    )
+    densities["ewma_t"], densities["gaussian"] = (
+        each[kept[trading]] for each in sweep(jobs, executor, bar)
+    )
+    p_values = pd.DataFrame({mode: trace.path["p_value"][kept] for mode, trace in traces.items()})
+    return Backtest(
+        densities,
+        p_values,
+        path.loc[:, "detail":].iloc[start:, 1:],
+        settings_from(modes["adaptive"]),
+    )
