@@ -1,6 +1,8 @@
 """`regauge study`: its files, and the same result on one thread, on all cores and on Dask."""
 
+import inspect
 import json
+from argparse import ArgumentParser
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -9,6 +11,8 @@ import pytest
 from regauge import study
 from regauge.cli import main
 from regauge.cli._output import plain
+from regauge.cli._settings import _FLAGS
+from regauge.cli.study import configure
 from regauge.io import write_csv
 
 QUICK = ["--half-life", "21", "--replicates", "3", "--iterations", "3"]
@@ -24,6 +28,12 @@ def test_the_report(returns, small, tmp_path, capsys):
     assert "earlier ones: &lt;b&gt;twin" in page
     claims = pd.read_csv(tmp_path / "claims.csv")
     assert claims["outcome"].tolist() == small.summary["outcome"].tolist()
+
+
+def test_every_setting_on_offer_is_one_that_the_study_takes():
+    configure(parser := ArgumentParser())
+    offered = set(vars(parser.parse_args(["file"]))) & set(_FLAGS)
+    assert offered - set(inspect.signature(study).parameters) == {"half_life"}
 
 
 def test_a_short_file_gets_one_message(returns, tmp_path, capsys):

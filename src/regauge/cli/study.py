@@ -4,7 +4,13 @@ from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
 from regauge.cli._output import Output, add_output_arguments, charts_of, emit
-from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of, settings_of
+from regauge.cli._settings import (
+    FORECASTING,
+    add_settings,
+    add_sweep_arguments,
+    executor_of,
+    settings_of,
+)
 
 _EFFORT = {
     "replicates": "the simulated panels of Phase C (default: 10)",
@@ -17,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
     add_settings(
         parser,
         "By default: half-lives 21 and 63, a warm-up of 504, no shrinkage, and bad ticks kept.",
-        without=("family", "policy", "gauge", "alpha_min", "cosine_lag"),
+        without=("family", "policy", "gauge", "alpha_min", "cosine_lag", *FORECASTING),
         several=("half_life",),
     )
     for name, text in _EFFORT.items():
