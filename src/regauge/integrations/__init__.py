@@ -1,0 +1,1 @@
+"""The tracker inside other libraries. Each module imports its own library, and only that."""
