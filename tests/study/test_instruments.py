@@ -64,7 +64,7 @@ def test_the_stopping_metric_sees_a_move_that_changes_no_law():
 
 @pytest.mark.parametrize("policy", ["none", "eta_consistent"])
 def test_the_literal_recursion_without_floors_is_the_tracker(policy):
-    path, _ = plain_online_em(RETURNS, 21, 200, 21, (), policy != "none")
+    path, _ = plain_online_em(RETURNS, 1 - 2 ** (-1 / 21), 200, 21, (), policy != "none")
     tracker = Tracker(half_life=21, warmup=200, shrinkage=0, bad_ticks="keep", policy=policy)
     expected = tracker.update_many(RETURNS).loc[path.index, path.columns]
     assert_allclose(path.iloc[:, :4], expected.iloc[:, :4], rtol=1e-7)
@@ -73,7 +73,7 @@ def test_the_literal_recursion_without_floors_is_the_tracker(policy):
 
 def test_the_ridge_caps_the_drift_and_shrinks_kappa():
     returns = simulate(500, 12, volatility=1e-3).returns
-    free, floored = (plain_online_em(returns, 8, 100, 21, f, False)[0] for f in ((), FLOORS))
+    free, floored = (plain_online_em(returns, 0.083, 100, 21, f, False)[0] for f in ((), FLOORS))
     # E[Y] Sigma is about the variance of 1e-6, and the ridge keeps Sigma above 1e-8.
     assert floored["mean_y"].max() < 1e-6 / 1e-8 < free["mean_y"].max()
     assert floored["kappa"].mean() < 0.9 * free["kappa"].mean()

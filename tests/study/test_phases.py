@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from regauge import GIG, InputError, fit_batch, simulate, study
 from regauge.analysis.study.dimensions import dimensions
 from regauge.analysis.study.fits import fit_panel
+from regauge.analysis.study.online import policies
 from regauge.analysis.study.panel import complete_panel
 from regauge.analysis.study.plan import Plan
 from regauge.settings import Settings
@@ -59,6 +60,13 @@ def test_phase_c_tells_one_clock_from_many():
 def test_one_asset_leaves_the_hypotheses_on_size_undecided(returns, quick):
     result = study(returns.iloc[:, 0].to_numpy(), **quick)
     assert result.table["verdict"][["G2", "G4", "G5"]].tolist() == ["undecided"] * 3
+
+
+def test_phase_e_with_a_warm_up_that_only_shrinkage_can_fit(returns):
+    tables, _ = policies(Plan(returns, 2, 2, 0, "auto", None, False), ["auto", np.inf], 6)
+    assert tables["e_policies"]["kappa"].notna().all()
+    assert tables["e_literal"]["rows"].tolist() == [0] * 8
+    assert tables["e_literal"]["gap"].isna().all()
 
 
 def test_a_ragged_panel_gives_its_largest_complete_block():

@@ -8,14 +8,14 @@ All take complete rows.
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regauge._kernels.jit import Floats, interpreted
-from regauge._kernels.learn import ewma_weight
+from regauge._kernels.jit import Floats
 from regauge.analysis.study.panel import AS_IS
 from regauge.batch import fit_batch
 from regauge.errors import InputError
@@ -125,7 +125,7 @@ def plain_em(
 
 def plain_online_em(
     returns: pd.DataFrame,
-    half_life: float,
+    w: float,
     warmup: int,
     lag: int,
     floors: Collection[str],
@@ -133,30 +133,31 @@ def plain_online_em(
 ) -> tuple[pd.DataFrame, Counter[str]]:
     """Online NIG: the path after the warm-up, NaN from where it breaks down, and the floors' hits.
 
-    With `regauge`, the model and eta are both moved to E[Y] = 1 after every row.
+    Row n has the weight max(w, 1/n). With `regauge`, the model and eta both move to E[Y] = 1.
     """
-    start = fit_batch(returns.iloc[:warmup], **AS_IS)
-    rows = returns[list(start.model.labels or ())].to_numpy()[warmup:]
-    steps, eta = Steps("nig", floors), _eta(map(np.asarray, vars(start.eta).values()))
-    model, w = steps.maximise(eta), interpreted(ewma_weight)(half_life, rows.shape[1])
-    numbers, directions = np.full((len(rows), 4), np.nan), np.full(rows.shape, np.nan)
-    for t, row in enumerate(rows[:, None]):
-        weight, seen = max(w, 1 / (warmup + t + 1)), steps.expect(model, row)
-        parts = zip(vars(eta).values(), vars(seen).values(), strict=True)
-        eta, log_density = _eta(old + weight * (new - old) for old, new in parts), model.logpdf(row)
-        try:
+    steps, times = Steps("nig", floors), returns.index[warmup:]
+    numbers, directions = np.full((len(times), 4), np.nan), []
+    # An InputError means a singular Sigma: too short a warm-up or memory for so many assets.
+    with suppress(InputError):
+        start = fit_batch(returns.iloc[:warmup], **AS_IS)
+        rows = returns[list(start.model.labels or ())].to_numpy()[warmup:]
+        eta = _eta(map(np.asarray, vars(start.eta).values()))
+        model = steps.maximise(eta)
+        for t, row in enumerate(rows[:, None]):
+            weight, log_density = max(w, 1 / (warmup + t + 1)), model.logpdf(row)[0]
+            parts = zip(vars(eta).values(), vars(steps.expect(model, row)).values(), strict=True)
+            eta = _eta(old + weight * (new - old) for old, new in parts)
             model = steps.maximise(eta)
             if regauge:
                 model, eta = model.rescaled(1 / model.mean_y), eta.scaled(1 / model.mean_y)
-            numbers[t] = log_density[0], model.mean_y, model.cv2, model.kappa
-        except InputError:  # the memory is too short for so many assets
-            break
-        directions[t] = model.direction / np.linalg.norm(model.direction)
-        if abs(math.log(model.mean_y)) > _LARGEST_LOG_DRIFT:
-            break
-    path = pd.DataFrame(numbers, returns.index[warmup:], ["log_density", "mean_y", "cv2", "kappa"])
-    path["cosine"] = (pd.DataFrame(directions).shift(lag).to_numpy() * directions).sum(axis=1)
-    return path, steps.hits
+            numbers[t] = log_density, model.mean_y, model.cv2, model.kappa
+            directions.append(model.direction / np.linalg.norm(model.direction))
+            if abs(math.log(model.mean_y)) > _LARGEST_LOG_DRIFT:
+                break
+    path = pd.DataFrame(numbers, times, ["log_density", "mean_y", "cv2", "kappa"])
+    cosines = np.full(len(times), np.nan)
+    cosines[lag : len(directions)] = list(map(np.dot, directions, directions[lag:]))
+    return path.assign(cosine=cosines), steps.hits
 
 
 def _eta(parts: Iterable[Any]) -> Eta:

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from regauge._kernels.jit import interpreted
+from regauge._kernels.learn import ewma_weight
 from regauge.analysis.compare import Comparison, compare
 from regauge.analysis.statistics import mean_and_error
 from regauge.analysis.study.audit import gaps
@@ -58,11 +60,12 @@ def _literal(plan: Plan, returns: pd.DataFrame, settings: dict[str, Any]) -> pd.
     The tracker computes in one gauge under every policy, so that its eta_consistent cannot differ
     from its none. Here eta really is transformed, and the two could part.
     """
+    weight = interpreted(ewma_weight)
     jobs = {
         (half_life, floors, policy): partial(
             plain_online_em,
             returns,
-            half_life,
+            weight(math.nan if half_life == "auto" else half_life, returns.shape[1], False),
             settings["warmup"],
             settings["cosine_lag"],
             tuple(FLOORS) if floors == "all" else (),
