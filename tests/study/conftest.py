@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from regauge import simulate, study
@@ -15,4 +17,6 @@ def returns():
 
 @pytest.fixture(scope="session")
 def small(returns, quick):
-    return study(returns, **quick)
+    """On one worker, so that the command's runs on more can be held against it."""
+    with ThreadPoolExecutor(1) as executor:
+        return study(returns, executor=executor, **quick)

@@ -1,9 +1,9 @@
 """`regauge study`: its files, and the same result on one thread, on all cores and on Dask."""
 
 import inspect
+import io
 import json
 from argparse import ArgumentParser
-from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -18,7 +18,7 @@ from regauge.io import write_csv
 QUICK = ["--half-life", "21", "--replicates", "3", "--iterations", "3"]
 
 
-def test_the_report(returns, small, tmp_path, capsys):
+def test_the_report_on_all_cores(returns, small, tmp_path, capsys):
     write_csv(returns.assign(**{"<b>twin": returns["A1"]}), tmp_path / "panel.csv")
     assert main(["study", str(tmp_path / "panel.csv"), *QUICK, "--out", str(tmp_path)]) == 0
     assert small.table.to_string() in capsys.readouterr().out
@@ -28,6 +28,9 @@ def test_the_report(returns, small, tmp_path, capsys):
     assert "earlier ones: &lt;b&gt;twin" in page
     claims = pd.read_csv(tmp_path / "claims.csv")
     assert claims["outcome"].tolist() == small.summary["outcome"].tolist()
+    for name, table in small.tables.items():
+        write_csv(table, expected := io.StringIO())
+        assert (tmp_path / f"{name}.csv").read_text("utf-8") == expected.getvalue(), name
 
 
 def test_every_setting_on_offer_is_one_that_the_study_takes():
@@ -40,13 +43,6 @@ def test_a_short_file_gets_one_message(returns, tmp_path, capsys):
     write_csv(returns[:100], tmp_path / "short.csv")
     assert main(["study", str(tmp_path / "short.csv")]) == 2
     assert "error: The study needs 250 rows" in capsys.readouterr().err
-
-
-def test_the_number_of_workers_changes_no_bit(returns, small, quick):
-    with ThreadPoolExecutor(1) as executor:
-        alone = study(returns, executor=executor, **quick)
-    for name, table in small.tables.items():
-        pd.testing.assert_frame_equal(alone.tables[name], table, check_exact=True)
 
 
 def test_a_dask_cluster_changes_no_bit(returns, small, tmp_path, capsys):

@@ -82,7 +82,7 @@ def test_missing_evidence_decides_nothing(agreeable):
     agreeable.tables["b_mean_y"]["a_eq_b"] = math.nan
     agreeable.tables["e_policies"]["kappa_bias"] = math.nan
     assert agreeable.table["verdict"][["G1", "G8", "Gate 3"]].tolist() == ["undecided"] * 3
-    assert "Untested on this panel: a_eq_b" in agreeable.findings[0]
+    assert "Untested: a_eq_b" in agreeable.findings[0]
 
 
 @pytest.mark.parametrize(

@@ -185,6 +185,8 @@ def _equivariance(paths: pd.DataFrame, axes: Any) -> None:
             for floors, style in (("all", "-"), ("off", ":")) if gauge != "none" else ():
                 apart = gaps(*(rows_of(runs, gauge=[g], floors=[floors]) for g in (gauge, "none")))
                 column[3].plot(steps, finite(np.maximum(apart, _ROUNDING)), style, color=colour)
+        if np.isinf(runs["cv2"].iloc[-1]):
+            column[1].text(0.95, 0.9, "ends infinite", transform=column[1].transAxes, ha="right")
         column[0].set_title(_FAMILIES[str(family)][0])
         log_scale(column[3], "y", [_ROUNDING, 1])
         column[3].set(ylim=(_ROUNDING, 1), xlabel="iteration")

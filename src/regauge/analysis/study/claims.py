@@ -30,7 +30,7 @@ class Claim:
 
     def __str__(self) -> str:
         if self.outcome == "untested":
-            return f"Untested on this panel: {self.text}."
+            return f"Untested: {self.text}."
         return (
             f"{self.outcome.capitalize()}: {self.text} ({self.measure} is "
             f"{self.measured:{self.form}}; target {self.target})."
