@@ -94,6 +94,7 @@ def _find_order(table: Table, column: int, cells: pa.ChunkedArray, report: Repor
             table.name(column),
         )
     report.assume("date_order", _ORDERS[order])
+    report.settled["date_order"] = "dmy" if order == "dmy" else "mdy"
     return order
 
 

@@ -8,6 +8,11 @@ from regauge.io.report import Report
 Times = NDArray[np.datetime64]
 NAT = np.datetime64("NaT", "us")
 DAY = 86_400_000_000
+UNIX_TIMES = {
+    f"Unix time in {unit}": 1e3**n
+    for n, unit in zip((3, 2, 1, 0), ("ns", "µs", "ms", "s"), strict=True)
+}
+"""The ticks in a second under each convention."""
 
 
 def numeric_dates(
@@ -33,10 +38,10 @@ def numeric_dates(
                 if yearly if scale == 10_000 else valid > 0.8 and (named or ordered or scale == 1):
                     return times, convention
     if given == "epoch" or (not given and (named or (whole and ordered))):
-        for per_second, unit in ((1e9, "ns"), (1e6, "µs"), (1e3, "ms"), (1, "s")):
+        for convention, per_second in UNIX_TIMES.items():
             likely = (3e8 if named else 9e8) < high / per_second < 5e9
             if likely or (given and per_second == 1):
-                return _from_seconds(values / per_second, 6), f"Unix time in {unit}"
+                return _from_seconds(values / per_second, 6), convention
     counts = bool((np.abs(steps) == 1).all())
     spaced = whole and ordered and not counts and len(values) > 20 and np.abs(steps).max() <= 5
     if given == "excel" or (not given and low > 9_000 and high < 80_000 and (named or spaced)):

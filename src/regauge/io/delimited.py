@@ -7,6 +7,7 @@ from itertools import islice
 
 import pyarrow as pa
 
+from regauge.errors import InputError
 from regauge.io.body import Body
 from regauge.io.cells import is_number
 from regauge.io.head import Row, find_data, find_delimiter
@@ -22,10 +23,14 @@ _DELIMITERS = {";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _PADDING = re.compile(r'("[^"\n]*")|^ +| +(?=[ \r\n]|\Z)', re.MULTILINE)
 
 
+class NoRowsError(InputError):
+    """Text without data. On a feed, they may yet come."""
+
+
 def read_delimited(data: pa.Buffer, report: Report) -> Table:
     """Split UTF-8 text into a header and cells."""
     if not re.search(rb"\S", data):
-        raise report.error("is empty. Export or download it again.")
+        raise NoRowsError(f"{report.source}: is empty. Export or download it again.")
     if re.match(rb'\s*(<(!doctype|html|\?xml|head|table)|\{\s*"|\[\s*[{\[])', data, re.IGNORECASE):
         raise report.error("holds HTML, XML or JSON, not a table. Export it as CSV.")
     header_line = report.options.get("header_line")
@@ -35,7 +40,7 @@ def read_delimited(data: pa.Buffer, report: Report) -> Table:
         lines = _first_lines(data, reach)
         delimiter = report.options.get("delimiter") or _delimiter(lines[header_line or 0 :])
         if delimiter == " ":
-            lines = list(map(_unpadded, lines))
+            lines = list(map(unpadded, lines))
         rows, starts = _split(lines, delimiter, report)
         skip = sum(start < header_line for start in starts) if header_line else 0
         found = find_data(rows[skip:], len(lines) < reach or more == 1000)
@@ -44,14 +49,18 @@ def read_delimited(data: pa.Buffer, report: Report) -> Table:
     if found is None and starts and starts[-1] + 1 < len(lines):
         raise report.error("a quote is never closed. Correct the line.", starts[-1] + 1)
     if found is None:
-        raise report.error(
-            f"has no rows of numbers; it starts with {shown(lines[0].strip())}. If there is a "
-            "table in it, check --delimiter and --header-line."
+        raise NoRowsError(
+            f"{report.source}: has no rows of numbers; it starts with {shown(lines[0].strip())}. "
+            "If there is a table in it, check --delimiter and --header-line."
         )
     if delimiter in _DELIMITERS:
         report.assume("delimiter", f"{_DELIMITERS[delimiter]} between cells")
     first = skip + found
     sample = _sample(rows[first:], rows[:first])
+    above = rows[first - 1] if first else []
+    if report.known and not set(report.known).isdisjoint(above[len(sample[0]) :]):
+        # A day's only row has been cut short; the header is not too long.
+        sample = [row + [""] * (len(above) - len(row)) for row in sample]
     width = len(sample[0])
     if width > MAX_COLUMNS:
         raise report.error(f"has {width:,} columns; the limit is {MAX_COLUMNS:,}. Export fewer.")
@@ -60,7 +69,7 @@ def read_delimited(data: pa.Buffer, report: Report) -> Table:
     if len(header.rows) == 1:
         _check_width(rows[header.rows[0]], header.names, sample, starts[first] + 1, report)
     if delimiter == " ":
-        data = arrow_copy(_unpadded(str(data, "utf-8")).encode())
+        data = arrow_copy(unpadded(str(data, "utf-8")).encode())
     offset = len("".join(lines[: starts[first]]).encode())
     line = starts[first] + 1
     body = Body(data.slice(offset), line, delimiter, width)
@@ -73,7 +82,7 @@ def _first_lines(data: pa.Buffer, count: int) -> list[str]:
     return list(islice(io.TextIOWrapper(pa.BufferReader(data), "utf-8", newline=""), count))
 
 
-def _unpadded(text: str) -> str:
+def unpadded(text: str) -> str:
     """Columns that are aligned with spaces, with only one space between them."""
     return _PADDING.sub(r"\1", text)
 

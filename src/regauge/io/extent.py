@@ -39,8 +39,11 @@ def data_rows(
             ends = _starts_a_table(table, row, later[0], after_gap)
         else:
             ends = not _is_damaged_data(cells, key, after_gap)
+        if len(later) and report.known is not None and not after_gap:
+            ends = False  # A burst of noise in a growing file must not hide all later rows.
         if not ends or not (rows < row).any():
-            raise _damage(table, row, key, report)
+            report.refuse(_damage(table, row, key, report), table.lines[row], cells)
+            continue
         last = np.flatnonzero(~blank)[-1]
         where = report.span(table.lines[row], table.lines[last])
         start = shown(" ".join(filter(None, cells)))
@@ -91,9 +94,17 @@ def _is_damaged_data(cells: list[str], key: int, after_gap: bool) -> bool:
 
 def _damage(table: Table, row: int, key: int, report: Report) -> InputError:
     line, cells = int(table.lines[row]), table.row(row)
-    if line in table.ragged:
+    size = table.ragged.get(line, len(cells))
+    return damaged_line(cells, size, key, table.name(key), line, report)
+
+
+def damaged_line(
+    cells: list[str], size: int, key: int, name: str, line: int, report: Report
+) -> InputError:
+    """The error for a line with the wrong number of cells, or else with a bad date at `key`."""
+    if size != len(cells):
         return report.error(
-            f"has {table.ragged[line]} cell(s) where the table has {len(cells)}; it starts with "
+            f"has {size} cell(s) where the table has {len(cells)}; it starts with "
             f"{shown(cells[0])}. Correct or remove the line, or check --delimiter.",
             line,
         )
@@ -104,4 +115,4 @@ def _damage(table: Table, row: int, key: int, report: Report) -> InputError:
             f"{shown(cells[key])} cannot be read as a date or a number. Correct or remove the "
             "line, or see --date-format, --date-order and --date-column."
         )
-    return report.error(what, line, table.name(key))
+    return report.error(what, line, name)

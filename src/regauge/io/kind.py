@@ -46,6 +46,17 @@ def log_returns(panel: Panel, report: Report) -> Floats:
     return returns
 
 
+def next_returns(prices: Floats, last: Floats) -> tuple[Floats, Floats]:
+    """`log_returns` for one more row, to the same bits, and each asset's latest price after it."""
+    both = np.concatenate((prices, last))
+    if both.min() > 1e-100 and both.max() < 1e100:  # no gap, and no ratio that overflows
+        return np.log(prices / last), prices
+    returns = np.empty((len(prices), 2))
+    with np.errstate(all="ignore"):
+        _fill_returns(np.column_stack([last, prices]), returns)
+    return returns[:, 1].copy(), np.where(np.isnan(prices), last, prices)
+
+
 def _fill_returns(prices: Floats, returns: Floats) -> None:
     dates = prices.shape[1]
     flat, ratios = prices.ravel(), returns.ravel()

@@ -11,7 +11,7 @@ from regauge.io.cells import is_number
 from regauge.io.fields import field_kind, look_like_bars, pick_field
 from regauge.io.header import are_fields
 from regauge.io.long_form import find_asset_column, read_long
-from regauge.io.numbers import read_numbers, unreadable_cell
+from regauge.io.numbers import read_numbers, refuse_cell
 from regauge.io.options import listed
 from regauge.io.panel import Panel, check_shape, in_order, join
 from regauge.io.report import Report
@@ -29,7 +29,7 @@ def read_panel(table: Table, stem: str, alone: bool, select: Select, report: Rep
     panels = []
     for columns in _blocks(table, dated, report):
         timeline = find_timeline(table, columns, [j for j in dated if j in columns], report)
-        if not timeline.columns or not len(timeline.times):
+        if not timeline.columns or not (len(timeline.times) or report.damaged):
             raise report.error("has dates but no values. Check --delimiter and --date-column.")
         if (asset := find_asset_column(timeline, report)) is not None:
             panels.append(read_long(timeline, asset, select, report))
@@ -53,14 +53,11 @@ def _blocks(table: Table, dated: list[int], report: Report) -> list[list[int]]:
 
 def _read_wide(timeline: Timeline, stem: str, alone: bool, select: Select, report: Report) -> Panel:
     table = timeline.table
-    columns, labels, field = _assets(table, timeline.columns, stem, alone, report)
-    labels = _distinct(labels, report)
-    wanted = select(labels)
-    columns, labels = [columns[i] for i in wanted], [labels[i] for i in wanted]
+    columns, labels, field = wanted_assets(timeline, stem, alone, select, report)
     if "first" not in report.options:
         check_shape(len(columns), len(table), report)
     values, unreadable, percent = read_numbers(table, columns, report)
-    keep = list(range(len(columns)))
+    keep, times = list(range(len(columns))), timeline.times
     if unreadable.any():
         numbers, words = np.isfinite(values).sum(axis=1), unreadable.sum(axis=1)
         # A column with any fair share of numbers is an asset with flaws, not a column of notes.
@@ -69,10 +66,14 @@ def _read_wide(timeline: Timeline, stem: str, alone: bool, select: Select, repor
             notes[i] = not is_number(table.cell(unreadable[i].argmax(), columns[i]))
         if field or "columns" in report.options or notes.all():
             notes[:] = False
-        if (flawed := unreadable & ~notes[:, None]).any():
-            row, asset = np.argwhere(flawed.T)[0]
-            raise unreadable_cell(table, row, columns[asset], report)
-        report.notice(f"left out the text in {listed([labels[i] for i in np.flatnonzero(notes)])}")
+        notes &= ~np.isin(labels, list(report.known or ()))
+        flawed = unreadable & ~notes[:, None]
+        for row in np.flatnonzero(flawed.any(axis=0)).tolist():
+            refuse_cell(table, row, columns[flawed[:, row].argmax()], report)
+        sound = np.flatnonzero(~flawed.any(axis=0))
+        table, times, values = table.take(sound), times[sound], values[:, sound]
+        if left := [labels[i] for i in np.flatnonzero(notes)]:
+            report.notice(f"left out the text in {listed(left)}")
         keep = np.flatnonzero(~notes).tolist()
     guessed = not field and not {"layout", "columns"} & report.options.keys()
     if guessed and look_like_bars(values):
@@ -81,9 +82,19 @@ def _read_wide(timeline: Timeline, stem: str, alone: bool, select: Select, repor
             "one to use with --field or, if they are assets, pass --layout wide."
         )
     hint = "returns" if percent else field_kind(field)
-    panel = Panel(values, labels, timeline.times, timeline.name, hint).take(keep)
+    panel = Panel(values, labels, times, timeline.name, hint).take(keep)
     times, values = in_order(panel.times, panel.values, table.lines, report)
     return replace(panel, times=times, values=values)
+
+
+def wanted_assets(
+    timeline: Timeline, stem: str, alone: bool, select: Select, report: Report
+) -> tuple[list[int], list[str], str]:
+    """`_assets` of a wide table, with distinct labels, and only those that are selected."""
+    columns, labels, field = _assets(timeline.table, timeline.columns, stem, alone, report)
+    labels = _distinct(labels, report)
+    wanted = select(labels)
+    return [columns[i] for i in wanted], [labels[i] for i in wanted], field
 
 
 def _assets(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from regauge.io.cells import clean_label, is_missing, is_number
 from regauge.io.fields import field_kind, pick_field
-from regauge.io.numbers import read_numbers, unreadable_cell
+from regauge.io.numbers import read_numbers, refuse_cell
 from regauge.io.options import listed
 from regauge.io.panel import Floats, Ints, Panel, spread
 from regauge.io.report import Report
@@ -93,8 +93,9 @@ def _values(table: Table, column: int, report: Report) -> tuple[Floats, bool]:
             values = np.abs(values)
         else:
             values[np.isin(values, _CRSP_CODES)] = np.nan
-    if len(bad):
-        raise unreadable_cell(table, bad[0], column, report)
+    for row in bad.tolist():
+        refuse_cell(table, row, column, report)
+        values[row] = np.nan
     return values, percent
 
 

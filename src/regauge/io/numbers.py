@@ -20,6 +20,7 @@ from regauge.io.table import Table, floats, texts
 
 # French's library and several data vendors write these for "no value".
 _SENTINELS = (-99.99, -999.0, -9999.0, -99999.0)
+ABOVE_ALL_MARKS = max(_SENTINELS)
 _BATCH_CELLS = 1 << 20
 _FLOAT = pa.float64()
 
@@ -55,7 +56,7 @@ def read_numbers(table: Table, columns: list[int], report: Report) -> Numbers:
             if bad is not None:
                 unreadable[batch] = bad.reshape(len(batch), -1)
             percent |= signs
-    _blank_marks(values, unreadable, report)
+    blank_marks(values, unreadable, report)
     return Numbers(values, unreadable, percent)
 
 
@@ -80,6 +81,7 @@ def _decimal(table: Table, columns: list[int], report: Report) -> str:
     decimal = find_decimal(chain.from_iterable(table.sample)) or find_decimal(cells())
     if decimal == ",":
         report.assume("decimal", "decimal commas")
+        report.settled["decimal"] = ","
     if decimal:
         return decimal
     # A point is the decimal mark by default, except where semicolons hint at another locale.
@@ -136,9 +138,7 @@ def _cast(cells: pa.Array) -> NDArray[np.float64] | None:
         return None
 
 
-def _blank_marks(
-    values: NDArray[np.float64], unreadable: NDArray[np.bool_], report: Report
-) -> None:
+def blank_marks(values: NDArray[np.float64], unreadable: NDArray[np.bool_], report: Report) -> None:
     """Turn the numbers that stand for "no value" into NaN, and mark infinities."""
     if not values.size:
         return
@@ -156,11 +156,16 @@ def _blank_marks(
             report.assume("missing", f"{mark:g} means missing")
 
 
-def unreadable_cell(table: Table, row: int, column: int, report: Report) -> InputError:
+def refuse_cell(table: Table, row: int, column: int, report: Report) -> None:
+    """Refuse the line of a cell that should have been a number."""
+    error = unreadable_cell(table.cell(row, column), table.lines[row], table.name(column), report)
+    report.refuse(error, table.lines[row], table.row(row))
+
+
+def unreadable_cell(cell: str, line: int, column: str, report: Report) -> InputError:
     """The error for a cell that should have been a number."""
-    cell = table.cell(row, column)
     if len(decimal_marks(cell)) == 1 and ("," in cell or "." in cell):
         what = "does not have the decimal mark of the other numbers. Correct it, or see --decimal."
     else:
         what = "is not a finite number. Correct it or, if it means no value, list it in --missing."
-    return report.error(f"{shown(cell)} {what}", table.lines[row], table.name(column))
+    return report.error(f"{shown(cell)} {what}", line, column)

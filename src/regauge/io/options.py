@@ -1,6 +1,6 @@
 """The reader's options. Each overrides one guess; `None` leaves the guess to the reader."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from numbers import Integral
 from typing import Any, Literal, TypedDict, cast
@@ -72,6 +72,11 @@ def checked(options: ReadOptions) -> ReadOptions:
         if value is not None:
             given[name] = _checked_value(name, value)
     return cast(ReadOptions, given)
+
+
+def options_among(values: Mapping[str, Any]) -> ReadOptions:
+    """The reader's options out of a command's arguments."""
+    return checked(cast(ReadOptions, {name: values[name] for name in ReadOptions.__annotations__}))
 
 
 def _checked_value(name: str, value: Any) -> Any:

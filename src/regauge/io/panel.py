@@ -138,15 +138,16 @@ def _first_of_each(
     originals = first[group[repeats]]
     again, before = values[:, repeats], values[:, originals]
     differs = ((again != before) & ~(np.isnan(again) & np.isnan(before))).any(axis=0)
-    if differs.any():
-        row, original = repeats[differs][0], originals[differs][0]
+    for row, original in zip(repeats[differs], originals[differs], strict=True):
         whose = "" if assets is None else f" for {str(assets[row])!r}"
-        raise report.error(
+        error = report.error(
             f"{time_text(times[row])} is repeated{whose}, with other values than on {report.unit} "
             f"{lines[original]}. Remove one of the two or, if each row is one asset's, name the "
             "column of assets with --asset-column.",
             lines[row],
         )
-    where = f"{report.unit} {lines[repeats[0]]}"
-    report.notice(f"dropped {len(repeats)} exact duplicate row(s), the first on {where}")
+        report.refuse(error, lines[row], [time_text(times[row]), *values[:, row]])
+    if len(exact := repeats[~differs]):
+        where = f"{report.unit} {lines[exact[0]]}"
+        report.notice(f"dropped {len(exact)} exact duplicate row(s), the first on {where}")
     return first

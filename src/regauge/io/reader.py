@@ -2,9 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Unpack, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from regauge.io.layout import Select, read_panel
 from regauge.io.options import Kind, ReadOptions, checked, listed, suggest
 from regauge.io.panel import Panel, check_shape, join
 from regauge.io.report import Assumption, Report
-from regauge.io.source import PARQUET, WORKBOOKS, Source, as_utf8, load, source_name
+from regauge.io.source import PARQUET, WORKBOOKS, Source, arrow_copy, as_utf8, load, source_name
 
 logger = logging.getLogger("regauge")
 _LABELS = pd.Index([""]).dtype  # Inferring it anew is a tenth of the time for a small file.
@@ -32,6 +32,8 @@ class Reading:
     """As in the files, with the first date, and with any that are zero or below."""
     assumptions: tuple[Assumption, ...]
     notices: tuple[str, ...]
+    settled: ReadOptions
+    """The guesses that later rows of the same feed should be read by."""
 
     @property
     def kind(self) -> Kind:
@@ -55,28 +57,15 @@ def read_returns(source: Source | Sequence[Source], **options: Unpack[ReadOption
 
 def read(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> Reading:
     """Like `read_returns`, but with the prices, the assumptions and the notices."""
-    options = checked(options)
-    one = isinstance(source, str | bytes | os.PathLike | pd.DataFrame) or hasattr(source, "read")
-    sources = list(source) if not one and isinstance(source, Iterable) else [source]
-    if not sources:
-        raise InputError("No file was given to read.")
-    reports = [Report(source_name(cast(Source, each)), options) for each in sources]
-    name = reports[0].source
-    whole = Report(name if len(reports) == 1 else f"{name} and {len(reports) - 1} more", options)
-    choice = _Choice(options.get("columns"))
-    panels = [
-        _read_one(cast(Source, each), len(sources) == 1, choice.select, report)
-        for each, report in zip(sources, reports, strict=True)
-    ]
-    choice.check(whole)
-    panel, kind = _combine(panels, reports, choice, whole)
-    returns, prices = _frames(panel, kind, whole)
-    reports.append(whole)
+    panel, reports = read_values(source, options)
+    whole = reports[-1]
+    returns, prices = _frames(panel, find_kind(panel, whole), whole)
     reading = Reading(
         returns,
         prices,
         tuple(assumption for report in reports for assumption in report.assumptions),
         tuple(notice for report in reports for notice in report.notices),
+        reports[0].settled,
     )
     if logger.isEnabledFor(logging.INFO):
         assumed = "; ".join(dict.fromkeys(map(str, reading.assumptions))) or "nothing"
@@ -87,8 +76,32 @@ def read(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> R
     return reading
 
 
+def read_values(
+    source: Source | Sequence[Source], options: ReadOptions, known: Collection[str] | None = None
+) -> tuple[Panel, list[Report]]:
+    """The values as they stand, with a report for each source and a last one for the whole.
+
+    Given the `known` assets of a monitor, damaged lines go to the reports and reading goes on.
+    """
+    options = checked(options)
+    one = isinstance(source, str | bytes | os.PathLike | pd.DataFrame) or hasattr(source, "read")
+    sources = list(source) if not one and isinstance(source, Iterable) else [source]
+    if not sources:
+        raise InputError("No file was given to read.")
+    reports = [Report(source_name(cast(Source, each)), options, known=known) for each in sources]
+    name = reports[0].source
+    whole = Report(name if len(reports) == 1 else f"{name} and {len(reports) - 1} more", options)
+    choice = Choice(options.get("columns"))
+    panels = [
+        _read_one(cast(Source, each), len(sources) == 1, choice.select, report)
+        for each, report in zip(sources, reports, strict=True)
+    ]
+    choice.check(whole)
+    return _combine(panels, reports, choice, whole), [*reports, whole]
+
+
 @dataclass
-class _Choice:
+class Choice:
     """The assets that the user named, and all those met so far."""
 
     names: Sequence[str] | None
@@ -118,20 +131,47 @@ def _read_one(source: Source, alone: bool, select: Select, report: Report) -> Pa
         table = read_workbook(data, report)
     elif extension in PARQUET:
         table = read_parquet(data, report)
+    elif report.known is not None:
+        return _read_leniently(as_utf8(data, report), stem, alone, select, report)
     else:
         table = read_delimited(as_utf8(data, report), report)
     del data  # The cells are a copy, and large files need the room.
     return read_panel(table, stem, alone, select, report)
 
 
-def _combine(
-    panels: list[Panel], reports: list[Report], choice: _Choice, whole: Report
-) -> tuple[Panel, Kind]:
-    """Drop empty assets, apply `first`, settle the kind, and join."""
+def _read_leniently(text: Any, stem: str, alone: bool, select: Select, report: Report) -> Panel:
+    """Read text for a monitor, and give each line that is set aside its exact text."""
+    try:
+        panel = read_panel(read_delimited(text, report), stem, alone, select, report)
+    except InputError:
+        # An open quote swallows the lines below it, so it has to go before they are split.
+        lines = text.to_pybytes().splitlines()
+        broken = [at for at, line in enumerate(lines) if line.count(b'"') % 2]
+        if not broken:
+            raise
+        report.damaged.clear()
+        for at in broken:
+            report.refuse(
+                report.error("a quote is never closed. Correct the line.", at + 1), at + 1
+            )
+            lines[at] = b""
+        table = read_delimited(arrow_copy(b"\n".join(lines)), report)
+        panel = read_panel(table, stem, alone, select, report)
+    if report.damaged:
+        lines = text.to_pybytes().splitlines()
+        for line, damage in report.damaged.items():
+            report.damaged[line] = damage._replace(text=lines[line - 1].decode())
+    return panel
+
+
+def _combine(panels: list[Panel], reports: list[Report], choice: Choice, whole: Report) -> Panel:
+    """Drop empty assets, apply `first`, and join."""
     kept, kinds = [], dict[Kind, str]()
     first = whole.options.get("first")
     for panel, report in zip(panels, reports, strict=True):
         empty = np.isnan(panel.values).all(axis=1)
+        if report.known is not None:  # A day's file may well have no quote for an asset.
+            empty &= ~np.isin(panel.labels, list(report.known)) & bool(len(panel.times))
         if empty.any():
             names = listed([panel.labels[i] for i in np.flatnonzero(empty)])
             if empty.all() or choice.names:
@@ -148,12 +188,14 @@ def _combine(
             f"{kinds['prices']} holds prices, but {kinds['returns']} holds returns. Join files of "
             "one sort, or say what all of them are with --kind."
         )
+    if not kept:
+        raise whole.error("has no assets. Check the export.")
     panel = join([panel for panel, _ in kept], [source for _, source in kept], whole)
     panel = panel.take(choice.select(panel.labels)[:first])
     if first and first > len(panel.labels):
         whole.notice(f"has only {len(panel.labels)} asset(s), where --first asks for {first}")
     check_shape(len(panel.labels), len(panel.times), whole)
-    return panel, find_kind(panel, whole)
+    return panel
 
 
 def _frames(panel: Panel, kind: Kind, report: Report) -> tuple[pd.DataFrame, pd.DataFrame | None]:

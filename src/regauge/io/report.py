@@ -1,6 +1,8 @@
 """What the reader assumed and noticed on its way through one source."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from regauge.errors import InputError
 from regauge.io.options import ReadOptions, flag
@@ -18,6 +20,13 @@ class Assumption:
         return f"{self.what} ({self.flag})"
 
 
+class Damage(NamedTuple):
+    """A line that was set aside: the error that it would have raised, and its text."""
+
+    message: str
+    text: str
+
+
 @dataclass
 class Report:
     """The options for one source, and the record of its reading."""
@@ -27,6 +36,11 @@ class Report:
     unit: str = "line"
     assumptions: list[Assumption] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    settled: ReadOptions = field(default_factory=ReadOptions)
+    """Guesses that later rows of the same feed should be read by, as options."""
+    known: Collection[str] | None = None
+    """The assets of a running monitor. With them, damaged lines are set aside, not refused."""
+    damaged: dict[int, Damage] = field(default_factory=dict)
 
     def assume(self, option: str, what: str) -> None:
         """Record a guess, unless the user settled the matter with `option`."""
@@ -48,6 +62,12 @@ class Report:
         if column is not None:
             place += f", column {column!r}"
         return InputError(f"{place}: {what}")
+
+    def refuse(self, error: InputError, line: int, cells: Iterable[object] = ()) -> None:
+        """Raise the error for a damaged line or, for a monitor, note it. The caller drops it."""
+        if self.known is None:
+            raise error
+        self.damaged.setdefault(int(line), Damage(str(error), ",".join(map(str, cells))))
 
     def span(self, first: int, last: int) -> str:
         """A range of lines, in words."""

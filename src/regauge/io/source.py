@@ -50,12 +50,12 @@ def source_name(source: Source) -> str:
 
 def load(source: Source, report: Report) -> Content:
     """Read a source whole. Its format comes from its extension, or from `file_format`."""
-    stem, extensions = _split(os.path.basename(report.source))
+    stem, extensions = split_name(os.path.basename(report.source))
     if isinstance(source, io.TextIOBase | gzip.GzipFile):
         # These are plain already, though they may bear the name of an archive.
         extensions = [extension for extension in extensions if extension not in _ARCHIVES]
     if given := report.options.get("file_format"):
-        rest, extensions = _split("_." + given.lstrip("."))
+        rest, extensions = split_name("_." + given.lstrip("."))
         if rest != "_":
             known = ", ".join(_TEXT[:1] + WORKBOOKS + PARQUET[:1] + _ARCHIVES)
             raise InputError(f"--file-format must be one of {known}, or a chain such as csv.gz.")
@@ -70,6 +70,12 @@ def load(source: Source, report: Report) -> Content:
         raise report.error(_reason(error)) from None
     formats = [extension for extension in extensions if extension not in _ARCHIVES]
     return Content(data, formats[-1] if formats else "csv", "" if stem.startswith("<") else stem)
+
+
+def is_plain_text(source: Source, file_format: str | None) -> bool:
+    """Whether a source's name, or the format given for it, allows reading it line by line."""
+    name = "_." + file_format.lstrip(".") if file_format else source_name(source)
+    return all(extension in _TEXT for extension in split_name(name)[1])
 
 
 def as_utf8(buffer: pa.Buffer, report: Report) -> pa.Buffer:
@@ -105,6 +111,7 @@ def _decode(data: bytes, report: Report) -> str:
         )
     if match.encoding != "utf_8":
         report.assume("encoding", f"text in {match.encoding}")
+        report.settled["encoding"] = match.encoding
     return text
 
 
@@ -117,7 +124,7 @@ def check_size(size: int, report: Report) -> None:
         )
 
 
-def _split(name: str) -> tuple[str, list[str]]:
+def split_name(name: str) -> tuple[str, list[str]]:
     """Take the known extensions off a name; 'BRK.B.csv.gz' keeps its 'BRK.B'."""
     parts = name.split(".")
     extensions: list[str] = []
@@ -162,7 +169,7 @@ def _decompress(data: pa.Buffer, extension: str, report: Report) -> tuple[pa.Buf
     if len(names) != 1:
         raise report.error(f"holds {len(names)} files, not one ({listed(names)}). Unpack it first.")
     check_size(archive.getinfo(names[0]).file_size, report)
-    inner = [extension for extension in _split(names[0])[1] if extension not in _ARCHIVES]
+    inner = [extension for extension in split_name(names[0])[1] if extension not in _ARCHIVES]
     return _drain(archive.open(names[0]), report), inner
 
 

@@ -30,6 +30,8 @@ class Timeline(NamedTuple):
     times: NDArray[Any]
     name: str | None
     columns: list[int]
+    key: int | None = None
+    """The column that tells the time, unless there is none or it takes several."""
 
 
 def date_columns(table: Table) -> list[int]:
@@ -58,7 +60,10 @@ def find_timeline(table: Table, columns: list[int], dated: list[int], report: Re
     times = written_dates(table, key, cells, report)
     rows = data_rows(table, columns, key, ~np.isnat(times), report)
     report.assume("date_column", f"dates in {table.name(key)!r}")
-    return Timeline(table.take(rows), times[rows], table.names[key] or None, _values(table, rest))
+    name, alone = table.names[key] or None, clock is None or clock in rest
+    return Timeline(
+        table.take(rows), times[rows], name, _values(table, rest), key if alone else None
+    )
 
 
 def _key_column(
@@ -108,17 +113,25 @@ def _numbered(table: Table, key: int, named: bool, rest: list[int], report: Repo
         return _undated(table, sorted([key, *rest]), report)
     rows = data_rows(table, sorted([key, *rest]), key, np.isfinite(values), report)
     table, values = table.take(rows), values[rows]
+    if not len(values):
+        return Timeline(table, values.astype(np.int64), None, rest, key)
+    others = len(rest)
     values, rest = _with_parts(table, key, values, rest, report)
     name = table.names[key] or None
     if found := numeric_dates(values, named or name is None, report):
         times, convention = found
-        if (bad := np.isnat(times)).any():
-            row = int(bad.argmax())
+        for row in np.flatnonzero(np.isnat(times)).tolist():
             what = f"{shown(table.cell(row, key))} is not a date ({convention}). Correct the line."
-            raise report.error(what, table.lines[row], table.name(key))
+            error = report.error(what, table.lines[row], table.name(key))
+            report.refuse(error, table.lines[row], table.row(row))
+        if report.damaged:
+            sound = np.flatnonzero(~np.isnat(times))
+            table, times = table.take(sound), times[sound]
         report.assume("date_format", f"dates in {table.name(key)!r} as {convention}")
         times, rest = _with_clock(table, times, rest, report)
-        return Timeline(table, times, name, _values(table, rest))
+        return Timeline(
+            table, times, name, _values(table, rest), key if len(rest) == others else None
+        )
     if named and "date_format" not in report.options and values.min() > 9_999:
         raise report.error(
             f"{shown(table.cell(0, key))} is no date in a known form. Give its pattern with "
@@ -127,9 +140,10 @@ def _numbered(table: Table, key: int, named: bool, rest: list[int], report: Repo
             table.name(key),
         )
     report.assume("date_format", f"no dates: {table.name(key)!r} numbers the rows")
+    report.settled["date_format"] = "rows"
     if (values != np.floor(values)).any() or np.abs(values).max() > 1e18:
         values = np.unique(values, return_inverse=True)[1]  # R's fractional years keep their order.
-    return Timeline(table, values.astype(np.int64), name, _values(table, rest))
+    return Timeline(table, values.astype(np.int64), name, _values(table, rest), key)
 
 
 def _tells_time(
@@ -197,7 +211,8 @@ def _undated(table: Table, columns: list[int], report: Report) -> Timeline:
         readable[gaps[gaps > np.flatnonzero(np.isfinite(numbers.values[0])).max(initial=0)]] = False
     table = table.take(data_rows(table, columns, key, readable, report))
     report.assume("newest_first", "no dates, oldest row first")
-    times = np.arange(len(table))
+    # A line that is set aside keeps its number, so that mending it does not move the later ones.
+    times = np.arange(len(table)) + np.searchsorted(sorted(report.damaged), table.lines)
     return Timeline(
         table, times[::-1] if report.options.get("newest_first") else times, None, columns
     )
