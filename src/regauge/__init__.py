@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from regauge.analysis.study import Study, study
     from regauge.batch import Fit, fit_batch
     from regauge.io import read_returns
+    from regauge.live.monitor import Monitor
     from regauge.model.eta import Eta
     from regauge.model.mixing import GIG
     from regauge.model.mixture import Mixture
@@ -48,6 +49,7 @@ _HOMES = {
     "analysis.study": ("Study", "study"),
     "batch": ("Fit", "fit_batch"),
     "io": ("read_returns",),
+    "live.monitor": ("Monitor",),
     "model.eta": ("Eta",),
     "model.mixing": ("GIG",),
     "model.mixture": ("Mixture",),
@@ -71,6 +73,7 @@ __all__ = [
     "GaugeWarning",
     "InputError",
     "Mixture",
+    "Monitor",
     "Null",
     "Policy",
     "PolicyView",

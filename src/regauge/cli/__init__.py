@@ -11,7 +11,7 @@ from importlib import import_module
 from regauge import __version__
 from regauge.errors import InputError, RegaugeWarning
 
-_COMMANDS = ("replay", "compare", "study", "fit", "backtest", "simulate", "inspect")
+_COMMANDS = ("replay", "compare", "study", "fit", "monitor", "backtest", "simulate", "inspect")
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 logger = logging.getLogger("regauge")

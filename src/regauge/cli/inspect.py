@@ -1,4 +1,4 @@
-"""Show how a file is understood."""
+"""Show how a data file is understood, or what a state file holds."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -12,6 +12,25 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from regauge.online.checkpoint import is_state
+
+    if len(args.files) == 1 and is_state(args.files[0]):
+        _show_state(args)
+    else:
+        _show_data(args)
+
+
+def _show_state(args: Namespace) -> None:
+    from regauge.live.summary import describe, in_words
+
+    facts = describe(args.files[0])
+    if args.json:
+        print_json(facts)
+    else:
+        print(in_words(facts))
+
+
+def _show_data(args: Namespace) -> None:
     from regauge.analysis.assets import survey
     from regauge.analysis.result import as_paragraphs, as_text
 

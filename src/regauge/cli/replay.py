@@ -1,11 +1,15 @@
 """Replay a history through the tracker, beside the batch baseline."""
 
+import logging
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack, closing
 
 from regauge.cli._input import add_input_arguments, read_input
 from regauge.cli._output import Output, add_output_arguments, charts_of, emit
 from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of, settings_of
 from regauge.cli._truth import add_truth_argument, read_truth
+
+logger = logging.getLogger("regauge")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,6 +20,9 @@ def configure(parser: ArgumentParser) -> None:
         "--nulls", type=int, default=0, metavar="N", help="add bands from N sign-flipped replays"
     )
     parser.add_argument("--seed", type=int, default=0, help="for the sign flips")
+    parser.add_argument(
+        "--save-state", metavar="FILE", help="save a state for `regauge monitor` to go on from"
+    )
     add_truth_argument(parser)
     add_sweep_arguments(parser)
 
@@ -24,7 +31,13 @@ def run(args: Namespace) -> None:
     from regauge.analysis.replay import replay
 
     reading = read_input(args)
-    with executor_of(args) as executor:
+    with executor_of(args) as executor, ExitStack() as stack:
+        if args.save_state is not None:
+            from regauge.io.options import options_among
+            from regauge.live.feeds import memory_of
+            from regauge.live.store import Store
+
+            store = stack.enter_context(closing(Store(args.save_state)))
         result = replay(
             reading.returns,
             truth=read_truth(args),
@@ -34,6 +47,10 @@ def run(args: Namespace) -> None:
             progress=True,
             **settings_of(args),
         )
+        if args.save_state is not None:
+            options = options_among(vars(args))
+            store.start_over(memory_of(reading, options, result.tracker.settings))
+            logger.info("Saved the state to %s.", args.save_state)
     null = {} if result.null is None else {"sign_flip_null": result.null.summary}
     output = Output(
         "Replay",

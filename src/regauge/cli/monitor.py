@@ -1,0 +1,94 @@
+"""Follow a feed: one JSON line out for each row in, with alerts, resuming from a state file."""
+
+import logging
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+
+from regauge.cli._input import add_input_arguments
+from regauge.cli._settings import add_settings, settings_of
+
+_ALERTS = ("surprise", "var_breach", "feed", "regime")
+_ALERTED = 3
+
+logger = logging.getLogger("regauge")
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--state", required=True, metavar="FILE", help="resume from this file, and save to it")
+    add("--follow", action="store_true", help="keep reading FILE as it grows or is rotated")
+    add("--output", metavar="FILE", help="append the lines here, each exactly once")
+    add("--rejects", metavar="FILE", help="keep malformed rows here (default: STATE.rejects)")
+    add("--rewind", metavar="DATE", help="go back to before this row, and learn the input anew")
+    add("--after", metavar="DATE", help="the last row in a state that Tracker.save wrote")
+    add(
+        "--alarm-level",
+        type=float,
+        default=0.01,
+        metavar="P",
+        help="a row with a lower p-value is a surprise (default: 0.01)",
+    )
+    add(
+        "--alert-exit",
+        nargs="*",
+        choices=_ALERTS,
+        metavar="KIND",
+        help=f"exit with {_ALERTED} after an alert: any, or one of {', '.join(_ALERTS)}",
+    )
+    add(
+        "--save-every",
+        type=float,
+        metavar="SECONDS",
+        help="the least pause between saves (default: 1)",
+    )
+    add("--metrics-port", type=int, metavar="PORT", help="serve Prometheus metrics")
+    add(
+        "--metrics-address",
+        default="127.0.0.1",
+        metavar="HOST",
+        help="bind them to this address (default: 127.0.0.1)",
+    )
+    add("--json", action="store_true", help="print the lines, also on a terminal or with --output")
+    add_settings(
+        parser, "They make a new state. Later runs need not repeat them, and cannot change them."
+    )
+    add_input_arguments(parser, required=False)
+
+
+def run(args: Namespace) -> int:
+    from regauge.io.options import options_among
+    from regauge.live.feeds import batches
+    from regauge.live.keeper import check_apart
+    from regauge.live.loop import lines_to, serve
+    from regauge.live.monitor import Monitor
+
+    files = args.files or ["-"]
+    for file in set(files) - {"-"}:
+        check_apart(input=file, state=args.state, output=args.output, rejects=args.rejects)
+    names = "kind", "output", "rejects", "rewind", "after", "alarm_level", "save_every"
+    options = {name: getattr(args, name) for name in names}
+    with ExitStack() as stack:
+        monitor = stack.enter_context(Monitor(args.state, **options, **settings_of(args)))
+        if args.metrics_port is not None:
+            from regauge.live.metrics import served
+
+            stack.enter_context(served(monitor, args.metrics_port, args.metrics_address))
+        if "-" in files and sys.stdin.isatty():
+            logger.info("Reading rows from the keyboard. To read a file, name it.")
+        feed, sinks = batches(monitor, files, options_among(vars(args)), args.follow), []
+        if sys.stdout.isatty() and not args.json:
+            from regauge.live.view import live_view
+
+            sinks.append(stack.enter_context(live_view(monitor, args.state)))
+        elif args.json or args.output is None:
+            sinks.append(lines_to(sys.stdout.fileno()))
+        serve(monitor, feed, sinks)
+    counts, ledger = monitor.counts, monitor.keeper.memory.ledger
+    outcomes = [f"{n:,} {word}" for word, n in monitor.desk.rows.items() if n or word == "learned"]
+    end = "" if ledger.last is None else f" {args.state} ends at {ledger.written(ledger.last)}."
+    logger.info("Rows: %s. Alerts: %d.%s", ", ".join(outcomes), monitor.desk.alerts.total(), end)
+    if counts["rejected"] and monitor.keeper.rejects:
+        logger.warning("The rejected rows are kept in %s.", monitor.keeper.rejects.file)
+    wanted = () if args.alert_exit is None else args.alert_exit or _ALERTS
+    return _ALERTED if any(counts[kind] for kind in wanted) else 0

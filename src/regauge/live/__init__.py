@@ -1,0 +1,1 @@
+"""The monitor: a tracker that is left running on a feed."""

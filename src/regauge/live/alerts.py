@@ -1,0 +1,70 @@
+"""What in a row deserves a person's attention."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regauge._kernels.jit import Floats
+from regauge.online.steps import Step
+from regauge.rows import listing
+
+Alert = dict[str, Any]
+"""Its `kind`, a `message`, and the facts behind it."""
+
+_ASSETS_NAMED = 3
+IDLE_ROWS = 5
+"""More than any run of holidays."""
+
+
+def feed_fault(message: str) -> Alert:
+    return {"kind": "feed", "message": message}
+
+
+def surprise(p_value: float, explained: pd.DataFrame) -> Alert:
+    names = explained.columns.tolist()
+    top = zip(
+        explained.index[:_ASSETS_NAMED].tolist(),
+        explained.to_numpy()[:_ASSETS_NAMED].tolist(),
+        strict=True,
+    )
+    assets = [{"asset": label, **dict(zip(names, row, strict=True))} for label, row in top]
+    # Given one wild value, the others look a little off as well.
+    assets = [each for each in assets if 2 * abs(each["z"]) >= abs(assets[0]["z"])]
+    who = ", ".join(f"{each['asset']} ({each['z']:+.1f} sd)" for each in assets)
+    message = f"A surprising row, p = {p_value:.2g}. Furthest from the others: {who}."
+    return {"kind": "surprise", "message": message, "p_value": p_value, "assets": assets}
+
+
+def breaches(step: Step) -> list[Alert]:
+    risk, found = step.risk, []
+    for key, var in risk.items():
+        if key.startswith("var_") and (realised := risk["return_" + key[4:]]) < -var:
+            message = f"Portfolio {key[4:]} lost {-realised:.3g}, past its VaR of {var:.3g}."
+            facts = {"portfolio": key[4:], "return": realised, "var": var}
+            found.append({"kind": "var_breach", "message": message, **facts})
+    return found
+
+
+def regime_change(direction: str) -> Alert:
+    message = f"A change of regime: volatility is {direction}."
+    return {"kind": "regime", "message": message, "direction": direction}
+
+
+def feed_faults(step: Step, idle: int) -> list[Alert]:
+    """What the tracker's verdict says about the feed, `idle` rows after the last that moved."""
+    if step.status == "suspect":
+        return [feed_fault(f"Not learned in full: {step.detail.rstrip('?')}.")]
+    if "retired " in step.detail:
+        return [feed_fault(f"No longer quoted or moving: {step.detail}.")]
+    if idle == IDLE_ROWS:
+        return [feed_fault(f"{idle} rows in a row are empty or unchanged. Is the feed frozen?")]
+    return []
+
+
+def bad_prices(prices: Floats, labels: Sequence[Hashable] | None) -> list[Alert]:
+    wrong = np.flatnonzero(prices <= 0).tolist()
+    names = listing(labels[at] if labels else at for at in wrong)
+    message = f"A price of zero or below for {names}; the returns that touch it are missing."
+    return [feed_fault(message)] if wrong else []

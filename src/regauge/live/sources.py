@@ -1,0 +1,115 @@
+"""Whole lines from a pipe or a growing file, as soon as they are there."""
+
+import io
+import logging
+import os
+import select
+import sys
+import time
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+from regauge.errors import InputError
+from regauge.limits import MAX_FILE_BYTES
+
+logger = logging.getLogger("regauge")
+
+_CHUNK = 1 << 16
+_LONGEST_LINE = 1 << 24
+_POLL = 0.02
+_QUIET = 1.0  # seconds without a write, after which a last line without an end is taken as whole
+_TAIL = 256
+
+
+class Lines(NamedTuple):
+    """Empty while the source is idle, so that the loop gets a turn to save and to stop."""
+
+    whole: list[bytes]
+    broken: bytes = b""
+    """A line after them that will never be whole."""
+    ends_file: bool = False
+
+
+class _Splitter:
+    def __init__(self) -> None:
+        self.rest, self._overlong = b"", False
+
+    def __call__(self, chunk: bytes) -> Lines:
+        *lines, self.rest = (self.rest + chunk).split(b"\n")
+        if self._overlong and not lines:
+            self.rest = b""
+        elif self._overlong:
+            lines, self._overlong = lines[1:], False
+        elif len(self.rest) > _LONGEST_LINE:
+            start, self.rest, self._overlong = self.rest[:_CHUNK], b"", True
+            return Lines(lines, start)
+        return Lines([line.removesuffix(b"\r") for line in lines])
+
+
+def opened(file: str) -> io.FileIO:
+    try:
+        if file == "-":
+            return io.FileIO(sys.stdin.fileno(), closefd=False)
+        return io.FileIO(file)
+    except OSError as error:
+        raise InputError(f"{file}: cannot be opened: {error.strerror}. Check the path.") from None
+
+
+def lines_of(file: str) -> Iterator[Lines]:
+    """Up to the end of a pipe or file."""
+    split = _Splitter()
+    with opened(file) as stream:
+        while True:
+            if os.name == "posix" and not select.select([stream], [], [], 5 * _POLL)[0]:
+                yield Lines([])
+            elif chunk := stream.read(_CHUNK):
+                yield split(chunk)
+            elif chunk is not None:
+                yield split(b"\n" if split.rest else b"")._replace(ends_file=True)
+                return
+
+
+def followed(file: str) -> Iterator[Lines]:
+    """For ever, like `tail -F` from the start: on through rotation, truncation and rewriting."""
+    while True:
+        split, tail = _Splitter(), b""
+        with opened(file) as stream:
+            while True:
+                # Asked before the read, so that what was written up to the rotation is drained.
+                replaced = _is_replaced(file, stream)
+                stream.seek(-len(tail), os.SEEK_CUR)
+                chunk = stream.read(len(tail) + _CHUNK)
+                if not chunk.startswith(tail) or (replaced and chunk == tail):
+                    break
+                if chunk == tail:
+                    time.sleep(_POLL)
+                yield split(chunk[len(tail) :])
+                tail = chunk[-_TAIL:]
+        logger.info("%s was replaced or cut, and is read from its start.", file)
+        yield Lines([], split.rest, ends_file=True)
+
+
+def _is_replaced(file: str, stream: io.FileIO) -> bool:
+    """Whether another file has the name, and the writer has moved on to it."""
+    try:
+        named = os.stat(file)
+    except FileNotFoundError:
+        return False
+    return named.st_size > 0 and not os.path.samestat(named, os.fstat(stream.fileno()))
+
+
+def snapshot(file: str) -> IO[bytes] | str:
+    """A text file without a last line that is still being written: 103.2 may become 103.25."""
+    with opened(file) as stream:
+        if os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES:
+            return file  # for the reader to refuse
+        data = stream.readall()
+        if not data.endswith(b"\n"):
+            age = time.time() - os.fstat(stream.fileno()).st_mtime
+            time.sleep(min(max(_QUIET - age, 0), _QUIET))
+            if more := stream.readall():
+                data += more
+                data = data[: data.rfind(b"\n") + 1]
+    copy = io.BytesIO(data)
+    copy.name = file
+    return copy

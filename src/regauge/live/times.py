@@ -1,0 +1,41 @@
+"""Times as users give them, as whole numbers to compare and store, and as text."""
+
+from datetime import date, datetime, time, timedelta
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from regauge.errors import InputError
+from regauge.io.clock import EPOCH, Clock, Time
+
+_TICK = timedelta(microseconds=1)
+_MIDNIGHT = time()
+
+
+def as_time(value: object, clock: Clock) -> Time:
+    """A date of any usual type or spelling, or the number of a row."""
+    if isinstance(value, pd.Period):
+        value = value.to_timestamp()
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, date | np.datetime64) and not pd.isna(stamp := pd.Timestamp(value)):
+        return clock.settled(stamp.to_pydatetime(warn=False))
+    if isinstance(value, str) and (found := clock(value)) is not None:
+        return found
+    raise InputError(f"{value!r} is not a time. Give a date like 2024-01-31, or a row's number.")
+
+
+def tick_of(time: Time) -> int:
+    return time if isinstance(time, int) else (time - EPOCH) // _TICK
+
+
+def time_of(tick: int, dated: bool | None) -> Time:
+    return EPOCH + tick * _TICK if dated else tick
+
+
+def written(time: Time) -> str | int:
+    """ISO 8601, without the hour if it is midnight."""
+    if isinstance(time, datetime):
+        return time.date().isoformat() if time.time() == _MIDNIGHT else time.isoformat()
+    return time

@@ -1,0 +1,173 @@
+"""Bad rows are set aside, bad set-ups are refused, and the last good state stays."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+import regauge as rg
+from regauge.cli import main
+
+DAMAGE = {
+    "text": ("{day},1.5,oops,3,4,5", "column 'B': 'oops' is not a finite number"),
+    "infinite": ("{day},1.5,inf,3,4,5", "not a finite number"),
+    "underscore": ("{day},1.5,1_0,3,4,5", "not a finite number"),
+    "short": ("{day},1.5,2.5", "has 3 cell(s) where the table has 6"),
+    "long": ("{day},1.5,2,3,4,5,6", "has 7 cell(s)"),
+    "date": ("2000-13-45,1.5,2,3,4,5", "cannot be read as a date"),
+    "quote": ('{day},1.5,"2,3,4,5', "line 82"),
+    "noise": ("connection reset", "line 82"),
+    "future": ("2999-01-01,1.5,2,3,4,5", "far in the future"),
+}
+
+
+@pytest.mark.parametrize("piped", [True, False])
+@pytest.mark.parametrize("name", DAMAGE)
+def test_a_malformed_row_is_kept_once(monitor, lines, name, piped, read_records, assert_replays):
+    bad, words = DAMAGE[name]
+    bad = bad.format(day=lines[81][:10])
+    Path("clean.csv").write_text("".join(lines[:81] + lines[82:]))
+    Path("f.csv").write_text(text := "".join([*lines[:81], bad + "\n", *lines[82:]]))
+    run = monitor(stdin=text) if piped else monitor("f.csv")
+    assert run.code == 0
+    assert_replays(run.records, "clean.csv")
+    (record,) = (record for record in run.records if record["status"] == "rejected")
+    assert words in record["alerts"][0]["message"]
+    assert (monitor(stdin=text) if piped else monitor("f.csv")).records == []
+    (kept,) = read_records("s.rejects")
+    assert kept["text"] == bad or (name, piped) == ("future", False)
+
+
+@pytest.mark.parametrize("piped", [True, False])
+@pytest.mark.parametrize("name", ["text", "infinite", "short"])
+def test_a_damaged_day_is_learned_once_it_is_mended(monitor, lines, name, piped, assert_replays):
+    def day(line):
+        Path("f.csv").write_text(lines[0] + line)
+        return monitor(stdin=lines[0] + line) if piped else monitor("f.csv")
+
+    records = monitor(stdin="".join(lines[:81])).records
+    run = day(DAMAGE[name][0].format(day=lines[81][:10]) + "\n")
+    assert [record["status"] for record in run.records] == ["rejected"]
+    records += day(lines[81]).records
+    assert_replays(records + monitor("prices.csv").records, "prices.csv")
+
+
+def test_bad_json_lines(monitor):
+    bad = [
+        b'{"date": "2024-01-03", "A": 0.0',
+        b"[1]",
+        b"\xff",
+        b'{"A": 0.1}',
+        b'{"date": 5, "A": 0.1}',
+    ]
+    bad += [
+        b'{"date": "2024-01-03", %s}' % cell
+        for cell in (b'"A": true', b'"A": 1e60', b'"ping": 1', b'"A": Infinity', b'"\\ud800": 1')
+    ]
+    good = b'{"date": "2024-01-0%d", "A": "-1.5%%", "B": null}'
+    run = monitor("--kind", "returns", stdin=b"\n".join([good % 2, *bad, good % 3]))
+    assert [r["status"] for r in run.records] == ["warmup", *["rejected"] * len(bad), "warmup"]
+    assert rg.Tracker.load("s").engine.held[1][0] == -0.015
+
+
+def test_a_late_row_is_rejected_and_a_repeat_is_skipped(monitor, lines):
+    run = monitor(stdin="".join([*lines[:5], lines[6], lines[5], lines[6], lines[7]]))
+    assert [record["status"] for record in run.records][-3:] == ["warmup", "rejected", "warmup"]
+    assert "6 learned, 1 skipped, 1 rejected" in run.err
+
+
+def test_a_new_header_may_bring_other_columns(monitor, prices, lines, assert_replays):
+    first, second = prices[:100].drop(columns="E"), prices[100:].iloc[:, ::-1]
+    text = first[:50].to_csv() + first[50:].to_csv() + second.to_csv()
+    assert_replays(monitor(stdin=text).records, "prices.csv")
+
+
+@pytest.mark.parametrize(
+    ("args", "stdin", "words"),
+    [
+        (["--half-life", "5"], "", "was made with half_life='auto', not 5"),
+        (["--kind", "returns"], "", "follows prices"),
+        ([], "date,X,Y\n2024-01-02,100.5,101\n", "the state's assets are A, B"),
+        ([], "A,B\n100.5,101\n", "has no dates"),
+        ([], "date,A,B\n2024-01-02,-0.01,0.02\n2024-01-03,0.01,-0.02\n", "looks like returns"),
+        (["prices.csv", "--output", "prices.csv"], "", "both the input and the output"),
+        (["--output", "s"], "", "both the state and the output"),
+        (["--output", "s.history/000000000000.state"], "", "is a state"),
+        (["--rewind", "soon"], "", "is not a time"),
+        (["--alarm-level", "5"], "", "alarm_level"),
+        (["missing.csv"], "", "cannot be opened"),
+        (["f.xlsx", "--follow"], "", "--follow takes"),
+    ],
+)
+def test_a_bad_set_up_changes_nothing(monitor, lines, args, stdin, words):
+    monitor(stdin="".join(lines[:70]))
+    before = Path("s").read_bytes()
+    run = monitor(*args, stdin=stdin)
+    assert (run.code, run.records, run.err.count("\n")) == (2, [], 1)
+    assert words in run.err
+    assert Path("s").read_bytes() == before
+
+
+def test_a_second_monitor_is_refused(monitor, lines):
+    with rg.Monitor("s"):
+        assert "Another monitor" in monitor("prices.csv").err
+        assert main(["replay", "prices.csv", "--save-state", "s"]) == 2
+    assert monitor("prices.csv").code == 0
+
+
+def test_a_damaged_state_is_left_alone_until_a_rewind(monitor, lines, assert_replays):
+    records = monitor(stdin="".join(lines[:70])).records
+    os.truncate("s", 1000)
+    assert "checksum" in monitor("prices.csv").err
+    assert os.path.getsize("s") == 1000
+    assert_replays(records + monitor("prices.csv", "--rewind", "2030-01-01").records, "prices.csv")
+
+
+@pytest.mark.parametrize("room", [1000, 60_000], ids=["for the state", "for the output"])
+def test_a_full_disk(monitor, spawn, lines, room, read_records, assert_replays):
+    resource = pytest.importorskip("resource")
+    monitor("--output", "out", stdin="".join(lines[:70]))
+    process = spawn(
+        "prices.csv",
+        *("--output", "out"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    )
+    error = process.communicate()[1].decode()
+    assert (process.returncode, error.count("\n")) == (2, 1)
+    assert f"cannot write {'s' if room == 1000 else 'out'}: File too large" in error
+    assert monitor("prices.csv", "--output", "out").code == 0
+    assert_replays(read_records("out"), "prices.csv")
+
+
+def test_lines_that_are_not_ours_stay_in_the_output(monitor, lines):
+    Path("out").write_text("mine")
+    monitor("--output", "out", stdin="".join(lines[:3]))
+    with open("out", "a") as out:
+        out.write("also mine\n")
+    monitor("--output", "out", stdin="".join(lines[:4]))
+    written = Path("out").read_text().splitlines()
+    assert (written[0], written[3], len(written)) == ("mine", "also mine", 5)
+
+
+def test_a_row_that_is_broken_off_is_not_saved(prices, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with rg.Monitor("s", kind="prices", save_every=0) as monitor:
+        list(monitor.run(prices[:70]))
+        monkeypatch.setattr(monitor.keeper.memory.regime, "update", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            monitor.update(prices.iloc[70])
+        with pytest.raises(rg.InputError, match="broken off"):
+            monitor.update(prices.iloc[71])
+    assert rg.Tracker.load("s").n_rows == 69
+
+
+def test_inspect_explains_a_state(monitor, lines, capfd):
+    monitor("prices.csv", "--half-life", "inf")
+    assert main(["inspect", "s", "--json"]) == 0
+    facts = json.loads(capfd.readouterr().out)
+    assert (facts["feed"]["last"], facts["settings"]["half_life"]) == (lines[-1][:10], "inf")
+    assert main(["inspect", "s"]) == 0
+    assert "kind=prices" in capfd.readouterr().out
