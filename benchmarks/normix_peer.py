@@ -1,4 +1,4 @@
-"""Time normix. Runs in normix's own environment, started by `peers.py`.
+"""Time normix. Runs in normix's own environment, started by `speed.py`.
 
 Reads one JSON request a line on stdin and answers each with one JSON line, so that the two
 packages can be timed in turns within one run. normix needs JAX_ENABLE_X64=1.

@@ -6,8 +6,10 @@ term. Its coefficient is learned, so that it suits currencies and short position
 
 import numpy as np
 
-from regauge._kernels.jit import kernel
+from regauge._kernels.e_step import Posterior
+from regauge._kernels.jit import inlined, kernel
 from regauge._kernels.matrix import dot, total
+from regauge._kernels.noise import skew_rates
 from regauge._kernels.state import (
     LEVEL,
     MARKET,
@@ -34,7 +36,7 @@ _LARGEST_SQUARE, _LARGEST_SURPRISE = 20.0, 6.0
 _LARGEST_LEVEL = 30.0  # far beyond any market; a run of zeros that is kept must not underflow
 
 
-@kernel
+@inlined
 def standardise(state: State, k: int) -> float:
     """Turn V from x - m into z - m. Return the log Jacobian of the observed cells."""
     s, v, m, scale = state.scalars[0], state.work[V], state.vectors[M], state.vectors[SCALE]
@@ -46,7 +48,7 @@ def standardise(state: State, k: int) -> float:
     return -0.5 * levels
 
 
-@kernel
+@inlined
 def common_level(state: State) -> float:
     s = state.scalars[0]
     return float(s.common_fast + s.common_slow + s.leverage * s.recent_market)
@@ -61,7 +63,7 @@ def set_scales(state: State) -> None:
         vectors[SCALE, i] = np.exp(0.5 * vectors[LEVEL, i])
 
 
-@kernel
+@inlined
 def _move_own(state: State, k: int, inverse_y: float) -> None:
     """By how large each cell is beside the others. A missing cell says nothing; its part decays."""
     s, v, u, size = state.scalars[0], state.work[V], state.work[U], state.work[SCRATCH]
@@ -82,11 +84,13 @@ def _move_own(state: State, k: int, inverse_y: float) -> None:
         slow[i] += _OWN_SLOW[1] * (size[i] - mean) - _OWN_SLOW[0] * slow[i]
 
 
-@kernel
-def adapt(state: State, k: int, inverse_y: float, surprise: float) -> None:
-    """Move l after the row in V, with U = Pv."""
+@inlined
+def adapt(state: State, k: int, post: Posterior) -> None:
+    """Move l after the row in V, with U = Pv. The surprise is E[log Y | x], standardised."""
+    s, inverse_y = state.scalars[0], post.inverse
     _move_own(state, k, inverse_y)
-    s, surprise = state.scalars[0], min(surprise, _LARGEST_SURPRISE)
+    deviation = np.sqrt(2.0 * s.log_y * skew_rates(state)[0])
+    surprise = min((post.log - s.log_y) / deviation, _LARGEST_SURPRISE)
     fast, slow, market_decay, prior = _COMMON_OF_ONE if s.d == 1 else _COMMON
     s.common_fast += fast[1] * surprise - fast[0] * s.common_fast
     s.common_slow += slow[1] * surprise - slow[0] * s.common_slow

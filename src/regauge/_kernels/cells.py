@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from regauge._kernels import codes
-from regauge._kernels.jit import Floats, Marks, kernel, reduction
+from regauge._kernels.jit import Floats, Marks, inlined, kernel, reduction
 from regauge._kernels.state import M, State, V
 
 STALE_FROM = 5
@@ -36,7 +36,7 @@ def idle_status(row: Floats, skip_closed: bool) -> int:
     return codes.CLOSED if zeros >= 2 and skip_closed else codes.OK
 
 
-@kernel
+@inlined
 def read_cell(asset: Any, value: float, tick: int, skip_stale: bool, record: bool) -> int:
     """OK, MISSING or STALE. If `record`, the asset's clocks are advanced."""
     if np.isnan(value):
@@ -56,7 +56,7 @@ def is_gone(asset: Any, tick: int) -> bool:
     )
 
 
-@kernel
+@inlined
 def gather(state: State, row: Floats, marks: Marks, record: bool) -> tuple[int, int]:
     """Put x - m into V by slot, with zeros in the gaps, and mark each cell.
 

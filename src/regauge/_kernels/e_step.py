@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regauge._kernels import gig
-from regauge._kernels.jit import Floats, kernel
+from regauge._kernels.jit import Floats, inlined, kernel
 from regauge._kernels.m_step import current_law, unexplained
 from regauge._kernels.matrix import dot
 from regauge._kernels.mixing import Law
@@ -65,13 +65,13 @@ def posterior(law: Law, forms: Forms, unit: float, q_floor: float) -> Posterior:
     return Posterior(log_density, means.log, means.inverse, means.mean, b <= least)
 
 
-@kernel
+@inlined
 def measure(state: State, v: Floats, u: Floats) -> Seen:
     s = state.scalars[0]
     return Seen(s.d, s.log_det, dot(v, u, s.d), dot(v, state.vectors[H], s.d), s.signal)
 
 
-@kernel
+@inlined
 def forms_of(state: State, seen: Seen) -> Forms:
     """Sherman-Morrison, from A to Sigma = inflation * (A - gg'/c) and from v to r = v + g/c."""
     s = state.scalars[0]
@@ -87,7 +87,7 @@ def forms_of(state: State, seen: Seen) -> Forms:
     )
 
 
-@kernel
+@inlined
 def e_step(state: State, forms: Forms) -> Posterior:
     s = state.scalars[0]
     return posterior(current_law(state), forms, np.exp(s.log_y), s.q_floor)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regauge._kernels.jit import kernel
+from regauge._kernels.jit import inlined, kernel
 
 _MAX_NODES = 3000  # a side; enough to cross the range of a float
 _NEGLIGIBLE = 1e-15
@@ -52,7 +52,7 @@ def _gamma_moments(shape: float, rate: float) -> Moments:
     )
 
 
-@kernel
+@inlined
 def _centre(p: float, a: float, b: float) -> tuple[float, float, float, float, float]:
     """The mode in log y as a value of y; `up`; `down`; the log kernel there; a trapezoid step."""
     curvature = np.sqrt(p * p + a * b)

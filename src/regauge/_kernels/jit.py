@@ -1,12 +1,14 @@
 """The decorators that hand a function to numba."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,9 +29,20 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_INNER)(function))
 
 
+def inlined(function: Function) -> Function:
+    """A kernel of every row. A call would copy the whole state onto the stack."""
+    return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
+
+
 def reduction(function: Function) -> Function:
-    """Like `kernel`, but sums may be reordered, so that they vectorise."""
-    return cast(Function, numba.njit(**_INNER | {"fastmath": {"reassoc", "contract"}})(function))
+    """Like `inlined`, but sums may be reordered, so that they vectorise."""
+    options = _INNER | {"fastmath": {"reassoc", "contract"}}
+    return cast(Function, numba.njit(forceinline=True, **options)(function))
+
+
+def phase(function: Function) -> Function:
+    """A part of its one caller. Compiled apart, all that it calls would be optimised once more."""
+    return cast(Function, numba.njit(inline="always", **_INNER)(function))
 
 
 def interpreted(function: Function) -> Function:
@@ -53,3 +66,22 @@ def entry(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # no folder can be written to
         return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+
+
+class _Announcer:
+    """Says once that the wait is for the compiler. numba sends no event for a cached function."""
+
+    said = False
+
+    def notify(self, happening: Any) -> None:
+        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith(
+            __package__
+        ):
+            self.said = True
+            logging.getLogger("regauge").warning(
+                "Compiling for this machine. That takes up to half a minute, and only once."
+            )
+
+
+event.Listener.register(_Announcer)
+event.register("numba:compile", _Announcer())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regauge._kernels.e_step import Posterior, Seen
-from regauge._kernels.jit import kernel
+from regauge._kernels.jit import inlined, kernel
 from regauge._kernels.m_step import floor_spread
 from regauge._kernels.matrix import dot, flush_backlog
 from regauge._kernels.noise import advance_noise
@@ -20,7 +20,7 @@ def ewma_weight(half_life: float, d: int, adaptive: int) -> float:
     return float(-np.expm1(-np.log(2.0) / half_life))
 
 
-@kernel
+@inlined
 def next_weight(state: State) -> float:
     """Count a row and return its weight, max(w, 1/n)."""
     s = state.scalars[0]
@@ -32,7 +32,7 @@ def next_weight(state: State) -> float:
     return float(w)
 
 
-@kernel
+@inlined
 def learn(state: State, seen: Seen, post: Posterior, w: float) -> float:
     """eta <- (1 - w) eta + w E[t | x] for the complete row in V, with U = Pv; then E[1/Y] = 1 anew.
 

@@ -2,26 +2,26 @@
 
 import numpy as np
 
-from regauge._kernels.jit import kernel
+from regauge._kernels.jit import inlined, kernel
 from regauge._kernels.matrix import invert
 from regauge._kernels.mixing import Law, fit_law
 from regauge._kernels.shrinkage import calibrate, top_up_ridge
 from regauge._kernels.state import State
 
 
-@kernel
+@inlined
 def current_law(state: State) -> Law:
     s = state.scalars[0]
     return Law(s.p, s.a, s.b, s.log_norm, s.mean_y, s.cv2)
 
 
-@kernel
+@inlined
 def unexplained(c: float, signal: float) -> float:
     """c - G: the spread of Y that X does not explain. Positive, but for rounding."""
     return max(c - signal, 1e-14 * c)
 
 
-@kernel
+@inlined
 def floor_spread(c: float, log_y: float, least: float) -> tuple[float, float]:
     """Keep c at `least` or above: at c = 0 the law is Gaussian, and gamma = g/c has no meaning."""
     if c >= least:
@@ -38,7 +38,7 @@ def refresh_precision(state: State) -> None:
     s.weight_since_rebuild, s.rebuilt_at = 0.0, s.tick
 
 
-@kernel
+@inlined
 def m_step(state: State) -> None:
     s = state.scalars[0]
     alpha_min = s.alpha_min + s.alpha_min_per_asset * s.d

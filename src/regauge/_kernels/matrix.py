@@ -32,17 +32,17 @@ def total(values: Floats, n: int) -> float:
 
 
 @kernel
-def multiply(state: State, source: Floats, row: int, target: Floats, out: int) -> None:
-    """target[out] = P source[row]. The same pass over P applies its pending rank-one update."""
+def multiply(state: State, source: Floats, target: Floats) -> None:
+    """target[0] = P source[0]. The same pass over P applies its pending rank-one update."""
     s, precision, vectors = state.scalars[0], state.precision, state.vectors
     for i in range(0, s.d, WIDTH):
         z0, z1 = repeat(-vectors[PENDING, i]), repeat(-vectors[PENDING, i + 1])
         z2, z3 = repeat(-vectors[PENDING, i + 2]), repeat(-vectors[PENDING, i + 3])
-        x0, x1 = repeat(source[row, i]), repeat(source[row, i + 1])
-        x2, x3 = repeat(source[row, i + 2]), repeat(source[row, i + 3])
+        x0, x1 = repeat(source[0, i]), repeat(source[0, i + 1])
+        x2, x3 = repeat(source[0, i + 2]), repeat(source[0, i + 3])
         sum0 = sum1 = sum2 = sum3 = repeat(0.0)
         for j in range(0, i + WIDTH, WIDTH):
-            z, x, above = load(vectors, PENDING, j), load(source, row, j), load(target, out, j)
+            z, x, above = load(vectors, PENDING, j), load(source, 0, j), load(target, 0, j)
             p = multiply_add(z0, z, load(precision, i, j))
             store(precision, i, j, p)
             sum0, above = multiply_add(p, x, sum0), multiply_add(p, x0, above)
@@ -55,11 +55,11 @@ def multiply(state: State, source: Floats, row: int, target: Floats, out: int) -
             p = multiply_add(z3, z, load(precision, i + 3, j))
             store(precision, i + 3, j, p)
             sum3, above = multiply_add(p, x, sum3), multiply_add(p, x3, above)
-            store(target, out, j, above)
+            store(target, 0, j, above)
         # The diagonal block is stored whole, so what the loop left at j = i is not wanted.
-        target[out, i], target[out, i + 1] = sum_of(sum0), sum_of(sum1)
-        target[out, i + 2], target[out, i + 3] = sum_of(sum2), sum_of(sum3)
-    result, pending, factor = target[out], vectors[PENDING], 1.0 / s.decay
+        target[0, i], target[0, i + 1] = sum_of(sum0), sum_of(sum1)
+        target[0, i + 2], target[0, i + 3] = sum_of(sum2), sum_of(sum3)
+    result, pending, factor = target[0], vectors[PENDING], 1.0 / s.decay
     for i in range(s.d):
         result[i] *= factor
         pending[i] = 0.0
@@ -79,7 +79,7 @@ def adopt_precision(state: State) -> None:
         vectors[PENDING, i] = 0.0
         for j in range(i - i % WIDTH, i):
             precision[j, i] = precision[i, j]
-    multiply(state, vectors, G, vectors, H)
+    multiply(state, vectors[G:], vectors[H:])
     s.signal = dot(vectors[G], vectors[H], s.d)
 
 

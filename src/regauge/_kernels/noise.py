@@ -7,12 +7,12 @@ gamma it is not, because each E-step feeds part of gamma's error back into g. So
 is followed by its own recursion.
 """
 
-from regauge._kernels.jit import kernel
+from regauge._kernels.jit import inlined, kernel
 from regauge._kernels.m_step import unexplained
 from regauge._kernels.state import State
 
 
-@kernel
+@inlined
 def skew_rates(state: State) -> tuple[float, float]:
     """The share of the information on gamma that X carries, and of its error that a row corrects.
 
@@ -33,7 +33,7 @@ def start_noise(state: State) -> None:
     s.overlap_y = s.overlap * (1.0 + s.c)
 
 
-@kernel
+@inlined
 def advance_noise(state: State, w: float, rescale: float, y: float, inverse_y: float) -> None:
     """Add a row of weight w, after which the working gauge maps Y to rescale * Y."""
     s = state.scalars[0]
@@ -49,7 +49,7 @@ def advance_noise(state: State, w: float, rescale: float, y: float, inverse_y: f
     s.overlap_inverse = (keep * s.overlap_inverse + z * inverse_y) / rescale
 
 
-@kernel
+@inlined
 def _chance_signal(state: State) -> float:
     """The rows' residuals E[Y - 2 + 1/Y | x], weighted by w and by their leverage."""
     s = state.scalars[0]
@@ -59,7 +59,7 @@ def _chance_signal(state: State) -> float:
     return float(max(residual, 0.0) * odds / (1.0 + odds))
 
 
-@kernel
+@inlined
 def skew_and_floor(state: State) -> tuple[float, float]:
     """gamma' Sigma^-1 gamma, and the part of it that noise gives.
 

@@ -5,7 +5,7 @@ import numpy as np
 from regauge._kernels import codes
 from regauge._kernels.e_step import Seen, forms_of
 from regauge._kernels.gauges import log_size
-from regauge._kernels.jit import kernel
+from regauge._kernels.jit import inlined, kernel
 from regauge._kernels.m_step import current_law
 from regauge._kernels.matrix import total
 from regauge._kernels.state import LEVEL, RIDGE, S_DIAGONAL, SCALE, G, State
@@ -32,7 +32,7 @@ def _log_sigma(state: State) -> float:
     return float(log_det_per_asset(state) - start)
 
 
-@kernel
+@inlined
 def log_scale_to_gauge(state: State) -> float:
     """log s, where Y -> sY takes the model from eta's gauge to the one that was asked for."""
     s = state.scalars[0]
@@ -42,7 +42,7 @@ def log_scale_to_gauge(state: State) -> float:
     return float(-size - s.log_scale)
 
 
-@kernel
+@inlined
 def rescale(state: State, log_model: float, log_eta: float) -> None:
     """Map Y to exp(log_model) Y in the model, and to exp(log_eta) Y in eta."""
     s = state.scalars[0]
@@ -51,7 +51,7 @@ def rescale(state: State, log_model: float, log_eta: float) -> None:
     s.drift += log_model
 
 
-@kernel
+@inlined
 def apply_policy(state: State) -> None:
     s = state.scalars[0]
     log_scale = log_scale_to_gauge(state) if s.moves_model else 0.0

@@ -5,13 +5,13 @@ import numpy as np
 from regauge._kernels import codes
 from regauge._kernels.e_step import Forms, Posterior
 from regauge._kernels.gauges import has_safe_mean, log_size
-from regauge._kernels.jit import Floats, kernel, reduction
+from regauge._kernels.jit import Floats, inlined, kernel, reduction
 from regauge._kernels.m_step import current_law
 from regauge._kernels.noise import skew_and_floor
 from regauge._kernels.state import DIRECTIONS, SCALE, SCRATCH, H, State
 
 
-@kernel
+@inlined
 def write_scores(state: State, forms: Forms, post: Posterior, out: Floats) -> None:
     law = current_law(state)
     unit = law.mean
@@ -32,7 +32,7 @@ def _times(factor: float, value: float) -> float:
     return factor * value if value != 0.0 else 0.0
 
 
-@kernel
+@inlined
 def write_model(state: State, out: Floats) -> None:
     s = state.scalars[0]
     q_tilde, floor = skew_and_floor(state)

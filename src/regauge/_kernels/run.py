@@ -4,29 +4,29 @@ import numpy as np
 
 from regauge._kernels import codes, universe
 from regauge._kernels.adaptive import adapt, set_scales, standardise
-from regauge._kernels.alarm import move_knots, p_value, surprise_of
+from regauge._kernels.alarm import move_knots, p_value, size_of
 from regauge._kernels.bad_ticks import CAPPED, OUTSIZED, guard
 from regauge._kernels.cells import count_bad, gather, idle_status
 from regauge._kernels.e_step import Posterior, Seen, e_step, forms_of, measure
 from regauge._kernels.gaps import factor_gaps, learn_gaps, regress_gaps
-from regauge._kernels.jit import Floats, Marks, entry, kernel
+from regauge._kernels.jit import Floats, Marks, entry, inlined, kernel, phase
 from regauge._kernels.learn import ewma_weight, learn, next_weight
 from regauge._kernels.m_step import m_step, refresh_precision
 from regauge._kernels.matrix import multiply, settle
 from regauge._kernels.policy import apply_policy, log_det_per_asset
 from regauge._kernels.readouts import turn_direction, write_direction, write_model, write_scores
 from regauge._kernels.risk import write_risk
+from regauge._kernels.shrinkage import ridge_period
 from regauge._kernels.state import State, U, V
 
-# The weight that may pass between two rebuilds. The ridge decays meanwhile, by a fifth at most.
-_RIDGE_PERIOD, _PLAIN_PERIOD = 0.25, 2.0
+_PLAIN_PERIOD = 2.0  # the weight that may pass between two rebuilds when there is no ridge to renew
 _LARGEST_GAIN = 1e3
 _OUTSIZED_ROWS_REFUSED = 3  # in a row; after that the new size is taken to be real
 
 
-@kernel
+@inlined
 def _apply_precision(state: State) -> Seen:
-    multiply(state, state.work, V, state.work, U)
+    multiply(state, state.work[V:], state.work[U:])
     return measure(state, state.work[V], state.work[U])
 
 
@@ -42,7 +42,7 @@ def observe(state: State, k: int) -> Seen:
     return seen
 
 
-@kernel
+@phase
 def _absorb(state: State, k: int, seen: Seen, post: Posterior) -> bool:
     """Learn the row in V. Return whether P is due to be rebuilt."""
     s, w = state.scalars[0], next_weight(state)
@@ -51,12 +51,12 @@ def _absorb(state: State, k: int, seen: Seen, post: Posterior) -> bool:
         learn_gaps(state, k, seen, post, state.work[V], w / (1.0 - w))
         seen = _apply_precision(state)
     gain = learn(state, seen, post, w)
-    period = _PLAIN_PERIOD if s.shrinkage == 0.0 else _RIDGE_PERIOD
+    period = _PLAIN_PERIOD if s.shrinkage == 0.0 else ridge_period(s.d)
     worn = gain > _LARGEST_GAIN or s.decay < np.exp(-4.0 * period)
     return bool(worn or first_ridge or s.weight_since_rebuild >= period)
 
 
-@kernel
+@phase
 def _step(state: State, row: Floats, out: Floats, marks: Marks, learning: bool) -> int:
     """Score the row, then learn it. Return the status that its cells' marks do not tell."""
     s = state.scalars[0]
@@ -69,13 +69,13 @@ def _step(state: State, row: Floats, out: Floats, marks: Marks, learning: bool) 
         forms = forms_of(state, seen)
         post = e_step(state, forms)
         write_scores(state, forms, post, out)
-        surprise = surprise_of(state, post)
+        size = size_of(state, forms)
         out[codes.LOG_DENSITY] += log_jacobian
-        out[codes.P_VALUE] = p_value(state, surprise)
+        out[codes.P_VALUE] = p_value(state, size)
         verdict = guard(state, k, seen, marks) if s.guard else -1
         if not learning:
             return codes.SUSPECT if verdict == OUTSIZED else status
-        move_knots(state, surprise)
+        move_knots(state, size)
         s.outsized_run = s.outsized_run + 1 if verdict == OUTSIZED else 0
         if verdict == OUTSIZED:
             status = codes.SUSPECT
@@ -92,7 +92,7 @@ def _step(state: State, row: Floats, out: Floats, marks: Marks, learning: bool) 
         universe.note_newcomers(state, row, marks, inverse_y)
     if scored:
         if s.adaptive:
-            adapt(state, k, inverse_y, surprise_of(state, post))
+            adapt(state, k, post)
         rebuild = _absorb(state, k, seen, post)
     reshaped = s.n_unsettled > 0 and (rebuild or universe.review_is_due(state))
     size_before = log_det_per_asset(state) if reshaped else 0.0

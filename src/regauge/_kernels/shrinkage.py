@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from regauge._kernels.jit import kernel
+from regauge._kernels.jit import inlined, kernel
 from regauge._kernels.matrix import dot
 from regauge._kernels.state import P_DIAGONAL, RIDGE, S_DIAGONAL, State
 
 _SMALLEST_RIDGE = 1e-8  # relative to the asset's variance; keeps a duplicated column solvable
 
 
-@kernel
+@inlined
 def _strength(state: State) -> float:
     """d / n_eff, at most 1, unless it is set."""
     s = state.scalars[0]
     return float(min(1.0, s.d * s.weights_squared) if np.isnan(s.shrinkage) else s.shrinkage)
 
 
-@kernel
+@inlined
 def skew_ridge(state: State) -> float:
     """What is added to c in gamma = g/c: a normal prior on gamma, of the order of Sigma / d.
 
@@ -28,6 +28,12 @@ def skew_ridge(state: State) -> float:
     return float((4.0 if s.adaptive else 1.5) * _strength(state) * (1.0 - s.seeded / s.d))
 
 
+@inlined
+def ridge_period(d: int) -> float:
+    """The weight that may pass, while the ridge decays, before an O(d^3) rebuild renews it."""
+    return 0.25 if d < 32 else 0.4
+
+
 @kernel
 def top_up_ridge(state: State) -> None:
     """ridge_i = strength * sqrt(S_ii / P_ii).
@@ -36,14 +42,15 @@ def top_up_ridge(state: State) -> None:
     collinear assets keep their small spreads.
     """
     s, vectors = state.scalars[0], state.vectors
-    strength = _strength(state)
+    # It starts high by half of what a longer period will take from it.
+    strength = _strength(state) * np.exp(0.5 * (ridge_period(s.d) - ridge_period(1)))
     for i in range(s.d):
         variance = vectors[S_DIAGONAL, i]
         ridge = strength * np.sqrt(variance / vectors[P_DIAGONAL, i])
         vectors[RIDGE, i] = max(ridge, _SMALLEST_RIDGE * variance) if strength > 0.0 else 0.0
 
 
-@kernel
+@inlined
 def optimism(state: State, freedom: float) -> float:
     """How much larger v'Pv is on a new row than on the rows that made S, where it is `freedom`.
 
@@ -59,7 +66,7 @@ def optimism(state: State, freedom: float) -> float:
     return float(np.expm1(-np.log1p(-k * load) / k) / load)
 
 
-@kernel
+@inlined
 def calibrate(state: State) -> None:
     """Set the spread, the optimism, and the inflation, under which v' Sigma^-1 v averages d.
 

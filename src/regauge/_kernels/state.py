@@ -18,7 +18,7 @@ PROBATION = 10
 """Returns of a new asset that are collected before it joins the model."""
 
 N_KNOTS = 8
-"""Quantiles of the surprise that are tracked for the p-value."""
+"""Quantiles of a row's size that are tracked for the p-value."""
 
 _INT, _FLOAT = "<i8", "<f8"
 
@@ -90,7 +90,7 @@ SCALARS = np.dtype(
         ("leverage_weight", _FLOAT),
         # Alarms and risk.
         ("knots", _FLOAT, N_KNOTS),
-        ("n_surprises", _INT),
+        ("n_sizes", _INT),
         ("quantile", _FLOAT),  # the last VaR, standardised
         # Bookkeeping.
         ("n_directions", _INT),

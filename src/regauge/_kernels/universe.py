@@ -13,7 +13,7 @@ import numpy as np
 from regauge._kernels import codes, lapack
 from regauge._kernels.adaptive import common_level
 from regauge._kernels.cells import RETIRE_ABSENT, is_gone
-from regauge._kernels.jit import Floats, Marks, kernel
+from regauge._kernels.jit import Floats, Marks, inlined, kernel, phase
 from regauge._kernels.matrix import dot, symmetric
 from regauge._kernels.state import (
     MARKET,
@@ -220,14 +220,14 @@ def find_duplicates(state: State) -> None:
         s.n_duplicates += asset.duplicate
 
 
-@kernel
+@inlined
 def review_is_due(state: State) -> bool:
     """A review costs O(d^3), so a wide model gathers its changes for longer."""
     s = state.scalars[0]
     return bool(s.n_unsettled > 0 and s.tick - s.rebuilt_at >= s.d // 16)
 
 
-@kernel
+@phase
 def review(state: State, marks: Marks) -> None:
     _admit(state, marks)
     _retire(state, marks)

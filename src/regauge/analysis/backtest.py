@@ -14,7 +14,7 @@ from regauge.analysis.baseline import history_of
 from regauge.analysis.coverage import var_tests
 from regauge.analysis.replay import check_scored, with_warmup_for
 from regauge.analysis.result import Result
-from regauge.analysis.rivals import default_memory, gaussian_ewma, two_speed_t
+from regauge.analysis.rivals import gaussian_ewma, two_speed_t, usual_shrinkage
 from regauge.analysis.statistics import mean_and_error
 from regauge.analysis.sweep import sweep
 from regauge.online.steps import Trace
@@ -22,7 +22,7 @@ from regauge.online.tracker import Tracker
 from regauge.settings import Options, Settings, check_number, settings_from
 
 ALARM_LEVELS = (0.05, 0.01, 0.001)
-_TWO_YEARS, _FAST_HALF_LIFE, _SIGNIFICANT = 504, 21, 0.05
+_TWO_YEARS, _SIGNIFICANT = 504, 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,11 +56,9 @@ class Backtest(Result):
     @cached_property
     def var(self) -> pd.DataFrame:
         """By portfolio, the results of `var_tests`."""
+        risk, level = self.risk, self.settings.var_level
         tests = {
-            name: var_tests(
-                *(self.risk[f"{risk}_{name}"] for risk in ("return", "var", "es")),
-                level=self.settings.var_level,
-            )
+            name: var_tests(risk[f"return_{name}"], risk[f"var_{name}"], risk[f"es_{name}"], level)
             for name in self.settings.portfolios or ()
         }
         return pd.DataFrame(tests).T.infer_objects().rename_axis("portfolio")
@@ -147,20 +145,19 @@ def backtest(
     cells, trading = marks.to_numpy(), ~path["status"].isin(["closed", "empty"]).to_numpy()
     rows = np.where(cells == codes.STALE, math.nan, frame.to_numpy())
     scored = np.isin(cells, [codes.OK, codes.SUSPECT]) & ~np.isnan(rows) & kept[:, None]
-    data, (slow, shrink) = (
-        (rows[trading], scored[trading]),
-        default_memory(int(path["n_assets"].max())),
-    )
-    jobs = (
-        partial(two_speed_t, *data, _FAST_HALF_LIFE, slow, shrink),
-        partial(gaussian_ewma, *data, slow, shrink),
-    )
+    data, d = (rows[trading], scored[trading]), int(path["n_assets"].max())
+    slow, shrink = 126 + d, usual_shrinkage(d)
+    # The stronger baseline gets the best of three settings, in hindsight.
+    jobs = [
+        partial(two_speed_t, *data, fast, slow, each)
+        for fast, each in ((21, 0.001), (21, shrink), (63, shrink))
+    ]
+    *rivals, gaussian = sweep([*jobs, partial(gaussian_ewma, *data, slow, shrink)], executor, bar)
     densities = pd.DataFrame(
         {mode: trace.path["log_density"][kept] for mode, trace in traces.items()}
     )
-    densities["ewma_t"], densities["gaussian"] = (
-        each[kept[trading]] for each in sweep(jobs, executor, bar)
-    )
+    densities["ewma_t"] = max(rivals, key=np.nansum)[kept[trading]]
+    densities["gaussian"] = gaussian[kept[trading]]
     p_values = pd.DataFrame({mode: trace.path["p_value"][kept] for mode, trace in traces.items()})
     return Backtest(
         densities,

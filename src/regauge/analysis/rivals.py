@@ -17,16 +17,16 @@ def _forms(
 ) -> Floats:
     d, out = rows.shape[1], np.full((len(rows), 3), np.nan)
     fast, slow = (1 - 2 ** (-1 / half_life) for half_life in (fast, slow))
-    rows, scored = np.require(rows, float, "CW"), np.ascontiguousarray(scored, np.int8)
+    rows, scored = np.require(rows, float, ["C", "W"]), np.ascontiguousarray(scored, np.int8)
     ewma_forms(
         rows, scored, fast, slow, float(shrink), clip, np.zeros((4, d)), np.zeros((3, d, d)), out
     )
     return out.T
 
 
-def default_memory(d: int) -> tuple[float, float]:
-    """A half-life for correlations, and the shrinkage that keeps them usable at this width."""
-    return 126 + d, min(0.3, 0.01 + d / 400)
+def usual_shrinkage(d: int) -> float:
+    """Toward I, so that the correlations of many assets can be inverted."""
+    return min(0.3, d / 500)
 
 
 def gaussian_ewma(rows: Floats, scored: Any, half_life: float, shrink: float) -> Floats:

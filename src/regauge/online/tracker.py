@@ -3,17 +3,15 @@
 import copy
 import math
 import os
-import struct
 import warnings
 from collections.abc import Hashable
-from operator import itemgetter
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from regauge._kernels import codes
-from regauge._kernels.jit import interpreted
+from regauge._kernels.jit import Floats, interpreted
 from regauge._kernels.noise import skew_rates
 from regauge._kernels.run import run
 from regauge._kernels.state import State
@@ -24,19 +22,19 @@ from regauge.model.mixture import Mixture
 from regauge.model.states import eta_of, live_labels, model_of, scalars_of
 from regauge.online import checkpoint
 from regauge.online.engine import Engine, run_unchecked
-from regauge.online.explain import explanation
+from regauge.online.explain import standouts
+from regauge.online.intake import Intake
 from regauge.online.portfolios import risk_columns
 from regauge.online.starts import model_start
 from regauge.online.steps import Block, Step, Trace, path_of, step_of
 from regauge.progress import progress_bar
-from regauge.rows import Labels, Table, aligned, as_history, as_row
+from regauge.rows import Labels, Table, as_history, as_row
 from regauge.settings import Options, Settings, check_number, settings_from
 from regauge.threads import one_blas_thread
 
 _CELLS_A_CALL = 10**9  # rows x assets^2: about a fifth of a second between two looks at Ctrl-C
 _LARGEST_LOG_SCALE = 230.0
 _BLAS_THREADS_FROM = 64  # narrower calls stay on one thread anyway, so the limit is not paid for
-_FLOAT = np.dtype(float)
 
 
 class Tracker:
@@ -66,7 +64,7 @@ class Tracker:
     1.0
     """
 
-    _shape: tuple[int, ...] = ()
+    _width = -1
 
     def __init__(self, **settings: Unpack[Options]) -> None:
         self._use(Engine(settings_from(settings)))
@@ -116,15 +114,10 @@ class Tracker:
         # The short way cannot be undone, so it is closed while a row might make Sigma singular.
         at_risk = engine.state is not None and engine.settings.shrinkage == 0
         self._fragile = self._state().scalars["fragile"].view(np.ndarray) if at_risk else (False,)
-        if (engine.width,) == self._shape:
-            return
-        self._shape = (engine.width,)
-        self._risks = risk_columns(engine.settings)
-        self._rows, self._block = np.empty((1, engine.width)), self._blank(1, engine)
-        self._row, self._numbers = self._rows[0], self._block.numbers[0]
-        self._marks, self._pack = self._block.marks[0], struct.Struct(f"{engine.width}d").pack_into
-        self._pick = itemgetter(*engine.labels) if engine.labels and engine.width > 1 else None
-        self._index = None if engine.labels is None else as_index(engine.labels)
+        if engine.width != self._width:
+            self._width, self._risks = engine.width, risk_columns(engine.settings)
+            self._intake, self._block = Intake(engine.labels, engine.width), self._blank(1, engine)
+            self._numbers, self._marks = self._block.numbers[0], self._block.marks[0]
 
     def _blank(self, n: int, engine: Engine, with_directions: bool = False) -> Block:
         return Block.blank(n, engine.width, len(self._risks), with_directions)
@@ -159,9 +152,9 @@ class Tracker:
 
     def _step(self, row: Any, time: Hashable, learning: bool) -> Step:
         engine = self._engine
-        if self._quick and not self._fragile[0] and self._take(row):
+        if self._quick and not self._fragile[0] and self._intake.take(row):
             numbers, marks, directions = self._block
-            arguments = engine.state, self._rows, numbers, marks, directions, learning
+            arguments = engine.state, self._intake.rows, numbers, marks, directions, learning
             if engine.width < _BLAS_THREADS_FROM:
                 outcome = run_unchecked()(*arguments)
             else:
@@ -171,36 +164,11 @@ class Tracker:
                 if outcome:
                     engine.check(outcome)
                 if self._risks:
-                    engine.feed_portfolios(self._rows, self._block, learning)
+                    engine.feed_portfolios(self._intake.rows, self._block, learning)
                 return step_of(self._numbers, self._marks, engine.labels, self._risks, time)
         table = as_row(row, time)
         block = self._advance(table) if learning else self._score(table)
         return step_of(block.numbers[0], block.marks[0], self._engine.labels, self._risks, time)
-
-    def _take(self, row: Any) -> bool:
-        """Copy a row that needs no alignment into the buffer. All others take the checked way."""
-        kind = type(row)
-        if kind is pd.Series:
-            index = row.index
-            if not (index is self._index or index.is_(self._index) or index.equals(self._index)):
-                return False
-            self._index, row = index, row.array.to_numpy()
-            kind = type(row)
-        if kind is np.ndarray:
-            if row.shape != self._shape or not (row.dtype is _FLOAT or row.dtype.kind == "f"):
-                return False
-            self._row[...] = row
-            return True
-        try:
-            if kind is dict and self._pick and len(row) == len(self._row):
-                self._pack(self._row, 0, *self._pick(row))
-            elif kind is list or kind is tuple:
-                self._pack(self._row, 0, *row)
-            else:
-                return False
-        except (KeyError, struct.error):
-            return False
-        return True
 
     def update_many(self, returns: Any, *, progress: bool = False) -> pd.DataFrame:
         """`update` for each row, to the same bits. One Step a row, on the same index."""
@@ -213,7 +181,7 @@ class Tracker:
         table = self._history(returns)
         block = self._advance(table, with_directions=True, progress=progress)
         marks, directions = (
-            pd.DataFrame(a, table.times, self._index, copy=False) for a in block[1:]
+            pd.DataFrame(a, table.times, self._intake.index, copy=False) for a in block[1:]
         )
         return Trace(
             path_of(block, self._engine.labels, self._risks, table.times), marks, directions
@@ -231,13 +199,16 @@ class Tracker:
         By asset: the `value`, what was `expected` given the row's other cells, and the gap between
         them, `z`, in standard deviations of an ordinary day.
         """
-        table, labels = as_row(row), self._engine.labels
-        if table.labels is None:
-            table = table._replace(values=aligned(table, labels, self._engine.width))
-        cells = pd.Series(
-            table.values[0], as_index(table.labels or labels or tuple(range(self._engine.width)))
-        )
-        return explanation(model_of(self._state(), labels), cells.reindex(as_index(self.assets)))
+        engine, rows = self._peek(as_row(row))
+        columns, expected, z = standouts(engine.state or self._state(), rows[0])
+        assets = as_index(engine.labels or tuple(range(engine.width)))[columns].rename("asset")
+        return pd.DataFrame({"value": rows[0, columns], "expected": expected, "z": z}, assets)
+
+    def _peek(self, table: Table) -> tuple[Engine, Floats]:
+        """The table by column, with an engine to look at: a copy if the table would widen it."""
+        known = table.labels is None or set(table.labels) <= set(self._engine.labels or ())
+        engine = self._engine if known and self.is_warm else copy.deepcopy(self._engine)
+        return engine, engine.admit(table)
 
     def _advance(
         self, table: Table, with_directions: bool = False, progress: bool = False
@@ -261,9 +232,7 @@ class Tracker:
         return block
 
     def _score(self, table: Table) -> Block:
-        known = table.labels is None or set(table.labels) <= set(self._engine.labels or ())
-        engine = self._engine if known and self.is_warm else copy.deepcopy(self._engine)
-        rows = engine.admit(table)
+        engine, rows = self._peek(table)
         block = self._blank(1, engine)
         if engine.state is None:
             block.numbers[:] = np.nan

@@ -42,8 +42,8 @@ def _draw_forecasts(result: Backtest, axes: Any) -> None:
         lead.plot(times_of(densities), ahead, color=colour, label=mode)
         histogram.hist(
             result.p_values[mode],
-            _BINS,
-            (0, 1),
+            bins=_BINS,
+            range=(0, 1),
             density=True,
             histtype="step",
             color=colour,

@@ -1,0 +1,107 @@
+"""Every public path at every width, to find the worst gap.
+
+    python benchmarks/paths.py [PANELS]
+
+Each call is set against NumPy's update of a plain EWMA covariance of the same width, in the same
+run. With PANELS, a folder that holds sp500_returns, the commands are timed as whole processes.
+"""
+
+import copy
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import a_row, best_of, show
+
+import regauge as rg
+
+WIDTHS = (1, 10, 50, 500, 2000)
+
+
+def each(call, items, prepare=lambda: None):
+    """Microseconds for call(prepare(), item)."""
+
+    def loop(subject):
+        for item in items:
+            call(subject, item)
+
+    return 1e6 * best_of(loop, 2, prepare) / len(items)
+
+
+def calls(d, folder):
+    frame = rg.simulate(2 * d + 1100, d).returns
+    tracker, rest = rg.Tracker(), frame.iloc[-(600 if d <= 500 else 100) :]
+    start = best_of(lambda _: rg.Tracker().update_many(frame.iloc[:63]), 1)
+    tracker.update_many(frame.iloc[: -len(rest)])
+    model, file, rows = tracker.model, Path(folder) / "state", np.ascontiguousarray(rest)
+    portfolio, few, once = model.project(np.full(d, 1 / d)), rows[: 20 if d <= 50 else 1], [0]
+
+    def twin():
+        return copy.deepcopy(tracker)
+
+    def ewma(covariance, row):
+        covariance *= 0.99
+        covariance += np.outer(0.01 * row, row)
+
+    return {
+        "NumPy EWMA covariance": each(ewma, rows, lambda: np.zeros((d, d))),
+        "update, array": each(rg.Tracker.update, rows, twin),
+        "update, dict": each(rg.Tracker.update, rest.to_dict("records"), twin),
+        "update, Series": each(rg.Tracker.update, [row for _, row in rest.iterrows()], twin),
+        "score": each(rg.Tracker.score, rows, twin),
+        "update_many of 5 rows, in all": each(rg.Tracker.update_many, [rest.iloc[:5]], twin),
+        "update_many, a row": each(rg.Tracker.update_many, [rest], twin) / len(rest),
+        "warm start, in all": 1e6 * start,
+        "explain": each(rg.Tracker.explain, few, twin),
+        "tracker.model": each(lambda *_: tracker.model, few),
+        "logpdf, one row": each(lambda _, row: model.logpdf(row), few),
+        "logpdf, a row of many": each(lambda *_: model.logpdf(rest), once) / len(rest),
+        "rvs, a row of 1,000": each(lambda *_: model.rvs(1000, 0), once) / 1000,
+        "value_at_risk": each(lambda *_: portfolio.value_at_risk(), few),
+        "cdf, a point of many": each(lambda *_: portfolio.cdf(rows[:, 0]), once) / len(rows),
+        "save": each(lambda *_: tracker.save(file), once),
+        "load": each(lambda *_: rg.Tracker.load(file), once),
+    }
+
+
+def settings(d):
+    rows = rg.simulate(2 * d + (5000 if d <= 50 else 600), d).returns.to_numpy()
+    choices = [{"family": family} for family in rg.FAMILIES] + [{"gauge": g} for g in rg.GAUGES[1:]]
+    choices.append({"adaptive": True})
+    warm = max(2 * d, 63)
+    return {
+        "{}={}".format(*next(iter(each.items()))): a_row(rows, warm, 1, **each) for each in choices
+    }
+
+
+def commands(panels, folder):
+    file = next(Path(panels).glob("sp500_returns.*"))
+    out, narrow = ["--out", folder], [file, "--first", "50"]
+    lines = {"--help": ["--help"], "simulate": ["simulate"], "inspect, all": ["inspect", file]}
+    for name in "replay", "compare", "fit", "backtest":
+        lines[f"{name}, 50"], lines[f"{name}, 50, --out"] = [name, *narrow], [name, *narrow, *out]
+        lines[f"{name}, all, --out"] = [name, file, *out]
+
+    def run(words):
+        subprocess.run([sys.executable, "-m", "regauge", *words], check=True, capture_output=True)
+
+    return {"seconds": {name: best_of(run, 2, words.copy) for name, words in lines.items()}}
+
+
+def main(panels=None):
+    warnings.simplefilter("ignore", rg.RegaugeWarning)
+    with tempfile.TemporaryDirectory() as folder:
+        table = pd.DataFrame({d: calls(d, folder) for d in WIDTHS})
+        show("Microseconds, by width", table)
+        show("Over NumPy's EWMA covariance update", table / table.iloc[0], 3)
+        show("update_many, microseconds a row", {d: settings(d) for d in WIDTHS})
+        if panels:
+            show("Commands on the stock panel", commands(panels, folder), 3)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

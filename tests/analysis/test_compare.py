@@ -1,0 +1,74 @@
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+
+import regauge as rg
+from regauge.analysis.verdict import verdict
+
+
+@pytest.fixture(scope="module")
+def stream():
+    return rg.simulate(2000, 25)
+
+
+@pytest.fixture(scope="module")
+def result(stream):
+    return rg.compare(stream, half_lives=[21, 252])
+
+
+def test_the_policies_do_what_the_theory_says(result):
+    short = result.summary.loc[21]
+    assert short.drift["none"] > 3
+    assert short.drift["eta_consistent"] == pytest.approx(short.drift["none"])
+    assert short.mean_y[["naive", "eta_consistent"]].tolist() == pytest.approx([1, 1])
+    assert short.invariant_gap["eta_consistent"] < 1e-9 < 0.01 < short.invariant_gap["naive"]
+    assert short.gain["naive"] < -2 * short.gain_error["naive"] < 0
+    assert 0 < result.summary.regret[252, "none"] < short.regret["none"]
+    assert result.findings[-1].startswith("Verdict: use eta_consistent")
+
+
+def test_a_path_is_the_plain_recursions(result, stream):
+    path = rg.Tracker(half_life=21, policy="naive", shrinkage=0, bad_ticks="keep").update_many(
+        stream.returns
+    )
+    pd.testing.assert_frame_equal(result.paths[21, "naive"].iloc[:, :-1], path)
+
+
+def test_the_verdict_follows_the_figures(result):
+    summary = result.summary.assign(drift=0.1, gain_error=0.01)
+    summary.loc[(slice(None), "naive"), "gain"] = 0.5
+    said = " ".join(verdict(summary))
+    assert "stays near 1" in said
+    assert "Verdict: naive forecasts better" in said
+    said = " ".join(verdict(summary.assign(invariant_gap=1.0, gain=0.0)))
+    assert "eta_consistent: changes the estimates" in said
+    assert "Verdict" not in said
+
+
+def test_gauges_and_families_join_the_keys(stream):
+    returns = stream.returns.iloc[:400, :3]
+    grid = {"policies": "naive", "gauges": ["geometric", "trace"], "families": ["nig", "vg"]}
+    result = rg.compare(returns, 63, alpha_min="density", **grid)
+    assert list(result.paths) == [
+        (63, "naive", g, f) for g in grid["gauges"] for f in grid["families"]
+    ]
+    assert result.summary.log_density.nunique() == 4
+
+
+def test_any_executor_gives_the_same_bits(stream, result):
+    processes = ProcessPoolExecutor(2, multiprocessing.get_context("spawn"))
+    for executor in ThreadPoolExecutor(1), processes:
+        with executor:
+            other = rg.compare(stream, [21, 252], executor=executor)
+        pd.testing.assert_frame_equal(other.summary, result.summary, check_exact=True)
+
+
+def test_bad_requests(stream):
+    with pytest.raises(rg.InputError, match="shrinkage"):
+        rg.compare(stream, [5])
+    with pytest.raises(rg.InputError, match="different names"):
+        rg.compare(stream, [21, 21])
+    with pytest.raises(rg.InputError, match="other rows or assets"):
+        rg.compare(stream.returns.iloc[:, :5], truth=stream.truth)

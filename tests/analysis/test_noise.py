@@ -1,0 +1,72 @@
+"""The noise floor, the sign-flip nulls and the bootstrap."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import regauge as rg
+
+
+@pytest.mark.parametrize("half_life", [21, 63, 252])
+@pytest.mark.parametrize("d", [5, 20, 50])
+def test_the_floor_takes_out_the_bias(draw, d, half_life):
+    n = 6000 * half_life // d + 20_000
+    none, some = draw(n, d, kappa_lev=0), draw(n, d, kappa_lev=0.3)
+    for shrinkage in 0, "auto":
+        path = rg.Tracker(half_life=half_life, shrinkage=shrinkage).update_many(none)
+        assert 0.9 < path.kappa_lev_floor.mean() / path.kappa_lev.mean() < 1.1
+    path = rg.Tracker(half_life=half_life, shrinkage=0).update_many(some)
+    assert path.kappa_lev_debiased.mean() == pytest.approx(
+        0.3, abs=0.08 if half_life == 21 else 0.05
+    )
+    np.testing.assert_allclose(path.kappa_debiased, path.kappa - path.kappa_floor, atol=1e-12)
+
+
+@pytest.mark.parametrize(("shrinkage", "warmup"), [("auto", 63), (0, 300)])
+def test_the_floor_is_right_on_the_first_row(draw, shrinkage, warmup):
+    samples = draw(200 * (warmup + 1), 10, kappa_lev=0).reshape(200, -1, 10)
+    first = pd.concat(
+        rg.Tracker(shrinkage=shrinkage, warmup=warmup).update_many(x).tail(1) for x in samples
+    )
+    assert first.kappa_lev_floor.mean() / first.kappa_lev.mean() == pytest.approx(1, abs=0.1)
+
+
+def test_the_noise_level_of_the_cosine(draw):
+    tracker = rg.Tracker(half_life=40)
+    path = tracker.update_many(draw(20_000, 30, kappa_lev=0))
+    assert path.cosine.mean() == pytest.approx(tracker.noise_cosine, abs=0.05)
+
+
+def test_the_quick_test_has_its_size_under_no_skew(draw):
+    samples = draw(400 * 400, 4, kappa_lev=0).reshape(400, 400, 4)
+    rejected = [rg.skew_test(x, seed=i).p_value <= 0.05 for i, x in enumerate(samples)]
+    assert 0.02 <= np.mean(rejected) <= 0.08
+
+
+@pytest.mark.parametrize("null", [rg.null_of_fit, rg.null_of_path])
+def test_the_nulls_tell_skew_from_none(draw, null):
+    assert null(draw(1500, 4, kappa_lev=0.5), 39).p_value == 1 / 40
+    without = [null(draw(400, 4, kappa_lev=0, seed=seed), 19).p_value for seed in range(12)]
+    assert 0.3 < np.mean(without) < 0.75
+
+
+def test_the_band_covers_a_path_without_skew_and_ignores_the_workers(draw):
+    rows = draw(3000, 5, kappa_lev=0)
+    rows[::30] = 0
+    null, path = rg.null_of_path(rows, 59), rg.Tracker().update_many(rows)
+    band = null.bands["kappa"]
+    assert path.kappa.between(band.low, band.high)[100:].mean() > 0.85
+    assert null.bands["cosine", "median"][::30].isna().all()
+    with ThreadPoolExecutor(1) as one:
+        pd.testing.assert_frame_equal(
+            rg.null_of_path(rows, 59, executor=one).draws, null.draws, check_exact=True
+        )
+
+
+def test_the_bootstrap_is_tight_only_where_the_direction_is_real(draw, frame):
+    real, none = (rg.bootstrap_direction(frame(draw(1500, 6, kappa_lev=k)), 40) for k in (1, 0))
+    assert np.median(real.cosines) > 0.95 > 0.85 > np.median(none.cosines)
+    assert real.weights.weight.abs().sum() == pytest.approx(1)
+    assert real.weights.weight.between(real.weights.low, real.weights.high).all()

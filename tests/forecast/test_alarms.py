@@ -1,0 +1,73 @@
+"""p-values, and the assets behind them."""
+
+import numpy as np
+import pytest
+from scipy.stats import kstest
+
+import regauge as rg
+
+both_modes = pytest.mark.parametrize("adaptive", [False, True])
+
+
+def p_values(rows, adaptive):
+    return rg.Tracker(adaptive=adaptive).update_many(rows).p_value.to_numpy()
+
+
+@both_modes
+@pytest.mark.parametrize("d", [1, 5, 40])
+@pytest.mark.parametrize("tails", ["nig", "gaussian", "t3"])
+def test_they_are_near_uniform_whether_or_not_the_model_is_right(draw, d, tails, adaptive):
+    rng = np.random.default_rng(d)
+    rows = {
+        "nig": draw(8000, d),
+        "gaussian": rng.normal(size=(8000, d)),
+        "t3": rng.standard_t(3, (8000, d)),
+    }
+    values = p_values(rows[tails], adaptive)[500:]
+    assert 0.006 < (values < 0.01).mean() < 0.015
+    assert kstest(values, "uniform").statistic < 0.04
+
+
+@both_modes
+def test_a_shock_in_one_asset_is_an_alarm_that_names_it(draw, frame, adaptive):
+    returns = frame(draw(801, 30))
+    tracker, row = rg.Tracker(adaptive=adaptive), returns.iloc[-1].copy()
+    tracker.update_many(returns.iloc[:-1])
+    row["A7"] = -0.6
+    assert tracker.explain(row).index[0] == "A7"
+    assert tracker.update(row).p_value < 0.001
+
+
+def test_explain_is_the_regression_of_each_cell_on_the_rest(draw):
+    rows, tracker = draw(301, 5), rg.Tracker()
+    tracker.update_many(rows[:-1])
+    row, model = rows[-1], tracker.model
+    row[4] = np.nan
+    y, rest = np.exp(model.mixing.mean_log), [1, 2, 3]
+    mean, sigma = model.mu + y * model.gamma, y * model.sigma
+    slopes = np.linalg.solve(sigma[np.ix_(rest, rest)], sigma[rest, 0])
+    expected = mean[0] + slopes @ (row - mean)[rest]
+    z = (row[0] - expected) / np.sqrt(sigma[0, 0] - slopes @ sigma[rest, 0])
+    table = tracker.explain(row)
+    assert table.loc[0].tolist() == pytest.approx([row[0], expected, z])
+    assert sorted(table.index) == [0, 1, 2, 3]
+    assert table.z.abs().is_monotonic_decreasing
+
+
+@both_modes
+def test_alarms_die_down_after_a_lasting_rise_in_volatility(draw, adaptive):
+    rows = draw(2000, 10)
+    rows[1000:] *= 5
+    alarms = p_values(rows, adaptive) < 0.01
+    assert alarms[1000:1005].any()
+    assert alarms[1100:].mean() < 0.02
+
+
+@both_modes
+def test_neither_a_listing_nor_the_end_of_a_stale_run_raises_alarms(draw, adaptive):
+    alarms = 0
+    for seed in range(10):
+        rows = draw(720, 10, seed=seed)
+        rows[:660, 0], rows[600:660, 1] = np.nan, 0
+        alarms += (p_values(rows, adaptive)[660:] < 0.01).sum()
+    assert alarms < 0.025 * 600

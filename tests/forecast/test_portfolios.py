@@ -1,0 +1,96 @@
+"""VaR and ES columns, and the tests of them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import regauge as rg
+
+
+def path_of(returns, weights, **settings):
+    return rg.Tracker(portfolios={"p": weights}, **settings).update_many(returns)
+
+
+@pytest.mark.parametrize("level", [0.01, 0.05])
+def test_they_are_the_quantile_and_shortfall_of_a_tracker_of_the_return(draw, level):
+    rows, weights = draw(400, 4), np.array([0.5, 0.7, -0.2, 0.0])
+    path, own = path_of(rows, weights, var_level=level), rg.Tracker(adaptive=True, family="nig")
+    assert path.return_p.to_numpy() == pytest.approx(rows @ weights)
+    own.update_many(path.return_p[:100])
+    for t in range(100, 400):
+        assert path.var_p[t] == pytest.approx(own.model.value_at_risk(level), rel=1e-4)
+        assert path.es_p[t] == pytest.approx(own.model.expected_shortfall(level), rel=1e-4)
+        own.update(path.return_p[t])
+
+
+def test_coverage_units_and_no_look_ahead(draw):
+    rows = draw(12_000, 3)
+    path = path_of(rows, "equal")
+    assert 0.007 < rg.var_tests(path.return_p, path.var_p, path.es_p)["rate"] < 0.013
+    assert path_of(100 * rows, "equal").var_p[63:].to_numpy() == pytest.approx(
+        100 * path.var_p[63:], rel=1e-4
+    )
+    rows[500] = -0.1
+    changed = path_of(rows[:502], "equal")
+    np.testing.assert_array_equal(changed.var_p[:501], path.var_p[:501])
+    assert changed.var_p[501] > 1.2 * path.var_p[501]
+
+
+def test_how_returns_are_combined(frame):
+    returns = frame(
+        np.array([[0.1, -0.2, 0.3], [0.1, np.nan, 0.3], [0, 0, 0], [np.nan, np.nan, 1]])
+    )
+    held = {"A0": 2, "A1": 1}
+    np.testing.assert_allclose(path_of(returns, "equal").return_p, [0.2 / 3, 0.2, np.nan, 1])
+    np.testing.assert_allclose(path_of(returns, held).return_p, [0, 0.2, np.nan, np.nan])
+    simple = path_of(returns, pd.Series(held), return_type="log").return_p.iloc[0]
+    assert simple == pytest.approx(2 * np.expm1(0.1) + np.expm1(-0.2))
+
+
+def test_a_bad_tick_is_a_breach_but_does_not_raise_the_var(draw):
+    rows = draw(400, 10)
+    clean = path_of(rows, "equal")
+    rows[350:352, 2] = -4.6, 4.6
+    path = path_of(rows, "equal")
+    assert path.return_p[350] < -path.var_p[350]
+    assert path.var_p[352] == pytest.approx(clean.var_p[352], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("weights", "words"),
+    [
+        ({"B": 1}, "holds B"),
+        ([1, 2], "2 weight"),
+        ([0, 0, 0], "nothing"),
+        ([1, np.nan, 1], "nan"),
+        ("all", "equal"),
+    ],
+)
+def test_bad_weights(draw, frame, weights, words):
+    with pytest.raises(rg.InputError, match=words):
+        path_of(frame(draw(10, 3)), weights)
+
+
+def verdicts(breaches, n=1000, loss=1.3):
+    returns = np.zeros(n)
+    returns[list(breaches)] = -loss
+    return rg.var_tests(returns, np.ones(n), np.full(n, 1.3))
+
+
+@pytest.mark.parametrize("breaches", [[], [5], range(1000)])
+def test_the_statistics_are_valid_at_the_extremes(breaches):
+    tests = verdicts(breaches)
+    assert tests.filter(like="_p").between(0, 1).all()
+    assert tests["coverage_p"] < 0.001
+    assert (tests["basel"] == "red") == (len(breaches) == 1000)
+
+
+def test_each_statistic_answers_to_its_own_fault():
+    apart, together = verdicts(range(0, 1000, 60)), verdicts(range(17))
+    ratio = 2 * (stats.binom.logpmf(17, 1000, 0.017) - stats.binom.logpmf(17, 1000, 0.01))
+    assert apart["coverage_p"] == together["coverage_p"] == pytest.approx(stats.chi2.sf(ratio, 1))
+    assert together["independence_p"] < 1e-6 < 0.1 < apart["independence_p"]
+    assert verdicts(range(10), loss=4)["es_p"] < 1e-4 < 0.3 < verdicts(range(10))["es_p"]
+    zones = [verdicts(range(count), 250)["basel"] for count in (4, 5, 9, 10)]
+    assert zones == ["green", "yellow", "yellow", "red"]
