@@ -16,6 +16,7 @@ from skfolio.optimization import MeanRisk
 from skfolio.prior import EmpiricalPrior
 
 import regauge as rg
+from regauge.integrations._scenarios import finite_moments
 from regauge.integrations.skfolio import MixtureCovariance, MixturePrior
 
 BOTH = pytest.mark.parametrize("kind", [MixtureCovariance, MixturePrior])
@@ -104,6 +105,16 @@ def test_infinite_moments_are_cut_with_a_warning(kind, degrees):
     mean, cov = moments(estimator)
     assert np.abs(mean).max() < 0.05
     assert 1e-4 < np.linalg.eigvalsh(cov).min() < 1e-2
+
+
+def test_the_covariance_does_not_spike_where_the_variance_of_y_ends():
+    models = [rg.Mixture([0.0], [-0.5], [[1.0]], rg.GIG(-shape, 0, 2)) for shape in (1.999, 2.001)]
+    assert models[1].cov().item() > 100
+    with pytest.warns(rg.RegaugeWarning, match="too heavy"):
+        beyond, before = (finite_moments(model)[1].item() for model in models)
+    assert before == pytest.approx(beyond, rel=0.1)
+    heavy_nig = rg.Mixture([0.0], [-0.5], [[1.0]], rg.GIG.with_cv2(10))
+    assert finite_moments(heavy_nig)[1] == heavy_nig.cov()
 
 
 def test_cvar_walks_forward_through_listings_and_pegs(ragged):

@@ -1,6 +1,5 @@
 """What an optimiser needs of a mixture: finite moments, and scenarios with little noise."""
 
-import math
 import warnings
 
 import numpy as np
@@ -12,6 +11,7 @@ from regauge.model.mixture import Mixture
 
 _DRAWS_A_QUANTILE = 16
 _QUANTILES_FOR_MOMENTS = 1000
+_MILD_CV2 = 2.0
 
 
 def _quantiles(law: GIG, n: int, rng: np.random.Generator) -> Floats:
@@ -30,16 +30,22 @@ def scenarios(model: Mixture, n: int, seed: int | None) -> Floats:
 
 
 def finite_moments(model: Mixture) -> tuple[Floats, Floats]:
-    """The mean and the covariance; if Y has no variance, those with its farthest tail cut off."""
-    if math.isfinite(model.mixing.var):
-        return np.array(model.mean()), np.array(model.cov())
-    warnings.warn(
-        "The fitted tails are too heavy for a covariance to exist, so the mean and the covariance "
-        f"leave out the wildest row in {2 * _QUANTILES_FOR_MOMENTS:,}. Prefer CVaR as the risk "
-        'measure, or use family="nig", which has all moments.',
-        RegaugeWarning,
-        stacklevel=2,
-    )
-    y = _quantiles(model.mixing, _QUANTILES_FOR_MOMENTS, np.random.default_rng(0))
-    mu, gamma, sigma = model.arrays
-    return mu + y.mean() * gamma, y.mean() * sigma + y.var() * np.outer(gamma, gamma)
+    """The mean and the covariance; without Y's farthest tail, if that holds most of Var(Y).
+
+    As a fit drifts towards an infinite Var(Y), the exact covariance passes through values that are
+    finite but of no more use, so those are cut as well.
+    """
+    law = model.mixing
+    if law.cv2 > _MILD_CV2:
+        y = _quantiles(law, _QUANTILES_FOR_MOMENTS, np.random.default_rng(0))
+        if law.var > 2 * y.var():
+            warnings.warn(
+                "The fitted tails are too heavy for a covariance, so it and the mean leave out the "
+                f"wildest row in {2 * _QUANTILES_FOR_MOMENTS:,}. Prefer CVaR as the risk measure, "
+                'or use family="nig", which has all moments.',
+                RegaugeWarning,
+                stacklevel=2,
+            )
+            mu, gamma, sigma = model.arrays
+            return mu + y.mean() * gamma, y.mean() * sigma + y.var() * np.outer(gamma, gamma)
+    return np.array(model.mean()), np.array(model.cov())
