@@ -81,6 +81,13 @@ def test_a_new_header_may_bring_other_columns(monitor, prices, lines, assert_rep
     first, second = prices[:100].drop(columns="E"), prices[100:].iloc[:, ::-1]
     text = first[:50].to_csv() + first[50:].to_csv() + second.to_csv()
     assert_replays(monitor(stdin=text).records, "prices.csv")
+    Path("f.csv").write_text(prices[:100].to_csv() + prices[100:][list("BACDE")].to_csv())
+    assert "line 102: names the columns anew" in monitor("f.csv", state="t").err
+
+
+def test_rows_cut_off_by_a_second_table_raise_an_alert(monitor, lines):
+    Path("f.csv").write_text("".join([*lines[:50], "\nerror,try again\n", *lines[50:]]))
+    assert "another table" in monitor("f.csv").records[-1]["alerts"][0]["message"]
 
 
 @pytest.mark.parametrize(
@@ -107,6 +114,11 @@ def test_a_bad_set_up_changes_nothing(monitor, lines, args, stdin, words):
     assert (run.code, run.records, run.err.count("\n")) == (2, [], 1)
     assert words in run.err
     assert Path("s").read_bytes() == before
+
+
+def test_a_mistyped_first_run_does_not_bind_the_next(monitor, lines):
+    assert monitor("prices.csv", "--portfolios", "book=Z:1").code == 2
+    assert monitor("prices.csv", "--portfolios", "book=A:1").code == 0
 
 
 def test_a_second_monitor_is_refused(monitor, lines):

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from regauge.errors import InputError
 from regauge.io.cells import clean_label, is_missing, is_number
 from regauge.io.dates import is_date
+from regauge.io.header import is_header
 from regauge.io.report import Report, shown
 from regauge.io.table import Rows, Table
 
@@ -42,12 +43,21 @@ def data_rows(
         if len(later) and report.known is not None and not after_gap:
             ends = False  # A burst of noise in a growing file must not hide all later rows.
         if not ends or not (rows < row).any():
+            if report.known is not None and is_header(cells, table.names):
+                raise report.error(
+                    "names the columns anew, so the rows below it cannot be read with those above. "
+                    "Split the file here, or pipe it in.",
+                    table.lines[row],
+                )
             report.refuse(_damage(table, row, key, report), table.lines[row], cells)
             continue
         last = np.flatnonzero(~blank)[-1]
         where = report.span(table.lines[row], table.lines[last])
         start = shown(" ".join(filter(None, cells)))
         report.notice(f"left out what follows the table ({where}), which starts with {start}")
+        if len(later) and report.known is not None:  # New rows may be among them.
+            what = f"seems to start another table, so {where} are not read. If not, remove it."
+            report.refuse(report.error(what, table.lines[row]), table.lines[row], cells)
         rows = rows[rows < row]
         break
     return slice(len(rows)) if len(rows) and rows[-1] == len(rows) - 1 else rows

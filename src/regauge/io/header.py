@@ -47,6 +47,14 @@ def find_header(above: list[Row], sample: list[Row], chosen: int | None = None) 
     return header
 
 
+def is_header(cells: Row, names: list[str]) -> bool:
+    """Whether a line amid the data names the columns anew, perhaps other ones."""
+    shared = sum(bool(cell) and clean_label(cell) in names for cell in cells)
+    return shared >= min(2, len(names)) and not any(
+        is_date(cell) or (is_number(cell) and not cell.isdecimal()) for cell in cells
+    )
+
+
 def are_fields(labels: list[str]) -> bool:
     """Whether labels name the fields of one asset.
 

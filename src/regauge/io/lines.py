@@ -12,11 +12,12 @@ import numpy as np
 import orjson
 
 from regauge.errors import InputError
-from regauge.io.cells import clean_label, is_number, parse_number
+from regauge.io.cells import parse_number
 from regauge.io.clock import Clock, Time
 from regauge.io.dates import is_date
 from regauge.io.delimited import NoRowsError, read_delimited, unpadded
 from regauge.io.extent import damaged_line
+from regauge.io.header import is_header
 from regauge.io.layout import read_panel, wanted_assets
 from regauge.io.long_form import find_asset_column
 from regauge.io.numbers import ABOVE_ALL_MARKS, blank_marks, unreadable_cell
@@ -181,13 +182,9 @@ class CsvLines:
     def is_header(self, raw: bytes) -> bool:
         """Whether a line that is no row starts the table anew, perhaps with other assets."""
         try:
-            cells = list(map(clean_label, self._split(raw.decode(self._encoding).lstrip("\ufeff"))))
+            return is_header(self._split(raw.decode(self._encoding).lstrip("\ufeff")), self._names)
         except (UnicodeError, csv.Error):
             return False
-        shared = sum(bool(cell) and cell in self._names for cell in cells)
-        return shared >= min(2, len(self._names)) and not any(
-            is_date(cell) or (is_number(cell) and not cell.isdecimal()) for cell in cells
-        )
 
     def _split(self, text: str) -> list[str]:
         if self._delimiter == " ":

@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 
 from regauge._kernels.jit import Floats
+from regauge.io.clock import Time
+from regauge.live.journal import Record
+from regauge.live.times import written
 from regauge.online.steps import Step
 from regauge.rows import listing
 
@@ -20,6 +23,12 @@ IDLE_ROWS = 5
 
 def feed_fault(message: str) -> Alert:
     return {"kind": "feed", "message": message}
+
+
+def fault_record(status: str, message: str, time: Time | None) -> Record:
+    """The line for a row that was not learned."""
+    when = None if time is None else written(time)
+    return {"time": when, "status": status, "alerts": [feed_fault(message)]}
 
 
 def surprise(p_value: float, explained: pd.DataFrame) -> Alert:
@@ -63,8 +72,8 @@ def feed_faults(step: Step, idle: int) -> list[Alert]:
     return []
 
 
-def bad_prices(prices: Floats, labels: Sequence[Hashable] | None) -> list[Alert]:
-    wrong = np.flatnonzero(prices <= 0).tolist()
+def bad_prices(prices: Floats, last: Floats, labels: Sequence[Hashable] | None) -> list[Alert]:
+    wrong = np.flatnonzero((prices <= 0) & ~(last <= 0)).tolist()
     names = listing(labels[at] if labels else at for at in wrong)
     message = f"A price of zero or below for {names}; the returns that touch it are missing."
     return [feed_fault(message)] if wrong else []

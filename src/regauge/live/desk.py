@@ -15,7 +15,7 @@ from regauge.io.lines import Row
 from regauge.io.report import Damage
 from regauge.live import alerts
 from regauge.live.columns import Columns
-from regauge.live.journal import Record
+from regauge.live.journal import Record, as_text
 from regauge.live.keeper import Keeper
 from regauge.live.ledger import digest_of, fault_key, widened
 from regauge.live.regime import fast_variance
@@ -24,19 +24,12 @@ from regauge.online.steps import Step
 from regauge.rows import Labels
 
 _LEAP = 100 * 86_400 * 10**6  # more than a quarter, in ticks
-
-
-def as_text(source: Any) -> str:
-    """A row in full. The repr of a long array or Series would leave values out."""
-    if isinstance(source, tuple):
-        return " ".join(as_text(part) for part in source if part is not None)
-    if isinstance(source, bytes):
-        return source.decode(errors="backslashreplace")
-    plain = getattr(source, "to_dict", getattr(source, "tolist", lambda: source))()
-    return str(plain).encode(errors="backslashreplace").decode()
+_NO_PRICES = np.empty(0)
 
 
 class Desk:
+    """One run's dealings with the memory. Records go to the output file as they are made."""
+
     def __init__(self, keeper: Keeper, alarm_level: float) -> None:
         self._keeper, self._alarm_level, self._columns = keeper, alarm_level, Columns()
         self._tracker, self._ledger = keeper.memory.tracker, keeper.memory.ledger
@@ -50,7 +43,7 @@ class Desk:
         """A new input begins. Rows that are known only `by_position` must repeat exactly."""
         self._by_position, self._revising = by_position, False
         self._previous: int | None = None
-        self._echo = np.empty(0)
+        self._echo = _NO_PRICES
 
     def take(self, row: Row) -> Record | None:
         """The row's record, or None if there is nothing new to say about it."""
@@ -83,12 +76,14 @@ class Desk:
     def _learn(
         self, row: Row, time: Time, tick: int, values: Floats, labels: Labels | None
     ) -> Record | None:
-        ledger, tracker, found = self._ledger, self._tracker, list[alerts.Alert]()
+        ledger, tracker = self._ledger, self._tracker
+        found: list[alerts.Alert] = []
         returns, prices = values, ledger.prices
         if ledger.kind == "prices":
-            returns, prices = next_returns(values, widened(prices, len(values)))
+            last = widened(prices, len(values))
+            returns, prices = next_returns(values, last)
             if prices is not values:
-                found += alerts.bad_prices(values, labels)
+                found += alerts.bad_prices(values, last, labels)
         given: Any = returns
         if labels and len(labels) > tracker.engine.width:
             given = dict(zip(labels, returns.tolist(), strict=True))
@@ -105,18 +100,20 @@ class Desk:
             if not (np.abs(returns) > LARGEST_VALUE).any():
                 raise
             return self.reject(Damage(str(error), as_text(row.source)), time)
-        record = {"time": None, **step.to_dict()}
+        record = {"time": written(time), **step.to_dict(), "alerts": found}
         if ledger.kind == "prices" and not ledger.rows and step.status == "empty":
             record["detail"] = "first prices; returns start with the next row"
         else:
             ledger.idle = ledger.idle + 1 if step.status in ("closed", "empty") else 0
         ledger.prices, ledger.dated = prices, not isinstance(time, int)
         ledger.enter(tick, values)
-        found += alerts.breaches(step) + alerts.feed_faults(step, ledger.idle)
+        if step.risk:
+            found += alerts.breaches(step)
+        if step.status != "ok":
+            found += alerts.feed_faults(step, ledger.idle)
         if direction := self._keeper.memory.regime.update(step.y_posterior * level):
             found.append(alerts.regime_change(direction))
-        self._previous, self._revising, self._echo = tick, False, self._echo[:0]
-        record["time"], record["alerts"] = written(time), found
+        self._previous, self._revising, self._echo = tick, False, _NO_PRICES
         return self._emit("learned", record)
 
     def _seen(self, row: Row, time: Time, values: Floats) -> Record | None:
@@ -150,7 +147,7 @@ class Desk:
             f"{written(time)} was learned with other values, which stand. To learn the new ones, "
             f"run with --rewind {written(time)}."
         )
-        return self._emit("revised", _fault("revised", what, time))
+        return self._emit("revised", alerts.fault_record("revised", what, time))
 
     def _follow_prices(self, tick: int, values: Floats) -> None:
         """Take the next return from restated prices, or a split would read as a crash."""
@@ -168,7 +165,7 @@ class Desk:
         long_ago = catching_up and place is not None and ledger.is_forgotten(place)
         if long_ago or not self._is_news(place, damage.text.encode(errors="replace")):
             return self._skip()
-        record = _fault("rejected", damage.message, time)
+        record = alerts.fault_record("rejected", damage.message, time)
         if self._keeper.rejects:
             self._keeper.rejects.add({"error": damage.message, "text": damage.text})
         return self._emit("rejected", record)
@@ -193,8 +190,3 @@ class Desk:
             self._keeper.output.add(record)
         self._keeper.torn = False
         return record
-
-
-def _fault(status: str, message: str, time: Time | None) -> Record:
-    when = None if time is None else written(time)
-    return {"time": when, "status": status, "alerts": [alerts.feed_fault(message)]}

@@ -28,6 +28,16 @@ def json_line(record: Record) -> bytes:
     return orjson.dumps(record | infinite, str, orjson.OPT_APPEND_NEWLINE) if infinite else line
 
 
+def as_text(source: Any) -> str:
+    """A row in full. The repr of a long array or Series would leave values out."""
+    if isinstance(source, tuple):
+        return " ".join(as_text(part) for part in source if part is not None)
+    if isinstance(source, bytes):
+        return source.decode(errors="backslashreplace")
+    plain = getattr(source, "to_dict", getattr(source, "tolist", lambda: source))()
+    return str(plain).encode(errors="backslashreplace").decode()
+
+
 def write_all(descriptor: int, data: bytes) -> None:
     """Past Python's buffer, which would try a failed write again at exit."""
     rest = memoryview(data)

@@ -131,7 +131,9 @@ class Keeper:
         """The last save. A rewind that no row has followed stands unless the run `failed`."""
         mark = self.memory.output
         crashed = self.output is not None and mark is not None and mark["running"]
-        if self.is_sound and (self._begun or ((self._rewound or crashed) and not failed)):
+        if failed and self._store and self._fresh and self._begun and not self.memory.ledger.rows:
+            self._store.discard()  # Its settings may be the mistake, and would bind the next run.
+        elif self.is_sound and (self._begun or ((self._rewound or crashed) and not failed)):
             self.save(running=False)
 
     def release(self) -> None:

@@ -16,8 +16,8 @@ from regauge.io.lines import Row
 from regauge.io.options import Kind
 from regauge.io.panel import Panel
 from regauge.io.report import Damage, Report
-from regauge.live.desk import Desk, as_text
-from regauge.live.journal import Record
+from regauge.live.desk import Desk
+from regauge.live.journal import Record, as_text
 from regauge.live.keeper import Keeper
 from regauge.live.times import as_time, tick_of
 from regauge.online.checkpoint import File

@@ -65,8 +65,8 @@ class Regime:
         self._n += 1
         ready = self._n > _LEAST_ROWS and self._variance > 0
         spread = math.sqrt(self._variance)
-        if ready:
-            x = min(max(x, self._fast - _CLIP * spread), self._fast + _CLIP * spread)
+        if ready and abs(x - self._fast) > _CLIP * spread:
+            x = self._fast + math.copysign(_CLIP * spread, x - self._fast)
         step, weight = x - self._slow, 1 / min(self._n, _SLOW)
         self._slow += weight * step
         self._variance = (1 - weight) * (self._variance + weight * step * step)

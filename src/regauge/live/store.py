@@ -76,6 +76,10 @@ class Store:
             path.unlink()
         self.save(memory)
 
+    def discard(self) -> None:
+        for path in self.file, *checkpoints(self.file).values():
+            path.unlink()
+
     def set_aside(self) -> None:
         """Keep the state that is about to be given up."""
         if self.file.exists():
