@@ -1,17 +1,17 @@
 """What in a row deserves a person's attention."""
 
-from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from regauge._kernels.jit import Floats
+from regauge._kernels.state import State
 from regauge.io.clock import Time
 from regauge.live.journal import Record
 from regauge.live.times import written
+from regauge.online.explain import standouts
 from regauge.online.steps import Step
-from regauge.rows import listing
+from regauge.rows import Labels, listing
 
 Alert = dict[str, Any]
 """Its `kind`, a `message`, and the facts behind it."""
@@ -31,16 +31,14 @@ def fault_record(status: str, message: str, time: Time | None) -> Record:
     return {"time": when, "status": status, "alerts": [feed_fault(message)]}
 
 
-def surprise(p_value: float, explained: pd.DataFrame) -> Alert:
-    names = explained.columns.tolist()
-    top = zip(
-        explained.index[:_ASSETS_NAMED].tolist(),
-        explained.to_numpy()[:_ASSETS_NAMED].tolist(),
-        strict=True,
-    )
-    assets = [{"asset": label, **dict(zip(names, row, strict=True))} for label, row in top]
-    # Given one wild value, the others look a little off as well.
-    assets = [each for each in assets if 2 * abs(each["z"]) >= abs(assets[0]["z"])]
+def surprise(p_value: float, state: State, row: Floats, labels: Labels | None) -> Alert:
+    """For a row that has yet to be learned."""
+    columns, expected, z = (part[:_ASSETS_NAMED].tolist() for part in standouts(state, row))
+    assets = [
+        {"asset": labels[j] if labels else j, "value": float(row[j]), "expected": mean, "z": gap}
+        for j, mean, gap in zip(columns, expected, z, strict=True)
+        if 2 * abs(gap) >= abs(z[0])  # Given one wild value, the others look a little off too.
+    ]
     who = ", ".join(f"{each['asset']} ({each['z']:+.1f} sd)" for each in assets)
     message = f"A surprising row, p = {p_value:.2g}. Furthest from the others: {who}."
     return {"kind": "surprise", "message": message, "p_value": p_value, "assets": assets}
@@ -72,7 +70,7 @@ def feed_faults(step: Step, idle: int) -> list[Alert]:
     return []
 
 
-def bad_prices(prices: Floats, last: Floats, labels: Sequence[Hashable] | None) -> list[Alert]:
+def bad_prices(prices: Floats, last: Floats, labels: Labels | None) -> list[Alert]:
     wrong = np.flatnonzero((prices <= 0) & ~(last <= 0)).tolist()
     names = listing(labels[at] if labels else at for at in wrong)
     message = f"A price of zero or below for {names}; the returns that touch it are missing."

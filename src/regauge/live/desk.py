@@ -91,9 +91,9 @@ class Desk:
         self._keeper.change()
         self._keeper.torn = True
         try:
-            alarmed = self._alarm_level > 0 and tracker.is_warm
-            if alarmed and (p_value := tracker.score(given).p_value) < self._alarm_level:
-                found.append(alerts.surprise(p_value, tracker.explain(given)))
+            state = tracker.engine.state if self._alarm_level > 0 else None
+            if state and (p_value := tracker.score(given).p_value) < self._alarm_level:
+                found.append(alerts.surprise(p_value, state, returns, labels))
             self.step = step = tracker.update(given, time)
         except InputError as error:
             self._keeper.torn = False  # An error leaves the tracker as it was.
