@@ -50,6 +50,7 @@ class _Map:
         counts = HEAD + 3 * d, d * (d + 1) // 2, n
         self.weights = np.repeat([1, d**-0.5, n**-0.5], counts)
         self.n_iter = self.floored = 0
+        self.merit = math.nan
 
     def __call__(self, point: Floats) -> Iterate:
         image, merit = point.copy(), math.nan
@@ -59,7 +60,7 @@ class _Map:
                 merit, self.floored = expect(
                     self.state, self.rows, self.blocks, self.least_spread, image
                 )
-                self.n_iter += 1
+                self.n_iter, self.merit = self.n_iter + 1, merit
         if math.isnan(merit):
             return Iterate(point, point, merit)
         return Iterate(image, (image - point) * self.weights[: len(point)], merit)
@@ -145,4 +146,7 @@ def solve(
         raise singular_error(sample.state, sample.table.labels)
     n_iter = step.n_iter
     log_jacobian = np.log(unit) @ (n - np.isnan(rows).sum(axis=0)) / n
-    return Solution(reason, n_iter, n, float(step(eta).merit - log_jacobian))
+    # At a maximum, a last step of size tol has moved the likelihood by about tol^2.
+    at_maximum = reason == "converged" and settings.shrinkage == 0 and tol <= TOLERANCE
+    merit = step.merit if at_maximum else step(eta).merit
+    return Solution(reason, n_iter, n, float(merit - log_jacobian))

@@ -34,6 +34,8 @@ class Output:
     """For the page, and as CSV."""
     series: "Callable[[], Mapping[str, pd.DataFrame]]" = field(default=dict)
     """As CSV only."""
+    notes: Mapping[str, str] = field(default_factory=dict)
+    """What the page says above a table, by the table's name."""
 
 
 def add_output_arguments(parser: ArgumentParser) -> None:
@@ -119,7 +121,7 @@ def emit(output: Output, reading: "Reading", args: Namespace) -> None:
         f"{output.title} of {source}",
         output.findings,
         figures,
-        tables,
+        [(name, output.notes.get(name, ""), table) for name, table in tables.items()],
         {"Settings": output.settings, "Data": data},
     )
     files: dict[str, pd.DataFrame | bytes] = {"report.html": html.encode()}

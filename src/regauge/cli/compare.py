@@ -48,5 +48,6 @@ def run(args: Namespace) -> None:
         charts_of("compare", result),
         lambda: {"summary": result.summary},
         lambda: {"paths": pd.concat(result.paths, names=result.summary.index.names)},
+        {"summary": "Means by path. gain and kappa_bias are against the policy none."},
     )
     emit(output, reading, args)

@@ -19,6 +19,25 @@ _EFFORT = {
 }
 
 
+_NOTES = {
+    "claims": "Each hypothesis falls with any one of its claims.",
+    "invariance": "Whether each gauge aligns the families, and whether it stays put as d grows.",
+    "a_equivariance": "Plain EM in four gauges: how far its invariants part, and by which floor.",
+    "b_mean_y": "E[Y] of each family's fit, as each gauge shows it.",
+    "b_gamma": "The relative distance of each family's gamma from NIG's, by gauge.",
+    "b_sigma": "The relative Frobenius distance of each family's Sigma from NIG's, by gauge.",
+    "b_log_det": "The same for the log determinant of Sigma.",
+    "c_simulated": "cv2 on simulated panels whose assets do share one Y, by the number of assets.",
+    "c_single_assets": "cv2 of assets fitted alone, simulated and on the panel.",
+    "c_cv2": "cv2 on nested sets of the panel's assets, by family.",
+    "c_determinant": "E[Y] under |Sigma| = 1 on those sets, and what equal correlations predict.",
+    "c_marginals": "E[Y] in each gauge, over nested marginals of one fit.",
+    "d_units": "Plain EM on the returns and on 100 times them: how far its invariants part.",
+    "e_policies": "The tracker under the three policies.",
+    "e_literal": "A literal recursion that does transform eta, with absolute floors and without.",
+}
+
+
 def configure(parser: ArgumentParser) -> None:
     add_settings(
         parser,
@@ -63,5 +82,6 @@ def run(args: Namespace) -> None:
             "c_each_asset": result.single_assets,
             "e_paths": pd.concat(online.paths, names=online.summary.index.names),
         },
+        _NOTES,
     )
     emit(output, reading, args)

@@ -1,10 +1,12 @@
 """What the tracker reports for a row."""
 
 from collections.abc import Hashable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from regauge._kernels import codes
 from regauge._kernels.jit import Floats, Marks
@@ -110,18 +112,26 @@ def step_of(
 def path_of(
     block: Block, labels: Labels | None, risks: Risks, times: "pd.Index[Any] | None"
 ) -> pd.DataFrame:
-    numbers = np.ascontiguousarray(block.numbers.T)
     statuses = block.numbers[:, codes.STATUS].astype(np.int8)
     details, detail_of = {"": 0}, np.zeros(len(statuses), np.int32)
     for t in np.flatnonzero((statuses >= codes.RETIRED) & (statuses <= codes.SUSPECT)).tolist():
         detail_of[t] = details.setdefault(
             _detail(statuses[t], block.marks[t], labels), len(details)
         )
-    columns = {
-        "status": pd.Categorical.from_codes(statuses, dtype=_STATUS_TYPE, validate=False),
-        **dict(zip(codes.NUMBERS, numbers, strict=False)),
-        "n_assets": block.numbers[:, codes.N_ASSETS].astype(np.int64),
-        "detail": pd.array(list(details), dtype="str").take(detail_of),
-        **dict(zip(risks, numbers[codes.VAR :], strict=True)),
-    }
-    return pd.DataFrame(columns, index=times, copy=False)
+    # From blocks, a frame takes a tenth of the time that it takes from twenty columns.
+    numbers, at = block.numbers.T, codes.N_ASSETS + 1
+    floats = np.concatenate([numbers[: codes.N_ASSETS], numbers[codes.VAR :]])
+    blocks: Any = [
+        (pd.Categorical.from_codes(statuses, dtype=_STATUS_TYPE, validate=False), np.array([0])),
+        (floats, np.array([*range(1, at), *range(at + 2, at + 2 + len(risks))])),
+        (numbers[None, codes.N_ASSETS].astype(np.int64), np.array([at])),
+        (pd.array(list(details), dtype="str").take(detail_of), np.array([at + 1])),
+    ]
+    index = pd.RangeIndex(len(statuses)) if times is None else times.view()
+    path: pd.DataFrame = create_dataframe_from_blocks(blocks, index, _columns(risks).view())
+    return path
+
+
+@cache
+def _columns(risks: Risks) -> "pd.Index[Any]":
+    return pd.Index([*Step._fields[1:-1], *risks])

@@ -39,10 +39,10 @@ def page(
     title: str,
     findings: Iterable[str],
     figures: Iterable[tuple[str, bytes]],
-    tables: Mapping[str, pd.DataFrame],
+    tables: Iterable[tuple[str, str, pd.DataFrame]],
     records: Mapping[str, Mapping[str, Any]],
 ) -> str:
-    """`figures` are captions with PNGs; `records` are titled lists, such as the settings."""
+    """`figures` are captions with PNGs, `tables` have a name and a note, `records` a title."""
     parts = [
         f"<h1>{escape(title)}</h1>",
         f'<section class="findings"><h2>Findings</h2>{_list(findings)}</section>',
@@ -53,10 +53,9 @@ def page(
             f'<figure><img alt="{escape(caption)}" src="{source}">'
             f"<figcaption>{escape(caption)}</figcaption></figure>"
         )
-    parts += [
-        f"<h2>{escape(name.replace('_', ' ').capitalize())}</h2>{_table(table)}"
-        for name, table in tables.items()
-    ]
+    for name, note, table in tables:
+        heading = f"<h2>{escape(name.replace('_', ' ').capitalize())}</h2>"
+        parts.append(heading + (f"<p>{escape(note)}</p>" if note else "") + _table(table))
     parts += [f"<h2>{escape(name)}</h2>{_facts(facts)}" for name, facts in records.items()]
     style = files(__package__).joinpath("page.css").read_text("utf-8")
     return (
