@@ -1,9 +1,11 @@
 """Follow a feed: one JSON line out for each row in, with alerts, resuming from a state file."""
 
+import gc
 import logging
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from regauge.cli._input import add_input_arguments
 from regauge.cli._settings import add_settings, settings_of
@@ -40,7 +42,7 @@ def configure(parser: ArgumentParser) -> None:
         "--save-every",
         type=float,
         metavar="SECONDS",
-        help="the least pause between saves (default: 1)",
+        help="the least pause between saves (default: 1 to 30, by their cost)",
     )
     add("--metrics-port", type=int, metavar="PORT", help="serve Prometheus metrics")
     add(
@@ -56,12 +58,27 @@ def configure(parser: ArgumentParser) -> None:
     add_input_arguments(parser, required=False)
 
 
+@contextmanager
+def _starting() -> Iterator[None]:
+    """Libraries load many lasting objects. Each search of them for garbage stalls the feed."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def run(args: Namespace) -> int:
-    from regauge.io.options import options_among
-    from regauge.live.feeds import batches
-    from regauge.live.keeper import check_apart
-    from regauge.live.loop import lines_to, serve
-    from regauge.live.monitor import Monitor
+    with _starting():
+        from regauge.io.options import options_among
+        from regauge.live.feeds import batches
+        from regauge.live.keeper import check_apart
+        from regauge.live.loop import lines_to, serve
+        from regauge.live.monitor import Monitor
+        from regauge.online.engine import run_unchecked
+
+        run_unchecked()  # now, not while the first row waits
 
     files = args.files or ["-"]
     for file in set(files) - {"-"}:

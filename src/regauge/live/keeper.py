@@ -15,7 +15,8 @@ from regauge.online.checkpoint import File, is_state
 from regauge.online.tracker import Tracker
 from regauge.settings import Options
 
-_SHARE_OF_TIME = 0.05
+# Rows wait during a save, so saves keep well clear of the slowest hundredth of them.
+_SHARE_OF_TIME, _LONGEST_PAUSE = 0.002, 30.0
 
 
 def check_apart(**files: File | None) -> None:
@@ -124,7 +125,8 @@ class Keeper:
         if self._store:
             self._store.save(self.memory)
         now = time.monotonic()
-        pause = max(1.0, (now - start) / _SHARE_OF_TIME) if self._every is None else self._every
+        automatic = min(max(1.0, (now - start) / _SHARE_OF_TIME), _LONGEST_PAUSE)
+        pause = automatic if self._every is None else self._every
         self._dirty, self._due, self.saved_at = False, now + pause, time.time()
 
     def finish(self, failed: bool) -> None:

@@ -36,7 +36,7 @@ class Monitor:
     rewind       go back to a checkpoint from before this time
     after        the time of the last row in a state from `Tracker.save`, which records none
     alarm_level  the p-value below which a row is a surprise
-    save_every   the least seconds between two saves; by default 1, or more if saving is slow
+    save_every   the least seconds between two saves; by default 1 to 30, by their cost
 
     The other keywords are those of `Tracker`.
 
