@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Unpack
 
+import numpy as np
 import pandas as pd
 
 from regauge._kernels.codes import STATUSES
@@ -74,7 +75,8 @@ class Replay(Result):
     def table(self) -> pd.DataFrame:
         fit, scored = self.baseline.fit, self.scored[_SHOWN]
         batch = fit.summary.reindex(["mean_y", "cv2", "kappa_lev", "kappa"]).astype(float)
-        table = pd.DataFrame({"mean": scored.mean(), "last": scored.iloc[-1]})
+        with np.errstate(invalid="ignore"):  # a debiased kappa may be both inf and -inf
+            table = pd.DataFrame({"mean": scored.mean(), "last": scored.iloc[-1]})
         table["batch"] = batch
         if self.truth is not None:
             table["truth"] = self.truth.loc[
@@ -130,6 +132,13 @@ class Replay(Result):
                 f"{mean['cosine']:.2f}; pure noise would give about "
                 f"{self.tracker.noise_cosine:.2f}."
             )
+        for name in self.tracker.settings.portfolios or ():
+            var, realised = self.path[f"var_{name}"], self.path[f"return_{name}"]
+            if var.count():
+                findings.append(
+                    f"Portfolio {name}: its last VaR was {var.iloc[-1]:.3g}, and it was breached "
+                    f"on {(realised < -var).sum():,} of {var.count():,} rows."
+                )
         if (
             window.shape[1] < self.returns.shape[1]
             or len(window) < self.returns.notna().any(axis=1).sum()

@@ -57,7 +57,8 @@ def warm_start(rows: Floats, labels: Labels | None, settings: Settings) -> State
         return None
     needed = most / 2
     if settings.shrinkage == 0:
-        needed = min(most, max(needed, (sample.counts >= needed).sum() + 2))
+        # With hardly more rows than assets, an asset's residual variance is fitted away.
+        needed = min(most, max(needed, 2 * (sample.counts >= needed).sum()))
     columns = np.flatnonzero(sample.counts >= needed)
     _check_memory(settings, len(columns))
     # A shrunk start is an approximation anyway, and each of its iterations costs O(d^3).
