@@ -152,6 +152,14 @@ def test_a_full_disk(monitor, spawn, lines, room, read_records, assert_replays):
     assert_replays(read_records("out"), "prices.csv")
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_rows_whose_lines_cannot_be_printed_do_not_count_as_seen(monitor, spawn, lines):
+    with open("/dev/full", "w") as full:
+        process = spawn("prices.csv", stdout=full)
+    assert b"No space left" in process.communicate()[1]
+    assert len(monitor("prices.csv").records) == len(lines) - 1
+
+
 def test_lines_that_are_not_ours_stay_in_the_output(monitor, lines):
     Path("out").write_text("mine")
     monitor("--output", "out", stdin="".join(lines[:3]))

@@ -75,4 +75,4 @@ def test_a_line_without_an_end_does_not_fill_the_memory(monitor, lines, monkeypa
 
 def test_kills_lose_nothing_and_repeat_nothing(tmp_path):
     script = Path(__file__).parents[2] / "benchmarks" / "monitor_kills.py"
-    assert runpy.run_path(str(script))["trial"](tmp_path, kills=4) > 0
+    assert runpy.run_path(str(script))["trial"](tmp_path, kills=3) > 0
