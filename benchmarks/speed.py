@@ -10,9 +10,11 @@ with normix, which needs 3.12. This environment needs `pip install precise`.
 import argparse
 import json
 import os
+import pickle
 import subprocess
 import tempfile
 import tracemalloc
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -80,7 +82,7 @@ def online(stocks, normix):
 def batch(rows, normix):
     """Against the quickest of normix's settings that comes within 1e-6 of the same likelihood."""
     table = {}
-    for family, tolerances in ("nig", (1e-3, 1e-4, 1e-5, 1e-6)), ("gh", (1e-3, 1e-6)):
+    for family, tolerances in ("nig", (1e-3, 1e-4, 1e-5, 1e-6)), ("gh", (1e-3,)):
         best = rg.fit_batch(rows, family).log_likelihood
         steps = ("cpu", "jax") if family == "nig" else ("cpu",)
         fits = [
@@ -113,7 +115,10 @@ def growth():
     for block in range(1, 101):
         tracker.update_many(rows)
         if block in (1, 10, 100):
-            held[f"{block * len(rows):,} rows"] = {"kB": tracemalloc.get_traced_memory()[0] / 1e3}
+            held[f"{block * len(rows):,} rows"] = {
+                "tracker, kB": len(pickle.dumps(tracker)) / 1e3,
+                "peak of all, MB": tracemalloc.get_traced_memory()[1] / 1e6,
+            }
     tracemalloc.stop()
     show("Memory held at d=10", held)
 
@@ -146,6 +151,7 @@ def main():
     parser.add_argument("panels")
     parser.add_argument("normix_python")
     args = parser.parse_args()
+    warnings.simplefilter("ignore", rg.GaugeWarning)
     stocks = panel(args.panels, "sp500_returns").to_numpy()
     with tempfile.TemporaryDirectory() as folder:
         normix = Normix(args.normix_python, folder)

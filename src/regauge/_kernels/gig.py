@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regauge._kernels.jit import inlined, kernel
+from regauge._kernels.jit import Floats, inlined, kernel, phase
+from regauge._kernels.lanes import exp, four, last, repeat, sum_of
 
 _MAX_NODES = 3000  # a side; enough to cross the range of a float
 _NEGLIGIBLE = 1e-15
@@ -62,6 +63,14 @@ def _centre(p: float, a: float, b: float) -> tuple[float, float, float, float, f
     return mode, 0.5 * a * mode, 0.5 * b / mode, p * np.log(mode) - curvature, step
 
 
+@phase
+def _first_four(rate: float) -> tuple[Floats, Floats]:
+    """(1 + rate)^k - 1 for k = 1 to 4, and the last of them in every lane."""
+    twice = rate * (2.0 + rate)
+    fourfold = twice * (2.0 + twice)
+    return four(rate, twice, twice + rate * (1.0 + twice), fourfold), repeat(fourfold)
+
+
 @kernel
 def integrate(
     p: float, a: float, b: float, second: bool
@@ -71,35 +80,38 @@ def integrate(
     The covariances are the lower triangle, row by row.
     """
     mode, up, down, peak, step = _centre(p, a, b)
+    one, zero = repeat(1.0), repeat(0.0)
+    masses = sum_t = sum_f = sum_e = sum_tt = sum_ft = sum_ff = sum_et = sum_ef = sum_ee = zero
     grow = np.expm1(step)
     shrink = -grow / (1.0 + grow)
-    mass, sum_t, sum_f, sum_e = 1.0, 0.0, 0.0, 0.0
-    tt = ft = ff = et = ef = ee = 0.0
     for _side in range(2):
         # e = y - 1 and f = 1/y - 1 have recurrences of their own, to keep their digits when small.
-        t = e = f = 0.0
-        for _node in range(_MAX_NODES):
-            t += step
-            e += grow * (1.0 + e)
-            f += shrink * (1.0 + f)
-            weight = np.exp(up * (t - e) - down * (t + f))
-            mass += weight
-            sum_t += weight * t
-            sum_f += weight * f
-            sum_e += weight * e
-            reach = 1.0 + max(e, f)
+        (es, grow_all), (fs, shrink_all) = _first_four(grow), _first_four(shrink)
+        ts = four(step, 2.0 * step, 3.0 * step, 4.0 * step)
+        for _nodes in range(_MAX_NODES // 4):
+            weight = exp(repeat(up) * (ts - es) - repeat(down) * (ts + fs))
+            with_t, with_f, with_e = weight * ts, weight * fs, weight * es
+            masses, sum_t, sum_f, sum_e = (
+                masses + weight,
+                sum_t + with_t,
+                sum_f + with_f,
+                sum_e + with_e,
+            )
+            reach = with_e if step > 0.0 else with_f
             if second:
-                tt += weight * t * t
-                ft += weight * f * t
-                ff += weight * f * f
-                et += weight * e * t
-                ef += weight * e * f
-                ee += weight * e * e
-                reach *= reach
-            if not weight * reach > _NEGLIGIBLE:
+                sum_tt, sum_ft = sum_tt + with_t * ts, sum_ft + with_f * ts
+                sum_ff, sum_et = sum_ff + with_f * fs, sum_et + with_e * ts
+                sum_ef, sum_ee = sum_ef + with_e * fs, sum_ee + with_e * es
+                reach = reach * (es if step > 0.0 else fs)
+            if not last(weight + reach) > _NEGLIGIBLE:
                 break
+            ts = ts + repeat(4.0 * step)
+            es, fs = es + grow_all * (one + es), fs + shrink_all * (one + fs)
         step, grow, shrink = -step, shrink, grow
-    t, f, e = sum_t / mass, sum_f / mass, sum_e / mass
+    mass = 1.0 + sum_of(masses)
+    t, f, e = sum_of(sum_t) / mass, sum_of(sum_f) / mass, sum_of(sum_e) / mass
+    tt, ft, ff = sum_of(sum_tt), sum_of(sum_ft), sum_of(sum_ff)
+    et, ef, ee = sum_of(sum_et), sum_of(sum_ef), sum_of(sum_ee)
     means = Moments(
         peak + np.log(mass * step), np.log(mode) + t, (1.0 + f) / mode, (1.0 + e) * mode
     )

@@ -1,10 +1,13 @@
 """Four floats in one SIMD register.
 
 The pass over the precision matrix has short rows and seven pointers, on which LLVM's own
-vectoriser spends more time in overlap checks and remainders than in arithmetic. Each function
-here is its own specification in Python, and one or two LLVM instructions when compiled.
+vectoriser spends more time in overlap checks and remainders than in arithmetic; and it cannot
+vectorise the exponentials of a quadrature. Each function here is its own specification in Python,
+and a few LLVM instructions when compiled.
 """
 
+import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -32,8 +35,21 @@ def repeat(value: float) -> Floats:
     return np.full(WIDTH, value)
 
 
+def four(a: float, b: float, c: float, d: float) -> Floats:
+    return np.array([a, b, c, d])
+
+
+def exp(values: Floats) -> Floats:
+    """To two units in the last place, and held between exp(-708) and exp(708)."""
+    return np.exp(np.clip(values, -708.0, 708.0))
+
+
 def multiply_add(left: Floats, right: Floats, base: Floats) -> Floats:
     return left * right + base
+
+
+def last(values: Floats) -> float:
+    return float(values[-1])
 
 
 def sum_of(values: Floats) -> float:
@@ -66,10 +82,10 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-def _repeat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _gather(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     lanes = _VECTOR(ir.Undefined)
     for lane in range(WIDTH):
-        lanes = builder.insert_element(lanes, args[0], cgutils.int32_t(lane))
+        lanes = builder.insert_element(lanes, args[lane % len(args)], cgutils.int32_t(lane))
     return lanes
 
 
@@ -79,6 +95,42 @@ def _multiply_add(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.call(fused, args)
 
 
+def _exp(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """exp(x) = 2^n exp(r), with |r| <= log(2)/2, by Taylor's series to the 13th power."""
+
+    def fused(*terms: Any) -> Any:
+        vectors = [_VECTOR([x] * WIDTH) if isinstance(x, float) else x for x in terms]
+        return _multiply_add(context, builder, signature, vectors)
+
+    x, integers = args[0], ir.VectorType(ir.IntType(64), WIDTH)
+    for beyond, bound in ("<", _VECTOR([-708.0] * WIDTH)), (">", _VECTOR([708.0] * WIDTH)):
+        x = builder.select(builder.fcmp_ordered(beyond, x, bound), bound, x)
+    # Adding this rounds to an integer, and leaves it, with the exponent's bias, in the low bits.
+    rounder = 1.5 * 2**52 + 1023
+    shifted = fused(x, 1 / math.log(2), rounder)
+    n = fused(shifted, 1.0, -rounder)
+    r = fused(n, -1.9082149292705877e-10, fused(n, -0.6931471803691238, x))  # log 2, in two parts
+    series: Any = 1 / math.factorial(13)
+    for power in range(12, -1, -1):
+        series = fused(series, r, 1 / math.factorial(power))
+    two_to_n = builder.shl(builder.bitcast(shifted, integers), integers([52] * WIDTH))
+    return builder.fmul(series, builder.bitcast(two_to_n, _VECTOR))
+
+
+def _arithmetic(function: Any, instruction: str) -> None:
+    """Give lanes an operator, which NumPy's arrays have already."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args)
+
+    type_callable(function)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
+    lower_builtin(function, _LanesType, _LanesType)(lower)
+
+
+def _last(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.extract_element(args[0], cgutils.int32_t(WIDTH - 1))
+
+
 def _sum_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     a, b, c, d = (builder.extract_element(args[0], cgutils.int32_t(i)) for i in range(WIDTH))
     return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
@@ -86,6 +138,12 @@ def _sum_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 _compile_as(load, lambda matrix, row, column: _LANES)(_load)
 _compile_as(store, lambda matrix, row, column, values: types.none)(_store)
-_compile_as(repeat, lambda value: _LANES)(_repeat)
+_compile_as(repeat, lambda value: _LANES)(_gather)
+_compile_as(four, lambda a, b, c, d: _LANES)(_gather)
+_compile_as(exp, lambda values: _LANES)(_exp)
 _compile_as(multiply_add, lambda left, right, base: _LANES)(_multiply_add)
 _compile_as(sum_of, lambda values: types.float64)(_sum_of)
+_compile_as(last, lambda values: types.float64)(_last)
+_arithmetic(operator.add, "fadd")
+_arithmetic(operator.sub, "fsub")
+_arithmetic(operator.mul, "fmul")

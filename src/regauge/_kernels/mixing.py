@@ -67,7 +67,7 @@ def _newton(p: float, a: float, b: float, log_y: float, c: float, bar: float) ->
             dp, da, db = (r_l - il * x_i - yl * x_y) / ll, -2.0 * x_y, -2.0 * x_i
             length = 0.9 / max(0.9, -da / a, -db / b)
             solved = max(abs(r_l), abs(r_i), abs(r_y) / (1.0 + c)) < 1e-13
-            if solved or not max(abs(dp) / (1.0 + abs(p)), abs(da) / a, abs(db) / b) > 1e-9:
+            if solved or not max(abs(dp) / (1.0 + abs(p)), abs(da) / a, abs(db) / b) > 1e-7:
                 break
         else:
             length *= 0.25

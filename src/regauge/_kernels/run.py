@@ -18,6 +18,7 @@ from regauge._kernels.readouts import turn_direction, write_direction, write_mod
 from regauge._kernels.risk import write_risk
 from regauge._kernels.shrinkage import ridge_period
 from regauge._kernels.state import State, U, V
+from regauge._kernels.threads import get_threads, set_threads
 
 _PLAIN_PERIOD = 2.0  # the weight that may pass between two rebuilds when there is no ridge to renew
 _LARGEST_GAIN = 1e3
@@ -126,7 +127,9 @@ def run(
     for t in range(len(rows)):
         if count_bad(rows[t]) > 0:
             return codes.BAD_VALUE
-    had_fallen_back = s.fell_back > 0
+    had_fallen_back, threads = s.fell_back > 0, get_threads()
+    if threads > 1:
+        set_threads(1)
     for t in range(len(rows)):
         row, numbers, cells = rows[t], out[t], marks[t]
         for i in range(codes.N_ASSETS):
@@ -147,6 +150,10 @@ def run(
         if len(directions) > 0:
             write_direction(state, directions[t])
         if s.singular:
-            s.singular = False
-            return codes.SINGULAR
+            break
+    if threads > 1:
+        set_threads(threads)
+    if s.singular:
+        s.singular = False
+        return codes.SINGULAR
     return codes.DONE_IN_FALLBACK_GAUGE if s.fell_back > 0 and not had_fallen_back else codes.DONE

@@ -94,27 +94,33 @@ def _replicate(
         return np.array(sweep(jobs, executor, "replicates" if progress else None))
 
 
-def _flipped(rows: Floats, seed: np.random.SeedSequence | None) -> Floats:
-    """Exact zeros stay, so that closed rows and stale quotes are still seen as such."""
-    if seed is None:
-        return rows
-    moved = np.abs(rows) > 0
-    mean = np.where(moved, rows, 0).sum(axis=0) / np.maximum(moved.sum(axis=0), 1)
-    flip = np.random.default_rng(seed).integers(2, size=(len(rows), 1), dtype=bool)
-    return np.where(flip & moved, 2 * mean - rows, rows)
+class _Mirror:
+    """Rows, and their images about the mean. Zeros stay, so closed and stale rows are still so."""
+
+    def __init__(self, returns: pd.DataFrame) -> None:
+        rows = returns.to_numpy()
+        moved = np.abs(rows) > 0
+        mean = np.where(moved, rows, 0).sum(axis=0) / np.maximum(moved.sum(axis=0), 1)
+        self._both = np.ascontiguousarray(np.vstack([rows, np.where(moved, 2 * mean - rows, rows)]))
+
+    def flipped(self, seed: np.random.SeedSequence | None) -> Floats:
+        """Each row or its image, at random; without a seed, the rows themselves."""
+        n = len(self._both) // 2
+        flips = 0 if seed is None else np.random.default_rng(seed).integers(2, size=n, dtype=bool)
+        return self._both.take(np.arange(n) + n * flips, axis=0)
 
 
 def _fit_statistics(
-    rows: Floats, settings: dict[str, Any], seed: np.random.SeedSequence | None
+    mirror: _Mirror, settings: dict[str, Any], seed: np.random.SeedSequence | None
 ) -> list[float]:
-    model = fit_batch(_flipped(rows, seed), **_LOOSE | settings).model
+    model = fit_batch(mirror.flipped(seed), **_LOOSE | settings).model
     return [getattr(model, name) for name in _OF_FIT]
 
 
 def _path_statistics(
-    rows: Floats, settings: Options, seed: np.random.SeedSequence | None
+    mirror: _Mirror, settings: Options, seed: np.random.SeedSequence | None
 ) -> Floats:
-    path = Tracker(**settings).update_many(_flipped(rows, seed))
+    path = Tracker(**settings).update_many(mirror.flipped(seed))
     return np.stack([path[name].to_numpy() for name in _OF_PATH], axis=1)
 
 
@@ -128,7 +134,7 @@ def null_of_fit(
     **settings: Any,
 ) -> Null:
     """Refit n sign-flipped samples. `settings` are those of `fit_batch`."""
-    job = partial(_fit_statistics, history_of(returns).returns.to_numpy(), settings)
+    job = partial(_fit_statistics, _Mirror(history_of(returns).returns), settings)
     observed = pd.Series(job(None), _OF_FIT)
     return Null(
         observed, pd.DataFrame(_replicate(job, n, seed, executor, progress), columns=observed.index)
@@ -146,7 +152,7 @@ def null_of_path(
 ) -> Null:
     """Replay n sign-flipped histories. `settings` are those of `Tracker`."""
     frame = history_of(returns).returns
-    job = partial(_path_statistics, frame.to_numpy(), settings)
+    job = partial(_path_statistics, _Mirror(frame), settings)
     observed = pd.DataFrame(job(None), columns=list(_OF_PATH)).mean()
     paths = _replicate(job, n, seed, executor, progress)
     means = pd.DataFrame(

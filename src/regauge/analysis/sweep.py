@@ -6,15 +6,15 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import TypeVar
 
+from regauge._kernels.threads import all_blas
 from regauge.progress import progress_bar
-from regauge.threads import one_blas_thread
 
 Result = TypeVar("Result")
 
 
 def _alone(job: Callable[[], Result]) -> Result:
     # The jobs are the parallelism. This also makes their bits the same on any worker.
-    with one_blas_thread:
+    with all_blas.limit(limits=1):
         return job()
 
 
@@ -29,6 +29,7 @@ def sweep(
     processes the jobs must pickle, as `functools.partial` of a module's function does.
     """
     with ExitStack() as stack:
+        stack.enter_context(all_blas.limit(limits=1))  # a job that ends must not lift it for all
         if executor is None:
             cores = (
                 len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

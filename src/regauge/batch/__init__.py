@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from regauge._kernels import codes
+from regauge._kernels.threads import one_blas_thread
 from regauge.batch.em import MAX_ITER, TOLERANCE, Reason, solve
 from regauge.batch.sample import screen
 from regauge.errors import ConvergenceWarning, RegaugeWarning
@@ -20,7 +21,6 @@ from regauge.model.states import eta_of, model_of
 from regauge.progress import progress_bar
 from regauge.rows import as_table, listing
 from regauge.settings import Settings, check_number
-from regauge.threads import one_blas_thread
 
 MESSAGES = {
     "converged": "EM converged.",

@@ -8,8 +8,8 @@ from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
 
 from regauge._kernels.jit import Floats
 from regauge._kernels.state import State
+from regauge._kernels.threads import one_blas_thread
 from regauge.model.states import live_columns, model_of
-from regauge.threads import one_blas_thread
 
 
 def standouts(state: State, row: Floats) -> tuple[Any, Floats, Floats]:

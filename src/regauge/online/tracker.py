@@ -15,6 +15,7 @@ from regauge._kernels.jit import Floats, interpreted
 from regauge._kernels.noise import skew_rates
 from regauge._kernels.run import run
 from regauge._kernels.state import State
+from regauge._kernels.threads import one_blas_thread
 from regauge.errors import GaugeWarning, InputError
 from regauge.model.eta import Eta
 from regauge.model.labelled import as_index
@@ -30,11 +31,9 @@ from regauge.online.steps import Block, Step, Trace, path_of, step_of
 from regauge.progress import progress_bar
 from regauge.rows import Labels, Table, as_history, as_row
 from regauge.settings import Options, Settings, check_number, settings_from
-from regauge.threads import one_blas_thread
 
 _CELLS_A_CALL = 10**9  # rows x assets^2: about a fifth of a second between two looks at Ctrl-C
 _LARGEST_LOG_SCALE = 230.0
-_BLAS_THREADS_FROM = 64  # narrower calls stay on one thread anyway, so the limit is not paid for
 
 
 class Tracker:
@@ -154,12 +153,9 @@ class Tracker:
         engine = self._engine
         if self._quick and not self._fragile[0] and self._intake.take(row):
             numbers, marks, directions = self._block
-            arguments = engine.state, self._intake.rows, numbers, marks, directions, learning
-            if engine.width < _BLAS_THREADS_FROM:
-                outcome = run_unchecked()(*arguments)
-            else:
-                with one_blas_thread:
-                    outcome = run_unchecked()(*arguments)
+            outcome = run_unchecked()(
+                engine.state, self._intake.rows, numbers, marks, directions, learning
+            )
             if outcome != codes.BAD_VALUE:
                 if outcome:
                     engine.check(outcome)
@@ -238,8 +234,7 @@ class Tracker:
             block.numbers[:] = np.nan
             block.numbers[0, codes.N_ASSETS : codes.VAR] = 0, codes.WARMUP
         else:
-            with one_blas_thread:
-                run(engine.state, rows, *block, False)
+            run(engine.state, rows, *block, False)
         engine.feed_portfolios(rows, block, learning=False)
         return block
 

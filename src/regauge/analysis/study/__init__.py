@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from regauge._kernels.threads import one_blas_thread
 from regauge.analysis.baseline import history_of
 from regauge.analysis.compare import Comparison
 from regauge.analysis.result import Result
@@ -25,7 +26,6 @@ from regauge.analysis.study.plan import Plan, Tables, table_of
 from regauge.errors import RegaugeWarning
 from regauge.rows import listing, show_time
 from regauge.settings import Settings, check_number
-from regauge.threads import one_blas_thread
 
 __all__ = ["Study", "study"]
 
