@@ -85,9 +85,10 @@ def as_history(data: Any) -> Table:
 def as_row(row: Any, time: Hashable = None) -> Table:
     """One row: a dict or Series by label, an array by position, or one asset's number."""
     labels = None
-    if isinstance(row, Mapping | pd.Series):
-        labels = tuple(row.keys())
-        row = list(row.values()) if isinstance(row, Mapping) else row.to_numpy()
+    if isinstance(row, pd.Series):
+        labels, row = tuple(row.index.tolist()), row.to_numpy()
+    elif isinstance(row, Mapping):
+        labels, row = tuple(row), list(row.values())
     values = np.atleast_1d(_array(_listed(row)))
     if values.ndim != 1:
         raise InputError(

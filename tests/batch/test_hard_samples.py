@@ -137,3 +137,18 @@ def test_running_out_of_iterations_is_said(draw):
 def test_bad_input(returns, settings, words):
     with pytest.raises(rg.InputError, match=words):
         rg.fit_batch(returns, **settings)
+
+
+@pytest.mark.parametrize(("n", "d"), [(12, 360), (20, 600)])
+def test_a_shrunk_fit_of_thirty_assets_a_row_converges_in_a_few_steps(n, d):
+    fit = rg.fit_batch(rg.simulate(n, d).returns, shrinkage="auto", tol=1e-5)
+    assert fit.reason == "converged"
+    assert fit.n_iter < 30
+    assert 0.2 < fit.model.cv2 < 1.5  # the truth is 0.6; a row that takes all the weight gives 30
+
+
+def test_a_wide_warm_start_with_gaps_is_near_the_full_fit():
+    rows, tracker = rg.simulate(20, 300).returns, rg.Tracker(warmup=20)
+    tracker.update_many(rows.mask(np.random.default_rng(0).random(rows.shape) < 0.05))
+    full = rg.fit_batch(rows, shrinkage="auto", bad_ticks="guard").model
+    assert tracker.model.cv2 == pytest.approx(full.cv2, rel=0.1)

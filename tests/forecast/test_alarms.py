@@ -38,19 +38,25 @@ def test_a_shock_in_one_asset_is_an_alarm_that_names_it(draw, frame, adaptive):
     assert tracker.update(row).p_value < 0.001
 
 
-def test_explain_is_the_regression_of_each_cell_on_the_rest(draw):
-    rows, tracker = draw(301, 5), rg.Tracker()
+@both_modes
+@pytest.mark.parametrize("gaps", [[], [4], [1, 6, 8]])
+def test_explain_is_the_regression_of_each_cell_on_the_rest(draw, adaptive, gaps):
+    rows, tracker = draw(601, 10), rg.Tracker(adaptive=adaptive)
+    rows[:200, 0] = rows[300:-1, 9] = np.nan  # a listing and a retirement reorder the slots
     tracker.update_many(rows[:-1])
     row, model = rows[-1], tracker.model
-    row[4] = np.nan
-    y, rest = np.exp(model.mixing.mean_log), [1, 2, 3]
-    mean, sigma = model.mu + y * model.gamma, y * model.sigma
-    slopes = np.linalg.solve(sigma[np.ix_(rest, rest)], sigma[rest, 0])
-    expected = mean[0] + slopes @ (row - mean)[rest]
-    z = (row[0] - expected) / np.sqrt(sigma[0, 0] - slopes @ sigma[rest, 0])
+    assert model.labels == tuple(range(9))
+    row[gaps] = np.nan
+    y, seen = np.exp(model.mixing.mean_log), [j for j in range(9) if j not in gaps]
+    mean, sigma = model.arrays.mu + y * model.arrays.gamma, y * model.arrays.sigma
     table = tracker.explain(row)
-    assert table.loc[0].tolist() == pytest.approx([row[0], expected, z])
-    assert sorted(table.index) == [0, 1, 2, 3]
+    for j in seen:
+        rest = [i for i in seen if i != j]
+        slopes = np.linalg.solve(sigma[np.ix_(rest, rest)], sigma[rest, j])
+        expected = mean[j] + slopes @ (row[rest] - mean[rest])
+        z = (row[j] - expected) / np.sqrt(sigma[j, j] - slopes @ sigma[rest, j])
+        assert table.loc[j].tolist() == pytest.approx([row[j], expected, z], rel=1e-9)
+    assert sorted(table.index) == seen
     assert table.z.abs().is_monotonic_decreasing
 
 

@@ -14,7 +14,7 @@ import pytest
 
 import regauge as rg
 from regauge.cli import main
-from regauge.online import checkpoint
+from regauge.online import archive
 
 STATES = Path(__file__).parent / "states"
 
@@ -91,7 +91,7 @@ def test_no_cut_or_changed_byte_goes_unnoticed():
 
 def test_a_newer_format_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "FORMAT", checkpoint.FORMAT + 1)
+        patch.setattr(archive, "FORMAT", archive.FORMAT + 1)
         rg.Tracker().save("s")
     with pytest.raises(rg.InputError, match="Upgrade"):
         rg.Tracker.load("s")
@@ -135,7 +135,7 @@ def layout_of(file):
 
 def test_the_layout_is_that_of_the_format():
     runpy.run_path(str(STATES / "make.py"))["write"]("s")
-    assert layout_of("s") == layout_of(STATES / f"v{checkpoint.FORMAT}.state"), (
-        "The state's layout has changed. Bump checkpoint.FORMAT, write a migration from the old "
+    assert layout_of("s") == layout_of(STATES / f"v{archive.FORMAT}.state"), (
+        "The state's layout has changed. Bump archive.FORMAT, write a migration from the old "
         "format in checkpoint.read, and add a sample with tests/live/states/make.py."
     )

@@ -48,11 +48,15 @@ def _objective(p: float, a: float, b: float, log_norm: float, log_y: float, c: f
 
 
 @kernel
-def _newton(p: float, a: float, b: float, log_y: float, c: float, bar: float) -> Law:
-    """Damped Newton ascent inside a, b > 0. Gives p = NaN if the start does not beat `bar`."""
+def _newton(p: float, a: float, b: float, log_y: float, c: float, bar: float) -> tuple[Law, bool]:
+    """Damped Newton ascent inside a, b > 0, and whether it has found the maximum.
+
+    Gives p = NaN if the start does not beat `bar`. With no bar it may jam against a boundary,
+    so it gives up early.
+    """
     best = Law(np.nan, a, b, np.nan, np.nan, np.nan)
     dp = da = db = length = 0.0
-    for _ in range(100):
+    for _ in range(100 if bar > -np.inf else 6):
         means, (ll, il, ii, yl, yi, yy) = gig.integrate(p, a, b, True)
         value = _objective(p, a, b, means.log_norm, log_y, c)
         if value >= bar:
@@ -67,14 +71,15 @@ def _newton(p: float, a: float, b: float, log_y: float, c: float, bar: float) ->
             dp, da, db = (r_l - il * x_i - yl * x_y) / ll, -2.0 * x_y, -2.0 * x_i
             length = 0.9 / max(0.9, -da / a, -db / b)
             solved = max(abs(r_l), abs(r_i), abs(r_y) / (1.0 + c)) < 1e-13
-            if solved or not max(abs(dp) / (1.0 + abs(p)), abs(da) / a, abs(db) / b) > 1e-7:
-                break
+            move = max(abs(dp) / (1.0 + abs(p)), abs(da) / a, abs(db) / b)
+            if solved or not move > 1e-7:
+                return best, move <= 1e-7
         else:
             length *= 0.25
             if length < 1e-6:
                 break
         p, a, b = best.p + length * dp, best.a + length * da, best.b + length * db
-    return best
+    return best, False
 
 
 @kernel
@@ -87,7 +92,7 @@ def _fit_interior(inverse: Law, gamma: Law, log_y: float, c: float, last: Law) -
     product = 1.0
     for _ in range(40):
         if a > 0.0 and b > 0.0:
-            law = _newton(p, a, b, log_y, c, bar)
+            law = _newton(p, a, b, log_y, c, bar)[0]
             if not np.isnan(law.p):
                 return law
         p = edge.p
@@ -110,6 +115,11 @@ def fit_law(family: int, log_y: float, c: float, alpha_min: float, last: Law) ->
         return Law(-0.5, a, b, 0.5 * np.log(2.0 * np.pi / b) - 1.0 / c, 1.0 + c, c)
     if family == VG:
         return _fit_gamma(log_y, c, alpha_min)
+    if family != NINVG and last.a > 0.0 and last.b > 0.0:
+        # The likelihood is concave, so a maximum found inside spares the fits on the boundaries.
+        law, found = _newton(last.p, last.a, last.b, log_y, c, -np.inf)
+        if found:
+            return law
     shape = _gamma_shape(log_y)
     inverse = law_of(-shape, 0.0, 2.0 * shape)
     if family == NINVG or inverse.mean <= 1.0 + c:

@@ -39,13 +39,12 @@ def unpack(state: State, packed: Floats) -> None:
 
 @kernel
 def pack(state: State, packed: Floats) -> None:
-    """The reverse of `unpack`, for a settled S."""
+    """The reverse of `unpack`, for a settled S. diag(P) is left as it is."""
     s, vectors = state.scalars[0], state.vectors
     d, at = s.d, HEAD + 3 * s.d
     packed[0], packed[1] = np.log(s.c), np.log(s.log_y)
     for i in range(d):
         packed[HEAD + i], packed[HEAD + d + i] = vectors[M, i], vectors[G, i]
-        packed[HEAD + 2 * d + i] = np.log(vectors[P_DIAGONAL, i]) if s.shrinkage != 0.0 else 0.0
         for j in range(i + 1):
             packed[at + j] = state.scatter[i, j]
         at += i + 1

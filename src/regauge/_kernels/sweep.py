@@ -74,9 +74,10 @@ def _left_out(seen: Seen, w: float, f: float) -> Seen:
 
     With more assets than rows, a row's distance in the sample tells its weight, not its Y.
     """
-    f = min(f, 0.5)
+    f = min(f, 0.9)
     odds, pull = f / (1.0 - f), (w - f) / (1.0 - f)
-    stretch = 1.0 / max(1.0 - odds * seen.vv, 0.01)
+    # At the fixed point the stretch is near 1 + d/n, whatever the row's size.
+    stretch = 1.0 / max(1.0 - odds * seen.vv, min(0.01, 0.2 / (w * seen.n)))
     vg = seen.vg - pull * seen.vv
     gg = (seen.gg - pull * (seen.vg + vg) + odds * stretch * vg * vg) * (1.0 - f) / (1.0 - w) ** 2
     vv = stretch * seen.vv / (1.0 - f)

@@ -120,6 +120,7 @@ def fit_batch(
     threads = one_blas_thread if len(columns) < 400 else nullcontext()
     with threads, progress_bar("fit", None, "iterations", progress) as advance:
         solution = solve(sample, columns, settings, tol, max_iter, advance)
+        log_likelihood = solution.log_likelihood()
 
     if dead := [table.name(j) for j in np.flatnonzero(sample.counts == 0).tolist()]:
         message = f"The fit leaves out {listing(dead)}, which never or hardly ever move."
@@ -132,8 +133,8 @@ def fit_batch(
     scale = math.exp(-log_size(model, gauge, target))
     return Fit(
         model.rescaled(scale),
-        eta_of(sample.state, table.labels).scaled(scale),
-        solution.log_likelihood,
+        eta_of(sample.state, table.labels, scale),
+        log_likelihood,
         solution.n_iter,
         solution.n_rows,
         solution.reason,

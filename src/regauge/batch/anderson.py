@@ -13,6 +13,7 @@ from scipy.linalg.lapack import dposv
 
 from regauge._kernels.jit import Floats
 
+NEAR = 3e-3
 _MEMORY = 8
 _ROUNDING = 1e-11
 _LONGEST_JUMP = 0.5
@@ -30,16 +31,22 @@ class Iterate(NamedTuple):
 
 
 def accelerate(
-    apply: Callable[[Floats], Iterate], start: Floats, weights: Floats, ascends: bool
+    apply: Callable[[Floats], Iterate], start: Floats, weights: Floats, ascends: bool, plain: int
 ) -> Iterator[Iterate]:
     """Yield one iterate for each application of the map that is kept; stop if it leaves its domain.
 
     A jump is kept if it does not lower the merit. For a map that `ascends` no merit, it must not
     double the residual, nor go against the map's own move, measured with the residual's `weights`:
     a small residual alone also leads to fixed points that repel the map, such as the Gaussian one.
+    Up to `plain` steps come before the first jump, until the fixed point is `NEAR`.
     """
-    images, residuals = np.empty((2, _MEMORY, len(start)))
     current, size, reach = apply(start), 0, 1.0
+    for _ in range(plain):
+        if np.isnan(current.merit) or np.abs(current.residual).max() < NEAR:
+            break
+        yield current
+        current = apply(current.image)
+    images, residuals = np.empty((2, _MEMORY, len(start)))
     while not np.isnan(current.merit):
         yield current
         following = None

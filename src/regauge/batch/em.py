@@ -18,11 +18,12 @@ from regauge._kernels.state import State, set_weights
 from regauge._kernels.sweep import expect
 from regauge.batch.anderson import Iterate, accelerate
 from regauge.batch.sample import Sample, centre_and_deviation, usable_rows
-from regauge.model.states import in_units, is_sound, packed, seat, singular_error
+from regauge.model.states import in_units, is_sound, packed, seat, settle_ridge, singular_error
 from regauge.settings import REGULAR_Q_FLOOR, Settings
 
 TOLERANCE, MAX_ITER = 1e-9, 1000
 _BLOCK = 256
+_PLAIN_STEPS = 20
 _LARGEST_AT_START = 10.0
 
 Reason = Literal["converged", "gaussian", "collapsed", "max_iter"]
@@ -34,7 +35,8 @@ class Solution(NamedTuple):
     reason: Reason
     n_iter: int
     n_rows: int
-    log_likelihood: float
+    log_likelihood: Callable[[], float]
+    """The mean over the rows. It may cost one more iteration."""
 
 
 class _Map:
@@ -42,7 +44,7 @@ class _Map:
 
     def __init__(self, rows: Floats, settings: Settings, least_spread: float) -> None:
         n, d = rows.shape
-        self.rows, self.least_spread = rows, least_spread
+        self.rows, self.least_spread, self.shrinks = rows, least_spread, settings.shrinkage != 0
         self.state = settings.new_state(d)
         _prepare(self.state, np.arange(d), n)
         self.blocks = np.zeros((2, min(n, _BLOCK), d))
@@ -57,6 +59,8 @@ class _Map:
         if abs(point[0]) < 200 and point[1] < math.log(math.log1p(math.exp(point[0]))):
             unpack(self.state, point)
             if is_sound(self.state):
+                if self.shrinks:
+                    settle_ridge(self.state, image, self.rows.shape[1])
                 merit, self.floored = expect(
                     self.state, self.rows, self.blocks, self.least_spread, image
                 )
@@ -96,7 +100,8 @@ def _iterate(
     n, d = step.rows.shape
     ascends = not step.state.scalars["q_floor"].item()
     recent, eta = deque[float](maxlen=5), start
-    for iterate in accelerate(step, start, step.weights[: len(start)], ascends):
+    plain = _PLAIN_STEPS if is_wide(n, d) else 0
+    for iterate in accelerate(step, start, step.weights[: len(start)], ascends, plain):
         on_iteration(1)
         eta = iterate.image
         recent.append(iterate.merit)
@@ -109,6 +114,15 @@ def _iterate(
         if step.n_iter >= max_iter:
             return eta, "gaussian" if gaussian else "max_iter"
     return eta, "collapsed"
+
+
+def is_wide(n: int, d: int) -> bool:
+    """Whether long jumps do harm.
+
+    A row's leave-one-out score magnifies d/n times any mismatch between its weight and S, and a
+    jump makes one. Plain steps are fast there, since each row's Y is all but known.
+    """
+    return d > 3 * n
 
 
 def spread_error(n: int, d: int) -> float:
@@ -144,9 +158,11 @@ def solve(
     unpack(sample.state, in_units(eta, origin, unit))
     if not is_sound(sample.state):
         raise singular_error(sample.state, sample.table.labels)
-    n_iter = step.n_iter
     log_jacobian = np.log(unit) @ (n - np.isnan(rows).sum(axis=0)) / n
     # At a maximum, a last step of size tol has moved the likelihood by about tol^2.
     at_maximum = reason == "converged" and settings.shrinkage == 0 and tol <= TOLERANCE
-    merit = step.merit if at_maximum else step(eta).merit
-    return Solution(reason, n_iter, n, float(merit - log_jacobian))
+
+    def log_likelihood() -> float:
+        return float((step.merit if at_maximum else step(eta).merit) - log_jacobian)
+
+    return Solution(reason, step.n_iter, n, log_likelihood)

@@ -12,7 +12,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from regauge.online.checkpoint import is_state
+    from regauge.online.archive import is_state
 
     if len(args.files) == 1 and is_state(args.files[0]):
         _show_state(args)

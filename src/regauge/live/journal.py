@@ -11,7 +11,7 @@ from zlib import crc32
 
 import orjson
 
-from regauge.online.checkpoint import File, sync_folder
+from regauge.online.archive import File, sync_folder
 
 logger = logging.getLogger("regauge")
 

@@ -11,7 +11,7 @@ from regauge.errors import InputError
 from regauge.live.journal import Journal
 from regauge.live.memory import Memory
 from regauge.live.store import Store
-from regauge.online.checkpoint import File, is_state
+from regauge.online.archive import File, is_state
 from regauge.online.tracker import Tracker
 from regauge.settings import Options
 

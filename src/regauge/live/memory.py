@@ -7,7 +7,7 @@ from regauge.io import ReadOptions
 from regauge.live.ledger import Ledger
 from regauge.live.regime import Regime
 from regauge.online import checkpoint
-from regauge.online.checkpoint import File
+from regauge.online.archive import File
 from regauge.online.tracker import Tracker
 from regauge.settings import Options
 

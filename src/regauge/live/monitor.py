@@ -20,7 +20,7 @@ from regauge.live.desk import Desk
 from regauge.live.journal import Record, as_text
 from regauge.live.keeper import Keeper
 from regauge.live.times import as_time, tick_of
-from regauge.online.checkpoint import File
+from regauge.online.archive import File
 from regauge.online.tracker import Tracker
 from regauge.rows import as_row
 from regauge.settings import Options, check_number, check_word

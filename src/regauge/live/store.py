@@ -10,7 +10,7 @@ from regauge.errors import InputError
 from regauge.io.clock import Clock
 from regauge.live.memory import Memory
 from regauge.live.times import as_time, tick_of
-from regauge.online.checkpoint import File, is_state, remove_drafts
+from regauge.online.archive import File, is_state, remove_drafts
 from regauge.settings import Options
 
 logger = logging.getLogger("regauge")

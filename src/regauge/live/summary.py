@@ -7,7 +7,7 @@ from typing import Any
 from regauge.errors import InputError
 from regauge.live.memory import Memory
 from regauge.live.store import KEPT, checkpoints
-from regauge.online.checkpoint import FORMAT, File
+from regauge.online.archive import FORMAT, File
 from regauge.rows import listing
 
 

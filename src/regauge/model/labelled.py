@@ -1,5 +1,6 @@
 """Arrays that come out with the labels that went in."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,12 @@ def frozen(values: Any) -> Floats:
 
 
 def as_index(labels: Labels) -> "pd.Index[Any]":
+    return _index(labels, id(labels)).view()
+
+
+@lru_cache(8)
+def _index(labels: Labels, identity: int) -> "pd.Index[Any]":
+    """Making one takes longer than learning a row. Equal labels may differ, as 1 and 1.0 do."""
     return pd.Index(list(labels))
 
 
@@ -26,4 +33,4 @@ def labelled(values: Floats, labels: Labels | None) -> Any:
     index = as_index(labels)
     if values.ndim == 1:
         return pd.Series(values, index, copy=True)
-    return pd.DataFrame(values, index, index, copy=True)
+    return pd.DataFrame(values, index, index.view(), copy=True)

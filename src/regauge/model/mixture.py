@@ -3,14 +3,17 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import LinAlgError, cholesky, solve_triangular
+from scipy.linalg import LinAlgError, cholesky
+from scipy.linalg.blas import dtrmm
+from scipy.linalg.lapack import dtrtrs
 
 from regauge._kernels.jit import Floats
 from regauge._kernels.laws import score_rows
+from regauge._kernels.threads import one_blas_thread
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.gauges import Gauge, log_size
@@ -116,12 +119,12 @@ class Mixture:
             ) from None
         return _Factor(lower, _solve(lower, self.arrays.gamma))
 
-    @property
+    @cached_property
     def log_det(self) -> float:
         """log|sigma|."""
         return 2 * float(np.log(self._factor.lower.diagonal()).sum())
 
-    @property
+    @cached_property
     def q_tilde(self) -> float:
         """gamma' sigma^-1 gamma."""
         return float(self._factor.skew @ self._factor.skew)
@@ -236,7 +239,9 @@ class Mixture:
 
     def rows_given(self, y: Floats, rng: np.random.Generator) -> Floats:
         """Draw one row for each value of Y."""
-        rows = rng.standard_normal((len(y), self.d)) @ self._factor.lower.T
+        rows: Floats = rng.standard_normal((len(y), self.d))
+        with one_blas_thread:
+            rows = dtrmm(1.0, self._factor.lower, rows.T, lower=1, overwrite_b=True).T
         rows *= np.sqrt(y)[:, None]
         rows += self.arrays.mu + np.outer(y, self.arrays.gamma)
         return rows
@@ -313,8 +318,7 @@ class Mixture:
 
 
 def _solve(lower: Floats, right: Floats, transposed: bool = False) -> Floats:
-    trans: Literal["T", "N"] = "T" if transposed else "N"
-    return np.asarray(solve_triangular(lower, right, trans, lower=True, check_finite=False))
+    return np.asarray(dtrtrs(lower, right, lower=1, trans=transposed)[0])
 
 
 def _times(moment: float, values: Floats) -> Floats:

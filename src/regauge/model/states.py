@@ -1,16 +1,18 @@
 """Between the kernels' state and the public `Mixture` and `Eta`."""
 
 import math
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg.blas import dsyrk
 
 from regauge._kernels import codes
 from regauge._kernels.jit import Floats, interpreted
 from regauge._kernels.m_step import unexplained
 from regauge._kernels.start import HEAD, unpack
-from regauge._kernels.state import P_DIAGONAL, RIDGE, SCALE, G, M, State
+from regauge._kernels.state import P_DIAGONAL, RIDGE, SCALARS, SCALE, G, M, State
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.labelled import labelled
@@ -24,7 +26,7 @@ _MOST_RIDGE_PASSES = 30  # each at least halves the error
 
 
 def scalars_of(state: State) -> dict[str, Any]:
-    return dict(zip(state.scalars.dtype.names, state.scalars.item(), strict=True))
+    return dict(zip(SCALARS.names or (), state.scalars.item(), strict=True))
 
 
 def seat(state: State, columns: Any) -> None:
@@ -51,57 +53,62 @@ def in_units(vector: Floats, origin: Floats, unit: Floats) -> Floats:
     return np.concatenate(parts)
 
 
-def live_columns(state: State) -> Any:
-    return np.flatnonzero(state.assets["slot"] >= 0)
+def slots_of(state: State) -> Any:
+    """By column; -1 outside the model."""
+    return state.assets.view(np.ndarray)["slot"]
 
 
-def _centred(state: State) -> tuple[Floats, Floats, Floats, Floats]:
+def _centred(state: State, s: dict[str, Any]) -> tuple[Floats, Floats, Floats, Floats]:
     """m, g, S and the ridge, by live column. The backlog is read, not flushed, so no bit moves."""
-    s, slots = scalars_of(state), state.assets["slot"][live_columns(state)]
-    lower, backlog = state.scatter[: s["d"], : s["d"]], state.backlog[: s["n_backlog"], : s["d"]]
-    scatter = np.where(np.tri(s["d"], dtype=bool), lower, lower.T) + backlog.T @ backlog
-    if (np.diff(slots) < 0).any():
+    d, slots, order = s["d"], slots_of(state), np.arange(s["d"])
+    slots, scatter = slots[slots >= 0], state.scatter[:d, :d]
+    if s["n_backlog"]:
+        scatter = dsyrk(1.0, state.backlog[: s["n_backlog"], :d].T, 1.0, scatter.T).T
+    scatter = np.where(order[:, None] >= order, scatter, scatter.T)
+    if (slots != order).any():
         scatter = scatter[np.ix_(slots, slots)]
-    m, g, ridge = (state.vectors[row, slots] for row in (M, G, RIDGE))
+    scatter *= s["decay"]
+    m, g, ridge, unit = (state.vectors[row].take(slots) for row in (M, G, RIDGE, SCALE))
     if not s["adaptive"]:
-        return m, g, s["decay"] * scatter, s["decay"] * ridge
-    unit = state.vectors[SCALE, slots]  # from the standardised returns to the user's
-    return (
-        unit * m,
-        unit * g,
-        s["decay"] * np.outer(unit, unit) * scatter,
-        s["decay"] * unit**2 * ridge,
-    )
+        return m, g, scatter, s["decay"] * ridge
+    scatter *= np.outer(unit, unit)  # from the standardised returns to the user's
+    return unit * m, unit * g, scatter, s["decay"] * unit**2 * ridge
 
 
 def live_labels(state: State, labels: Labels | None) -> Labels | None:
     """Assets that came without labels are named by position once some of them are left out."""
-    columns = live_columns(state).tolist()
-    if labels is None:
-        return None if len(columns) == len(state.assets) else tuple(columns)
-    return tuple(labels[j] for j in columns)
+    live = slots_of(state) >= 0
+    if live.all():
+        return labels
+    return tuple(compress(labels or range(len(live)), live.tolist()))
 
 
-def model_of(state: State, labels: Labels | None) -> Mixture:
-    """The state's model, in the working gauge."""
-    s, (m, g, scatter, ridge) = scalars_of(state), _centred(state)
+def model_of(state: State, labels: Labels | None, scale: float = 1.0) -> Mixture:
+    """The state's model, with `scale` times the Y of the working gauge."""
+    s = scalars_of(state)
+    m, g, sigma, ridge = _centred(state, s)
     # Where rounding has eaten c - G, gamma is cut back as far as the kernels cut it.
     explained = s["spread"] - interpreted(unexplained)(s["spread"], s["signal"])
     share = explained / s["signal"] if s["signal"] > s["spread"] / 2 else 1.0
-    sigma = s["inflation"] * (scatter + np.diag(ridge) - np.outer(g, g) * (share / s["spread"]))
+    gamma, root = g / s["spread"], g * math.sqrt(share / s["spread"])
+    sigma.flat[:: len(g) + 1] += ridge
+    sigma -= root[:, None] * root
+    sigma *= s["inflation"] / scale
     return Mixture.unchecked(
-        Arrays(m - g / s["spread"], g / s["spread"], sigma),
-        GIG(s["p"], s["a"], s["b"]),
+        Arrays(m - gamma, gamma / scale, sigma),
+        GIG(s["p"], s["a"], s["b"]).scaled(scale),
         live_labels(state, labels),
         codes.FAMILIES[s["family"]],
     )
 
 
-def eta_of(state: State, labels: Labels | None) -> Eta:
-    """The state's eta, in the working gauge."""
-    s, (m, g, scatter, _), names = scalars_of(state), _centred(state), live_labels(state, labels)
-    moments = (labelled(moment, names) for moment in (m + g, m, scatter + np.outer(m, m)))
-    return Eta(s["log_y"], 1.0, 1.0 + s["c"], *moments)
+def eta_of(state: State, labels: Labels | None, scale: float = 1.0) -> Eta:
+    """The state's eta, with `scale` times the Y of the working gauge."""
+    s, names = scalars_of(state), live_labels(state, labels)
+    m, g, scatter, _ = _centred(state, s)
+    eta = Eta(s["log_y"], 1.0, 1.0 + s["c"], m + g, m, scatter + np.outer(m, m)).scaled(scale)
+    moments = (labelled(moment, names) for moment in (eta.x, eta.x_over_y, eta.xx_over_y))
+    return Eta(eta.log_y, eta.inverse_y, eta.y, *moments)
 
 
 def load_eta(state: State, eta: Eta, labels: Labels | None) -> None:
@@ -124,18 +131,26 @@ def load_eta(state: State, eta: Eta, labels: Labels | None) -> None:
     _unpack_settled(state, packed(eta.y * eta.inverse_y - 1, log_y, m, x - m, scatter))
 
 
-def _unpack_settled(state: State, vector: Floats) -> None:
-    """Unpack until the ridge and diag(P), each a function of the other, agree, as in a fit."""
-    d = scalars_of(state)["d"]
+def settle_ridge(state: State, vector: Floats, d: int) -> Floats:
+    """Move the diag(P) of the vector just unpacked toward the state's. Returns the move, in logs.
+
+    It and the ridge are each a function of the other. This is Newton's step on each asset alone;
+    with many more assets than rows, plain substitution would only halve the error.
+    """
     log_precision = vector[HEAD + 2 * d : HEAD + 3 * d]
+    precision, ridge = state.vectors[P_DIAGONAL, :d], state.vectors[RIDGE, :d]
+    move: Floats = (np.log(precision) - log_precision) / (1 - 0.5 * ridge * precision)
+    log_precision += move
+    return move
+
+
+def _unpack_settled(state: State, vector: Floats) -> None:
+    """Unpack until the ridge and diag(P) agree, as they do in a fit."""
+    s = scalars_of(state)
     for _ in range(_MOST_RIDGE_PASSES):
         unpack(state, vector)
-        if not state.vectors[RIDGE].any():
+        if s["shrinkage"] == 0 or not np.abs(settle_ridge(state, vector, s["d"])).max() > 1e-8:
             return
-        change = np.log(state.vectors[P_DIAGONAL, :d]) - log_precision
-        if not np.abs(change).max() > 1e-8:
-            return
-        log_precision += change
 
 
 def is_sound(state: State) -> bool:
@@ -157,12 +172,12 @@ def m_step(eta: Eta, family: str = "nig", *, alpha_min: float | str | None = Non
     load_eta(state, eta, labels)
     if not is_sound(state):
         raise InputError("No law has this eta: the sigma that it gives is not positive definite.")
-    return model_of(state, labels).rescaled(1 / eta.inverse_y)
+    return model_of(state, labels, 1 / eta.inverse_y)
 
 
 def singular_error(state: State, labels: Labels | None) -> InputError:
     """Name the assets in the combinations that have no variance."""
-    scatter = _centred(state)[2]
+    scatter = _centred(state, scalars_of(state))[2]
     scale = np.sqrt(np.maximum(scatter.diagonal(), np.finfo(float).tiny))
     values, vectors = np.linalg.eigh(np.nan_to_num(scatter / np.outer(scale, scale)))
     share = (vectors[:, values <= max(values[0], 1e-10)] ** 2).sum(axis=1)

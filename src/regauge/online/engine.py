@@ -31,6 +31,17 @@ def run_unchecked() -> Callable[..., int]:
     return for_types_of(run, Settings().new_state(1), np.empty((1, 1)), *Block.blank(1, 1), True)
 
 
+@cache
+def _combine_unchecked() -> Callable[..., None]:
+    rows, (numbers, marks, _) = np.empty((1, 1)), Block.blank(1, 1)
+    return for_types_of(combine, rows[0], True, rows, numbers, marks, 0, rows)
+
+
+def portfolio_room(n: int) -> tuple[Floats, Block]:
+    """For n of a portfolio's returns, and for what its tracker makes of them."""
+    return np.empty((n, 1)), Block.blank(n, 1, len(codes.RISKS))
+
+
 @dataclass
 class Engine:
     settings: Settings
@@ -96,22 +107,25 @@ class Engine:
     def feed(self, rows: Floats, block: Block) -> None:
         """Score and learn the rows, filling `block`."""
         self._feed_model(rows, block)
-        self.feed_portfolios(rows, block, learning=True)
+        if self.portfolios:
+            self.feed_portfolios(rows, block, True, portfolio_room(len(rows)))
 
-    def feed_portfolios(self, rows: Floats, block: Block, learning: bool) -> None:
+    def feed_portfolios(
+        self, rows: Floats, block: Block, learning: bool, room: tuple[Floats, Block]
+    ) -> None:
         """Fill in the risk columns of a block that the joint model has been through."""
         from_log, column = self.settings.return_type == "log", codes.VAR
+        (returns, own), (numbers, marks, _) = room, block
         for name, engine in self.portfolios.items():
-            returns, own = np.empty((len(rows), 1)), Block.blank(len(rows), 1, len(codes.RISKS))
             at = column + codes.RETURN - codes.VAR
-            combine(self.weights[name], from_log, rows, block.numbers, block.marks, at, returns)
+            _combine_unchecked()(self.weights[name], from_log, rows, numbers, marks, at, returns)
             if engine.state is not None:
                 run_unchecked()(engine.state, returns, *own, learning)
             elif learning:
                 engine.feed(returns, own)
             else:
                 own.numbers[:] = np.nan
-            block.numbers[:, column:at] = own.numbers[:, codes.VAR : codes.RETURN]
+            numbers[:, column:at] = own.numbers[:, codes.VAR : codes.RETURN]
             column = at + 1
 
     def _feed_model(self, rows: Floats, block: Block) -> None:

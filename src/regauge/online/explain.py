@@ -1,15 +1,18 @@
-"""Which assets make a row unusual."""
+"""Which assets make a row unusual, from the precision matrix that the tracker holds."""
 
 import math
 from typing import Any
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
+from scipy.linalg.blas import dsymv
+from scipy.linalg.lapack import dposv
 
-from regauge._kernels.jit import Floats
-from regauge._kernels.state import State
+from regauge._kernels.jit import Floats, interpreted
+from regauge._kernels.m_step import unexplained
+from regauge._kernels.state import P_DIAGONAL, PENDING, SCALE, G, H, M, State
 from regauge._kernels.threads import one_blas_thread
-from regauge.model.states import live_columns, model_of
+from regauge.model.mixing import GIG
+from regauge.model.states import scalars_of, slots_of
 
 
 def standouts(state: State, row: Floats) -> tuple[Any, Floats, Floats]:
@@ -17,17 +20,34 @@ def standouts(state: State, row: Floats) -> tuple[Any, Floats, Floats]:
 
     Y is held at its geometric mean, so the gap is in standard deviations of an ordinary day.
     """
-    columns = live_columns(state)
-    seen = np.flatnonzero(~np.isnan(row[columns]))
-    columns, value = columns[seen], row[columns[seen]]
-    if not len(seen):
-        return columns, value, value
+    s, slots, vectors = scalars_of(state), slots_of(state), state.vectors
+    missing, law = np.isnan(row), GIG(s["p"], s["a"], s["b"])
+    columns = ((slots >= 0) & ~missing).nonzero()[0]
+    seen, value, y = slots[columns], row[columns], math.exp(law.mean_log)
+    unit = vectors[SCALE, seen] if s["adaptive"] else 1.0
+    residual = np.zeros(len(state.precision))
+    residual[seen] = value / unit - (vectors[M] + (y - 1) / s["spread"] * vectors[G])[seen]
     with one_blas_thread:
-        model = model_of(state, None)
-        (mu, gamma, sigma), y = model.arrays, math.exp(model.mixing.mean_log)
-        factor = dpotrf(y * sigma[seen][:, seen])[0]
-        pull = dpotrs(factor, value - (mu + y * gamma)[seen])[0]
-        precision = dpotri(factor)[0].diagonal()
-    z = pull / np.sqrt(precision)
+        pull, precision = _pull(state, s, residual, slots[(slots >= 0) & missing])
+    pull, precision = pull[seen], precision[seen]
+    z = pull / np.sqrt(precision * (y * s["inflation"]))
     order = np.argsort(-np.abs(z), kind="stable")
-    return columns[order], (value - pull / precision)[order], z[order]
+    return columns[order], (value - unit * pull / precision)[order], z[order]
+
+
+def _pull(state: State, s: dict[str, Any], residual: Floats, gaps: Any) -> tuple[Floats, Floats]:
+    """K residual and diag(K), for K the inverse of Sigma / inflation without the `gaps`."""
+    stored, scale = state.precision, 1 / s["decay"]
+    # With no gaps, K = scale * stored + up up' - down down'.
+    up = state.vectors[H] / math.sqrt(interpreted(unexplained)(s["spread"], s["signal"]))
+    down = state.vectors[PENDING] * math.sqrt(scale)
+    pull = dsymv(scale, stored.T, residual) + (up @ residual) * up - (down @ residual) * down
+    diagonal = scale * state.vectors[P_DIAGONAL] + up * up
+    if len(gaps):
+        below = gaps[:, None] >= np.arange(len(stored))
+        rows = scale * np.where(below, stored[gaps], stored[:, gaps].T)
+        rows += np.outer(up[gaps], up) - np.outer(down[gaps], down)
+        slopes = dposv(rows[:, gaps], rows)[1]
+        pull -= pull[gaps] @ slopes
+        diagonal -= (rows * slopes).sum(axis=0)
+    return pull, diagonal

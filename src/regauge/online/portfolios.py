@@ -35,11 +35,11 @@ def weights_of(name: str, weights: Any, labels: Labels | None, width: int) -> Fl
                 f"The portfolio {name!r} has {len(weights)} weight(s) for {width} asset(s). Give "
                 "one for each, or give them by label."
             )
-        return np.array(weights)
+        return np.array(weights, float)
     known = range(width) if labels is None else labels
     if unknown := weights.keys() - set(known):
         raise InputError(
             f"The portfolio {name!r} holds {listing(sorted(map(str, unknown)))}, but the assets "
             f"are {listing(known)}. Check the names; give NaN for an asset that is not listed yet."
         )
-    return np.array([weights.get(label, 0.0) for label in known])
+    return np.array([weights.get(label, 0.0) for label in known], float)

@@ -11,7 +11,8 @@ from regauge._kernels.laws import size_in_gauge
 from regauge._kernels.learn import ewma_weight
 from regauge._kernels.start import begin_tracking
 from regauge._kernels.state import State, set_weights
-from regauge.batch.em import solve
+from regauge.batch.anderson import NEAR
+from regauge.batch.em import is_wide, solve
 from regauge.batch.sample import screen
 from regauge.errors import InputError
 from regauge.model.eta import Eta
@@ -62,7 +63,8 @@ def warm_start(rows: Floats, labels: Labels | None, settings: Settings) -> State
     columns = np.flatnonzero(sample.counts >= needed)
     _check_memory(settings, len(columns))
     # A shrunk start is an approximation anyway, and each of its iterations costs O(d^3).
-    effort = () if settings.shrinkage == 0 else (1e-5, 100)
+    rough = (NEAR, 30) if is_wide(len(rows), len(columns)) else (1e-5, 100)
+    effort = () if settings.shrinkage == 0 else rough
     if solve(sample, columns, settings, *effort).reason == "collapsed":
         logger.warning("The fit of the warm-up rows closed in on a few of them, and was held away.")
     if wild := np.flatnonzero((sample.marks == codes.SUSPECT).any(axis=0)).tolist():

@@ -16,6 +16,7 @@ Risks = tuple[str, ...]
 """The names of the portfolios' columns."""
 
 _STATUS_TYPE = pd.CategoricalDtype(list(codes.STATUSES))
+_NO_DETAIL = pd.array([""], dtype="str")
 _NAMED = {codes.SUSPECT: "wild value in", codes.LISTED: "listed", codes.RETIRED: "retired"}
 _OUTSIZED = "the whole row is far too large; is it in percent, or in prices?"
 
@@ -118,6 +119,7 @@ def path_of(
         detail_of[t] = details.setdefault(
             _detail(statuses[t], block.marks[t], labels), len(details)
         )
+    texts = pd.array(list(details), dtype="str") if len(details) > 1 else _NO_DETAIL
     # From blocks, a frame takes a tenth of the time that it takes from twenty columns.
     numbers, at = block.numbers.T, codes.N_ASSETS + 1
     floats = np.concatenate([numbers[: codes.N_ASSETS], numbers[codes.VAR :]])
@@ -125,7 +127,7 @@ def path_of(
         (pd.Categorical.from_codes(statuses, dtype=_STATUS_TYPE, validate=False), np.array([0])),
         (floats, np.array([*range(1, at), *range(at + 2, at + 2 + len(risks))])),
         (numbers[None, codes.N_ASSETS].astype(np.int64), np.array([at])),
-        (pd.array(list(details), dtype="str").take(detail_of), np.array([at + 1])),
+        (texts.take(detail_of), np.array([at + 1])),
     ]
     index = pd.RangeIndex(len(statuses)) if times is None else times.view()
     path: pd.DataFrame = create_dataframe_from_blocks(blocks, index, _columns(risks).view())

@@ -22,7 +22,7 @@ from regauge.model.labelled import as_index
 from regauge.model.mixture import Mixture
 from regauge.model.states import eta_of, live_labels, model_of, scalars_of
 from regauge.online import checkpoint
-from regauge.online.engine import Engine, run_unchecked
+from regauge.online.engine import Engine, portfolio_room, run_unchecked
 from regauge.online.explain import standouts
 from regauge.online.intake import Intake
 from regauge.online.portfolios import risk_columns
@@ -34,6 +34,7 @@ from regauge.settings import Options, Settings, check_number, settings_from
 
 _CELLS_A_CALL = 10**9  # rows x assets^2: about a fifth of a second between two looks at Ctrl-C
 _LARGEST_LOG_SCALE = 230.0
+_EXPLAINED = ("value", "expected", "z")
 
 
 class Tracker:
@@ -117,6 +118,7 @@ class Tracker:
             self._width, self._risks = engine.width, risk_columns(engine.settings)
             self._intake, self._block = Intake(engine.labels, engine.width), self._blank(1, engine)
             self._numbers, self._marks = self._block.numbers[0], self._block.marks[0]
+            self._room = portfolio_room(1)
 
     def _blank(self, n: int, engine: Engine, with_directions: bool = False) -> Block:
         return Block.blank(n, engine.width, len(self._risks), with_directions)
@@ -160,7 +162,7 @@ class Tracker:
                 if outcome:
                     engine.check(outcome)
                 if self._risks:
-                    engine.feed_portfolios(self._intake.rows, self._block, learning)
+                    engine.feed_portfolios(self._intake.rows, self._block, learning, self._room)
                 return step_of(self._numbers, self._marks, engine.labels, self._risks, time)
         table = as_row(row, time)
         block = self._advance(table) if learning else self._score(table)
@@ -197,8 +199,9 @@ class Tracker:
         """
         engine, rows = self._peek(as_row(row))
         columns, expected, z = standouts(engine.state or self._state(), rows[0])
-        assets = as_index(engine.labels or tuple(range(engine.width)))[columns].rename("asset")
-        return pd.DataFrame({"value": rows[0, columns], "expected": expected, "z": z}, assets)
+        assets = as_index(engine.labels).take(columns) if engine.labels else pd.Index(columns)
+        table = np.column_stack([rows[0, columns], expected, z])
+        return pd.DataFrame(table, assets.rename("asset"), as_index(_EXPLAINED), copy=False)
 
     def _peek(self, table: Table) -> tuple[Engine, Floats]:
         """The table by column, with an engine to look at: a copy if the table would widen it."""
@@ -235,7 +238,7 @@ class Tracker:
             block.numbers[0, codes.N_ASSETS : codes.VAR] = 0, codes.WARMUP
         else:
             run(engine.state, rows, *block, False)
-        engine.feed_portfolios(rows, block, learning=False)
+        engine.feed_portfolios(rows, block, False, portfolio_room(1))
         return block
 
     @property
@@ -282,26 +285,25 @@ class Tracker:
     @property
     def model(self) -> Mixture:
         """The law of the next row, in the gauge in which the policy has left it."""
-        state = self._state()
-        scale = self._scale() * math.exp(state.scalars["offset"].item())
-        return model_of(state, self._engine.labels).rescaled(scale)
+        return model_of(self._state(), self._engine.labels, self._scale(of_model=True))
 
     @property
     def eta(self) -> Eta:
         """The running expectations."""
-        return eta_of(self._state(), self._engine.labels).scaled(self._scale())
+        return eta_of(self._state(), self._engine.labels, self._scale(of_model=False))
 
-    def _scale(self) -> float:
+    def _scale(self, of_model: bool) -> float:
         s = scalars_of(self._state())
+        offset = math.exp(s["offset"]) if of_model else 1.0
         if abs(s["log_scale"]) < _LARGEST_LOG_SCALE:
-            return math.exp(s["log_scale"])
+            return math.exp(s["log_scale"]) * offset
         warnings.warn(
             f"The scale of Y has drifted to exp({s['log_scale']:.0f}), beyond what floats can work "
             "with, so the result is given in the gauge where the running E[Y] is 1.",
             GaugeWarning,
             stacklevel=3,
         )
-        return float(1 / (1 + s["c"]))
+        return float(offset / (1 + s["c"]))
 
     def _state(self) -> State:
         if self._engine.state is None:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import regauge as rg
-from regauge.online.checkpoint import FORMAT
+from regauge.online.archive import FORMAT
 
 NEXT_ROW = {"A": 0.01, "B": -0.02, "C": 0.005}
 
