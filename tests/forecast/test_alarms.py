@@ -35,7 +35,7 @@ def test_a_shock_in_one_asset_is_an_alarm_that_names_it(draw, frame, adaptive):
     tracker.update_many(returns.iloc[:-1])
     row["A7"] = -0.6
     assert tracker.explain(row).index[0] == "A7"
-    assert tracker.update(row).p_value < 0.001
+    assert tracker.p_value(row) == tracker.p_value(row[::-1]) == tracker.update(row).p_value < 0.001
 
 
 @both_modes

@@ -17,6 +17,16 @@ _BAD_INPUT, _INTERRUPTED = 2, 130
 logger = logging.getLogger("regauge")
 
 
+class _Unrepeated(logging.Filter):
+    """Trackers that run side by side on one history have the same things to say of it."""
+
+    last = ""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        before, self.last = self.last, record.getMessage()
+        return self.last != before or record.module != "starts"
+
+
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="regauge", description="Track heavy-tailed, skewed returns by online EM."
@@ -35,6 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     handler, level = logging.StreamHandler(), logger.level
     handler.setFormatter(logging.Formatter("regauge: %(message)s"))
+    handler.addFilter(_Unrepeated())
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:

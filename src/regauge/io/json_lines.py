@@ -4,13 +4,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import orjson
 
 from regauge.io.cells import clean_label
 from regauge.io.clock import Clock
-from regauge.io.lines import Row, read_cells
-from regauge.io.numbers import ABOVE_ALL_MARKS
+from regauge.io.lines import Row, plain_values, read_cells
 from regauge.io.reader import Choice
 from regauge.io.report import Report, shown
 from regauge.io.words import DATE_NAMES, ROW_NAMES, fold
@@ -62,10 +60,8 @@ class JsonLines:
             cells = [cells[at] for at in self._wanted]
         if not cells:
             raise self._report.error("has no value for any asset. Correct the line.", line)
-        plain = _NUMBERS.issuperset(map(type, cells)) and "missing" not in self._report.options
-        if plain and min(cells) > ABOVE_ALL_MARKS and max(cells) < 1e300:
-            values = np.array(cells, float)
-        else:
+        numbers = _NUMBERS.issuperset(map(type, cells)) and "missing" not in self._report.options
+        if not numbers or (values := plain_values(cells)) is None:
             texts = ["" if cell is None else str(cell) for cell in cells]
             values = read_cells(texts, self._labels, line, self._report)
         return Row(time, values, self._labels, raw)

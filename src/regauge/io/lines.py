@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+from array import array
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from operator import itemgetter
@@ -42,6 +43,17 @@ class Row(NamedTuple):
     """Its line, or the Python object that it came as, for the rejects file."""
 
 
+def plain_values(numbers: list[float]) -> Floats | None:
+    """The numbers as an array, if all are finite and none may be a mark for a missing value."""
+    try:
+        values = np.frombuffer(array("d", numbers))
+    except OverflowError:  # a whole number of hundreds of digits
+        return None
+    # Both find a NaN, and are several times quicker than min and max.
+    plain = values.item(values.argmin()) > ABOVE_ALL_MARKS and values.item(values.argmax()) < 1e300
+    return values if plain else None
+
+
 def read_cells(cells: Sequence[str], labels: Sequence[str], line: int, report: Report) -> Floats:
     """One line's values, as `read_numbers` would give them."""
     decimal = report.options.get("decimal") or "."
@@ -52,8 +64,8 @@ def read_cells(cells: Sequence[str], labels: Sequence[str], line: int, report: R
         except ValueError:
             plain = [_plain(cell) for cell in cells]
         else:
-            if min(plain) > ABOVE_ALL_MARKS and math.isfinite(sum(plain)):
-                return np.array(plain)
+            if (values := plain_values(plain)) is not None:
+                return values
     else:
         plain = [math.nan] * len(cells)
     parsed = [
@@ -146,13 +158,13 @@ class CsvLines:
         if numbers.translate(None, b"0123456789.,-+eE") or not cell.isascii() or b'"' in cell:
             return None
         try:
-            values = orjson.loads(b"[%s]" % numbers)
+            cells = orjson.loads(b"[%s]" % numbers)
         except ValueError:
             return None
-        if len(values) != len(self.labels) or min(values) <= ABOVE_ALL_MARKS:
+        if len(cells) != len(self.labels) or (values := plain_values(cells)) is None:
             return None
         time = self._clock(cell.decode())
-        return None if time is None else Row(time, np.array(values, float), self.labels, raw)
+        return None if time is None else Row(time, values, self.labels, raw)
 
     def __call__(self, raw: bytes, line: int) -> Row | None:
         """The row on a line, or None for a blank one. Raises InputError for a damaged one."""

@@ -92,7 +92,7 @@ class Desk:
         self._keeper.torn = True
         try:
             state = tracker.engine.state if self._alarm_level > 0 else None
-            if state and (p_value := tracker.score(given).p_value) < self._alarm_level:
+            if state and (p_value := tracker.p_value(given)) < self._alarm_level:
                 found.append(alerts.surprise(p_value, state, returns, labels))
             self.step = step = tracker.update(given, time)
         except InputError as error:
@@ -100,7 +100,8 @@ class Desk:
             if not (np.abs(returns) > LARGEST_VALUE).any():
                 raise
             return self.reject(Damage(str(error), as_text(row.source)), time)
-        record = {"time": written(time), **step.to_dict(), "alerts": found}
+        record = step._asdict()
+        record.update(record.pop("risk"), time=written(time), alerts=found)
         if ledger.kind == "prices" and not ledger.rows and step.status == "empty":
             record["detail"] = "first prices; returns start with the next row"
         else:

@@ -8,7 +8,6 @@ from importlib.util import module_from_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import river
 from river import stats
 
@@ -43,8 +42,8 @@ def fast_variance(engine: Engine) -> float:
     state = engine.state
     if state is None or not engine.settings.adaptive:
         return 1.0
-    levels = state.vectors[LEVEL]
-    return math.exp(levels.sum() / max(np.count_nonzero(levels), 1))
+    levels = state.vectors[LEVEL].tolist()
+    return math.exp(sum(levels) / max(len(levels) - levels.count(0.0), 1))
 
 
 class Regime:

@@ -151,19 +151,30 @@ class Tracker:
         """Score one row and leave the tracker as it is."""
         return self._step(row, time, False)
 
+    def p_value(self, row: Any) -> float:
+        """`score(row).p_value`, without the work for the other columns."""
+        if self._run_quickly(row, False):
+            return float(self._numbers[codes.P_VALUE])
+        return self.score(row).p_value
+
+    def _run_quickly(self, row: Any, learning: bool) -> bool:
+        """Put the row through the joint model, if it can take the short way."""
+        if not self._quick or self._fragile[0] or not self._intake.take(row):
+            return False
+        numbers, marks, directions = self._block
+        outcome = run_unchecked()(
+            self._engine.state, self._intake.rows, numbers, marks, directions, learning
+        )
+        if outcome:
+            self._engine.check(outcome)
+        return outcome != codes.BAD_VALUE
+
     def _step(self, row: Any, time: Hashable, learning: bool) -> Step:
         engine = self._engine
-        if self._quick and not self._fragile[0] and self._intake.take(row):
-            numbers, marks, directions = self._block
-            outcome = run_unchecked()(
-                engine.state, self._intake.rows, numbers, marks, directions, learning
-            )
-            if outcome != codes.BAD_VALUE:
-                if outcome:
-                    engine.check(outcome)
-                if self._risks:
-                    engine.feed_portfolios(self._intake.rows, self._block, learning, self._room)
-                return step_of(self._numbers, self._marks, engine.labels, self._risks, time)
+        if self._run_quickly(row, learning):
+            if self._risks:
+                engine.feed_portfolios(self._intake.rows, self._block, learning, self._room)
+            return step_of(self._numbers, self._marks, engine.labels, self._risks, time)
         table = as_row(row, time)
         block = self._advance(table) if learning else self._score(table)
         return step_of(block.numbers[0], block.marks[0], self._engine.labels, self._risks, time)
