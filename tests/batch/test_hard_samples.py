@@ -152,3 +152,11 @@ def test_a_wide_warm_start_with_gaps_is_near_the_full_fit():
     tracker.update_many(rows.mask(np.random.default_rng(0).random(rows.shape) < 0.05))
     full = rg.fit_batch(rows, shrinkage="auto", bad_ticks="guard").model
     assert tracker.model.cv2 == pytest.approx(full.cv2, rel=0.1)
+
+
+def test_share_classes_that_differ_by_rounding_alone_are_singular_without_shrinkage(draw, frame):
+    returns = frame(draw(400, 6))
+    returns["twin"] = returns["A2"].round(6)
+    for job in rg.fit_batch, rg.compare:
+        with pytest.raises(rg.InputError, match=r"columns A2, twin: .*shrinkage"):
+            job(returns)

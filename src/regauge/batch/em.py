@@ -14,7 +14,7 @@ from scipy.linalg.blas import dsyrk
 
 from regauge._kernels.jit import Floats
 from regauge._kernels.start import HEAD, unpack
-from regauge._kernels.state import State, set_weights
+from regauge._kernels.state import P_DIAGONAL, S_DIAGONAL, State, set_weights
 from regauge._kernels.sweep import expect
 from regauge.batch.anderson import Iterate, accelerate
 from regauge.batch.sample import Sample, centre_and_deviation, usable_rows
@@ -25,6 +25,7 @@ TOLERANCE, MAX_ITER = 1e-9, 1000
 _BLOCK = 256
 _PLAIN_STEPS = 20
 _LARGEST_AT_START = 10.0
+_COLLINEAR_ABOVE = 1e9  # an asset's variance over its variance given the others
 
 Reason = Literal["converged", "gaussian", "collapsed", "max_iter"]
 
@@ -94,6 +95,13 @@ def _start(rows: Floats) -> Floats:
     return packed(0.5, 0.2, zeros, zeros, dsyrk(1.0, filled.T, lower=1) / np.outer(root, root))
 
 
+def _is_collinear(state: State, start: Floats) -> bool:
+    """Whether an asset is a combination of the others but for rounding, which EM would then fit."""
+    unpack(state, start)
+    ratio = (state.vectors[S_DIAGONAL] * state.vectors[P_DIAGONAL]).max()
+    return bool(ratio > _COLLINEAR_ABOVE)
+
+
 def _iterate(
     step: _Map, start: Floats, tol: float, max_iter: int, on_iteration: Callable[[int], object]
 ) -> tuple[Floats, Reason]:
@@ -148,6 +156,8 @@ def solve(
     size = len(start)
     if settings.shrinkage != 0:  # score each row out of sample, as the tracker does
         start = np.append(start, np.zeros(n))
+    elif _is_collinear(step.state, start):
+        raise singular_error(step.state, tuple(sample.table.name(j) for j in columns.tolist()))
     eta, reason = _iterate(step, start, tol, max_iter, on_iteration)
     if reason == "collapsed":
         step.state.scalars["q_floor"], step.n_iter = REGULAR_Q_FLOOR, 0
