@@ -4,6 +4,7 @@
 
 Each call is set against NumPy's update of a plain EWMA covariance of the same width, in the same
 run. With PANELS, a folder that holds sp500_returns, the commands are timed as whole processes.
+The study and the monitor have benchmarks of their own. Needs the skfolio extra.
 """
 
 import copy
@@ -16,8 +17,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import a_row, best_of, show
+from skfolio.moments import EWCovariance
 
 import regauge as rg
+from regauge.integrations.river import MixtureDetector, MixtureFeatures
+from regauge.integrations.skfolio import MixtureCovariance, MixturePrior
 
 WIDTHS = (1, 10, 50, 500, 2000)
 
@@ -32,6 +36,10 @@ def each(call, items, prepare=lambda: None):
     return 1e6 * best_of(loop, 2, prepare) / len(items)
 
 
+def twins_of(subject):
+    return lambda: copy.deepcopy(subject)
+
+
 def calls(d, folder):
     frame = rg.simulate(2 * d + 1100, d).returns
     tracker, rest = rg.Tracker(), frame.iloc[-(600 if d <= 500 else 100) :]
@@ -40,8 +48,7 @@ def calls(d, folder):
     model, file, rows = tracker.model, Path(folder) / "state", np.ascontiguousarray(rest)
     portfolio, few, once = model.project(np.full(d, 1 / d)), rows[: 20 if d <= 50 else 1], [0]
 
-    def twin():
-        return copy.deepcopy(tracker)
+    twin = twins_of(tracker)
 
     def ewma(covariance, row):
         covariance *= 0.99
@@ -66,6 +73,25 @@ def calls(d, folder):
         "save": each(lambda *_: tracker.save(file), once),
         "load": each(lambda *_: rg.Tracker.load(file), once),
     }
+
+
+def classes(d):
+    frame = rg.simulate(500, d).returns
+    past, dicts = frame[:400], frame[400:].to_dict("records")
+    days = [frame[t : t + 1] for t in range(400, 420 if d <= 50 else 402)]
+    table = {}
+    for kind, ask in (MixtureDetector, "score_one"), (MixtureFeatures, "transform_one"):
+        shell = kind()
+        shell.learn_many(past)
+        for name in "learn_one", ask:
+            table[f"{kind.__name__}.{name}"] = each(getattr(kind, name), dicts, twins_of(shell))
+    for kind in MixtureCovariance, MixturePrior:
+        twins = twins_of(kind().fit(past))
+        table[f"{kind.__name__}.partial_fit"] = each(kind.partial_fit, days, twins)
+    table["skfolio's EWCovariance.partial_fit"] = each(
+        EWCovariance.partial_fit, days, twins_of(EWCovariance().fit(past))
+    )
+    return table
 
 
 def settings(d):
@@ -94,8 +120,9 @@ def commands(panels, folder):
 
 def main(panels=None):
     warnings.simplefilter("ignore", rg.RegaugeWarning)
+    warnings.filterwarnings("ignore", module="skfolio")
     with tempfile.TemporaryDirectory() as folder:
-        table = pd.DataFrame({d: calls(d, folder) for d in WIDTHS})
+        table = pd.DataFrame({d: calls(d, folder) | classes(d) for d in WIDTHS})
         show("Microseconds, by width", table)
         show("Over NumPy's EWMA covariance update", table / table.iloc[0], 3)
         show("update_many, microseconds a row", {d: settings(d) for d in WIDTHS})

@@ -21,7 +21,7 @@ try:
     from sklearn.base import BaseEstimator
     from sklearn.utils.validation import validate_data
 except ModuleNotFoundError as error:
-    error.add_note("This module needs the extra: pip install 'regauge[skfolio]'")
+    error.add_note("This module needs an extra. In a clone, run: pip install '.[skfolio]'")
     raise
 
 __all__ = ["MixtureCovariance", "MixturePrior"]
