@@ -33,8 +33,10 @@ class Clock:
         cell = cell.strip()
         if self._pattern is None:
             if ISO.fullmatch(cell):
-                with suppress(ValueError):
+                try:
                     return self.settled(datetime.fromisoformat(cell))
+                except ValueError:
+                    pass
             elif is_number(cell):
                 with suppress(ValueError, OverflowError):
                     return self._numeric(cell)

@@ -13,8 +13,6 @@ from regauge.io.reader import Choice
 from regauge.io.report import Report, shown
 from regauge.io.words import DATE_NAMES, ROW_NAMES, fold
 
-_NUMBERS = {float, int}
-
 
 def time_key(record: Mapping[Any, Any]) -> Any:
     """The key that holds a record's time, if one does. DAY and TIME are tickers too."""
@@ -60,8 +58,9 @@ class JsonLines:
             cells = [cells[at] for at in self._wanted]
         if not cells:
             raise self._report.error("has no value for any asset. Correct the line.", line)
-        numbers = _NUMBERS.issuperset(map(type, cells)) and "missing" not in self._report.options
-        if not numbers or (values := plain_values(cells)) is None:
+        # Python would take a truth value for a number.
+        doubtful = b"true" in raw or b"false" in raw or "missing" in self._report.options
+        if doubtful or (values := plain_values(cells)) is None:
             texts = ["" if cell is None else str(cell) for cell in cells]
             values = read_cells(texts, self._labels, line, self._report)
         return Row(time, values, self._labels, raw)

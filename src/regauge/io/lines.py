@@ -7,7 +7,7 @@ from array import array
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -43,11 +43,11 @@ class Row(NamedTuple):
     """Its line, or the Python object that it came as, for the rejects file."""
 
 
-def plain_values(numbers: list[float]) -> Floats | None:
-    """The numbers as an array, if all are finite and none may be a mark for a missing value."""
+def plain_values(cells: list[Any]) -> Floats | None:
+    """The cells as an array, if all are finite numbers and none may be a mark for a gap."""
     try:
-        values = np.frombuffer(array("d", numbers))
-    except OverflowError:  # a whole number of hundreds of digits
+        values = np.frombuffer(array("d", cells))
+    except (OverflowError, TypeError):
         return None
     # Both find a NaN, and are several times quicker than min and max.
     plain = values.item(values.argmin()) > ABOVE_ALL_MARKS and values.item(values.argmax()) < 1e300

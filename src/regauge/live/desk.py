@@ -85,13 +85,14 @@ class Desk:
             if prices is not values:
                 found += alerts.bad_prices(values, last, labels)
         given: Any = returns
-        if labels and len(labels) > tracker.engine.width:
+        engine = tracker.engine
+        if labels and len(labels) > engine.width:
             given = dict(zip(labels, returns.tolist(), strict=True))
-        level = fast_variance(tracker.engine)
+        level = fast_variance(engine)
         self._keeper.change()
         self._keeper.torn = True
         try:
-            state = tracker.engine.state if self._alarm_level > 0 else None
+            state = engine.state if self._alarm_level > 0 else None
             if state and (p_value := tracker.p_value(given)) < self._alarm_level:
                 found.append(alerts.surprise(p_value, state, returns, labels))
             self.step = step = tracker.update(given, time)

@@ -1,5 +1,6 @@
 """Which rows a monitor has taken, so that none is lost or counted twice."""
 
+import math
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -17,7 +18,7 @@ MEMORY = 4096
 
 def digest_of(values: Floats) -> int:
     """It does not change when later assets add empty columns."""
-    if len(values) and values[-1] != values[-1]:
+    if len(values) and math.isnan(values.item(-1)):
         values = values[: np.flatnonzero(values == values).max(initial=-1) + 1]
     return crc32(values.tobytes())
 
