@@ -19,13 +19,28 @@ def _table(table: pd.DataFrame) -> str:
     return f'<div class="table">{html}</div>'
 
 
+def _title(name: str) -> str:
+    """From a table's file name, in which a first word of one letter is a phase of the study."""
+    first, *rest = name.split("_")
+    lead = f"Phase {first.upper()}:" if len(first) == 1 else first.capitalize()
+    return " ".join(["VaR" if first == "var" else lead, *rest])
+
+
 def _list(findings: Iterable[str]) -> str:
     return "<ul>" + "".join(f"<li>{escape(finding)}</li>" for finding in findings) + "</ul>"
 
 
+def _words(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} ({_words(item)})" for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_words, value))
+    return "none" if value is None else str(value)
+
+
 def _facts(facts: Mapping[str, Any]) -> str:
     items = (
-        f"<dt>{escape(name)}</dt><dd>{escape(str(value))}</dd>" for name, value in facts.items()
+        f"<dt>{escape(name)}</dt><dd>{escape(_words(value))}</dd>" for name, value in facts.items()
     )
     return f"<dl>{''.join(items)}</dl>"
 
@@ -54,7 +69,7 @@ def page(
             f"<figcaption>{escape(caption)}</figcaption></figure>"
         )
     for name, note, table in tables:
-        heading = f"<h2>{escape(name.replace('_', ' ').capitalize())}</h2>"
+        heading = f"<h2>{escape(_title(name))}</h2>"
         parts.append(heading + (f"<p>{escape(note)}</p>" if note else "") + _table(table))
     parts += [f"<h2>{escape(name)}</h2>{_facts(facts)}" for name, facts in records.items()]
     style = files(__package__).joinpath("page.css").read_text("utf-8")

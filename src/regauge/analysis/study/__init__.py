@@ -68,10 +68,10 @@ class Study(Result):
         """One row a claim, with its measurement and its target."""
         rows = {
             (name, claim.text): {
+                "outcome": claim.outcome,
                 "measure": claim.measure,
                 "measured": float(claim.measured),
                 "target": claim.target,
-                "outcome": claim.outcome,
                 "verdict": verdict.outcome,
             }
             for name, verdict in self.verdicts.items()
@@ -88,7 +88,7 @@ class Study(Result):
     @property
     def findings(self) -> list[str]:
         findings = [
-            f"{name} is {each.outcome} ({each.hypothesis}). {' '.join(map(str, each.claims))}"
+            f"{name} is {each.outcome} ({each.hypothesis}). {each.reason}"
             for name, each in self.verdicts.items()
         ]
         findings += [

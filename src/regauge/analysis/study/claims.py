@@ -50,3 +50,10 @@ class Verdict:
         if "fails" in outcomes:
             return "rejected"
         return "undecided" if "untested" in outcomes else "accepted"
+
+    @property
+    def reason(self) -> str:
+        """The claims that do not hold, in full, and a count of those that do."""
+        against = [str(claim) for claim in self.claims if claim.outcome != "holds"]
+        held = len(self.claims) - len(against)
+        return " ".join([*against, f"Claims that hold: {held} of {len(self.claims)}."])
