@@ -29,6 +29,14 @@ def test_the_policies_do_what_the_theory_says(result):
     assert result.findings[-1].startswith("Verdict: use eta_consistent")
 
 
+def test_the_kappa_in_the_findings_is_not_a_biased_policys(result):
+    summary = result.summary.copy()
+    naive = summary.index.get_level_values("policy") == "naive"
+    summary.loc[naive, ["log_density", "kappa"]] = 1e3, 77.0
+    best = summary[~naive].sort_values("log_density").iloc[-1]
+    assert any(f"kappa averages {best.kappa:.3g}," in finding for finding in verdict(summary))
+
+
 def test_a_path_is_the_plain_recursions(result, stream):
     path = rg.Tracker(half_life=21, policy="naive", shrinkage=0, bad_ticks="keep").update_many(
         stream.returns

@@ -67,6 +67,9 @@ def _best_settings(summary: pd.DataFrame) -> list[str]:
             f"The best forecasts come at {where}, {-second['to_best']:.3g} ± "
             f"{second['to_best_error']:.2g} nats a row ahead of {rival}."
         )
+    # A policy that changes the estimates may forecast best by chance, but its kappa is biased.
+    if len(exact := summary[summary["invariant_gap"] < SAME]):
+        where, best = _top(exact, exact["log_density"])
     if 0 < best["kappa"] < math.inf:
         findings.append(
             f"At {where}, kappa averages {best['kappa']:.3g}, where noise alone would give "

@@ -12,7 +12,7 @@ import pandas as pd
 from regauge.model.labelled import as_index
 from regauge.rows import Labels
 
-_FLOAT = np.dtype(float)
+_FLOAT, _TEXT = np.dtype(float), pd.arrays.ArrowStringArray
 
 
 class Intake:
@@ -56,9 +56,10 @@ class Intake:
         if last is None:
             return False
         if not index.is_(last):
-            ours, theirs = last.array, index.array
+            flat = type(index) is type(last) is pd.Index  # a MultiIndex has no array
+            ours, theirs = (last.array, index.array) if flat else (None, None)
             # pandas' own comparison takes longer than the update of a narrow row.
-            if type(ours) is type(theirs) is pd.arrays.ArrowStringArray:
+            if type(ours) is _TEXT and type(theirs) is _TEXT:
                 fits = ours.__arrow_array__().equals(theirs.__arrow_array__())
             else:
                 fits = index.equals(last)

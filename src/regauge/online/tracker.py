@@ -212,7 +212,8 @@ class Tracker:
         columns, expected, z = standouts(engine.state or self._state(), rows[0])
         assets = as_index(engine.labels).take(columns) if engine.labels else pd.Index(columns)
         table = np.column_stack([rows[0, columns], expected, z])
-        return pd.DataFrame(table, assets.rename("asset"), as_index(_EXPLAINED), copy=False)
+        assets = assets.rename("asset") if assets.nlevels == 1 else assets
+        return pd.DataFrame(table, assets, as_index(_EXPLAINED), copy=False)
 
     def _peek(self, table: Table) -> tuple[Engine, Floats]:
         """The table by column, with an engine to look at: a copy if the table would widen it."""
