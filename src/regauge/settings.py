@@ -123,8 +123,9 @@ class Settings:
     return_type: str = "simple"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.adaptive, bool):
+        if not isinstance(self.adaptive, bool | np.bool_):
             raise InputError(f"adaptive={self.adaptive!r} cannot be used. Give True or False.")
+        self.__dict__["adaptive"] = bool(self.adaptive)
         if isinstance(self.family, str) and self.family == "auto":
             # Fast variances leave Y little spread, and with that NIG's tails are thin.
             self.__dict__["family"] = "ninvg" if self.adaptive else "nig"

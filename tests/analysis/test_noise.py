@@ -70,3 +70,16 @@ def test_the_bootstrap_is_tight_only_where_the_direction_is_real(draw, frame):
     assert np.median(real.cosines) > 0.95 > 0.85 > np.median(none.cosines)
     assert real.weights.weight.abs().sum() == pytest.approx(1)
     assert real.weights.weight.between(real.weights.low, real.weights.high).all()
+
+
+def test_a_null_of_a_short_path_has_rows_to_stand_on():
+    returns = rg.simulate(60, 5, kappa_lev=0).returns
+    assert rg.null_of_path(returns, 19).observed[["kappa_lev", "kappa"]].notna().all()
+    with pytest.raises(rg.InputError, match="warm-up"):
+        rg.null_of_path(returns, 19, warmup=100)
+
+
+@pytest.mark.parametrize("test", [rg.skew_test, rg.null_of_fit, rg.null_of_path])
+def test_a_negative_seed_is_refused(test):
+    with pytest.raises(rg.InputError, match="seed"):
+        test(rg.simulate(300, 3).returns, seed=-1)

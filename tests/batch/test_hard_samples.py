@@ -160,3 +160,14 @@ def test_share_classes_that_differ_by_rounding_alone_are_singular_without_shrink
     for job in rg.fit_batch, rg.compare:
         with pytest.raises(rg.InputError, match=r"columns A2, twin: .*shrinkage"):
             job(returns)
+
+
+def test_a_fit_whose_sigma_vanishes_along_gamma_is_not_handed_back(draw):
+    rows = draw(130, 15)
+    with pytest.warns(rg.ConvergenceWarning, match="shrinkage"):
+        fit = rg.fit_batch(rows[:30])
+    assert (fit.reason, fit.converged) == ("collapsed", False)
+    assert fit.model.kappa < 10
+    assert fit.log_likelihood == pytest.approx(fit.model.logpdf(rows[:30]).mean())
+    path = rg.Tracker(warmup=30, shrinkage=0).update_many(rows)
+    assert path.log_density.min() > -100

@@ -84,3 +84,18 @@ def test_the_family_is_skew_t_only_if_none_is_given():
     assert rg.Tracker(adaptive=True).settings.family == "ninvg"
     assert rg.Tracker(adaptive=True, family="nig").settings.family == "nig"
     assert rg.Tracker().settings.family == "nig"
+
+
+def test_a_large_mean_such_as_that_of_cash_changes_nothing_else(ragged):
+    settings = {"adaptive": True, "portfolios": {"cash": {"A2": 1}}}
+    rows = ragged.drop(columns="A0")  # a listing is seeded about zero
+    ours, theirs = (rg.Tracker(**settings).update_many(x) for x in (rows, rows + 0.2))
+    names = ["log_density", "p_value", "cv2"]
+    pd.testing.assert_frame_equal(ours[names], theirs[names], rtol=1e-6)
+    np.testing.assert_allclose(ours.var_cash, theirs.var_cash + 0.2, rtol=1e-4)
+
+
+def test_it_starts_from_a_fit(clustered):
+    fit = rg.fit_batch(clustered[:500])
+    step = rg.Tracker.from_model(fit.model, fit.eta, adaptive=True).update(clustered[500])
+    assert step.log_density == pytest.approx(fit.model.logpdf(clustered[500]))

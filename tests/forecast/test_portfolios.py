@@ -94,3 +94,37 @@ def test_each_statistic_answers_to_its_own_fault():
     assert verdicts(range(10), loss=4)["es_p"] < 1e-4 < 0.3 < verdicts(range(10))["es_p"]
     zones = [verdicts(range(count), 250)["basel"] for count in (4, 5, 9, 10)]
     assert zones == ["green", "yellow", "yellow", "red"]
+
+
+def test_a_row_in_percent_does_not_raise_the_var(draw):
+    rows = draw(400, 10)
+    rows[350] *= 100
+    path = path_of(rows, {0: 1, 1: -1})
+    assert path.status[350] == "suspect"
+    assert path.var_p[351] == pytest.approx(path.var_p[350], rel=1e-3)
+
+
+def test_a_crash_in_the_warm_up_is_forgotten():
+    rows = np.random.default_rng(0).standard_t(8, (1000, 1)) / 100
+    clean = path_of(rows, "equal")
+    rows[35] = -0.14
+    assert path_of(rows, "equal").es_p[500:].mean() < 1.15 * clean.es_p[500:].mean()
+
+
+def test_forecasts_are_matched_to_returns_by_date(draw, frame):
+    path = path_of(frame(draw(1500, 2)), "equal", var_level=0.1)
+    returns, var, es = path.return_p, path.var_p, path.es_p
+    expected = rg.var_tests(returns[1:-1], var[1:-1], es[1:-1], 0.1)
+    assert rg.var_tests(returns[:-1], var[1:], es[:0:-1], 0.1).equals(expected)
+    with pytest.raises(rg.InputError, match="not a number"):
+        rg.var_tests(["a"], [1], [1])
+
+
+@pytest.mark.parametrize("n", [60, 400])
+def test_a_backtest_names_a_portfolio_that_has_no_forecast_yet(draw, frame, n):
+    returns = frame(draw(n, 3))
+    returns.iloc[:-40, 0] = np.nan
+    result = rg.backtest(returns, portfolios={"all": "equal", "new": {"A0": 1}})
+    assert list(result.var.index) == ([] if n == 60 else ["all"])
+    assert "Portfolio new: 0 breach(es) in 0 row(s)" in repr(result)
+    assert np.size(result.plot()) > 0

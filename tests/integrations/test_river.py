@@ -180,3 +180,13 @@ def test_a_bad_row_is_refused_and_leaves_no_trace(kind, row, message, returns):
 def test_a_bad_setting_is_refused_at_once(settings):
     with pytest.raises(rg.InputError, match=r"halflife|column"):
         MixtureFeatures(**settings)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "Float64"])
+def test_a_row_with_a_gap_is_answered_for_as_before_it_was_learned(dtype):
+    returns, detector = rg.simulate(200, 3).returns.astype(dtype), MixtureDetector()
+    returns.iloc[150:152, 0] = None
+    for _, row in returns.iterrows():
+        before = detector.score_one(row)
+        detector.learn_one(row)
+        assert detector.score_one(row.copy()) == before

@@ -179,3 +179,10 @@ def test_bad_rows_are_refused_and_leave_no_trace(kind, returns):
 def test_a_bad_setting_is_named(name, value, returns):
     with pytest.raises(rg.InputError, match=name):
         MixturePrior(**{name: value}).fit(returns)
+
+
+def test_a_mask_is_matched_by_label():
+    returns = rg.simulate(200, 3).returns
+    mask = returns.notna().assign(A1=False).iloc[:, ::-1]
+    location = MixtureCovariance().fit(returns, active_mask=mask).location_
+    assert np.isnan(location).tolist() == [True, False, False]

@@ -148,3 +148,14 @@ def test_there_is_no_model_during_the_warmup(name):
 
 def test_an_input_error_is_a_value_error():
     assert issubclass(rg.InputError, ValueError)
+
+
+def test_one_assets_history_is_not_taken_for_a_row_nor_its_row_for_a_history():
+    returns, tracker = rg.simulate(200, 1).returns, rg.Tracker()
+    tracker.update_many(returns.A1[:100])
+    for history in returns.A1[100:], returns.A1[100:].reset_index(drop=True):
+        with pytest.raises(rg.InputError, match="Use update_many"):
+            tracker.update(history)
+    with pytest.raises(rg.InputError, match=r"Use update\."):
+        tracker.update_many(returns.iloc[100])
+    assert (tracker.n_rows, tracker.update(0.001).status) == (100, "ok")

@@ -109,3 +109,18 @@ def test_a_policy_s_own_error_comes_through(market, assert_same):
 def test_a_function_that_is_no_gauge_is_refused(market, gauge):
     with pytest.raises(rg.InputError, match="proportional to Y"):
         rg.Tracker.from_model(market(2), gauge=gauge).update([0.01, 0.02])
+
+
+def test_a_deep_copy_has_a_policy_of_its_own(draw):
+    class Counting:
+        calls = 0
+
+        def __call__(self, view):
+            self.calls += 1
+            return rg.Rescale(1.0, 1.0)
+
+    tracker = rg.Tracker(policy=(policy := Counting()))
+    tracker.update_many(draw(70, 2))
+    twin = copy.deepcopy(tracker)
+    twin.update_many(draw(5, 2))
+    assert (policy.calls, twin.settings.policy.calls) == (7, 12)

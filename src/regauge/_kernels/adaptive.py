@@ -1,4 +1,6 @@
-"""Fast variances. The tracker runs on z = x exp(-l/2), where l is a score-driven log variance.
+"""Fast variances. The tracker learns (x - m) exp(-l/2), where l is a score-driven log variance.
+
+Scaled about 0, a column with a large mean, such as cash, would read each change of l as a shock.
 
 l is a common part and each asset's own, both with a fast and a slow component, plus a leverage
 term. Its coefficient is learned, so that it suits currencies and short positions as well as stocks.
@@ -19,7 +21,6 @@ from regauge._kernels.state import (
     S_DIAGONAL,
     SCALE,
     SCRATCH,
-    M,
     State,
     U,
     V,
@@ -38,10 +39,10 @@ _LARGEST_LEVEL = 30.0  # far beyond any market; a run of zeros that is kept must
 
 @inlined
 def standardise(state: State, k: int) -> float:
-    """Turn V from x - m into z - m. Return the log Jacobian of the observed cells."""
-    s, v, m, scale = state.scalars[0], state.work[V], state.vectors[M], state.vectors[SCALE]
+    """Divide V by the scales. Return the log Jacobian of the observed cells."""
+    s, v, scale = state.scalars[0], state.work[V], state.vectors[SCALE]
     for i in range(s.d):
-        v[i] = (v[i] + m[i]) / scale[i] - m[i]
+        v[i] /= scale[i]
     levels = total(state.vectors[LEVEL], s.d)
     for i in range(k):
         levels -= state.vectors[LEVEL, state.gaps[i]]

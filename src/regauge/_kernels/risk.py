@@ -22,8 +22,8 @@ def write_risk(state: State, out: Floats, remember: bool) -> None:
     )
     if remember:
         s.quantile = quantile
-    out[codes.VAR] = -vectors[SCALE, 0] * (vectors[M, 0] - gamma + sigma * quantile)
-    out[codes.ES] = -vectors[SCALE, 0] * (vectors[M, 0] - gamma + sigma * mean)
+    out[codes.VAR] = vectors[SCALE, 0] * (gamma - sigma * quantile) - vectors[M, 0]
+    out[codes.ES] = vectors[SCALE, 0] * (gamma - sigma * mean) - vectors[M, 0]
 
 
 @entry
@@ -39,13 +39,16 @@ def combine(
     """Write each row's portfolio return to numbers[:, column], and what is to be learned of it.
 
     Weights of NaN share 1 equally among the assets quoted. Otherwise an asset without a quote has
-    not moved, and its next return will span the gap. A wild value is not learned if others remain.
+    not moved, and its next return will span the gap. A wild value is not learned if others remain,
+    nor is a row that is suspect as a whole.
     """
     for t in range(len(rows)):
         total = calm = 0.0
         n = n_calm = 0
+        outsized = numbers[t, codes.STATUS] == codes.SUSPECT
         for j in range(len(weights)):
             value, weight = rows[t, j], weights[j] if weights[j] == weights[j] else 1.0
+            outsized &= marks[t, j] != codes.SUSPECT
             if value == value and weight != 0.0:
                 part = weight * (np.expm1(min(value, 100.0)) if from_log else value)
                 total, n = total + part, n + 1
@@ -58,6 +61,6 @@ def combine(
         numbers[t, column] = total
         to_learn[t, 0] = (
             min(max(calm if n_calm > 0 else total, -codes.LARGEST_VALUE), codes.LARGEST_VALUE)
-            if total == total
+            if total == total and not outsized
             else np.nan
         )

@@ -91,9 +91,8 @@ def note_newcomers(state: State, row: Floats, marks: Marks, inverse_y: float) ->
         elif asset.age >= 0:
             x = root * row[j] * outside
             if asset.slot >= 0:
-                x = root * (
-                    row[j] / state.vectors[SCALE, asset.slot] - state.vectors[M, asset.slot]
-                )
+                centred = row[j] - state.vectors[M, asset.slot]
+                x = root * centred / state.vectors[SCALE, asset.slot]
             if asset.age < PROBATION:
                 held[asset.age], held[PROBATION + asset.age] = x, market
             else:

@@ -73,7 +73,8 @@ def data_findings(statuses: "pd.Series[Any]", marks: pd.DataFrame, duplicates: A
         counts = pd.Series((cells == mark).sum(axis=0), marks.columns)
         if counts.any():
             names = counts[counts > 0].sort_values(ascending=False, kind="stable").index
-            findings.append(f"{counts.sum():,} {words} {listing(names, 5)}.")
+            count = len(names) if words.startswith("asset") else counts.sum()
+            findings.append(f"{count:,} {words} {listing(names, 5)}.")
     outsized = (statuses == "suspect").to_numpy() & ~(cells == codes.SUSPECT).any(axis=1)
     for count, words in (
         (outsized.sum(), "are far too large as a whole, as if in another unit"),

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from regauge._kernels import codes
-from regauge.analysis.baseline import history_of
-from regauge.analysis.coverage import var_tests
-from regauge.analysis.replay import check_scored, with_warmup_for
+from regauge.analysis.coverage import BASEL_ROWS, var_tests
+from regauge.analysis.history import check_scored, history_of, with_warmup_for
 from regauge.analysis.result import Result
 from regauge.analysis.rivals import gaussian_ewma, two_speed_t, usual_shrinkage
 from regauge.analysis.statistics import mean_and_error
@@ -55,12 +54,12 @@ class Backtest(Result):
 
     @cached_property
     def var(self) -> pd.DataFrame:
-        """By portfolio, the results of `var_tests`."""
-        risk, level = self.risk, self.settings.var_level
-        tests = {
-            name: var_tests(risk[f"return_{name}"], risk[f"var_{name}"], risk[f"es_{name}"], level)
-            for name in self.settings.portfolios or ()
-        }
+        """The results of `var_tests`, by portfolio that is past its warm-up."""
+        tests = {}
+        for name in self.settings.portfolios or ():
+            series = [self.risk[f"{risk}_{name}"] for risk in ("return", "var", "es")]
+            if (series[0] + series[1]).notna().any():
+                tests[name] = var_tests(series[0], series[1], series[2], self.settings.var_level)
         return pd.DataFrame(tests).T.infer_objects().rename_axis("portfolio")
 
     @property
@@ -79,10 +78,16 @@ class Backtest(Result):
                 f"the two-speed EWMA with Student-t tails ({lead:+.3g} ± {error:.2g} nats a row). "
                 f"Its 1% alarm fires on {alarms:.2%} of {len(self.p_values):,} rows."
             )
-        return findings + [self._of_portfolio(*each) for each in self.var.iterrows()]
+        return findings + [self._of_portfolio(name) for name in self.settings.portfolios or ()]
 
-    def _of_portfolio(self, name: Any, tests: Any) -> str:
+    def _of_portfolio(self, name: str) -> str:
         level = self.settings.var_level
+        tests: Any = self.var.loc[name] if name in self.var.index else {"rows": 0, "breaches": 0}
+        if tests["rows"] * level < 1 and tests["breaches"] < 2:
+            return (
+                f"Portfolio {name}: {tests['breaches']} breach(es) in {tests['rows']} row(s) with "
+                f"a forecast are too little to judge a {100 * level:g}% VaR by."
+            )
         often = "too often" if tests["rate"] > level else "too seldom"
         coverage = "as it should be" if tests["coverage_p"] >= _SIGNIFICANT else often
         clusters = "do not cluster" if tests["independence_p"] >= _SIGNIFICANT else "cluster"
@@ -91,7 +96,8 @@ class Backtest(Result):
             f"Portfolio {name}: the {100 * level:g}% VaR is breached on {tests['rate']:.2%} of "
             f"rows, {coverage} (p = {tests['coverage_p']:.2f}). Breaches {clusters} (p = "
             f"{tests['independence_p']:.2f}), the ES {shortfall} their losses (p = "
-            f"{tests['es_p']:.2f}), and the Basel zone of the last 250 rows is {tests['basel']}."
+            f"{tests['es_p']:.2f}), and the Basel zone of the last "
+            f"{min(tests['rows'], BASEL_ROWS)} rows is {tests['basel']}."
         )
 
 

@@ -9,40 +9,12 @@ import pandas as pd
 
 from regauge._kernels.cells import RETIRE_ABSENT
 from regauge._kernels.jit import Floats
-from regauge.analysis.simulate import DIRECTION, Stream
+from regauge.analysis.simulate import DIRECTION
 from regauge.analysis.skew import SCREENING
 from regauge.batch import Fit, fit_batch
 from regauge.errors import InputError, RegaugeWarning
-from regauge.model.labelled import as_index
-from regauge.rows import aligned, as_history, as_row, listing
+from regauge.rows import aligned, as_row
 from regauge.settings import Settings
-
-
-@dataclass(frozen=True, eq=False)
-class History:
-    """Checked returns, with their truth if it is known."""
-
-    returns: pd.DataFrame
-    truth: pd.DataFrame | None
-
-
-def history_of(returns: Any, truth: pd.DataFrame | None = None) -> History:
-    if isinstance(returns, Stream):
-        returns, truth = returns.returns, returns.truth if truth is None else truth
-    table = as_history(returns)
-    frame = pd.DataFrame(
-        table.values, table.times, table.labels and as_index(table.labels), copy=False
-    )
-    if truth is not None:
-        needed = ["cv2", "kappa_lev", "log_density", *(f"{DIRECTION}{name}" for name in frame)]
-        if lacking := [name for name in needed if name not in truth]:
-            raise InputError(f"The truth lacks {listing(lacking)}. Use the one that simulate gave.")
-        if (
-            not truth.index.equals(frame.index)
-            or truth.columns.str.startswith(DIRECTION).sum() != frame.shape[1]
-        ):
-            raise InputError("The truth is for other rows or assets. Use the whole stream with it.")
-    return History(frame, truth)
 
 
 @dataclass(frozen=True, eq=False)

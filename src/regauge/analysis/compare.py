@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
-from regauge.analysis.baseline import Baseline, History, cosine_reference, fit_baseline, history_of
-from regauge.analysis.replay import check_scored, with_warmup_for
+from regauge.analysis.baseline import Baseline, cosine_reference, fit_baseline
+from regauge.analysis.history import History, check_scored, history_of, with_warmup_for
 from regauge.analysis.result import Result
 from regauge.analysis.statistics import mean_and_error
 from regauge.analysis.sweep import sweep
@@ -175,11 +175,10 @@ def compare(
         for each in options.values()
     )
     runs = dict(zip(options, sweep(jobs, executor, "compare" if progress else None), strict=True))
-    best = max((runs[key] for key in shown), key=lambda run: run.path["log_density"].mean())
+    twins = {key: runs[key[0], "none", *key[2:]] for key in shown}
+    best = max(twins.values(), key=lambda run: run.path["log_density"].mean())
     rows = [
-        _measure(
-            runs[key], runs[key[0], "none", *key[2:]], best, baselines[str(key[-1])], history.truth
-        )
+        _measure(runs[key], twins[key], best, baselines[str(key[-1])], history.truth)
         for key in shown
     ]
     index: Any = pd.MultiIndex.from_tuples(shown, names=list(axes))

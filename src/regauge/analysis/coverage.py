@@ -7,9 +7,10 @@ import pandas as pd
 from scipy.special import bdtr, chdtrc, gammaincc, gammaln, xlogy
 
 from regauge.errors import InputError
+from regauge.rows import as_history
 from regauge.settings import check_number
 
-_BASEL_ROWS, _GREEN_BELOW, _YELLOW_BELOW = 250, 0.95, 0.9999
+BASEL_ROWS, _GREEN_BELOW, _YELLOW_BELOW = 250, 0.95, 0.9999
 
 
 def _log_likelihood(hits: float, n: float, rate: float | None = None) -> float:
@@ -26,7 +27,7 @@ def _clustering(breached: Any) -> float:
 
 
 def _traffic_light(breached: Any, level: float) -> str:
-    recent = breached[-_BASEL_ROWS:]
+    recent = breached[-BASEL_ROWS:]
     chance = bdtr(recent.sum(), len(recent), level) if recent.any() else 0.0
     return "green" if chance < _GREEN_BELOW else "yellow" if chance < _YELLOW_BELOW else "red"
 
@@ -45,19 +46,33 @@ def _shortfall_p(total: float, n: int, level: float, var_share: float) -> float:
     return min(float((chances * gammaincc(k, excess)).sum()), 1.0)
 
 
+def _matched(returns: Any, *forecasts: Any) -> list[Any]:
+    """Forecasts that have labels, on the rows of returns that have them too."""
+    matched = [returns]
+    for each in forecasts:
+        labelled = isinstance(returns, pd.Series) and isinstance(each, pd.Series)
+        if labelled and not each.index.equals(returns.index):
+            if not each.index.is_unique:
+                raise InputError("The forecasts repeat a date. Give them the returns' index.")
+            each = each.reindex(returns.index)
+        matched.append(each)
+    return matched
+
+
 def var_tests(returns: Any, var: Any, es: Any, level: float = 0.01) -> "pd.Series[Any]":
     """Coverage, independence, the Basel zone, the pinball loss and an ES test. Losses are positive.
 
     `es_ratio` is the losses on breaches, each over its ES, over their expected sum: 1 if the
-    forecasts are right (Acerbi and Szekely's Z2 is 1 minus it). Rows with NaN are left out.
+    forecasts are right (Acerbi and Szekely's Z2 is 1 minus it). Series are matched by their
+    index, and rows with NaN are left out.
 
     >>> tests = var_tests([0.0] * 99 + [-0.03], [0.02] * 100, [0.03] * 100)
     >>> tests["breaches"], tests["coverage_p"], tests["es_ratio"], tests["basel"]
     (1, 1.0, 1.0, 'green')
     """
     check_number("level", level, 1e-6, 0.5)
-    series = [np.asarray(each, float) for each in (returns, var, es)]
-    if len({each.shape for each in series}) > 1 or series[0].ndim != 1:
+    series = [as_history(each).values for each in _matched(returns, var, es)]
+    if len({each.shape for each in series}) > 1 or series[0].shape[1] != 1:
         raise InputError("returns, var and es must be three series of the same length.")
     known = ~np.isnan(series).any(axis=0)
     if not known.any():

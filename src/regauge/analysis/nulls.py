@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from regauge._kernels.jit import Floats
-from regauge.analysis.baseline import history_of
+from regauge.analysis.history import check_scored, history_of, with_warmup_for
 from regauge.analysis.skew import p_value, skew_verdict
 from regauge.analysis.sweep import sweep
 from regauge.batch import fit_batch
@@ -89,6 +89,7 @@ def _replicate(
     job: Callable[..., Any], n: int, seed: int, executor: Executor | None, progress: bool
 ) -> Floats:
     check_number("n", n, 1, 10**6, whole=True)
+    check_number("seed", seed, 0, math.inf, whole=True)
     jobs = (partial(job, child) for child in np.random.SeedSequence(seed).spawn(n))
     with warnings.catch_warnings(action="ignore", category=RegaugeWarning):
         return np.array(sweep(jobs, executor, "replicates" if progress else None))
@@ -121,6 +122,7 @@ def _path_statistics(
     mirror: _Mirror, settings: Options, seed: np.random.SeedSequence | None
 ) -> Floats:
     path = Tracker(**settings).update_many(mirror.flipped(seed))
+    check_scored(path)
     return np.stack([path[name].to_numpy() for name in _OF_PATH], axis=1)
 
 
@@ -152,7 +154,7 @@ def null_of_path(
 ) -> Null:
     """Replay n sign-flipped histories. `settings` are those of `Tracker`."""
     frame = history_of(returns).returns
-    job = partial(_path_statistics, _Mirror(frame), settings)
+    job = partial(_path_statistics, _Mirror(frame), with_warmup_for(frame, settings))
     observed = pd.DataFrame(job(None), columns=list(_OF_PATH)).mean()
     paths = _replicate(job, n, seed, executor, progress)
     means = pd.DataFrame(

@@ -1,6 +1,5 @@
 """A history through the tracker, beside the batch baseline."""
 
-import logging
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,17 +10,14 @@ import pandas as pd
 
 from regauge._kernels.codes import STATUSES
 from regauge.analysis.assets import data_findings, describe_assets
-from regauge.analysis.baseline import Baseline, cosine_reference, fit_baseline, history_of
+from regauge.analysis.baseline import Baseline, cosine_reference, fit_baseline
+from regauge.analysis.history import check_scored, history_of, with_warmup_for
 from regauge.analysis.nulls import Null, null_of_path
 from regauge.analysis.result import Result
 from regauge.analysis.skew import SkewTest, flip_test, rows_behind, skew_verdict
-from regauge.errors import InputError
-from regauge.online.starts import warmup_length
 from regauge.online.tracker import Tracker
 from regauge.rows import show_time
-from regauge.settings import Options, settings_from
-
-logger = logging.getLogger("regauge")
+from regauge.settings import Options
 
 _SHOWN = [
     "log_density",
@@ -154,24 +150,6 @@ class Replay(Result):
         if fit.reason != "converged":
             findings.append(f"Batch baseline: {fit.message}")
         return findings + data_findings(self.path["status"], self.marks, self.tracker.duplicates)
-
-
-def with_warmup_for(returns: pd.DataFrame, options: Options) -> Options:
-    """Shorten an automatic warm-up that would take the whole history."""
-    settings, quoted = settings_from(options), returns.notna()
-    n = int(quoted.any(axis=1).sum())
-    if settings.warmup == "auto" and 10 <= n <= warmup_length(settings, int(quoted.any().sum())):
-        logger.warning("With only %d rows, the warm-up is cut to %d.", n, 3 * n // 4)
-        return options | {"warmup": 3 * n // 4}
-    return options
-
-
-def check_scored(path: pd.DataFrame) -> None:
-    if path["log_density"].isna().all():
-        raise InputError(
-            f"None of the {len(path):,} row(s) is left to score after the warm-up. Give a longer "
-            "history in which prices move, or a shorter warmup (--warmup)."
-        )
 
 
 def replay(

@@ -1,5 +1,6 @@
 """A quick test of whether a fit's skew is more than noise."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from scipy.linalg import cholesky, solve_triangular
 from regauge._kernels.jit import Floats
 from regauge.batch import Fit, fit_batch
 from regauge.batch.sample import screen
+from regauge.model.mixing import generator
 from regauge.model.mixture import Mixture
 from regauge.rows import as_table
 from regauge.settings import Settings
@@ -19,6 +21,8 @@ _FLIPS, _STRETCH = 999, 1e-4
 
 def p_value(observed: float, draws: Floats) -> float:
     """The share of null draws at least as large, counting the observed one among them."""
+    if math.isnan(observed):
+        return math.nan
     return float((1 + (draws >= observed).sum()) / (1 + len(draws)))
 
 
@@ -75,7 +79,7 @@ def flip_test(rows: Floats, fit: Fit, seed: int = 0) -> SkewTest:
     response = np.mean(weights + (stretched - weights) / (_STRETCH * (~np.isnan(rows)).sum(axis=1)))
     terms = np.nan_to_num(rows) * (1 - weights / response)[:, None]
     terms = solve_triangular(cholesky(sigma, lower=True), terms.T, lower=True, check_finite=False).T
-    rng, sums = np.random.default_rng(seed), np.zeros((_FLIPS, model.d))
+    rng, sums = generator(seed), np.zeros((_FLIPS, model.d))
     for block in np.array_split(terms, len(terms) // 4096 + 1):
         sums += (rng.integers(2, size=(_FLIPS, len(block)), dtype=np.int8) * 2.0 - 1) @ block
     observed, draws = float(np.square(terms.sum(axis=0)).sum()), np.square(sums).sum(axis=1)

@@ -58,7 +58,11 @@ def _effect(policy: Hashable, rows: pd.DataFrame) -> str:
 
 
 def _best_settings(summary: pd.DataFrame) -> list[str]:
-    findings = []
+    """Among the paths whose policy leaves the estimates alone."""
+    findings: list[str] = []
+    summary = summary[summary["invariant_gap"] < SAME]
+    if summary.empty:
+        return findings
     where, best = _top(summary, summary["log_density"])
     others = summary[[describe(summary, key) != where for key in summary.index]]
     if len(others):
@@ -67,14 +71,14 @@ def _best_settings(summary: pd.DataFrame) -> list[str]:
             f"The best forecasts come at {where}, {-second['to_best']:.3g} ± "
             f"{second['to_best_error']:.2g} nats a row ahead of {rival}."
         )
-    # A policy that changes the estimates may forecast best by chance, but its kappa is biased.
-    if len(exact := summary[summary["invariant_gap"] < SAME]):
-        where, best = _top(exact, exact["log_density"])
     if 0 < best["kappa"] < math.inf:
+        cosine = (
+            f"; the cosine averages {best['cosine']:.2f}, where noise would give about "
+            f"{best['cosine_noise']:.2f}"
+        )
         findings.append(
             f"At {where}, kappa averages {best['kappa']:.3g}, where noise alone would give "
-            f"{best['kappa_floor']:.3g}; the cosine averages {best['cosine']:.2f}, where noise "
-            f"would give about {best['cosine_noise']:.2f}."
+            f"{best['kappa_floor']:.3g}{'' if math.isnan(best['cosine']) else cosine}."
         )
     return findings
 

@@ -26,10 +26,14 @@ MESSAGES = {
     "converged": "EM converged.",
     "gaussian": "The rows are close to Gaussian, so gamma and kappa are not identified.",
     "collapsed": (
-        "The likelihood has no maximum: it grows without bound as the fit closes in on a few rows. "
-        "This fit was held away from them. Use more rows, shrinkage, or for vg an alpha_min."
+        "The likelihood has no maximum: it grows as the fit closes in on a few rows, or as gamma "
+        "takes a whole dimension from Sigma. This fit was held away from that. Use more rows, "
+        'shrinkage="auto" (--shrinkage auto), or for vg an alpha_min.'
     ),
-    "max_iter": "EM had not converged when it reached max_iter. Raise that to go on.",
+    "max_iter": (
+        "EM had not converged when it reached max_iter. Raise that or, if assets are missing for "
+        "long spans, fit only assets and rows that overlap."
+    ),
 }
 
 

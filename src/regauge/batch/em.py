@@ -7,6 +7,7 @@ stops them, is free of units and of gauge.
 import math
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -18,13 +19,23 @@ from regauge._kernels.state import P_DIAGONAL, S_DIAGONAL, State, set_weights
 from regauge._kernels.sweep import expect
 from regauge.batch.anderson import Iterate, accelerate
 from regauge.batch.sample import Sample, centre_and_deviation, usable_rows
-from regauge.model.states import in_units, is_sound, packed, seat, settle_ridge, singular_error
+from regauge.model.states import (
+    in_units,
+    is_sound,
+    packed,
+    scalars_of,
+    seat,
+    settle_ridge,
+    singular_error,
+)
 from regauge.settings import REGULAR_Q_FLOOR, Settings
 
 TOLERANCE, MAX_ITER = 1e-9, 1000
 _BLOCK = 256
 _PLAIN_STEPS = 20
 _LARGEST_AT_START = 10.0
+_CELLS_A_SPREAD = 100
+_FLAT_ABOVE = 1e4  # about kappa
 _COLLINEAR_ABOVE = 1e9  # an asset's variance over its variance given the others
 
 Reason = Literal["converged", "gaussian", "collapsed", "max_iter"]
@@ -43,9 +54,15 @@ class Solution(NamedTuple):
 class _Map:
     """One EM iteration on a packed eta."""
 
-    def __init__(self, rows: Floats, settings: Settings, least_spread: float) -> None:
+    def __init__(self, rows: Floats, settings: Settings) -> None:
         n, d = rows.shape
-        self.rows, self.least_spread, self.shrinks = rows, least_spread, settings.shrinkage != 0
+        self.rows, self.shrinks = rows, settings.shrinkage != 0
+        # Online EM is very slow to leave a nearly Gaussian start, and on few assets to leave any.
+        # So a shrunk fit that cannot be told from a Gaussian takes the heaviest tails that the
+        # rows do not rule out, and one of few cells does not take its tails from a single crash.
+        self.least_spread = spread_error(n, d) * (3.0 if self.shrinks else 0.25)
+        capped = self.shrinks and settings.family == "nig"  # the others' shapes follow E[log Y]
+        self.most_spread = max(n * d / _CELLS_A_SPREAD, self.least_spread) if capped else math.inf
         self.state = settings.new_state(d)
         _prepare(self.state, np.arange(d), n)
         self.blocks = np.zeros((2, min(n, _BLOCK), d))
@@ -66,9 +83,23 @@ class _Map:
                     self.state, self.rows, self.blocks, self.least_spread, image
                 )
                 self.n_iter, self.merit = self.n_iter + 1, merit
+                if image[0] > math.log(self.most_spread):
+                    self._cap_spread(image)
         if math.isnan(merit):
             return Iterate(point, point, merit)
         return Iterate(image, (image - point) * self.weights[: len(point)], merit)
+
+    def _cap_spread(self, image: Floats) -> None:
+        """Lower c and E[log Y] together, but leave Y more spread than gamma explains."""
+        most = max(self.most_spread, 2 * self.state.scalars["signal"].item())
+        if (c := math.exp(image[0])) > most:
+            image[:HEAD] += np.log([most / c, math.log1p(most) / math.log1p(c)])
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether Sigma has all but vanished along gamma, as few rows or Gaussian ones allow."""
+        s = scalars_of(self.state)
+        return bool(s["signal"] > _FLAT_ABOVE * (s["spread"] - s["signal"]))
 
 
 def _prepare(state: State, columns: Any, n: int) -> None:
@@ -148,20 +179,22 @@ def solve(
 ) -> Solution:
     """Fit the sample's `columns`, and leave the fit in its state."""
     rows, origin, unit = _standardised(usable_rows(sample, columns, settings))
-    n, d = rows.shape
-    # Online EM leaves a nearly Gaussian start very slowly. So a shrunk fit that cannot be told from
-    # a Gaussian takes the heaviest tails that the rows do not rule out.
-    least_spread = spread_error(n, d) * (0.25 if settings.shrinkage == 0 else 3.0)
-    step, start = _Map(rows, settings, least_spread), _start(rows)
-    size = len(start)
+    n = len(rows)
+    step, start = _Map(rows, settings), _start(rows)
+    size, weighted = len(start), np.append(start, np.zeros(n))
     if settings.shrinkage != 0:  # score each row out of sample, as the tracker does
-        start = np.append(start, np.zeros(n))
+        start = weighted
     elif _is_collinear(step.state, start):
         raise singular_error(step.state, tuple(sample.table.name(j) for j in columns.tolist()))
-    eta, reason = _iterate(step, start, tol, max_iter, on_iteration)
-    if reason == "collapsed":
+    effort = tol, max_iter, on_iteration
+    eta, reason = _iterate(step, start, *effort)
+    if step.is_flat and settings.shrinkage == 0:
+        # The result is one plain step from the shrunk fit, whose prior holds gamma back.
+        eta, _ = _iterate(_Map(rows, replace(settings, shrinkage="auto")), weighted, *effort)
+        reason = "gaussian" if reason == "gaussian" else "collapsed"
+    elif reason == "collapsed":
         step.state.scalars["q_floor"], step.n_iter = REGULAR_Q_FLOOR, 0
-        eta, _ = _iterate(step, start, tol, max_iter, on_iteration)
+        eta, _ = _iterate(step, start, *effort)
 
     eta = eta[:size]
     _prepare(sample.state, columns, n)

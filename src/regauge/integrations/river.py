@@ -35,7 +35,7 @@ class _Learner:
     def __init__(self, **settings: Unpack[Options]) -> None:
         self.settings = settings
         self.tracker = Tracker(**settings)
-        self._row: Row | None = None
+        self._row: Row = {}
         self._last: Step | None = None
         self._before_last: Step | None = None
 
@@ -60,7 +60,7 @@ class _Learner:
     def _steps(self, x: Row) -> tuple[Step, Step | None]:
         """The scores of x, and the Step of the row before it."""
         row = _copy(x)
-        if self._last is not None and row == self._row:
+        if self._last is not None and _same(row, self._row):
             return self._last, self._before_last
         return _call(self.tracker.score, row), self._last
 
@@ -71,6 +71,19 @@ def _copy(x: object) -> Row:
     if isinstance(x, Mapping | pd.Series):
         return dict(x.items())
     raise InputError(f"Expected a dict of returns by asset, not a {type(x).__name__}.")
+
+
+def _same(row: Row, other: Row) -> bool:
+    """Equal, with every spelling of a missing value taken as one."""
+    for name, ours in row.items():
+        theirs = other.get(name)
+        if ours is not theirs and _known(ours) != _known(theirs):
+            return False
+    return all(_known(other[name]) is None for name in other.keys() - row.keys())
+
+
+def _known(value: Any) -> Any:
+    return None if value is pd.NA or value != value else value
 
 
 def _call(method: Callable[[Row], Step], row: Row) -> Step:

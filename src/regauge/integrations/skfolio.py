@@ -92,6 +92,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 def _checked_mask(mask: Any, table: Table) -> Any:
     if not len(table.values):
         raise InputError("X has no rows. Give at least one.")
+    if isinstance(mask, pd.DataFrame) and table.labels is not None:
+        if set(mask.columns) != set(table.labels):
+            raise InputError(f"active_mask must have the columns of X: {listing(table.labels)}.")
+        mask = mask[list(table.labels)]
     active = np.ones(table.values.shape, bool) if mask is None else np.asarray(mask, bool)
     if active.shape != table.values.shape:
         raise InputError(

@@ -16,6 +16,13 @@ from regauge.settings import check_number, check_word
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 
+def generator(seed: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"{seed!r} is no seed. Give a whole number of at least 0.") from None
+
+
 def check_scale(scale: float) -> None:
     if not 0 < scale < math.inf:
         raise InputError(f"scale={scale!r} cannot be used. Give a positive, finite factor on Y.")
@@ -136,7 +143,7 @@ class GIG:
     def rvs(self, n: int, random_state: Seed = None) -> Floats:
         """Draw n values."""
         check_number("n", n, 0, math.inf, whole=True)
-        rng = np.random.default_rng(random_state)
+        rng = generator(random_state)
         if self.b == 0:
             return rng.gamma(self.p, 2 / self.a, n)
         if self.a == 0:

@@ -18,7 +18,7 @@ from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.gauges import Gauge, log_size
 from regauge.model.labelled import as_index, labelled
-from regauge.model.mixing import GIG, Seed
+from regauge.model.mixing import GIG, Seed, generator
 from regauge.model.parameters import Arrays, checked_parameters
 from regauge.model.univariate import Univariate
 from regauge.rows import Labels, Table, aligned, as_row, as_table, listing
@@ -233,7 +233,7 @@ class Mixture:
 
     def rvs(self, n: int, random_state: Seed = None) -> Any:
         """Draw n rows: an array, or a DataFrame if the assets have labels."""
-        rng = np.random.default_rng(random_state)
+        rng = generator(random_state)
         rows = self.rows_given(self.mixing.rvs(n, rng), rng)
         return rows if self.labels is None else pd.DataFrame(rows, columns=as_index(self.labels))
 

@@ -34,6 +34,7 @@ def seat(state: State, columns: Any) -> None:
     state.scalars["d"] = len(columns)
     state.assets["slot"][columns] = np.arange(len(columns))
     state.assets["age"][columns] = -1
+    state.vectors[SCALE, : len(columns)] = 1.0
 
 
 def packed(c: float, log_y: float, m: Floats, g: Floats, scatter: Floats) -> Floats:
@@ -72,7 +73,7 @@ def _centred(state: State, s: dict[str, Any]) -> tuple[Floats, Floats, Floats, F
     if not s["adaptive"]:
         return m, g, scatter, s["decay"] * ridge
     scatter *= np.outer(unit, unit)  # from the standardised returns to the user's
-    return unit * m, unit * g, scatter, s["decay"] * unit**2 * ridge
+    return m, unit * g, scatter, s["decay"] * unit**2 * ridge
 
 
 def live_labels(state: State, labels: Labels | None) -> Labels | None:

@@ -26,7 +26,7 @@ def standouts(state: State, row: Floats) -> tuple[Any, Floats, Floats]:
     seen, value, y = slots[columns], row[columns], math.exp(law.mean_log)
     unit = vectors[SCALE, seen] if s["adaptive"] else 1.0
     residual = np.zeros(len(state.precision))
-    residual[seen] = value / unit - (vectors[M] + (y - 1) / s["spread"] * vectors[G])[seen]
+    residual[seen] = (value - vectors[M, seen]) / unit - (y - 1) / s["spread"] * vectors[G, seen]
     with one_blas_thread:
         pull, precision = _pull(state, s, residual, slots[(slots >= 0) & missing])
     pull, precision = pull[seen], precision[seen]

@@ -66,7 +66,7 @@ def warm_start(rows: Floats, labels: Labels | None, settings: Settings) -> State
     rough = (NEAR, 30) if is_wide(len(rows), len(columns)) else (1e-5, 100)
     effort = () if settings.shrinkage == 0 else rough
     if solve(sample, columns, settings, *effort).reason == "collapsed":
-        logger.warning("The fit of the warm-up rows closed in on a few of them, and was held away.")
+        logger.warning("The warm-up rows have no best fit, so the start is a restrained one.")
     if wild := np.flatnonzero((sample.marks == codes.SUSPECT).any(axis=0)).tolist():
         logger.info(
             "Wild values in the warm-up were capped: %s.", listing(map(sample.table.name, wild))

@@ -136,7 +136,9 @@ class Tracker:
         return self._engine
 
     def __setstate__(self, engine: Engine) -> None:
-        self._use(copy.deepcopy(engine))
+        engine = copy.deepcopy(engine)
+        engine.settings = copy.deepcopy(engine.settings)  # a user's policy may have a memory
+        self._use(engine)
 
     def __repr__(self) -> str:
         if self._engine.state is None:
@@ -175,6 +177,8 @@ class Tracker:
             if self._risks:
                 engine.feed_portfolios(self._intake.rows, self._block, learning, self._room)
             return step_of(self._numbers, self._marks, engine.labels, self._risks, time)
+        if isinstance(row, pd.Series) and self._is_history(row):
+            raise InputError("This Series is one asset's history, not a row. Use update_many.")
         table = as_row(row, time)
         block = self._advance(table) if learning else self._score(table)
         return step_of(block.numbers[0], block.marks[0], self._engine.labels, self._risks, time)
@@ -198,9 +202,20 @@ class Tracker:
 
     def _history(self, returns: Any) -> Table:
         labels = self._engine.labels or ()
-        if isinstance(returns, pd.Series) and len(labels) > 1 and returns.index.isin(labels).any():
+        by_position = labels == (0,)  # as an unnamed Series leaves them
+        if isinstance(returns, pd.Series) and not by_position and self._names_assets(returns):
             raise InputError("This Series is one row, with a value for each asset. Use update.")
         return as_history(returns)
+
+    def _names_assets(self, series: "pd.Series[Any]") -> bool:
+        labels = self._engine.labels or ()
+        own_history = len(labels) == 1 and series.name == labels[0]
+        return not own_history and not set(labels).isdisjoint(series.index.tolist())
+
+    def _is_history(self, series: "pd.Series[Any]") -> bool:
+        labels = self._engine.labels or ()
+        dated = isinstance(series.index, pd.DatetimeIndex | pd.PeriodIndex)
+        return bool(labels) and (dated or series.name in labels) and not self._names_assets(series)
 
     def explain(self, row: Any) -> pd.DataFrame:
         """The assets behind a surprise, worst first. Call it before the row is learned.

@@ -32,7 +32,7 @@ def charts(result: Backtest) -> list[Chart]:
     return [
         Chart("backtest", forecasts, partial(_draw_forecasts, result), (1, 2), (11, 4)),
         Chart("var", risk, partial(_draw_risk, result), (n, 1), (11, 3.4 * n), share_x=True),
-    ]
+    ][: 2 if n else 1]
 
 
 def _draw_forecasts(result: Backtest, axes: Any) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from regauge._kernels.threads import one_blas_thread
-from regauge.analysis.baseline import history_of
 from regauge.analysis.compare import Comparison
+from regauge.analysis.history import history_of
 from regauge.analysis.result import Result
 from regauge.analysis.study.audit import equivariance, units
 from regauge.analysis.study.claims import Verdict
