@@ -16,6 +16,7 @@ from regauge.online.archive import File, sync_folder
 logger = logging.getLogger("regauge")
 
 Record = dict[str, Any]
+Mark = dict[str, Any]
 _TAIL = 512
 
 
@@ -72,20 +73,30 @@ class Journal:
             with self._opened() as descriptor:
                 os.fsync(descriptor)
 
-    def mark(self, running: bool) -> dict[str, Any] | None:
-        """How far the file has got. While the monitor is `running`, lines may follow unsaved."""
+    def size(self) -> int:
         with self._opened() as descriptor:
-            if not self._regular:
-                return None
-            size = os.fstat(descriptor).st_size
-            return {
-                "path": self._path,
-                "size": size,
-                "tail": crc32(self._tail(size)),
-                "running": running,
-            }
+            return os.fstat(descriptor).st_size
 
-    def has(self, mark: dict[str, Any]) -> bool:
+    def lines(self, size: int) -> Iterator[tuple[int, bytes]]:
+        """The lines within the first `size` bytes, each with its offset."""
+        with self._opened() as descriptor, open(descriptor, "rb", closefd=False) as stream:
+            at = stream.seek(0)
+            while at < size and (line := stream.readline(size - at)):
+                yield at, line
+                at += len(line)
+
+    def mark(self, running: bool, start: int = 0, size: int | None = None) -> Mark | None:
+        """How far the file has got, and the `start` of the monitor's unbroken run of lines.
+
+        While the monitor is `running`, lines may follow unsaved.
+        """
+        size = self.size() if size is None else size
+        if not self._regular:
+            return None
+        tail = crc32(self._tail(size))
+        return {"path": self._path, "start": start, "size": size, "tail": tail, "running": running}
+
+    def has(self, mark: Mark) -> bool:
         """Whether this is still the file that was marked, and not one that took its place."""
         now = self.mark(False)
         return (

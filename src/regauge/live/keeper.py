@@ -10,6 +10,7 @@ from pathlib import Path
 from regauge.errors import InputError
 from regauge.live.journal import Journal
 from regauge.live.memory import Memory
+from regauge.live.seam import take_up
 from regauge.live.store import Store
 from regauge.online.archive import File, is_state
 from regauge.online.tracker import Tracker
@@ -89,22 +90,18 @@ class Keeper:
                 "monitor on it, and send the rows since then again."
             )
         memory, output, store = self.memory, self.output, self._store
-        mark = memory.output
-        if output and mark and (mark["running"] or self._rewound) and output.has(mark):
-            memory.output = mark = mark | {"running": True}
-        else:
-            if output:
-                output.end_line()
-                output.sync()
-            memory.output, mark = output.mark(True) if output else None, None
+        if output:
+            memory.output = take_up(output, memory.output, memory.ledger)
+        elif memory.output:  # Kept for a later run that has the file again.
+            memory.output |= {"running": False}
         if store and self._fresh:
             store.start_over(memory)
         elif store:
             if self._rewound:
                 store.set_aside()
             store.save(memory)
-        if output and mark:
-            output.cut(mark["size"])
+        if output and memory.output:
+            output.cut(memory.output["size"])
         self._begun = True
 
     def flush(self) -> None:
@@ -121,7 +118,9 @@ class Keeper:
         start = time.monotonic()
         for journal in self._journals:
             journal.sync()
-        self.memory.output = self.output.mark(running) if self.output else None
+        if self.output and (mark := self.memory.output):
+            truncated = not self.output.has(mark)
+            self.memory.output = self.output.mark(running, 0 if truncated else mark["start"])
         if self._store:
             self._store.save(self.memory)
         now = time.monotonic()

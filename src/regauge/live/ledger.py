@@ -55,6 +55,9 @@ class Ledger:
         self.last, self.rows = tick, self.rows + 1
         _remember(self.digests, tick, digest_of(values))
 
+    def is_new(self, tick: int) -> bool:
+        return self.last is None or tick > self.last
+
     def is_forgotten(self, tick: int) -> bool:
         """Whether a time that is not new lies before all the rows that are known by value."""
         return tick < next(iter(self.digests), tick + 1)

@@ -42,6 +42,18 @@ class Memory:
         ledger, regime = Ledger.restored(saved["ledger"]), Regime(saved["regime"])
         return cls(tracker, ledger, regime, saved["reading"], saved["output"])
 
+    def supersede(self, old: Self) -> None:
+        """Take over the output of a state that is given up, to drop its later rows from it."""
+        own, self.output = self.output, None
+        if old.output is None:
+            return
+        ticks = (old.output.get("given_up"), *old.ledger.digests)
+        later = [tick for tick in ticks if tick is not None and self.ledger.is_new(tick)]
+        self.output = old.output | {
+            "given_up": min(later, default=None),
+            "checkpoint": None if own is None or "given_up" in own else own,
+        }
+
     def inherit(self, options: ReadOptions, labels: list[Any]) -> None:
         """Keep what these options say about the values, which were read as `labels`."""
         given: dict[str, Any] = dict(options)

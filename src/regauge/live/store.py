@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -71,6 +72,14 @@ class Store:
 
     def start_over(self, memory: Memory) -> None:
         """Save a state that does not descend from the checkpoints."""
+        if memory.ledger.rows and self.file.exists():
+            with suppress(InputError):  # A damaged state vouches for no lines.
+                old = Memory.load(self.file, None)
+                shared = set(old.tracker.engine.labels or ()) & set(
+                    memory.tracker.engine.labels or ()
+                )
+                if shared and old.ledger.dated == memory.ledger.dated:
+                    memory.supersede(old)
         self.set_aside()
         for path in checkpoints(self.file).values():
             path.unlink()
@@ -88,14 +97,15 @@ class Store:
 
     def before(self, when: object, options: Options) -> Memory:
         """The latest sound checkpoint that has not seen the row at `when`. No file changes."""
-        latest, earliest = None, None
+        newest, earliest = None, None
         for path in self.file, *reversed(checkpoints(self.file).values()):
             try:
-                ledger = Memory.load(path, None).ledger
+                seen = Memory.load(path, None)
             except InputError as error:
                 logger.warning("Passed over: %s", str(error).partition(". ")[0])
                 continue
-            latest = latest or ledger
+            newest = newest or seen
+            ledger, latest = seen.ledger, newest.ledger
             time = as_time(when, Clock({}, numbered=latest.dated is False))
             if latest.dated == isinstance(time, int):
                 wanted = "date" if latest.dated else "row's number"
@@ -109,6 +119,7 @@ class Store:
                 if following is None or following < tick_of(time):
                     memory.ledger.resume_by = ledger.last if following is None else following
             memory.ledger.dated = latest.dated
+            memory.supersede(newest)
             return memory
         found = f"the earliest ends at {earliest}" if earliest else "it has none"
         raise InputError(
