@@ -175,3 +175,17 @@ def test_python_takes_any_iterable(prices):
         monitor.update([0.0, 0.1])
     with pytest.raises(rg.InputError, match="looks like prices"), rg.Monitor() as monitor:
         monitor.update(prices.iloc[0])
+
+
+@pytest.mark.parametrize("piped", [True, False])
+@pytest.mark.parametrize("choice", [["--first", "3"], ["--columns", "A,B,C"]])
+def test_a_chosen_asset_may_leave(monitor, prices, choice, piped):
+    def send(table, *args):
+        table.to_csv("f.csv")
+        return monitor(*args, stdin=table.to_csv()) if piped else monitor("f.csv", *args)
+
+    send(prices[:80], *choice)
+    run = send(prices[80:85].drop(columns="C"))
+    assert (run.code, [record["n_assets"] for record in run.records]) == (0, [2] * 5)
+    assert "no asset 'A'" in send(prices[85:90][["D"]]).err
+    assert "no asset 'Z'" in send(prices[85:90], "--columns", "A,Z").err

@@ -105,7 +105,7 @@ class CsvLines:
             raise
         # The lines are judged one by one later, so what is amiss with these is not said twice.
         trial = replace(report, damaged={}, notices=[])
-        choice = Choice(report.options.get("columns"))
+        choice = Choice(report.options.get("columns"), report.known or ())
         sample = read_panel(table, stem, True, choice.select, trial)
         if patient and quiet[0].rstrip(b" ,;").count(table.delimiter.encode()) >= len(table.names):
             raise wait

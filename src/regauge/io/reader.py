@@ -91,7 +91,7 @@ def read_values(
     reports = [Report(source_name(cast(Source, each)), options, known=known) for each in sources]
     name = reports[0].source
     whole = Report(name if len(reports) == 1 else f"{name} and {len(reports) - 1} more", options)
-    choice = Choice(options.get("columns"))
+    choice = Choice(options.get("columns"), known or ())
     panels = [
         _read_one(cast(Source, each), len(sources) == 1, choice.select, report)
         for each, report in zip(sources, reports, strict=True)
@@ -105,6 +105,8 @@ class Choice:
     """The assets that the user named, and all those met so far."""
 
     names: Sequence[str] | None
+    known: Collection[str] = ()
+    """A monitor's assets. They may leave its input, though not all at once."""
     met: dict[str, None] = field(default_factory=dict)
 
     def select(self, labels: list[str]) -> list[int]:
@@ -115,13 +117,18 @@ class Choice:
         return [positions[name] for name in self._wanted() if name in positions]
 
     def check(self, report: Report) -> None:
-        for name in self._wanted():
-            if name not in self.met:
+        wanted = self._wanted()
+        excused = self.known if any(name in self.met for name in wanted) else ()
+        for name in wanted:
+            if name not in self.met and name not in excused:
                 raise report.error(f"no asset {name!r} for --columns. {suggest(name, [*self.met])}")
 
     def _wanted(self) -> list[str]:
         """The names, with "A,B" as two unless an asset is called that."""
-        groups = ([name] if name in self.met else name.split(",") for name in self.names or ())
+        groups = (
+            [name] if name in self.met or name in self.known else name.split(",")
+            for name in self.names or ()
+        )
         return list(dict.fromkeys(name.strip() for group in groups for name in group if name))
 
 
