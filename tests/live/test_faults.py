@@ -191,3 +191,36 @@ def test_inspect_explains_a_state(monitor, lines, capfd):
     assert (facts["feed"]["last"], facts["settings"]["half_life"]) == (lines[-1][:10], "inf")
     assert main(["inspect", "s"]) == 0
     assert "kind=prices" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("piped", [True, False])
+@pytest.mark.parametrize(
+    ("text", "code", "statuses"),
+    [
+        ("date,A,B,C,D\n2024-01-02,,,,\n", 0, ["empty"]),
+        ("DATE,A\n2024-01-02,.\n", 0, ["empty"]),
+        ("DATE,A\n20240102,.\n", 0, ["empty"]),
+        ("date;A;B\n2024-01-02;NA;NA\n2024-01-03;;\n", 0, ["empty"] * 2),
+        ("date,A,B,C,D\n", 0, []),
+        ("Daily prices\n\ndate,A,B\n", 0, []),
+        ("date,X,Y\n2024-01-02,,\n", 2, []),
+        ("date,A,B\nToo many requests\n", 2, []),
+        ("Closed on\n2024-01-02,\n", 2, []),
+        ("<html>date,A,B</html>\n", 2, []),
+    ],
+)
+def test_a_day_without_values(monitor, lines, text, code, statuses, piped):
+    monitor(stdin="".join(lines[:70]))
+    Path("f.csv").write_text(text)
+    run = monitor(stdin=text) if piped else monitor("f.csv")
+    assert (run.code, [record["status"] for record in run.records]) == (code, statuses)
+
+
+def test_a_file_without_rows_must_have_the_feeds_header(monitor, lines):
+    Path("header.csv").write_text(lines[0])
+    assert monitor("header.csv").code == 2
+    monitor(stdin="".join(lines[:70]))
+    for text in "date,X,Y\n", "Too many requests\n", "":
+        Path("f.csv").write_text(text)
+        assert monitor("f.csv").code == 2
+    assert len(monitor("header.csv", "prices.csv").records) == len(lines) - 70

@@ -10,8 +10,8 @@ import pyarrow as pa
 from regauge.errors import InputError
 from regauge.io.body import Body
 from regauge.io.cells import is_number
-from regauge.io.head import Row, find_data, find_delimiter
-from regauge.io.header import find_header
+from regauge.io.head import Row, find_data, find_delimiter, is_holiday
+from regauge.io.header import find_header, is_header_of
 from regauge.io.options import listed
 from regauge.io.report import Report, shown
 from regauge.io.source import arrow_copy
@@ -25,6 +25,10 @@ _PADDING = re.compile(r'("[^"\n]*")|^ +| +(?=[ \r\n]|\Z)', re.MULTILINE)
 
 class NoRowsError(InputError):
     """Text without data. On a feed, they may yet come."""
+
+
+class OnlyHeaderError(NoRowsError):
+    """The header of a monitor's feed and no more: there is nothing new."""
 
 
 def read_delimited(data: pa.Buffer, report: Report) -> Table:
@@ -48,6 +52,8 @@ def read_delimited(data: pa.Buffer, report: Report) -> Table:
             break
     if found is None and starts and starts[-1] + 1 < len(lines):
         raise report.error("a quote is never closed. Correct the line.", starts[-1] + 1)
+    if found is None and len(lines) < reach:
+        found = _quiet_day(rows, skip, report)
     if found is None:
         raise NoRowsError(
             f"{report.source}: has no rows of numbers; it starts with {shown(lines[0].strip())}. "
@@ -76,6 +82,18 @@ def read_delimited(data: pa.Buffer, report: Report) -> Table:
     cells, ragged = body.cells(sample, header.names, report)
     numbers = range(line, line + cells.num_rows)
     return Table(cells, header.names, header.owners, numbers, sample, delimiter, ragged)
+
+
+def _quiet_day(rows: list[Row], skip: int, report: Report) -> int | None:
+    """Where a holiday's row is, counted from `skip`, if it is all that a monitor is given."""
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    if not (report.known and filled):
+        return None
+    *above, last = filled
+    if is_header_of(rows[last], report.known):
+        raise OnlyHeaderError(f"{report.source}: has a header, but no rows.")
+    headed = not above or any(is_header_of(rows[at], report.known) for at in above)
+    return last - skip if headed and last >= skip and is_holiday(rows[last]) else None
 
 
 def _first_lines(data: pa.Buffer, count: int) -> list[str]:

@@ -51,6 +51,11 @@ def find_data(rows: list[Row], last_try: bool) -> int | None:
     return None
 
 
+def is_holiday(row: Row) -> bool:
+    """Whether a row is a date without any value."""
+    return len(row) > 1 and is_date(row[0]) and all(map(is_missing, row[1:]))
+
+
 def _date_position(row: Row) -> int | None:
     # Dates further inside a wide table are found later; its rows pass as plain ones here.
     ends = range(len(row)) if len(row) <= 8 else (0, 1, 2, 3, len(row) - 2, len(row) - 1)

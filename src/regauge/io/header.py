@@ -1,6 +1,7 @@
 """Which of the rows above the data name its columns."""
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from regauge.io.cells import clean_label, is_missing, is_number
@@ -53,6 +54,17 @@ def is_header(cells: Row, names: list[str]) -> bool:
     return shared >= min(2, len(names)) and not any(
         is_date(cell) or (is_number(cell) and not cell.isdecimal()) for cell in cells
     )
+
+
+def is_header_of(cells: Row, assets: Collection[str]) -> bool:
+    """Whether a line with no numbers below it is the header of a feed of these assets."""
+    names, owners = split_labels(list(map(clean_label, cells)))
+    words = list(map(fold, names))
+    dated = not words[0] or any(word in DATE_NAMES for word in words)
+    shared = sum(label in assets for label in owners or names)
+    if dated:
+        return shared > 0 or (owners is None and not _BEST.isdisjoint(words))
+    return shared > 0 and shared >= len(names) - 1
 
 
 def are_fields(labels: list[str]) -> bool:

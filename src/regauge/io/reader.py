@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Unpack, cast
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from regauge.errors import InputError
 from regauge.io.binary import read_parquet, read_workbook
-from regauge.io.delimited import read_delimited
+from regauge.io.delimited import OnlyHeaderError, read_delimited
 from regauge.io.kind import find_kind, judge, log_returns
 from regauge.io.layout import Select, read_panel
 from regauge.io.options import Kind, ReadOptions, checked, listed, suggest
@@ -92,12 +93,15 @@ def read_values(
     name = reports[0].source
     whole = Report(name if len(reports) == 1 else f"{name} and {len(reports) - 1} more", options)
     choice = Choice(options.get("columns"), known or ())
-    panels = [
-        _read_one(cast(Source, each), len(sources) == 1, choice.select, report)
-        for each, report in zip(sources, reports, strict=True)
-    ]
+    panels, filled = [], []
+    for each, report in zip(sources, reports, strict=True):
+        with suppress(OnlyHeaderError):
+            panels.append(_read_one(cast(Source, each), len(sources) == 1, choice.select, report))
+            filled.append(report)
+    if not panels:
+        return Panel(np.empty((0, 0)), [], np.empty(0), None), [*reports, whole]
     choice.check(whole)
-    return _combine(panels, reports, choice, whole), [*reports, whole]
+    return _combine(panels, filled, choice, whole), [*reports, whole]
 
 
 @dataclass

@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 
 from regauge.errors import InputError
-from regauge.io.delimited import NoRowsError
+from regauge.io.delimited import NoRowsError, OnlyHeaderError
 from regauge.io.json_lines import JsonLines
 from regauge.io.lines import CsvLines, Row
 from regauge.io.options import ReadOptions
@@ -100,12 +100,13 @@ class LineFeed:
         else:
             try:
                 self._read = CsvLines(head, self._stem, report, complete)
-            except NoRowsError:
+            except NoRowsError as error:
                 for line, damage in sorted(report.damaged.items()):
                     damaged.append(self._placed(_damage(damage.message, head[line - 1])))
                     head[line - 1] = b""
                 # A header alone is a feed that has nothing new.
-                if complete and sum(bool(line.strip()) for line in head) > 1:
+                alone = isinstance(error, OnlyHeaderError)
+                if complete and not alone and sum(bool(line.strip()) for line in head) > 1:
                     raise
                 self._waiting = [] if last else head
                 return []
