@@ -189,3 +189,18 @@ def test_a_chosen_asset_may_leave(monitor, prices, choice, piped):
     assert (run.code, [record["n_assets"] for record in run.records]) == (0, [2] * 5)
     assert "no asset 'A'" in send(prices[85:90][["D"]]).err
     assert "no asset 'Z'" in send(prices[85:90], "--columns", "A,Z").err
+
+
+def test_an_asset_that_joins_with_its_history_is_no_revision(monitor, prices):
+    def statuses(table):
+        table.to_csv("f.csv")
+        return [record["status"] for record in monitor("f.csv").records]
+
+    table = prices[["A", "C", "D", "B"]][:100].copy()
+    statuses(table.iloc[:80, :3])
+    assert "revised" not in statuses(table)
+    assert statuses(table) == []
+    for row, column in (10, 2), (85, 3), (90, 3):  # The last fills a gap.
+        table.iloc[row, column] = 101.5
+        assert statuses(table) == ["revised"]
+        assert statuses(table) == []

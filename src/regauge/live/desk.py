@@ -131,7 +131,8 @@ class Desk:
                 self._previous = tick
             return self.reject(Damage(what, as_text(row.source)), time)
         self._previous = tick
-        differs = known is not None and known != digest_of(values)
+        compared = ledger.as_learned(tick, values)
+        differs = known is not None and known != digest_of(compared)
         if differs and self._by_position:
             raise InputError(
                 f"The input has no dates, so its rows are known by their place, and row {time} is "
@@ -139,7 +140,7 @@ class Desk:
             )
         if ledger.kind == "prices":
             self._follow_prices(tick, values)
-        if not (differs and self._is_news(tick, values.tobytes())):
+        if not (differs and self._is_news(tick, compared.tobytes())):
             return self._skip()
         if self._revising:  # A split restates the whole history, which is one piece of news.
             self.rows["revised"] += 1

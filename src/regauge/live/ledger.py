@@ -1,6 +1,7 @@
 """Which rows a monitor has taken, so that none is lost or counted twice."""
 
 import math
+from bisect import bisect_right
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -46,6 +47,8 @@ class Ledger:
     """After a rewind, an input that starts later than this would leave rows out."""
     prices: Floats = field(default_factory=lambda: np.empty(0))
     """Each asset's latest, in the tracker's columns."""
+    joined: list[int] = field(default_factory=list)
+    """For each column, the first row that was learned with it."""
     digests: OrderedDict[int, int] = field(default_factory=OrderedDict)
     faults: OrderedDict[int, int] = field(default_factory=OrderedDict)
 
@@ -53,7 +56,15 @@ class Ledger:
         if self.first is None:
             self.first = tick
         self.last, self.rows = tick, self.rows + 1
+        if len(values) > len(self.joined):
+            self.joined += [tick] * (len(values) - len(self.joined))
         _remember(self.digests, tick, digest_of(values))
+
+    def as_learned(self, tick: int, values: Floats) -> Floats:
+        """An old row without the assets that joined later, and may have brought their history."""
+        if self.joined and tick < self.joined[-1]:
+            return values[: bisect_right(self.joined, tick)]
+        return values
 
     def is_new(self, tick: int) -> bool:
         return self.last is None or tick > self.last
@@ -80,6 +91,7 @@ class Ledger:
 
     def saved(self) -> dict[str, Any]:
         return vars(self) | {
+            "joined": np.array(self.joined, np.int64),
             "digests": np.array([list(self.digests), list(self.digests.values())], np.int64),
             "faults": np.array(list(self.faults), np.int64),
         }
@@ -87,6 +99,7 @@ class Ledger:
     @classmethod
     def restored(cls, saved: dict[str, Any]) -> Self:
         ledger = cls(**saved)
+        ledger.joined = saved["joined"].tolist()
         ledger.digests = OrderedDict(zip(*saved["digests"].tolist(), strict=True))
         ledger.faults = OrderedDict.fromkeys(saved["faults"].tolist(), 0)
         return ledger
