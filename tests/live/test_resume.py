@@ -204,3 +204,23 @@ def test_an_asset_that_joins_with_its_history_is_no_revision(monitor, prices):
         table.iloc[row, column] = 101.5
         assert statuses(table) == ["revised"]
         assert statuses(table) == []
+
+
+@pytest.mark.parametrize(
+    ("spelling", "args"),
+    [
+        ("%d/%m/%Y", []),
+        ("%m/%d/%Y", []),
+        ("%Y-%d-%m", ["--date-format", "%Y-%d-%m"]),
+        ("%d_%m_%Y", ["--date-format", "%d_%m_%Y"]),
+    ],
+)
+def test_a_rewind_takes_the_feeds_spelling_of_dates(monitor, prices, spelling, args):
+    at, day = next((i, t) for i, t in enumerate(prices.index) if i > 70 and t.month != t.day <= 12)
+    for stop in at, at + 5:
+        prices[:stop].to_csv("f.csv", date_format=spelling)
+        monitor("f.csv", *args)
+    iso = str(day.date())
+    for when in iso, iso if spelling.startswith("%Y") else day.strftime(spelling):
+        records = monitor("f.csv", "--rewind", when).records
+        assert (len(records), records[0]["time"]) == (5, iso)

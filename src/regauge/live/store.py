@@ -8,9 +8,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from regauge.errors import InputError
-from regauge.io.clock import Clock
 from regauge.live.memory import Memory
-from regauge.live.times import as_time, tick_of
+from regauge.live.times import as_time_in, tick_of
 from regauge.online.archive import File, is_state, remove_drafts
 from regauge.settings import Options
 
@@ -106,7 +105,7 @@ class Store:
                 continue
             newest = newest or seen
             ledger, latest = seen.ledger, newest.ledger
-            time = as_time(when, Clock({}, numbered=latest.dated is False))
+            time = as_time_in(when, newest.reading, numbered=latest.dated is False)
             if latest.dated == isinstance(time, int):
                 wanted = "date" if latest.dated else "row's number"
                 raise InputError(f"--rewind takes a {wanted} here, not {when!r}.")

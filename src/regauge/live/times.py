@@ -8,6 +8,8 @@ import pandas as pd
 
 from regauge.errors import InputError
 from regauge.io.clock import EPOCH, Clock, Time
+from regauge.io.dates import ISO
+from regauge.io.options import DATE_FORMAT_WORDS, ReadOptions
 
 _TICK = timedelta(microseconds=1)
 _MIDNIGHT = time()
@@ -24,6 +26,17 @@ def as_time(value: object, clock: Clock) -> Time:
     if isinstance(value, str) and (found := clock(value)) is not None:
         return found
     raise InputError(f"{value!r} is not a time. Give a date like 2024-01-31, or a row's number.")
+
+
+def as_time_in(value: object, reading: ReadOptions, numbered: bool) -> Time:
+    """`as_time`, which also knows how a feed spells its dates. ISO 8601 keeps its meaning."""
+    if isinstance(value, str) and not numbered and not ISO.fullmatch(value.strip()):
+        spelling = reading.copy()
+        if spelling.get("date_format") in DATE_FORMAT_WORDS:
+            del spelling["date_format"]  # 20240131 must not become a Unix time.
+        if isinstance(found := Clock(spelling)(value), datetime):
+            return found
+    return as_time(value, Clock({}, numbered))
 
 
 def tick_of(time: Time) -> int:
