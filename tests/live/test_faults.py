@@ -224,3 +224,17 @@ def test_a_file_without_rows_must_have_the_feeds_header(monitor, lines):
         Path("f.csv").write_text(text)
         assert monitor("f.csv").code == 2
     assert len(monitor("header.csv", "prices.csv").records) == len(lines) - 70
+
+
+def test_an_asset_that_is_named_by_its_file(monitor, prices):
+    bars = prices[["A", "C"]].set_axis(["Open", "Close"], axis=1)
+    bars[:80].to_csv("aapl_0101.csv")
+    bars[:81].to_csv("aapl_0102.csv")
+    monitor("aapl_0101.csv")
+    run = monitor("aapl_0102.csv")
+    assert (run.code, run.records) == (2, [])
+    assert "taken from the file's name" in run.err
+    os.replace("aapl_0102.csv", "aapl_0101.csv")
+    assert len(monitor("aapl_0101.csv").records) == 1
+    prices[["A"]].to_csv("A.csv")
+    assert "its header" in monitor("A.csv").err

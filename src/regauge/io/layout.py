@@ -126,7 +126,10 @@ def _assets(
         field = table.name(column)
         if len(columns) > 1:
             report.assume("layout", "the columns are fields of one asset")
-        return [column], [field if not stem or (alone and len(columns) == 1) else stem], field
+        if not stem or (alone and len(columns) == 1):
+            return [column], [field], field
+        report.named_by_file.add(stem)
+        return [column], [stem], field
     if not alone and stem and not any(table.names):
         return columns, [stem if len(names) == 1 else f"{stem} {name}" for name in names], ""
     volumes = [j for j in columns if fold(table.names[j]) in VOLUMES]

@@ -41,6 +41,8 @@ class Report:
     known: Collection[str] | None = None
     """The assets of a running monitor. With them, damaged lines are set aside, not refused."""
     damaged: dict[int, Damage] = field(default_factory=dict)
+    named_by_file: set[str] = field(default_factory=set)
+    """The assets that have no name but the file's."""
 
     def assume(self, option: str, what: str) -> None:
         """Record a guess, unless the user settled the matter with `option`."""

@@ -5,6 +5,7 @@ import re
 
 from regauge.errors import InputError
 from regauge.io.lines import Row
+from regauge.io.options import listed
 from regauge.io.panel import Panel
 from regauge.io.report import Damage, Report
 from regauge.live.columns import check_assets
@@ -31,6 +32,13 @@ def accept(monitor: Monitor, sample: Panel, reports: list[Report]) -> Labels | N
     try:
         check_assets(labels or (), engine)
     except InputError as error:
+        if set(sample.labels) <= {name for report in reports for name in report.named_by_file}:
+            raise whole.error(
+                f"names no asset, so {listed(sample.labels)} is taken from the file's name, but "
+                f"the state follows {listed(known_assets(monitor))}. If it is the same asset, "
+                "copy or link the file to the state's name for it, with the same extension. If "
+                "not, give it a state of its own."
+            ) from None
         raise whole.error(str(error)) from None
     if memory.ledger.dated not in (None, dated):
         raise whole.error(
