@@ -238,3 +238,12 @@ def test_an_asset_that_is_named_by_its_file(monitor, prices):
     assert len(monitor("aapl_0101.csv").records) == 1
     prices[["A"]].to_csv("A.csv")
     assert "its header" in monitor("A.csv").err
+
+
+def test_json_lines_in_several_or_packed_files_are_sent_to_a_pipe(monitor, prices):
+    for file in "a.jsonl", "b.jsonl", "c.jsonl.gz":
+        prices.reset_index().to_json(file, orient="records", lines=True, date_format="iso")
+    for files in ["a.jsonl", "b.jsonl"], ["c.jsonl.gz"]:
+        run = monitor(*files)
+        assert run.code == 2
+        assert "one uncompressed file or from a pipe" in run.err

@@ -35,6 +35,11 @@ def read_delimited(data: pa.Buffer, report: Report) -> Table:
     """Split UTF-8 text into a header and cells."""
     if not re.search(rb"\S", data):
         raise NoRowsError(f"{report.source}: is empty. Export or download it again.")
+    if report.known is not None and re.match(rb'\s*\{\s*"', data):
+        raise report.error(
+            "holds JSON. JSON Lines are read from one uncompressed file or from a pipe, so pipe "
+            "them in, oldest first: zcat -f FILE... | regauge monitor --state STATE."
+        )
     if re.match(rb'\s*(<(!doctype|html|\?xml|head|table)|\{\s*"|\[\s*[{\[])', data, re.IGNORECASE):
         raise report.error("holds HTML, XML or JSON, not a table. Export it as CSV.")
     header_line = report.options.get("header_line")
