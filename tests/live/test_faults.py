@@ -247,3 +247,14 @@ def test_json_lines_in_several_or_packed_files_are_sent_to_a_pipe(monitor, price
         run = monitor(*files)
         assert run.code == 2
         assert "one uncompressed file or from a pipe" in run.err
+
+
+def test_a_second_table_of_the_same_dates_is_only_a_notice(monitor, lines):
+    Path("f.csv").write_text("".join([*lines[:50], "\n\n  Equal weights\n", *lines[:50]]))
+    run = monitor("f.csv")
+    assert "left out what follows the table" in run.err
+    assert (len(run.records), "rejected" in run.err) == (49, False)
+    Path("f.csv").write_text("".join([*lines[:50], "\n\n  Equal weights\n", *lines[:51]]))
+    assert [record["status"] for record in monitor("f.csv").records] == ["rejected"]
+    Path("f.csv").write_text("".join([*lines[:50], lines[50][:15] + "\n"]))
+    assert [record["status"] for record in monitor("f.csv").records] == ["rejected"]

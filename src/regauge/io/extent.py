@@ -55,7 +55,8 @@ def data_rows(
         where = report.span(table.lines[row], table.lines[last])
         start = shown(" ".join(filter(None, cells)))
         report.notice(f"left out what follows the table ({where}), which starts with {start}")
-        if len(later) and report.known is not None:  # New rows may be among them.
+        if len(later) and report.known is not None and not _repeats(table, key, rows, row):
+            # New rows may be among them.
             what = f"seems to start another table, so {where} are not read. If not, remove it."
             report.refuse(report.error(what, table.lines[row]), table.lines[row], cells)
         rows = rows[rows < row]
@@ -93,6 +94,15 @@ def _starts_a_table(table: Table, row: int, resumes: int, after_gap: bool) -> bo
         and not any(is_number(cell) or is_date(cell) for cell in cells)
         for cells in between
     )
+
+
+def _repeats(table: Table, key: int, rows: NDArray[np.int64], row: int) -> bool:
+    """Whether the rows below `row` go over dates from above it, as a second table does."""
+    dates = table.cells.column(key)
+    above, below = (
+        set(dates.take(part).to_pylist()) for part in (rows[rows < row], rows[rows > row])
+    )
+    return len(below) > 1 and below <= above  # One date may go on, with later hours or more assets.
 
 
 def _is_damaged_data(cells: list[str], key: int, after_gap: bool) -> bool:
