@@ -191,3 +191,70 @@ def test_inspect_explains_a_state(monitor, lines, capfd):
     assert (facts["feed"]["last"], facts["settings"]["half_life"]) == (lines[-1][:10], "inf")
     assert main(["inspect", "s"]) == 0
     assert "kind=prices" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("piped", [True, False])
+@pytest.mark.parametrize(
+    ("text", "code", "statuses"),
+    [
+        ("date,A,B,C,D\n2024-01-02,,,,\n", 0, ["empty"]),
+        ("DATE,A\n2024-01-02,.\n", 0, ["empty"]),
+        ("DATE,A\n20240102,.\n", 0, ["empty"]),
+        ("date;A;B\n2024-01-02;NA;NA\n2024-01-03;;\n", 0, ["empty"] * 2),
+        ("date,A,B,C,D\n", 0, []),
+        ("Daily prices\n\ndate,A,B\n", 0, []),
+        ("date,X,Y\n2024-01-02,,\n", 2, []),
+        ("date,A,B\nToo many requests\n", 2, []),
+        ("Closed on\n2024-01-02,\n", 2, []),
+        ("<html>date,A,B</html>\n", 2, []),
+    ],
+)
+def test_a_day_without_values(monitor, lines, text, code, statuses, piped):
+    monitor(stdin="".join(lines[:70]))
+    Path("f.csv").write_text(text)
+    run = monitor(stdin=text) if piped else monitor("f.csv")
+    assert (run.code, [record["status"] for record in run.records]) == (code, statuses)
+
+
+def test_a_file_without_rows_must_have_the_feeds_header(monitor, lines):
+    Path("header.csv").write_text(lines[0])
+    assert monitor("header.csv").code == 2
+    monitor(stdin="".join(lines[:70]))
+    for text in "date,X,Y\n", "Too many requests\n", "":
+        Path("f.csv").write_text(text)
+        assert monitor("f.csv").code == 2
+    assert len(monitor("header.csv", "prices.csv").records) == len(lines) - 70
+
+
+def test_an_asset_that_is_named_by_its_file(monitor, prices):
+    bars = prices[["A", "C"]].set_axis(["Open", "Close"], axis=1)
+    bars[:80].to_csv("aapl_0101.csv")
+    bars[:81].to_csv("aapl_0102.csv")
+    monitor("aapl_0101.csv")
+    run = monitor("aapl_0102.csv")
+    assert (run.code, run.records) == (2, [])
+    assert "taken from the file's name" in run.err
+    os.replace("aapl_0102.csv", "aapl_0101.csv")
+    assert len(monitor("aapl_0101.csv").records) == 1
+    prices[["A"]].to_csv("A.csv")
+    assert "its header" in monitor("A.csv").err
+
+
+def test_json_lines_in_several_or_packed_files_are_sent_to_a_pipe(monitor, prices):
+    for file in "a.jsonl", "b.jsonl", "c.jsonl.gz":
+        prices.reset_index().to_json(file, orient="records", lines=True, date_format="iso")
+    for files in ["a.jsonl", "b.jsonl"], ["c.jsonl.gz"]:
+        run = monitor(*files)
+        assert run.code == 2
+        assert "one uncompressed file or from a pipe" in run.err
+
+
+def test_a_second_table_of_the_same_dates_is_only_a_notice(monitor, lines):
+    Path("f.csv").write_text("".join([*lines[:50], "\n\n  Equal weights\n", *lines[:50]]))
+    run = monitor("f.csv")
+    assert "left out what follows the table" in run.err
+    assert (len(run.records), "rejected" in run.err) == (49, False)
+    Path("f.csv").write_text("".join([*lines[:50], "\n\n  Equal weights\n", *lines[:51]]))
+    assert [record["status"] for record in monitor("f.csv").records] == ["rejected"]
+    Path("f.csv").write_text("".join([*lines[:50], lines[50][:15] + "\n"]))
+    assert [record["status"] for record in monitor("f.csv").records] == ["rejected"]

@@ -175,3 +175,52 @@ def test_python_takes_any_iterable(prices):
         monitor.update([0.0, 0.1])
     with pytest.raises(rg.InputError, match="looks like prices"), rg.Monitor() as monitor:
         monitor.update(prices.iloc[0])
+
+
+@pytest.mark.parametrize("piped", [True, False])
+@pytest.mark.parametrize("choice", [["--first", "3"], ["--columns", "A,B,C"]])
+def test_a_chosen_asset_may_leave(monitor, prices, choice, piped):
+    def send(table, *args):
+        table.to_csv("f.csv")
+        return monitor(*args, stdin=table.to_csv()) if piped else monitor("f.csv", *args)
+
+    send(prices[:80], *choice)
+    run = send(prices[80:85].drop(columns="C"))
+    assert (run.code, [record["n_assets"] for record in run.records]) == (0, [2] * 5)
+    assert "no asset 'A'" in send(prices[85:90][["D"]]).err
+    assert "no asset 'Z'" in send(prices[85:90], "--columns", "A,Z").err
+
+
+def test_an_asset_that_joins_with_its_history_is_no_revision(monitor, prices):
+    def statuses(table):
+        table.to_csv("f.csv")
+        return [record["status"] for record in monitor("f.csv").records]
+
+    table = prices[["A", "C", "D", "B"]][:100].copy()
+    statuses(table.iloc[:80, :3])
+    assert "revised" not in statuses(table)
+    assert statuses(table) == []
+    for row, column in (10, 2), (85, 3), (90, 3):  # The last fills a gap.
+        table.iloc[row, column] = 101.5
+        assert statuses(table) == ["revised"]
+        assert statuses(table) == []
+
+
+@pytest.mark.parametrize(
+    ("spelling", "args"),
+    [
+        ("%d/%m/%Y", []),
+        ("%m/%d/%Y", []),
+        ("%Y-%d-%m", ["--date-format", "%Y-%d-%m"]),
+        ("%d_%m_%Y", ["--date-format", "%d_%m_%Y"]),
+    ],
+)
+def test_a_rewind_takes_the_feeds_spelling_of_dates(monitor, prices, spelling, args):
+    at, day = next((i, t) for i, t in enumerate(prices.index) if i > 70 and t.month != t.day <= 12)
+    for stop in at, at + 5:
+        prices[:stop].to_csv("f.csv", date_format=spelling)
+        monitor("f.csv", *args)
+    iso = str(day.date())
+    for when in iso, iso if spelling.startswith("%Y") else day.strftime(spelling):
+        records = monitor("f.csv", "--rewind", when).records
+        assert (len(records), records[0]["time"]) == (5, iso)

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Unpack, cast
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from regauge.errors import InputError
 from regauge.io.binary import read_parquet, read_workbook
-from regauge.io.delimited import read_delimited
+from regauge.io.delimited import OnlyHeaderError, read_delimited
 from regauge.io.kind import find_kind, judge, log_returns
 from regauge.io.layout import Select, read_panel
 from regauge.io.options import Kind, ReadOptions, checked, listed, suggest
@@ -91,13 +92,16 @@ def read_values(
     reports = [Report(source_name(cast(Source, each)), options, known=known) for each in sources]
     name = reports[0].source
     whole = Report(name if len(reports) == 1 else f"{name} and {len(reports) - 1} more", options)
-    choice = Choice(options.get("columns"))
-    panels = [
-        _read_one(cast(Source, each), len(sources) == 1, choice.select, report)
-        for each, report in zip(sources, reports, strict=True)
-    ]
+    choice = Choice(options.get("columns"), known or ())
+    panels, filled = [], []
+    for each, report in zip(sources, reports, strict=True):
+        with suppress(OnlyHeaderError):
+            panels.append(_read_one(cast(Source, each), len(sources) == 1, choice.select, report))
+            filled.append(report)
+    if not panels:
+        return Panel(np.empty((0, 0)), [], np.empty(0), None), [*reports, whole]
     choice.check(whole)
-    return _combine(panels, reports, choice, whole), [*reports, whole]
+    return _combine(panels, filled, choice, whole), [*reports, whole]
 
 
 @dataclass
@@ -105,6 +109,8 @@ class Choice:
     """The assets that the user named, and all those met so far."""
 
     names: Sequence[str] | None
+    known: Collection[str] = ()
+    """A monitor's assets. They may leave its input, though not all at once."""
     met: dict[str, None] = field(default_factory=dict)
 
     def select(self, labels: list[str]) -> list[int]:
@@ -115,13 +121,18 @@ class Choice:
         return [positions[name] for name in self._wanted() if name in positions]
 
     def check(self, report: Report) -> None:
-        for name in self._wanted():
-            if name not in self.met:
+        wanted = self._wanted()
+        excused = self.known if any(name in self.met for name in wanted) else ()
+        for name in wanted:
+            if name not in self.met and name not in excused:
                 raise report.error(f"no asset {name!r} for --columns. {suggest(name, [*self.met])}")
 
     def _wanted(self) -> list[str]:
         """The names, with "A,B" as two unless an asset is called that."""
-        groups = ([name] if name in self.met else name.split(",") for name in self.names or ())
+        groups = (
+            [name] if name in self.met or name in self.known else name.split(",")
+            for name in self.names or ()
+        )
         return list(dict.fromkeys(name.strip() for group in groups for name in group if name))
 
 

@@ -2,14 +2,14 @@
 
 import logging
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from regauge.errors import InputError
-from regauge.io.clock import Clock
 from regauge.live.memory import Memory
-from regauge.live.times import as_time, tick_of
+from regauge.live.times import as_time_in, tick_of
 from regauge.online.archive import File, is_state, remove_drafts
 from regauge.settings import Options
 
@@ -71,6 +71,14 @@ class Store:
 
     def start_over(self, memory: Memory) -> None:
         """Save a state that does not descend from the checkpoints."""
+        if memory.ledger.rows and self.file.exists():
+            with suppress(InputError):  # A damaged state vouches for no lines.
+                old = Memory.load(self.file, None)
+                shared = set(old.tracker.engine.labels or ()) & set(
+                    memory.tracker.engine.labels or ()
+                )
+                if shared and old.ledger.dated == memory.ledger.dated:
+                    memory.supersede(old)
         self.set_aside()
         for path in checkpoints(self.file).values():
             path.unlink()
@@ -88,15 +96,16 @@ class Store:
 
     def before(self, when: object, options: Options) -> Memory:
         """The latest sound checkpoint that has not seen the row at `when`. No file changes."""
-        latest, earliest = None, None
+        newest, earliest = None, None
         for path in self.file, *reversed(checkpoints(self.file).values()):
             try:
-                ledger = Memory.load(path, None).ledger
+                seen = Memory.load(path, None)
             except InputError as error:
                 logger.warning("Passed over: %s", str(error).partition(". ")[0])
                 continue
-            latest = latest or ledger
-            time = as_time(when, Clock({}, numbered=latest.dated is False))
+            newest = newest or seen
+            ledger, latest = seen.ledger, newest.ledger
+            time = as_time_in(when, newest.reading, numbered=latest.dated is False)
             if latest.dated == isinstance(time, int):
                 wanted = "date" if latest.dated else "row's number"
                 raise InputError(f"--rewind takes a {wanted} here, not {when!r}.")
@@ -109,6 +118,7 @@ class Store:
                 if following is None or following < tick_of(time):
                     memory.ledger.resume_by = ledger.last if following is None else following
             memory.ledger.dated = latest.dated
+            memory.supersede(newest)
             return memory
         found = f"the earliest ends at {earliest}" if earliest else "it has none"
         raise InputError(
