@@ -73,7 +73,7 @@ def data_findings(statuses: "pd.Series[Any]", marks: pd.DataFrame, duplicates: A
         counts = pd.Series((cells == mark).sum(axis=0), marks.columns)
         if counts.any():
             names = counts[counts > 0].sort_values(ascending=False, kind="stable").index
-            count = len(names) if words.startswith("asset") else counts.sum()
+            count = len(names) if mark in (codes.LISTED, codes.RETIRED) else counts.sum()
             findings.append(f"{count:,} {words} {listing(names, 5)}.")
     outsized = (statuses == "suspect").to_numpy() & ~(cells == codes.SUSPECT).any(axis=1)
     for count, words in (

@@ -137,6 +137,8 @@ def _iterate(
     step: _Map, start: Floats, tol: float, max_iter: int, on_iteration: Callable[[int], object]
 ) -> tuple[Floats, Reason]:
     n, d = step.rows.shape
+    if step.shrinks:  # score each row out of sample, as the tracker does
+        start = np.append(start, np.zeros(n))
     ascends = not step.state.scalars["q_floor"].item()
     recent, eta = deque[float](maxlen=5), start
     plain = _PLAIN_STEPS if is_wide(n, d) else 0
@@ -181,22 +183,19 @@ def solve(
     rows, origin, unit = _standardised(usable_rows(sample, columns, settings))
     n = len(rows)
     step, start = _Map(rows, settings), _start(rows)
-    size, weighted = len(start), np.append(start, np.zeros(n))
-    if settings.shrinkage != 0:  # score each row out of sample, as the tracker does
-        start = weighted
-    elif _is_collinear(step.state, start):
+    if not step.shrinks and _is_collinear(step.state, start):
         raise singular_error(step.state, tuple(sample.table.name(j) for j in columns.tolist()))
     effort = tol, max_iter, on_iteration
     eta, reason = _iterate(step, start, *effort)
-    if step.is_flat and settings.shrinkage == 0:
+    if not step.shrinks and step.is_flat:
         # The result is one plain step from the shrunk fit, whose prior holds gamma back.
-        eta, _ = _iterate(_Map(rows, replace(settings, shrinkage="auto")), weighted, *effort)
+        eta, _ = _iterate(_Map(rows, replace(settings, shrinkage="auto")), start, *effort)
         reason = "gaussian" if reason == "gaussian" else "collapsed"
     elif reason == "collapsed":
         step.state.scalars["q_floor"], step.n_iter = REGULAR_Q_FLOOR, 0
         eta, _ = _iterate(step, start, *effort)
 
-    eta = eta[:size]
+    eta = eta[: len(start)]
     _prepare(sample.state, columns, n)
     unpack(sample.state, in_units(eta, origin, unit))
     if not is_sound(sample.state):

@@ -101,7 +101,7 @@ class Desk:
             if not (np.abs(returns) > LARGEST_VALUE).any():
                 raise
             return self.reject(Damage(str(error), as_text(row.source)), time)
-        record = step._asdict()
+        record = step._asdict()  # `to_dict` and a merge would cost a twentieth of the throughput
         record.update(record.pop("risk"), time=written(time), alerts=found)
         if ledger.kind == "prices" and not ledger.rows and step.status == "empty":
             record["detail"] = "first prices; returns start with the next row"

@@ -109,7 +109,7 @@ class Store:
             if latest.dated == isinstance(time, int):
                 wanted = "date" if latest.dated else "row's number"
                 raise InputError(f"--rewind takes a {wanted} here, not {when!r}.")
-            if ledger.last is not None and ledger.last >= tick_of(time):
+            if not ledger.is_new(tick_of(time)):
                 earliest = ledger.written(ledger.last)
                 continue
             memory = Memory.load(path, options)

@@ -84,8 +84,8 @@ def live_labels(state: State, labels: Labels | None) -> Labels | None:
     return tuple(compress(labels or range(len(live)), live.tolist()))
 
 
-def model_of(state: State, labels: Labels | None, scale: float = 1.0) -> Mixture:
-    """The state's model, with `scale` times the Y of the working gauge."""
+def model_of(state: State, labels: Labels | None) -> Mixture:
+    """The state's model, in the working gauge."""
     s = scalars_of(state)
     m, g, sigma, ridge = _centred(state, s)
     # Where rounding has eaten c - G, gamma is cut back as far as the kernels cut it.
@@ -94,16 +94,16 @@ def model_of(state: State, labels: Labels | None, scale: float = 1.0) -> Mixture
     gamma, root = g / s["spread"], g * math.sqrt(share / s["spread"])
     sigma.flat[:: len(g) + 1] += ridge
     sigma -= root[:, None] * root
-    sigma *= s["inflation"] / scale
+    sigma *= s["inflation"]
     return Mixture.unchecked(
-        Arrays(m - gamma, gamma / scale, sigma),
-        GIG(s["p"], s["a"], s["b"]).scaled(scale),
+        Arrays(m - gamma, gamma, sigma),
+        GIG(s["p"], s["a"], s["b"]),
         live_labels(state, labels),
         codes.FAMILIES[s["family"]],
     )
 
 
-def eta_of(state: State, labels: Labels | None, scale: float = 1.0) -> Eta:
+def eta_of(state: State, labels: Labels | None, scale: float) -> Eta:
     """The state's eta, with `scale` times the Y of the working gauge."""
     s, names = scalars_of(state), live_labels(state, labels)
     m, g, scatter, _ = _centred(state, s)
@@ -173,7 +173,7 @@ def m_step(eta: Eta, family: str = "nig", *, alpha_min: float | str | None = Non
     load_eta(state, eta, labels)
     if not is_sound(state):
         raise InputError("No law has this eta: the sigma that it gives is not positive definite.")
-    return model_of(state, labels, 1 / eta.inverse_y)
+    return model_of(state, labels).rescaled(1 / eta.inverse_y)
 
 
 def singular_error(state: State, labels: Labels | None) -> InputError:

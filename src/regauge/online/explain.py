@@ -24,7 +24,7 @@ def standouts(state: State, row: Floats) -> tuple[Any, Floats, Floats]:
     missing, law = np.isnan(row), GIG(s["p"], s["a"], s["b"])
     columns = ((slots >= 0) & ~missing).nonzero()[0]
     seen, value, y = slots[columns], row[columns], math.exp(law.mean_log)
-    unit = vectors[SCALE, seen] if s["adaptive"] else 1.0
+    unit = vectors[SCALE, seen]
     residual = np.zeros(len(state.precision))
     residual[seen] = (value - vectors[M, seen]) / unit - (y - 1) / s["spread"] * vectors[G, seen]
     with one_blas_thread:

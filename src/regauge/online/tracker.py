@@ -209,8 +209,9 @@ class Tracker:
 
     def _names_assets(self, series: "pd.Series[Any]") -> bool:
         labels = self._engine.labels or ()
-        own_history = len(labels) == 1 and series.name == labels[0]
-        return not own_history and not set(labels).isdisjoint(series.index.tolist())
+        if not labels or (len(labels) == 1 and series.name == labels[0]):
+            return False
+        return not set(labels).isdisjoint(series.index.tolist())
 
     def _is_history(self, series: "pd.Series[Any]") -> bool:
         labels = self._engine.labels or ()
@@ -312,25 +313,26 @@ class Tracker:
     @property
     def model(self) -> Mixture:
         """The law of the next row, in the gauge in which the policy has left it."""
-        return model_of(self._state(), self._engine.labels, self._scale(of_model=True))
+        state = self._state()
+        scale = self._scale() * math.exp(state.scalars["offset"].item())
+        return model_of(state, self._engine.labels).rescaled(scale)
 
     @property
     def eta(self) -> Eta:
         """The running expectations."""
-        return eta_of(self._state(), self._engine.labels, self._scale(of_model=False))
+        return eta_of(self._state(), self._engine.labels, self._scale())
 
-    def _scale(self, of_model: bool) -> float:
+    def _scale(self) -> float:
         s = scalars_of(self._state())
-        offset = math.exp(s["offset"]) if of_model else 1.0
         if abs(s["log_scale"]) < _LARGEST_LOG_SCALE:
-            return math.exp(s["log_scale"]) * offset
+            return math.exp(s["log_scale"])
         warnings.warn(
             f"The scale of Y has drifted to exp({s['log_scale']:.0f}), beyond what floats can work "
             "with, so the result is given in the gauge where the running E[Y] is 1.",
             GaugeWarning,
             stacklevel=3,
         )
-        return float(offset / (1 + s["c"]))
+        return float(1 / (1 + s["c"]))
 
     def _state(self) -> State:
         if self._engine.state is None:
