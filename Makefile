@@ -1,5 +1,7 @@
-# Needs only Python 3.11 or later, and make. The first target that runs sets up .venv.
-PYTHON ?= python3
+# Needs only Python 3.14 or later, and make. The first target that runs sets up .venv, with the
+# Python of .python-version if that is installed: every library has a wheel for it.
+PINNED := python$(shell cat .python-version)
+PYTHON ?= $(shell $(PINNED) -c "" 2>/dev/null && echo $(PINNED) || echo python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 

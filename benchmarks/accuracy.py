@@ -13,7 +13,7 @@ import pandas as pd
 from common import panel, show
 
 import regauge as rg
-from regauge.analysis.sweep import sweep
+from regauge.analysis.parallel import run_jobs
 
 
 def reference_figures(stocks, indices):
@@ -91,7 +91,7 @@ def main(folder):
     stocks = panel(folder, "sp500_returns")
     reference_figures(stocks, panel(folder, "eustockmarkets_prices"))
     hidden_cells(stocks)
-    errors = pd.DataFrame(sweep(partial(listing_errors, seed) for seed in range(100)))
+    errors = pd.DataFrame(run_jobs(partial(listing_errors, seed) for seed in range(100)))
     show("126 rows after a listing at d=50, over 100 seeds", {"median error": errors.median()})
     tails_and_noise()
     rejected = pd.DataFrame([rejections(seed) for seed in range(400)])

@@ -22,8 +22,8 @@ from scipy.stats import kstest
 from skfolio.moments import EWCovariance
 
 import regauge as rg
+from regauge.analysis.parallel import run_jobs
 from regauge.analysis.rivals import two_speed_t
-from regauge.analysis.sweep import sweep
 
 START, LEVEL = 504, 0.01
 
@@ -35,7 +35,7 @@ def tuned_ewma_t(rows):
     if rows.shape[1] > 100:
         grid = (21, 63), (252, 504), (0.2, 0.3)
     jobs = (partial(two_speed_t, rows, scored, *settings) for settings in itertools.product(*grid))
-    return np.nanmax([density[START:].mean() for density in sweep(jobs)])
+    return np.nanmax([density[START:].mean() for density in run_jobs(jobs)])
 
 
 def gaussian_density(rows, learn):

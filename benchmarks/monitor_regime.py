@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 
 import regauge as rg
-from regauge.live.regime import Regime, fast_variance
+from regauge.monitor.regime import Regime, fast_variance
 
 JUMP_AT, WITHIN = 1000, 20
 

@@ -17,6 +17,8 @@ from regauge.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 LAYERS = [
+    "arrays.py",
+    "arrays",
     "_kernels",
     "shared",
     "model",
@@ -24,7 +26,8 @@ LAYERS = [
     "online",
     "io",
     "analysis",
-    "live",
+    "gauge_study",
+    "monitor",
     "integrations",
     "report",
     "cli",
@@ -51,7 +54,7 @@ def test_imports_point_down():
                 for top, second, *_ in (f"{prefix}{name.name}.".split(".") for name in node.names):
                     assert top != "regauge" or layer_of(second) <= own, (file, second)
                     assert top != "matplotlib" or LAYERS[own] == "report", file
-                    assert top != "numba" or own == 0, file
+                    assert top != "numba" or own == 2, file
 
 
 def test_every_public_name_exists_and_is_in_the_reference():

@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from regauge.analysis.replay import Replay, replay
     from regauge.analysis.simulate import Stream, simulate
     from regauge.analysis.skew import SkewTest, skew_test
-    from regauge.analysis.study import Study, study
     from regauge.batch import Fit, fit_batch
+    from regauge.gauge_study import Study, study
     from regauge.io import read_returns
-    from regauge.live.monitor import Monitor
     from regauge.model.eta import Eta
     from regauge.model.mixing import GIG
     from regauge.model.mixture import Mixture
     from regauge.model.states import m_step
+    from regauge.monitor.monitor import Monitor
     from regauge.online.policies import Policy, PolicyView, Rescale
     from regauge.online.steps import Step, Trace
     from regauge.online.tracker import Tracker
@@ -46,10 +46,10 @@ _HOMES = {
     "analysis.skew": ("SkewTest", "skew_test"),
     "analysis.replay": ("Replay", "replay"),
     "analysis.simulate": ("Stream", "simulate"),
-    "analysis.study": ("Study", "study"),
+    "gauge_study": ("Study", "study"),
     "batch": ("Fit", "fit_batch"),
     "io": ("read_returns",),
-    "live.monitor": ("Monitor",),
+    "monitor.monitor": ("Monitor",),
     "model.eta": ("Eta",),
     "model.mixing": ("GIG",),
     "model.mixture": ("Mixture",),

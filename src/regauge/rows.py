@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from regauge._kernels.codes import LARGEST_VALUE
-from regauge._kernels.jit import Floats
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.limits import MAX_ASSETS
 
@@ -22,7 +22,7 @@ class Table(NamedTuple):
 
     values: Floats
     labels: Labels | None
-    times: "pd.Index[Any] | None"
+    times: pd.Index[Any] | None
 
     def name(self, column: int) -> Hashable:
         return column if self.labels is None else self.labels[column]

@@ -96,7 +96,7 @@ class Options(TypedDict, total=False):
     return_type: str
 
 
-def settings_from(options: Options) -> "Settings":
+def settings_from(options: Options) -> Settings:
     for name in options:
         check_word("setting", name, Options.__annotations__)
     return Settings(**options)

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 import regauge as rg
 from regauge._kernels.threads import all_blas
-from regauge.analysis.sweep import sweep
+from regauge.analysis.parallel import run_jobs
 
 
 def counts():
@@ -29,7 +29,7 @@ def test_one_row_at_a_time_gives_the_same_bits_with_threads_on(draw, hide, d):
 def test_the_limit_holds_in_a_sweep_and_is_lifted_after_any_threads(draw):
     rows, before = draw(300, 70), counts()
     rg.Tracker().update_many(rows)
-    assert sweep([counts] * 8) == [{1}] * 8
+    assert run_jobs([counts] * 8) == [{1}] * 8
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: rg.Tracker().update_many(rows), range(9)))
         assert counts() == before

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from regauge import GIG, Mixture, Tracker, fit_batch, simulate
-from regauge.analysis.study.audit import cause_of, gaps
-from regauge.analysis.study.instruments import (
+from regauge.gauge_study.audit import cause_of, gaps
+from regauge.gauge_study.instruments import (
     FLOORS,
     Steps,
     parameter_change,

@@ -6,11 +6,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from regauge import GIG, InputError, fit_batch, simulate, study
-from regauge.analysis.study.dimensions import dimensions
-from regauge.analysis.study.fits import fit_panel
-from regauge.analysis.study.online import policies
-from regauge.analysis.study.panel import complete_panel
-from regauge.analysis.study.plan import Plan
+from regauge.gauge_study.dimensions import dimensions
+from regauge.gauge_study.fits import fit_panel
+from regauge.gauge_study.online import policies
+from regauge.gauge_study.panel import complete_panel
+from regauge.gauge_study.plan import Plan
 from regauge.settings import Settings
 
 SETTINGS = Settings(bad_ticks="keep")

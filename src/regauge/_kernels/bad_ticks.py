@@ -8,9 +8,10 @@ import numpy as np
 
 from regauge._kernels import codes, lapack
 from regauge._kernels.e_step import Seen
-from regauge._kernels.jit import Marks, kernel
+from regauge._kernels.jit import kernel
 from regauge._kernels.matrix import symmetric
 from regauge._kernels.state import FREE, P_DIAGONAL, RAW, S_DIAGONAL, SCRATCH, State, U, V
+from regauge.arrays import Marks
 
 WILD = 15.0
 """A cell is wild past this size, times the level of the whole row if that is above 1."""

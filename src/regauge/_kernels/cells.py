@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from regauge._kernels import codes
-from regauge._kernels.jit import Floats, Marks, inlined, kernel, reduction
+from regauge._kernels.jit import inlined, kernel, reduction
 from regauge._kernels.state import M, State, V
+from regauge.arrays import Floats, Marks
 
 STALE_FROM = 5
 """A run of one value, mostly of zeros, is a stale quote from this row of it on."""

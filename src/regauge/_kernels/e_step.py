@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from regauge._kernels import gig
-from regauge._kernels.jit import Floats, inlined, kernel
+from regauge._kernels.jit import inlined, kernel
 from regauge._kernels.m_step import current_law, unexplained
 from regauge._kernels.matrix import dot
 from regauge._kernels.mixing import Law
 from regauge._kernels.state import H, State
+from regauge.arrays import Floats
 
 TINY = 1e-12
 """The floor, in units of the geometric mean of Y, that keeps a row at mu finite."""

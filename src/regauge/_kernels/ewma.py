@@ -3,7 +3,8 @@
 import numpy as np
 
 from regauge._kernels import lapack
-from regauge._kernels.jit import Floats, Marks, entry, kernel
+from regauge._kernels.jit import entry, kernel
+from regauge.arrays import Floats, Marks
 
 VARIANCE, MASS, Z, INDEX = range(4)
 """The rows of `vectors`."""

@@ -12,10 +12,11 @@ import numpy as np
 
 from regauge._kernels import lapack
 from regauge._kernels.e_step import Posterior, Seen, measure
-from regauge._kernels.jit import Floats, kernel
+from regauge._kernels.jit import kernel
 from regauge._kernels.m_step import unexplained
 from regauge._kernels.matrix import adopt_precision, symmetric
 from regauge._kernels.state import RIDGE, S_DIAGONAL, SCRATCH, SLOPE, G, H, State
+from regauge.arrays import Floats
 
 
 @kernel

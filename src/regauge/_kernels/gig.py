@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regauge._kernels.jit import Floats, inlined, kernel, phase
+from regauge._kernels.jit import inlined, kernel, phase
 from regauge._kernels.lanes import exp, four, last, repeat, sum_of
+from regauge.arrays import Floats
 
 _MAX_NODES = 3000  # a side; enough to cross the range of a float
 _NEGLIGIBLE = 1e-15

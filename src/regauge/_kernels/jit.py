@@ -7,13 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 from numba.core import event
-from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Floats = NDArray[np.float64]
-Marks = NDArray[np.int8]
 
 # Kernels allocate nothing, so they can do without reference counts, which would cost more than
 # the arithmetic of a narrow row.
@@ -24,40 +20,40 @@ _SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.g
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` for its compiled callers. Python reaches it through `interpreted`."""
     return cast(Function, numba.njit(**_INNER)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel of every row. A call would copy the whole state onto the stack."""
     return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
 
 
-def reduction(function: Function) -> Function:
+def reduction[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `inlined`, but sums may be reordered, so that they vectorise."""
     options = _INNER | {"fastmath": {"reassoc", "contract"}}
     return cast(Function, numba.njit(forceinline=True, **options)(function))
 
 
-def phase(function: Function) -> Function:
+def phase[Function: Callable[..., Any]](function: Function) -> Function:
     """A part of its one caller. Compiled apart, all that it calls would be optimised once more."""
     return cast(Function, numba.njit(inline="always", **_INNER)(function))
 
 
-def interpreted(function: Function) -> Function:
+def interpreted[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that calls no other, as plain Python."""
     return cast(Function, getattr(function, "py_func", function))
 
 
-def for_types_of(function: Function, *args: Any) -> Function:
+def for_types_of[Function: Callable[..., Any]](function: Function, *args: Any) -> Function:
     """An entry that trusts its arguments to have these types: a check takes two microseconds."""
     if not hasattr(function, "compile"):  # NUMBA_DISABLE_JIT
         return function
     return cast(Function, function.compile(tuple(map(numba.typeof, args))))
 
 
-def entry(function: Function) -> Function:
+def entry[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` for calls from Python, and keep the result on disk."""
     # numba checks a cached function against its own file alone, and would run stale callees.
     # It names the cache file after __qualname__.

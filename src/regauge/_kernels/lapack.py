@@ -15,7 +15,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import get_cython_function_address, lower_builtin, type_callable
 
-from regauge._kernels.jit import Floats, kernel
+from regauge._kernels.jit import kernel
+from regauge.arrays import Floats
 
 _INCREASING, _LEFT, _NO, _RIGHT, _UPPER = (np.uint8(ord(letter)) for letter in "ILNRU")
 

@@ -5,9 +5,10 @@ import numpy as np
 from regauge._kernels import gig
 from regauge._kernels.e_step import Forms, posterior
 from regauge._kernels.gauges import log_size
-from regauge._kernels.jit import Floats, entry
+from regauge._kernels.jit import entry
 from regauge._kernels.mixing import Law, law_of
 from regauge._kernels.tail import lower_quantile, lower_tail
+from regauge.arrays import Floats
 
 
 @entry

@@ -7,9 +7,10 @@ Sherman-Morrison at O(d^2) a row, and is rebuilt from S now and then, so roundin
 import numpy as np
 
 from regauge._kernels import lapack
-from regauge._kernels.jit import Floats, kernel, reduction
+from regauge._kernels.jit import kernel, reduction
 from regauge._kernels.lanes import WIDTH, load, multiply_add, repeat, store, sum_of
 from regauge._kernels.state import P_DIAGONAL, PENDING, RIDGE, S_DIAGONAL, G, H, State
+from regauge.arrays import Floats
 
 # An asset's variance over its variance given the others. At the first, four digits are left.
 _SINGULAR_ABOVE, _FRAGILE_ABOVE = 1e12, 1e6

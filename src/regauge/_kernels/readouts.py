@@ -5,10 +5,11 @@ import numpy as np
 from regauge._kernels import codes
 from regauge._kernels.e_step import Forms, Posterior
 from regauge._kernels.gauges import has_safe_mean, log_size
-from regauge._kernels.jit import Floats, inlined, kernel, reduction
+from regauge._kernels.jit import inlined, kernel, reduction
 from regauge._kernels.m_step import current_law
 from regauge._kernels.noise import skew_and_floor
 from regauge._kernels.state import DIRECTIONS, SCALE, SCRATCH, H, State
+from regauge.arrays import Floats
 
 
 @inlined

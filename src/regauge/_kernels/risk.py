@@ -3,10 +3,11 @@
 import numpy as np
 
 from regauge._kernels import codes
-from regauge._kernels.jit import Floats, Marks, entry, kernel
+from regauge._kernels.jit import entry, kernel
 from regauge._kernels.m_step import current_law, unexplained
 from regauge._kernels.state import SCALE, G, M, State
 from regauge._kernels.tail import lower_quantile
+from regauge.arrays import Floats, Marks
 
 _TOLERANCE = 1e-5  # a forecast is not known to a tenth of that, and one pass is then mostly enough
 

@@ -9,7 +9,7 @@ from regauge._kernels.bad_ticks import CAPPED, OUTSIZED, guard
 from regauge._kernels.cells import count_bad, gather, idle_status
 from regauge._kernels.e_step import Posterior, Seen, e_step, forms_of, measure
 from regauge._kernels.gaps import factor_gaps, learn_gaps, regress_gaps
-from regauge._kernels.jit import Floats, Marks, entry, inlined, kernel, phase
+from regauge._kernels.jit import entry, inlined, kernel, phase
 from regauge._kernels.learn import ewma_weight, learn, next_weight
 from regauge._kernels.m_step import m_step, refresh_precision
 from regauge._kernels.matrix import multiply, settle
@@ -19,6 +19,7 @@ from regauge._kernels.risk import write_risk
 from regauge._kernels.shrinkage import ridge_period
 from regauge._kernels.state import State, U, V
 from regauge._kernels.threads import get_threads, set_threads
+from regauge.arrays import Floats, Marks
 
 _PLAIN_PERIOD = 2.0  # the weight that may pass between two rebuilds when there is no ridge to renew
 _LARGEST_GAIN = 1e3

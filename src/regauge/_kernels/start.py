@@ -4,7 +4,7 @@ import numpy as np
 
 from regauge._kernels.adaptive import set_scales
 from regauge._kernels.alarm import start_knots
-from regauge._kernels.jit import Floats, entry, kernel
+from regauge._kernels.jit import entry, kernel
 from regauge._kernels.learn import ewma_weight
 from regauge._kernels.m_step import m_step, refresh_precision
 from regauge._kernels.noise import start_noise
@@ -12,6 +12,7 @@ from regauge._kernels.policy import log_det_per_asset, log_scale_to_gauge, resca
 from regauge._kernels.readouts import turn_direction, write_model
 from regauge._kernels.state import P_DIAGONAL, S_DIAGONAL, G, M, State
 from regauge._kernels.universe import find_duplicates, weigh_market
+from regauge.arrays import Floats
 
 HEAD = 2
 """A packed eta is log c, log E[log Y], m, g, log diag(P), and then S's lower triangle by rows.

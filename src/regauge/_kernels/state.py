@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regauge._kernels.jit import Floats
 from regauge._kernels.lanes import WIDTH
+from regauge.arrays import Floats
 
 BACKLOG = 32
 """Rows that wait to join the scatter matrix in one BLAS call."""

@@ -7,10 +7,11 @@ from regauge._kernels.bad_ticks import CAPPED, OUTSIZED, guard
 from regauge._kernels.cells import idle_status, read_cell
 from regauge._kernels.e_step import Seen, e_step, forms_of, measure
 from regauge._kernels.gaps import add_uncertainty, complete_row, factor_gaps, regress_gaps
-from regauge._kernels.jit import Floats, Marks, entry, inlined, kernel
+from regauge._kernels.jit import entry, inlined, kernel
 from regauge._kernels.m_step import floor_spread
 from regauge._kernels.start import HEAD, pack
 from regauge._kernels.state import FREE, P_DIAGONAL, RAW, G, M, State, U, V
+from regauge.arrays import Floats, Marks
 
 
 @entry

@@ -13,7 +13,7 @@ import numpy as np
 from regauge._kernels import codes, lapack
 from regauge._kernels.adaptive import common_level
 from regauge._kernels.cells import RETIRE_ABSENT, is_gone
-from regauge._kernels.jit import Floats, Marks, inlined, kernel, phase
+from regauge._kernels.jit import inlined, kernel, phase
 from regauge._kernels.matrix import dot, symmetric
 from regauge._kernels.state import (
     MARKET,
@@ -27,6 +27,7 @@ from regauge._kernels.state import (
     State,
     V,
 )
+from regauge.arrays import Floats, Marks
 
 _LONGEST_YOUTH = 252
 _CLIP = 6.0  # standard deviations, for a newcomer's own sums

@@ -59,7 +59,7 @@ def describe_assets(returns: pd.DataFrame, marks: Any) -> pd.DataFrame:
     )
 
 
-def data_findings(statuses: "pd.Series[Any]", marks: pd.DataFrame, duplicates: Any) -> list[str]:
+def data_findings(statuses: pd.Series[Any], marks: pd.DataFrame, duplicates: Any) -> list[str]:
     """What the tracker set aside, capped, admitted or retired, in words."""
     findings = []
     cells = marks.to_numpy()

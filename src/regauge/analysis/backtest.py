@@ -12,10 +12,10 @@ import pandas as pd
 from regauge._kernels import codes
 from regauge.analysis.coverage import BASEL_ROWS, var_tests
 from regauge.analysis.history import check_scored, history_of, with_warmup_for
+from regauge.analysis.parallel import run_jobs
 from regauge.analysis.result import Result
 from regauge.analysis.rivals import gaussian_ewma, two_speed_t, usual_shrinkage
 from regauge.analysis.statistics import mean_and_error
-from regauge.analysis.sweep import sweep
 from regauge.online.steps import Trace
 from regauge.online.tracker import Tracker
 from regauge.settings import Options, Settings, check_number, settings_from
@@ -136,7 +136,7 @@ def backtest(
     traces = dict(
         zip(
             modes,
-            sweep((partial(_trace, frame, mode) for mode in modes.values()), executor, bar),
+            run_jobs((partial(_trace, frame, mode) for mode in modes.values()), executor, bar),
             strict=True,
         )
     )
@@ -158,7 +158,9 @@ def backtest(
         partial(two_speed_t, *data, fast, slow, each)
         for fast, each in ((21, 0.001), (21, shrink), (63, shrink))
     ]
-    *rivals, gaussian = sweep([*jobs, partial(gaussian_ewma, *data, slow, shrink)], executor, bar)
+    *rivals, gaussian = run_jobs(
+        [*jobs, partial(gaussian_ewma, *data, slow, shrink)], executor, bar
+    )
     densities = pd.DataFrame(
         {mode: trace.path["log_density"][kept] for mode, trace in traces.items()}
     )

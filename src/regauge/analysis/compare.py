@@ -13,9 +13,9 @@ import pandas as pd
 
 from regauge.analysis.baseline import Baseline, cosine_reference, fit_baseline
 from regauge.analysis.history import History, check_scored, history_of, with_warmup_for
+from regauge.analysis.parallel import run_jobs
 from regauge.analysis.result import Result
 from regauge.analysis.statistics import mean_and_error
-from regauge.analysis.sweep import sweep
 from regauge.analysis.verdict import verdict
 from regauge.errors import InputError
 from regauge.online.tracker import Tracker
@@ -174,7 +174,9 @@ def compare(
         partial(_run, history, each | {"warmup": warmup}, baselines[each["family"]])
         for each in options.values()
     )
-    runs = dict(zip(options, sweep(jobs, executor, "compare" if progress else None), strict=True))
+    runs = dict(
+        zip(options, run_jobs(jobs, executor, "compare" if progress else None), strict=True)
+    )
     twins = {key: runs[key[0], "none", *key[2:]] for key in shown}
     best = max(twins.values(), key=lambda run: run.path["log_density"].mean())
     rows = [

@@ -59,7 +59,7 @@ def _matched(returns: Any, *forecasts: Any) -> list[Any]:
     return matched
 
 
-def var_tests(returns: Any, var: Any, es: Any, level: float = 0.01) -> "pd.Series[Any]":
+def var_tests(returns: Any, var: Any, es: Any, level: float = 0.01) -> pd.Series[Any]:
     """Coverage, independence, the Basel zone, the pinball loss and an ES test. Losses are positive.
 
     `es_ratio` is the losses on breaches, each over its ES, over their expected sum: 1 if the

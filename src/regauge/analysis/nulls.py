@@ -15,10 +15,10 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from regauge._kernels.jit import Floats
 from regauge.analysis.history import check_scored, history_of, with_warmup_for
+from regauge.analysis.parallel import run_jobs
 from regauge.analysis.skew import p_value, skew_verdict
-from regauge.analysis.sweep import sweep
+from regauge.arrays import Floats
 from regauge.batch import fit_batch
 from regauge.errors import RegaugeWarning
 from regauge.model.mixture import Mixture
@@ -34,7 +34,7 @@ _OF_FIT, _OF_PATH = ("kappa_lev", "kappa"), ("kappa_lev", "kappa", "cosine")
 class Null:
     """Statistics beside their values on sign-flipped rows. Those of a path are its means."""
 
-    observed: "pd.Series[float]"
+    observed: pd.Series[float]
     draws: pd.DataFrame
     """One row a replicate."""
     bands: pd.DataFrame | None = None
@@ -92,7 +92,7 @@ def _replicate(
     check_number("seed", seed, 0, math.inf, whole=True)
     jobs = (partial(job, child) for child in np.random.SeedSequence(seed).spawn(n))
     with warnings.catch_warnings(action="ignore", category=RegaugeWarning):
-        return np.array(sweep(jobs, executor, "replicates" if progress else None))
+        return np.array(run_jobs(jobs, executor, "replicates" if progress else None))
 
 
 class _Mirror:

@@ -81,7 +81,7 @@ class Replay(Result):
         return table
 
     @property
-    def summary(self) -> "pd.Series[Any]":
+    def summary(self) -> pd.Series[Any]:
         """The table in one column, with the rows by status and the test of skew."""
         table, counts = self.table, self.path["status"].value_counts()
         numbers = {

@@ -13,7 +13,7 @@ def short(value: float) -> str:
     return f"{value:.3f}" if 10 <= abs(value) < 1e5 and value % 1 else f"{value:.4g}"
 
 
-def as_text(table: "pd.DataFrame | pd.Series[Any]") -> str:
+def as_text(table: pd.DataFrame | pd.Series[Any]) -> str:
     return table.to_string(float_format=short, na_rep="")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from regauge._kernels.jit import Floats
+from regauge.arrays import Floats
 from regauge.batch import Fit, fit_batch
 from regauge.batch.sample import screen
 from regauge.model.mixing import generator

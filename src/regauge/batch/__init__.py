@@ -62,7 +62,7 @@ class Fit:
         return MESSAGES[self.reason]
 
     @property
-    def summary(self) -> "pd.Series[Any]":
+    def summary(self) -> pd.Series[Any]:
         model = self.model
         return pd.Series(
             {

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg.blas import ddot, dgemv, dsyrk
 from scipy.linalg.lapack import dposv
 
-from regauge._kernels.jit import Floats
+from regauge.arrays import Floats
 
 NEAR = 3e-3
 _MEMORY = 8
@@ -74,7 +74,7 @@ def _jump(images: Floats, residuals: Floats, residual: Floats) -> Floats:
     """The combination of past steps that best cancels the residual."""
     gram = dsyrk(1.0, residuals.T, trans=1)
     gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + 1e-8) + 1e-300
-    shares = dposv(gram, dgemv(-1.0, residuals.T, residual, trans=1))[1]
+    shares = dposv(gram, dgemv(-1.0, residuals.T, residual, trans=1)[:, None])[1].ravel()
     return np.asarray(dgemv(1.0, images.T, shares))
 
 

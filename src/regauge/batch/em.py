@@ -13,10 +13,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy.linalg.blas import dsyrk
 
-from regauge._kernels.jit import Floats
 from regauge._kernels.start import HEAD, unpack
 from regauge._kernels.state import P_DIAGONAL, S_DIAGONAL, State, set_weights
 from regauge._kernels.sweep import expect
+from regauge.arrays import Floats
 from regauge.batch.anderson import Iterate, accelerate
 from regauge.batch.sample import Sample, centre_and_deviation, usable_rows
 from regauge.model.states import (

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from regauge._kernels import codes
-from regauge._kernels.jit import Floats, Marks
 from regauge._kernels.start import unpack
 from regauge._kernels.state import State, set_weights
 from regauge._kernels.sweep import cap_ticks, mark_quotes
+from regauge.arrays import Floats, Marks
 from regauge.errors import InputError, RegaugeWarning
 from regauge.model.states import packed, seat
 from regauge.rows import Table, listing

@@ -44,7 +44,7 @@ def add_input_arguments(parser: ArgumentParser, *, required: bool = True) -> Non
         group.add_argument("--" + name.replace("_", "-"), default=None, **settings)
 
 
-def read_input(args: Namespace) -> "Reading":
+def read_input(args: Namespace) -> Reading:
     """Read the files that the arguments name."""
     from regauge.io import read
 

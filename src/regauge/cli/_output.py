@@ -23,16 +23,16 @@ logger = logging.getLogger("regauge")
 @dataclass(frozen=True)
 class Output:
     title: str
-    table: "pd.DataFrame"
+    table: pd.DataFrame
     """What the terminal shows, above the findings."""
     findings: list[str]
     summary: Any
     """What --json prints, beside the findings."""
     settings: Mapping[str, Any]
-    charts: "Callable[[], list[Chart]]"
-    tables: "Callable[[], Mapping[str, pd.DataFrame]]"
+    charts: Callable[[], list[Chart]]
+    tables: Callable[[], Mapping[str, pd.DataFrame]]
     """For the page, and as CSV."""
-    series: "Callable[[], Mapping[str, pd.DataFrame]]" = field(default=dict)
+    series: Callable[[], Mapping[str, pd.DataFrame]] = field(default=dict)
     """As CSV only."""
     notes: Mapping[str, str] = field(default_factory=dict)
     """What the page says above a table, by the table's name."""
@@ -69,9 +69,7 @@ def print_json(value: Any) -> None:
     print(json.dumps(plain(value), indent=2, allow_nan=False))
 
 
-def write_files(
-    folder: Path, files: "Mapping[str, pd.DataFrame | bytes]", inputs: list[str]
-) -> None:
+def write_files(folder: Path, files: Mapping[str, pd.DataFrame | bytes], inputs: list[str]) -> None:
     from regauge.io import write_csv
 
     for name in files:
@@ -88,13 +86,13 @@ def write_files(
     logger.info("Wrote %s to %s.", ", ".join(files), folder)
 
 
-def span_of(returns: "pd.DataFrame") -> str:
+def span_of(returns: pd.DataFrame) -> str:
     from regauge.rows import show_time
 
     return f"{show_time(returns.index[0])} to {show_time(returns.index[-1])}"
 
 
-def emit(output: Output, reading: "Reading", args: Namespace) -> None:
+def emit(output: Output, reading: Reading, args: Namespace) -> None:
     from regauge.analysis.result import as_paragraphs, as_text
 
     if args.json:
@@ -130,7 +128,7 @@ def emit(output: Output, reading: "Reading", args: Namespace) -> None:
     write_files(args.out, files, [*args.files, *filter(None, [getattr(args, "truth", None)])])
 
 
-def charts_of(name: str, *result: Any) -> "Callable[[], list[Chart]]":
+def charts_of(name: str, *result: Any) -> Callable[[], list[Chart]]:
     """Put off the import of matplotlib until a figure is wanted."""
     from importlib import import_module
 

@@ -72,10 +72,10 @@ def _starting() -> Iterator[None]:
 def run(args: Namespace) -> int:
     with _starting():
         from regauge.io.options import options_among
-        from regauge.live.feeds import batches
-        from regauge.live.keeper import check_apart
-        from regauge.live.loop import lines_to, serve
-        from regauge.live.monitor import Monitor
+        from regauge.monitor.feeds import batches
+        from regauge.monitor.keeper import check_apart
+        from regauge.monitor.loop import lines_to, serve
+        from regauge.monitor.monitor import Monitor
         from regauge.online.engine import run_unchecked
 
         run_unchecked()  # now, not while the first row waits
@@ -88,14 +88,14 @@ def run(args: Namespace) -> int:
     with ExitStack() as stack:
         monitor = stack.enter_context(Monitor(args.state, **options, **settings_of(args)))
         if args.metrics_port is not None:
-            from regauge.live.metrics import served
+            from regauge.monitor.metrics import served
 
             stack.enter_context(served(monitor, args.metrics_port, args.metrics_address))
         if "-" in files and sys.stdin.isatty():
             logger.info("Reading rows from the keyboard. To read a file, name it.")
         feed, sinks = batches(monitor, files, options_among(vars(args)), args.follow), []
         if sys.stdout.isatty() and not args.json:
-            from regauge.live.view import live_view
+            from regauge.monitor.view import live_view
 
             sinks.append(stack.enter_context(live_view(monitor, args.state)))
         elif args.json or args.output is None:

@@ -34,8 +34,8 @@ def run(args: Namespace) -> None:
     with executor_of(args) as executor, ExitStack() as stack:
         if args.save_state is not None:
             from regauge.io.options import options_among
-            from regauge.live.feeds import memory_of
-            from regauge.live.store import Store
+            from regauge.monitor.feeds import memory_of
+            from regauge.monitor.store import Store
 
             store = stack.enter_context(closing(Store(args.save_state)))
         result = replay(

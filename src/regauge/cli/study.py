@@ -55,7 +55,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     import pandas as pd
 
-    from regauge.analysis.study import study
+    from regauge.gauge_study import study
 
     reading, settings = read_input(args), settings_of(args)
     settings |= {name: value for name in _EFFORT if (value := getattr(args, name)) is not None}

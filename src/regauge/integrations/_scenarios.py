@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from regauge._kernels.jit import Floats
+from regauge.arrays import Floats
 from regauge.errors import RegaugeWarning
 from regauge.model.mixing import GIG
 from regauge.model.mixture import Mixture

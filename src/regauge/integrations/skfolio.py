@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 import pandas as pd
 
-from regauge._kernels.jit import Floats
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.integrations._scenarios import finite_moments, scenarios
 from regauge.model.labelled import as_index
@@ -80,7 +80,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             raise InputError(f"Give {listing(sorted(twice))} as a keyword, not in settings.")
         return Tracker(**cast(Options, named | others))
 
-    def _publish(self, spread: "_Spread") -> None:
+    def _publish(self, spread: _Spread) -> None:
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:
@@ -105,7 +105,7 @@ def _checked_mask(mask: Any, table: Table) -> Any:
     return active
 
 
-def _check_columns(table: Table, columns: "pd.Index[Any]") -> None:
+def _check_columns(table: Table, columns: pd.Index[Any]) -> None:
     """skfolio reads every result by position, so the columns cannot change as a tracker's can."""
     if table.values.shape[1] != len(columns) or table.labels not in (None, tuple(columns)):
         given = listing(table.labels or range(table.values.shape[1]))

@@ -46,7 +46,7 @@ def parse_date(text: str, order: str = "dmy", pattern: str | None = None) -> dat
         year = int(found["y"]) if len(found["y"]) == 4 else full_year(int(found["y"]))
         day = datetime(year, int(found["m"]), int(found["d"]))
         return day if time is None else _with_time(day, time)
-    except (ValueError, re.error):
+    except ValueError, re.error:
         return None
 
 
@@ -101,7 +101,7 @@ def _parts(text: str) -> tuple[Triple | None, bool]:
     return None, False
 
 
-def full_year(two_digits: Years) -> Years:
+def full_year[Years: (int, NDArray[np.int64])](two_digits: Years) -> Years:
     """The year that ends so. Market history lies in the past, so 62 is 1962."""
     latest = date.today().year + 1
     return latest - (latest - two_digits) % 100

@@ -72,7 +72,7 @@ class JsonLines:
             try:  # Python's own json writes NaN, which is not JSON.
                 record = json.loads(raw)
                 orjson.dumps(record)  # refuses half a surrogate pair
-            except (ValueError, TypeError, RecursionError):
+            except ValueError, TypeError, RecursionError:
                 record = None
         if not isinstance(record, dict):
             what = f"{shown(raw.decode(errors='replace'))} is not a JSON object. Correct the line."

@@ -47,7 +47,7 @@ def plain_values(cells: list[Any]) -> Floats | None:
     """The cells as an array, if all are finite numbers and none may be a mark for a gap."""
     try:
         values = np.frombuffer(array("d", cells))
-    except (OverflowError, TypeError):
+    except OverflowError, TypeError:
         return None
     # Both find a NaN, and are several times quicker than min and max.
     plain = values.item(values.argmin()) > ABOVE_ALL_MARKS and values.item(values.argmax()) < 1e300
@@ -195,7 +195,7 @@ class CsvLines:
         """Whether a line that is no row starts the table anew, perhaps with other assets."""
         try:
             return is_header(self._split(raw.decode(self._encoding).lstrip("\ufeff")), self._names)
-        except (UnicodeError, csv.Error):
+        except UnicodeError, csv.Error:
             return False
 
     def _split(self, text: str) -> list[str]:

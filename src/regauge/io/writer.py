@@ -50,7 +50,7 @@ def write_csv(
             raise InputError(f"{path_or_buffer}: cannot be written: {error.strerror}.") from None
 
 
-def _index_name(level: "pd.Index[Any]") -> object:
+def _index_name(level: pd.Index[Any]) -> object:
     if level.name is not None:
         return level.name
     return "date" if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex) else "row"
@@ -61,7 +61,7 @@ def _guarded(value: object) -> str:
     return "'" + text if isinstance(value, str) and needs_guard(text) else text
 
 
-def _column(values: "pd.Series[Any] | pd.Index[Any]") -> pa.Array:
+def _column(values: pd.Series[Any] | pd.Index[Any]) -> pa.Array:
     if values.dtype.kind in "fiub":
         return pa.array(values, from_pandas=True)
     if values.dtype.kind == "M":

@@ -18,7 +18,7 @@ class Eta:
     x_over_y: Any
     xx_over_y: Any
 
-    def scaled(self, scale: float) -> "Eta":
+    def scaled(self, scale: float) -> Eta:
         """The same expectations after Y -> scale * Y."""
         check_scale(scale)
         return Eta(

@@ -32,7 +32,7 @@ def warn_of_fallback(gauge: str) -> None:
     )
 
 
-def log_size(model: "Mixture", gauge: Gauge, log_det_target: float | None = None) -> float:
+def log_size(model: Mixture, gauge: Gauge, log_det_target: float | None = None) -> float:
     """log T, where the gauge is T = 1. det_sigma_x aims at |Cov(X)| unless a target is given."""
     check_gauge(gauge, model.family)
     if callable(gauge):
@@ -53,11 +53,11 @@ def log_size(model: "Mixture", gauge: Gauge, log_det_target: float | None = None
     return size
 
 
-def _log_custom_size(model: "Mixture", gauge: Callable[["Mixture"], float]) -> float:
+def _log_custom_size(model: Mixture, gauge: Callable[[Mixture], float]) -> float:
     size, doubled = gauge(model), gauge(model.rescaled(2.0))
     try:
         proportional = 0 < size < math.inf and math.isclose(doubled, 2 * size, rel_tol=1e-6)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         proportional = False
     if not proportional:
         raise InputError(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regauge._kernels.jit import Floats
+from regauge.arrays import Floats
 from regauge.rows import Labels
 
 
@@ -16,12 +16,12 @@ def frozen(values: Any) -> Floats:
     return array
 
 
-def as_index(labels: Labels) -> "pd.Index[Any]":
+def as_index(labels: Labels) -> pd.Index[Any]:
     return _index(labels, id(labels)).view()
 
 
 @lru_cache(8)
-def _index(labels: Labels, identity: int) -> "pd.Index[Any]":
+def _index(labels: Labels, identity: int) -> pd.Index[Any]:
     """Making one takes longer than learning a row. Equal labels may differ, as 1 and 1.0 do."""
     return pd.Index(list(labels))
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from regauge._kernels import codes
-from regauge._kernels.jit import Floats
 from regauge._kernels.laws import describe_law, size_in_gauge
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.settings import check_number, check_word
 
@@ -19,7 +19,7 @@ Seed = int | np.random.Generator | np.random.SeedSequence | None
 def generator(seed: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(seed)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{seed!r} is no seed. Give a whole number of at least 0.") from None
 
 
@@ -49,7 +49,7 @@ class GIG:
     def __post_init__(self) -> None:
         try:
             p, a, b = float(self.p), float(self.a), float(self.b)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             p = a = b = math.nan
         proper = (a > 0 or p < 0) and (b > 0 or p > 0) and a >= 0 and b >= 0
         if not (proper and math.isfinite(p + a + b)):
@@ -60,7 +60,7 @@ class GIG:
         self.__dict__.update(p=p, a=a, b=b)
 
     @classmethod
-    def with_cv2(cls, cv2: float, family: str = "nig") -> "GIG":
+    def with_cv2(cls, cv2: float, family: str = "nig") -> GIG:
         """The family's law with E[Y] = 1 and Var(Y) = cv2. For gh, the one with p = -1."""
         check_word("family", family, codes.FAMILIES)
         check_number("cv2", cv2, 1e-6, 1000)
@@ -127,7 +127,7 @@ class GIG:
         """p, a, b and the log normaliser, as the kernels take them."""
         return np.array([self.p, self.a, self.b, self.log_norm])
 
-    def scaled(self, scale: float) -> "GIG":
+    def scaled(self, scale: float) -> GIG:
         """The law of scale * Y."""
         check_scale(scale)
         return GIG(self.p, self.a / scale, self.b * scale)

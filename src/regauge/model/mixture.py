@@ -11,9 +11,9 @@ from scipy.linalg import LinAlgError, cholesky
 from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dtrtrs
 
-from regauge._kernels.jit import Floats
 from regauge._kernels.laws import score_rows
 from regauge._kernels.threads import one_blas_thread
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.gauges import Gauge, log_size
@@ -67,9 +67,7 @@ class Mixture:
         _ = self._factor
 
     @classmethod
-    def unchecked(
-        cls, arrays: Arrays, mixing: GIG, labels: Labels | None, family: str
-    ) -> "Mixture":
+    def unchecked(cls, arrays: Arrays, mixing: GIG, labels: Labels | None, family: str) -> Mixture:
         """For parameters that are known to be sound; sigma is factored only if that is needed."""
         model = cls.__new__(cls)
         for array in arrays:
@@ -184,7 +182,7 @@ class Mixture:
         normal = np.where(np.isinf(skew), 0.0, _times(self.mean_y, sigma))
         return labelled(normal + skew, self.labels)
 
-    def rescaled(self, scale: float) -> "Mixture":
+    def rescaled(self, scale: float) -> Mixture:
         """The same law of X, written with scale * Y."""
         mu, gamma, sigma = self.arrays
         mixing = self.mixing.scaled(scale)
@@ -192,11 +190,11 @@ class Mixture:
             Arrays(mu, gamma / scale, sigma / scale), mixing, self.labels, self.family
         )
 
-    def in_gauge(self, gauge: Gauge) -> "Mixture":
+    def in_gauge(self, gauge: Gauge) -> Mixture:
         """The same law of X in a named gauge, or with `gauge(model)` equal to 1."""
         return self.rescaled(math.exp(-log_size(self, gauge)))
 
-    def marginal(self, columns: Any) -> "Mixture":
+    def marginal(self, columns: Any) -> Mixture:
         """The law of some assets, by label, or by position if there are no labels."""
         is_label = isinstance(columns, tuple) and columns in (self.labels or ())
         chosen = list(columns) if pd.api.types.is_list_like(columns) and not is_label else [columns]
@@ -207,13 +205,13 @@ class Mixture:
             raise InputError(f"An asset is named twice in {chosen}. Name each once.")
         return self._at(np.argsort(order)[: len(chosen)])
 
-    def _at(self, at: Any) -> "Mixture":
+    def _at(self, at: Any) -> Mixture:
         mu, gamma, sigma = self.arrays
         labels = self.labels and tuple(self.labels[i] for i in at)
         arrays = Arrays(mu[at], gamma[at], sigma[np.ix_(at, at)])
         return self.unchecked(arrays, self.mixing, labels, self.family)
 
-    def project(self, weights: Any) -> "Mixture":
+    def project(self, weights: Any) -> Mixture:
         """The law of one portfolio's return, or of several, given one row of weights each.
 
         An asset that labelled weights leave out has weight 0.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from regauge._kernels.jit import Floats
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.model.labelled import as_index, frozen
 from regauge.rows import Labels, listing
@@ -52,7 +52,7 @@ def _finite(name: str, value: Any, labels: Labels | None) -> Floats:
         value = value.loc[order] if isinstance(value, pd.Series) else value.loc[order, order]
     try:
         array = np.asarray(value, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.array(np.nan)
     if not np.isfinite(array).all():
         raise InputError(f"{name} must be an array of finite numbers.")

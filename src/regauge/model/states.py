@@ -9,10 +9,11 @@ import pandas as pd
 from scipy.linalg.blas import dsyrk
 
 from regauge._kernels import codes
-from regauge._kernels.jit import Floats, interpreted
+from regauge._kernels.jit import interpreted
 from regauge._kernels.m_step import unexplained
 from regauge._kernels.start import HEAD, unpack
 from regauge._kernels.state import P_DIAGONAL, RIDGE, SCALARS, SCALE, G, M, State
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.labelled import labelled
@@ -64,7 +65,7 @@ def _centred(state: State, s: dict[str, Any]) -> tuple[Floats, Floats, Floats, F
     d, slots, order = s["d"], slots_of(state), np.arange(s["d"])
     slots, scatter = slots[slots >= 0], state.scatter[:d, :d]
     if s["n_backlog"]:
-        scatter = dsyrk(1.0, state.backlog[: s["n_backlog"], :d].T, 1.0, scatter.T).T
+        scatter = dsyrk(1.0, state.backlog[: s["n_backlog"], :d].T, beta=1.0, c=scatter.T).T
     scatter = np.where(order[:, None] >= order, scatter, scatter.T)
     if (slots != order).any():
         scatter = scatter[np.ix_(slots, slots)]

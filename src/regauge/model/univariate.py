@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from regauge._kernels.jit import Floats
 from regauge._kernels.laws import quantiles, tails
+from regauge.arrays import Floats
 from regauge.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Univariate:
     """X = mu + unit * (skew * Y + sqrt(Y) Z), in the gauge where Y has a geometric mean of 1."""
 
-    def __init__(self, model: "Mixture") -> None:
+    def __init__(self, model: Mixture) -> None:
         if model.d != 1:
             raise InputError(
                 f"This needs a model of one asset, not of {model.d}. Take one with marginal(), or "
@@ -62,7 +62,7 @@ class Univariate:
 def _numbers(values: Any) -> Floats:
     try:
         return np.asarray(values, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"Expected a number or an array of them, not {values!r}.") from None
 
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from regauge._kernels import codes
 from regauge._kernels.cells import idle_status
-from regauge._kernels.jit import Floats, for_types_of, interpreted
+from regauge._kernels.jit import for_types_of, interpreted
 from regauge._kernels.risk import combine
 from regauge._kernels.run import run
 from regauge._kernels.state import State, copy_of
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.limits import MAX_ASSETS
 from regauge.model.gauges import warn_of_fallback
@@ -52,12 +53,12 @@ class Engine:
     """None during the warm-up."""
     held: list[Floats] = field(default_factory=list)
     """The warm-up rows so far, each as wide as the table was when it came."""
-    portfolios: dict[str, "Engine"] = field(default_factory=dict)
+    portfolios: dict[str, Engine] = field(default_factory=dict)
     """The tracker of each portfolio's return."""
     weights: dict[str, Floats] = field(default_factory=dict)
     is_portfolio: bool = False
 
-    def __deepcopy__(self, memo: object) -> "Engine":
+    def __deepcopy__(self, memo: object) -> Engine:
         twin = copy.copy(self)
         twin.state, twin.held = self.state and copy_of(self.state), list(self.held)
         twin.portfolios = copy.deepcopy(self.portfolios)
@@ -99,7 +100,7 @@ class Engine:
         self.portfolios = {name: Engine(own, width=1, is_portfolio=True) for name in self.weights}
 
     @classmethod
-    def started(cls, settings: Settings, labels: Labels | None, state: State) -> "Engine":
+    def started(cls, settings: Settings, labels: Labels | None, state: State) -> Engine:
         engine = cls(settings, labels, len(state.assets), state)
         engine._open_portfolios()
         return engine

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.linalg.blas import dsymv
 from scipy.linalg.lapack import dposv
 
-from regauge._kernels.jit import Floats, interpreted
+from regauge._kernels.jit import interpreted
 from regauge._kernels.m_step import unexplained
 from regauge._kernels.state import P_DIAGONAL, PENDING, SCALE, G, H, M, State
 from regauge._kernels.threads import one_blas_thread
+from regauge.arrays import Floats
 from regauge.model.mixing import GIG
 from regauge.model.states import scalars_of, slots_of
 

@@ -47,7 +47,7 @@ class Intake:
             elif not (kind is list or kind is tuple):
                 return False
             self._pack(self._row, 0, *row)
-        except (KeyError, struct.error):
+        except KeyError, struct.error:
             return False
         return True
 

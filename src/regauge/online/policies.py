@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from regauge._kernels.jit import Floats
 from regauge._kernels.start import finish_row, gauge_request
 from regauge._kernels.state import State
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.model.gauges import log_size
 from regauge.model.mixture import Mixture
@@ -69,7 +69,7 @@ def consult(state: State, settings: Settings, labels: Labels | None, numbers: Fl
         answer = Rescale(*(view.scale if moves else 1.0 for moves in POLICIES[settings.policy]))
     try:
         log_model, log_eta = map(math.log, answer)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         log_model = log_eta = math.nan
     if not math.isfinite(log_model + log_eta):
         raise InputError(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from regauge._kernels import codes
-from regauge._kernels.jit import Floats
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.online.steps import Risks
 from regauge.rows import Labels, listing

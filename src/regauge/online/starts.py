@@ -6,11 +6,12 @@ import math
 import numpy as np
 
 from regauge._kernels import codes
-from regauge._kernels.jit import Floats, interpreted
+from regauge._kernels.jit import interpreted
 from regauge._kernels.laws import size_in_gauge
 from regauge._kernels.learn import ewma_weight
 from regauge._kernels.start import begin_tracking
 from regauge._kernels.state import State, set_weights
+from regauge.arrays import Floats
 from regauge.batch.anderson import NEAR
 from regauge.batch.em import is_wide, solve
 from regauge.batch.sample import screen

@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
 from regauge._kernels import codes
-from regauge._kernels.jit import Floats, Marks
+from regauge.arrays import Floats, Marks
 from regauge.rows import Labels, listing
 
 Risks = tuple[str, ...]
@@ -77,11 +77,11 @@ class Block(NamedTuple):
     directions: Floats
 
     @classmethod
-    def blank(cls, n: int, width: int, n_risks: int = 0, with_directions: bool = False) -> "Block":
+    def blank(cls, n: int, width: int, n_risks: int = 0, with_directions: bool = False) -> Block:
         numbers = np.empty((n, codes.STATUS + 1 + n_risks))
         return cls(numbers, np.zeros((n, width), np.int8), np.zeros((n * with_directions, width)))
 
-    def part(self, start: int, stop: int) -> "Block":
+    def part(self, start: int, stop: int) -> Block:
         return Block(self.numbers[start:stop], self.marks[start:stop], self.directions[start:stop])
 
 
@@ -111,7 +111,7 @@ def step_of(
 
 
 def path_of(
-    block: Block, labels: Labels | None, risks: Risks, times: "pd.Index[Any] | None"
+    block: Block, labels: Labels | None, risks: Risks, times: pd.Index[Any] | None
 ) -> pd.DataFrame:
     statuses = block.numbers[:, codes.STATUS].astype(np.int8)
     details, detail_of = {"": 0}, np.zeros(len(statuses), np.int32)
@@ -135,5 +135,5 @@ def path_of(
 
 
 @cache
-def _columns(risks: Risks) -> "pd.Index[Any]":
+def _columns(risks: Risks) -> pd.Index[Any]:
     return pd.Index([*Step._fields[1:-1], *risks])

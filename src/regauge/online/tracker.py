@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from regauge._kernels import codes
-from regauge._kernels.jit import Floats, interpreted
+from regauge._kernels.jit import interpreted
 from regauge._kernels.noise import skew_rates
 from regauge._kernels.run import run
 from regauge._kernels.state import State
 from regauge._kernels.threads import one_blas_thread
+from regauge.arrays import Floats
 from regauge.errors import GaugeWarning, InputError
 from regauge.model.eta import Eta
 from regauge.model.labelled import as_index
@@ -77,7 +78,7 @@ class Tracker:
         *,
         n_rows: int | None = None,
         **settings: Unpack[Options],
-    ) -> "Tracker":
+    ) -> Tracker:
         """A tracker without a warm-up, in the model's family unless another is given.
 
         `eta` is the model's own unless given, and must then come from the same fit or tracker.
@@ -96,7 +97,7 @@ class Tracker:
         return cls.from_engine(Engine.started(checked, model.labels, state))
 
     @classmethod
-    def from_engine(cls, engine: Engine) -> "Tracker":
+    def from_engine(cls, engine: Engine) -> Tracker:
         """The tracker around an engine, which it takes over."""
         tracker = cls.__new__(cls)
         tracker._use(engine)
@@ -128,7 +129,7 @@ class Tracker:
         checkpoint.save(self._engine, file)
 
     @classmethod
-    def load(cls, file: str | os.PathLike[str], **settings: Unpack[Options]) -> "Tracker":
+    def load(cls, file: str | os.PathLike[str], **settings: Unpack[Options]) -> Tracker:
         """The tracker that was saved. A policy or gauge written in Python must be given again."""
         return cls.from_engine(checkpoint.load(file, settings))
 
@@ -207,13 +208,13 @@ class Tracker:
             raise InputError("This Series is one row, with a value for each asset. Use update.")
         return as_history(returns)
 
-    def _names_assets(self, series: "pd.Series[Any]") -> bool:
+    def _names_assets(self, series: pd.Series[Any]) -> bool:
         labels = self._engine.labels or ()
         if not labels or (len(labels) == 1 and series.name == labels[0]):
             return False
         return not set(labels).isdisjoint(series.index.tolist())
 
-    def _is_history(self, series: "pd.Series[Any]") -> bool:
+    def _is_history(self, series: pd.Series[Any]) -> bool:
         labels = self._engine.labels or ()
         dated = isinstance(series.index, pd.DatetimeIndex | pd.PeriodIndex)
         return bool(labels) and (dated or series.name in labels) and not self._names_assets(series)

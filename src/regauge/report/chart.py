@@ -147,7 +147,8 @@ def from_zero(axes: Axes, values: Any) -> None:
         np.isfinite(drawn).any()
         and (top := min(np.nanmax(drawn), 3 * np.nanquantile(drawn, 0.9))) > 0
     ):
-        levels = [np.max(line.get_ydata()) for line in axes.lines if np.size(line.get_ydata()) == 2]
+        heights = (np.asarray(line.get_ydata()) for line in axes.lines)
+        levels = [ends.max() for ends in heights if ends.size == 2]
         axes.set_ylim(0, 1.08 * max([top, *(level for level in levels if level < 5 * top)]))
     if (share := np.isinf(np.asarray(values, float)).mean()) > 0:
         axes.text(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regauge._kernels.jit import Floats
+from regauge.arrays import Floats
 from regauge.batch import Fit
 from regauge.model.mixture import Mixture
 from regauge.report.chart import BLUE, GREY, INK, SHADE, Chart, legend_above, log_scale
@@ -22,7 +22,8 @@ def charts(fit: Fit, rows: Floats) -> list[Chart]:
 
 
 def _sizes(model: Mixture, rows: Floats) -> Floats:
-    return np.sort(model.posterior_means(rows)["y"].to_numpy(float) / model.mixing.median)
+    sizes: Floats = model.posterior_means(rows)["y"].to_numpy(float) / model.mixing.median
+    return np.sort(sizes)
 
 
 def _draw(model: Mixture, rows: Floats, axes: Any) -> None:

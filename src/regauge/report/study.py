@@ -9,10 +9,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from regauge.analysis.study import Study
-from regauge.analysis.study.audit import gaps
-from regauge.analysis.study.families import FEW_ASSETS
-from regauge.analysis.study.hypotheses import CLOSE, rows_of
+from regauge.gauge_study import Study
+from regauge.gauge_study.audit import gaps
+from regauge.gauge_study.families import FEW_ASSETS
+from regauge.gauge_study.hypotheses import CLOSE, rows_of
 from regauge.report import compare
 from regauge.report.chart import (
     BLUE,
@@ -99,7 +99,7 @@ def _by_size(axes: Axes, sizes: Any, title: str, label: str) -> None:
 
 
 def _line(
-    axes: Axes, values: "pd.Series[float]", label: str, colour: str, marker: str, **style: Any
+    axes: Axes, values: pd.Series[float], label: str, colour: str, marker: str, **style: Any
 ) -> None:
     values = values.dropna()
     axes.plot(values.index, finite(values), label=label, color=colour, marker=marker, ms=4, **style)

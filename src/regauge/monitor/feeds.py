@@ -1,0 +1,73 @@
+"""The input of `regauge monitor`, as batches of rows and of damaged lines."""
+
+import os
+from collections.abc import Iterator
+
+from regauge.errors import InputError
+from regauge.io import Reading
+from regauge.io.lines import Row
+from regauge.io.options import ReadOptions
+from regauge.io.panel import Panel
+from regauge.io.reader import read_values
+from regauge.io.report import Report
+from regauge.io.source import is_plain_text
+from regauge.monitor import sources
+from regauge.monitor.intake import Batch, accept, known_assets
+from regauge.monitor.line_feed import STARTS_JSON, LineFeed
+from regauge.monitor.memory import Memory
+from regauge.monitor.monitor import Monitor
+from regauge.settings import Settings
+
+_ROWS_A_BATCH = 64
+
+
+def batches(
+    monitor: Monitor, files: list[str], given: ReadOptions, follow: bool
+) -> Iterator[Batch]:
+    """Files are read whole, in any layout. Pipes, JSON Lines and followed files go by the line."""
+    inherited = monitor.keeper.memory.reading.copy()
+    if "first" in given:
+        inherited.pop("columns", None)
+    options = inherited | given
+    plain = [is_plain_text(file, options.get("file_format")) for file in files]
+    regular = [file != "-" and os.path.isfile(file) for file in files]
+    by_line = plain == [True] and options.get("layout") != "long"
+    if follow and not by_line:
+        raise InputError("--follow takes one file of CSV or JSON Lines, with a line for each time.")
+    if by_line and (follow or not regular[0] or _is_json(files[0])):
+        source = sources.followed if follow and regular[0] else sources.lines_of
+        return LineFeed(monitor, files[0], options, regular[0]).batches(source(files[0]))
+    copies = [
+        sources.snapshot(file) if is_text and is_file else file
+        for file, is_text, is_file in zip(files, plain, regular, strict=True)
+    ]
+    panel, reports = read_values(copies, options, known_assets(monitor))
+    return _table(monitor, panel, reports)
+
+
+def _is_json(file: str) -> bool:
+    with sources.opened(file) as stream:
+        return STARTS_JSON.match(stream.read(4096)) is not None
+
+
+def _table(monitor: Monitor, panel: Panel, reports: list[Report]) -> Iterator[Batch]:
+    if len(panel.times):
+        labels = accept(monitor, panel, reports)
+        monitor.desk.restart(by_position=panel.times.dtype.kind != "M" and not panel.time_name)
+        for start in range(0, len(panel.times), _ROWS_A_BATCH):
+            part = slice(start, start + _ROWS_A_BATCH)
+            rows = zip(panel.times[part].tolist(), panel.values[:, part].T.copy(), strict=True)
+            yield [Row(time, values, labels, (time, values)) for time, values in rows]
+    yield [damage for report in reports for _, damage in sorted(report.damaged.items())]
+
+
+def memory_of(reading: Reading, options: ReadOptions, settings: Settings) -> Memory:
+    """What a monitor that had been running all along would remember of a history."""
+    frame = reading.returns if reading.prices is None else reading.prices
+    monitor = Monitor(kind=reading.kind, alarm_level=0, **vars(settings))
+    memory, labels = monitor.keeper.memory, tuple(frame.columns)
+    memory.ledger.kind = reading.kind
+    memory.inherit(reading.settled | options, list(labels))
+    for time, values in zip(frame.index.to_numpy().tolist(), frame.to_numpy(), strict=True):
+        monitor.desk.take(Row(time, values.copy(), labels))
+    return memory

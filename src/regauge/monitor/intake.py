@@ -1,0 +1,55 @@
+"""The start of an input, held against the state before any of its rows is taken."""
+
+import logging
+import re
+
+from regauge.errors import InputError
+from regauge.io.lines import Row
+from regauge.io.options import listed
+from regauge.io.panel import Panel
+from regauge.io.report import Damage, Report
+from regauge.monitor.columns import check_assets
+from regauge.monitor.monitor import Monitor
+from regauge.rows import Labels
+
+logger = logging.getLogger("regauge")
+
+Batch = list[Row | Damage]
+
+
+def known_assets(monitor: Monitor) -> list[str]:
+    return [label for label in monitor.tracker.engine.labels or () if isinstance(label, str)]
+
+
+def accept(monitor: Monitor, sample: Panel, reports: list[Report]) -> Labels | None:
+    """Check the start of an input against the state. Return its labels, unless it has none."""
+    memory, whole = monitor.keeper.memory, reports[-1]
+    engine, dated = memory.tracker.engine, sample.times.dtype.kind == "M"
+    labels: Labels | None = tuple(sample.labels)
+    unnamed = all(re.fullmatch(r"column\d+", label) for label in sample.labels)
+    if unnamed and engine.width == len(sample.labels):
+        labels = None
+    try:
+        check_assets(labels or (), engine)
+    except InputError as error:
+        if set(sample.labels) <= {name for report in reports for name in report.named_by_file}:
+            raise whole.error(
+                f"names no asset, so {listed(sample.labels)} is taken from the file's name, but "
+                f"the state follows {listed(known_assets(monitor))}. If it is the same asset, "
+                "copy or link the file to the state's name for it, with the same extension. If "
+                "not, give it a state of its own."
+            ) from None
+        raise whole.error(str(error)) from None
+    if memory.ledger.dated not in (None, dated):
+        raise whole.error(
+            f"has {'' if dated else 'no '}dates, unlike the rows in the state. Check the input, "
+            "or see --date-column and --date-format."
+        )
+    monitor.expect(sample, whole)
+    memory.inherit(reports[0].settled | whole.options, sample.labels)
+    if not memory.ledger.rows:  # Cron would mail the same words every day.
+        assumed = dict.fromkeys(str(each) for report in reports for each in report.assumptions)
+        logger.info("%s: assumed %s.", whole.source, "; ".join(assumed) or "nothing")
+    for notice in (notice for report in reports for notice in report.notices):
+        logger.warning("%s", notice)
+    return labels

@@ -1,0 +1,138 @@
+"""Lines to rows: the header is found, and found again after a rotation or a reconnection."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from regauge.errors import InputError
+from regauge.io.delimited import NoRowsError, OnlyHeaderError
+from regauge.io.json_lines import JsonLines
+from regauge.io.lines import CsvLines, Row
+from regauge.io.options import ReadOptions
+from regauge.io.panel import Panel
+from regauge.io.report import Damage, Report
+from regauge.io.source import source_name, split_name
+from regauge.monitor.intake import Batch, accept, known_assets
+from regauge.monitor.monitor import Monitor
+from regauge.monitor.sources import Lines
+
+STARTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
+_LONGEST_HEAD = 1000
+
+
+class LineFeed:
+    """Rows without a time are numbered by their place in a file, but follow on in a pipe."""
+
+    def __init__(self, monitor: Monitor, file: str, options: ReadOptions, is_file: bool) -> None:
+        self._monitor, self._options = monitor, options
+        self._report = Report(source_name(file), options)
+        self._stem = split_name(os.path.basename(file))[0] if is_file else ""
+        self._read: CsvLines | JsonLines | None = None
+        self._waiting: list[bytes] = []
+        self._header: list[bytes] = []
+        self._line, self._places = 0, count() if is_file else None
+        self._accepted = self._unnamed = self._by_position = False
+
+    def batches(self, source: Iterator[Lines]) -> Iterator[Batch]:
+        ended = False
+        for lines, broken, ends_file in source:
+            if ended and self._by_position:
+                raise self._report.error(
+                    "was replaced, and its rows have no dates to tell the new ones by. Add "
+                    "dates, or pipe the new rows in."
+                )
+            while True:
+                batch, lines = self._rows(lines, ends_file)
+                yield batch
+                if not lines:
+                    break
+            if broken:
+                self._line += 1
+                error = self._report.error("was never finished. Send the row again.", self._line)
+                yield [_damage(error, broken)]
+            if ends_file:
+                self._line, ended = 0, True
+                self._monitor.desk.restart(self._by_position)
+
+    def _rows(self, lines: list[bytes], last: bool) -> tuple[Batch, list[bytes]]:
+        """The rows up to a new header, and the lines from there on."""
+        batch, rest = Batch(), list[bytes]()
+        if self._read is None and (lines or last):
+            lines = self._find_layout(lines, last, batch)
+        read = self._read
+        if read is None:
+            return batch, rest
+        for at, raw in enumerate(lines):
+            self._line += 1
+            try:
+                if raw not in self._header and (row := read(raw, self._line)):
+                    batch.append(row)
+            except InputError as error:
+                if isinstance(read, CsvLines) and read.is_header(raw):
+                    self._read, self._line, rest = None, self._line - 1, lines[at:]
+                    break
+                batch.append(_damage(error, raw))
+        if not self._accepted:
+            self._accept(read, [row for row in batch if isinstance(row, Row)])
+        if self._unnamed or self._by_position or not self._accepted:
+            batch = list(map(self._placed, batch))
+        return batch, rest
+
+    def _placed(self, row: Row | Damage) -> Row | Damage:
+        place = next(self._places) if self._places else None
+        if isinstance(row, Damage):
+            return row
+        time = place if self._by_position else row.time
+        return row._replace(time=time, labels=None if self._unnamed else row.labels)
+
+    def _find_layout(self, lines: list[bytes], last: bool, damaged: Batch) -> list[bytes]:
+        """Hold lines until they show the layout. Then return those below the header."""
+        head = self._waiting = self._waiting + lines
+        self._report = report = Report(
+            self._report.source, self._options, known=known_assets(self._monitor)
+        )
+        above, complete = 0, last or len(head) > _LONGEST_HEAD
+        if any(map(STARTS_JSON.match, head[:10])):
+            self._read = JsonLines(report)
+        else:
+            try:
+                self._read = CsvLines(head, self._stem, report, complete)
+            except NoRowsError as error:
+                for line, damage in sorted(report.damaged.items()):
+                    damaged.append(self._placed(_damage(damage.message, head[line - 1])))
+                    head[line - 1] = b""
+                # A header alone is a feed that has nothing new.
+                alone = isinstance(error, OnlyHeaderError)
+                if complete and not alone and sum(bool(line.strip()) for line in head) > 1:
+                    raise
+                self._waiting = [] if last else head
+                return []
+            above = self._read.first_line - 1
+            while above > 1 and head[above - 1].count(b'"') % 2:
+                above -= 1
+        self._header, self._waiting, self._accepted = head[:above], [], False
+        self._line += above
+        return head[above:]
+
+    def _accept(self, read: CsvLines | JsonLines, rows: list[Row]) -> None:
+        if not rows:
+            return
+        first = rows[0]
+        if isinstance(read, CsvLines):
+            sample = read.sample
+        else:
+            values = np.column_stack([row.values for row in rows if row.labels == first.labels])
+            times = np.array(
+                [first.time or 0], None if isinstance(first.time, int | None) else "M8[us]"
+            )
+            sample = Panel(values, list(map(str, first.labels or ())), times, None)
+        self._unnamed = accept(self._monitor, sample, [self._report]) is None
+        self._accepted, self._by_position = True, first.time is None and self._places is not None
+        self._monitor.desk.restart(self._by_position)
+
+
+def _damage(error: InputError | str, line: bytes) -> Damage:
+    return Damage(str(error), line.decode(errors="backslashreplace"))

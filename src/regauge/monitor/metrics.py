@@ -1,0 +1,76 @@
+"""Prometheus metrics. They are gathered when they are scraped, and cost a row nothing."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from regauge.errors import InputError
+from regauge.monitor.monitor import Monitor
+from regauge.monitor.times import time_of
+
+logger = logging.getLogger("regauge")
+
+
+class MonitorCollector(Collector):
+    """Register it to add a monitor to an application's own metrics."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+
+    def collect(self) -> Iterator[Metric]:
+        desk, keeper = self._monitor.desk, self._monitor.keeper
+        for name, label, counts in ("rows", "outcome", desk.rows), ("alerts", "kind", desk.alerts):
+            counter = CounterMetricFamily(f"regauge_{name}", f"This run's {name}.", labels=[label])
+            for word, count in counts.items():
+                counter.add_metric([word], count)
+            yield counter
+        ledger = keeper.memory.ledger
+        if ledger.last is not None and isinstance(
+            last := time_of(ledger.last, ledger.dated), datetime
+        ):
+            about = "The time that the latest row bears, taken as UTC."
+            yield GaugeMetricFamily(
+                "regauge_last_row_timestamp_seconds", about, last.replace(tzinfo=UTC).timestamp()
+            )
+        if keeper.saved_at is not None:
+            about = "When the state was last saved."
+            yield GaugeMetricFamily("regauge_last_save_timestamp_seconds", about, keeper.saved_at)
+        if (step := desk.step) is None:
+            return
+        risk = step.risk
+        for name, value in step.to_dict().items():
+            if isinstance(value, int | float) and name != "time" and name not in risk:
+                yield GaugeMetricFamily(f"regauge_{name}", f"The latest row's {name}.", value)
+        for measure in ("var", "es", "return") if risk else ():
+            about = f"The latest row's {measure} for each portfolio."
+            gauge = GaugeMetricFamily(f"regauge_portfolio_{measure}", about, labels=["portfolio"])
+            for name, value in risk.items():
+                if name.startswith(measure + "_"):
+                    gauge.add_metric([name.removeprefix(measure + "_")], value)
+            yield gauge
+
+
+@contextmanager
+def served(monitor: Monitor, port: int, address: str) -> Iterator[int]:
+    """Serve /metrics for the while, and give the port: 0 asks for a free one."""
+    registry = CollectorRegistry()
+    registry.register(MonitorCollector(monitor))
+    ProcessCollector(registry=registry)
+    try:
+        server, _ = start_http_server(port, address, registry)
+    except (OSError, OverflowError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot serve metrics on {address}, port {port}: {error}. Choose another "
+            "--metrics-port or --metrics-address."
+        ) from None
+    logger.info("Metrics are at http://%s:%d/metrics.", address, server.server_port)
+    try:
+        yield server.server_port
+    finally:
+        server.shutdown()
+        server.server_close()

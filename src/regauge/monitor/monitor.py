@@ -1,0 +1,185 @@
+"""The monitor's public face."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self, Unpack
+
+import numpy as np
+import pandas as pd
+
+from regauge.errors import InputError
+from regauge.io.clock import Clock
+from regauge.io.json_lines import time_key
+from regauge.io.kind import find_kind, judge
+from regauge.io.lines import Row
+from regauge.io.options import Kind
+from regauge.io.panel import Panel
+from regauge.io.report import Damage, Report
+from regauge.monitor.desk import Desk
+from regauge.monitor.journal import Record, as_text
+from regauge.monitor.keeper import Keeper
+from regauge.monitor.times import as_time, tick_of
+from regauge.online.archive import File
+from regauge.online.tracker import Tracker
+from regauge.rows import as_row
+from regauge.settings import Options, check_number, check_word
+
+
+class Monitor:
+    """A tracker on a feed: it saves itself, skips rows that it has seen, and raises alerts.
+
+    state        the file to resume from and save to; it is locked until `close`
+    kind         "prices" or "returns"; by default the state's, or else returns
+    output       a file that gets each record once, as a line of JSON
+    rejects      the file for rows that cannot be used; by default the state's name + ".rejects"
+    rewind       go back to a checkpoint from before this time
+    after        the time of the last row in a state from `Tracker.save`, which records none
+    alarm_level  the p-value below which a row is a surprise
+    save_every   the least seconds between two saves; by default 1 to 30, by their cost
+
+    The other keywords are those of `Tracker`.
+
+    >>> with Monitor() as monitor:
+    ...     rows = [{"date": "2024-01-02", "A": 0.01}] * 2 + [{"date": "2024-01-03", "A": "?!"}]
+    ...     [record["status"] for record in monitor.run(rows)]
+    ['warmup', 'rejected']
+    """
+
+    def __init__(
+        self,
+        state: File | None = None,
+        *,
+        kind: Kind | None = None,
+        output: File | None = None,
+        rejects: File | None = None,
+        rewind: Any = None,
+        after: Any = None,
+        alarm_level: float = 0.01,
+        save_every: float | None = None,
+        **settings: Unpack[Options],
+    ) -> None:
+        if kind is not None:
+            check_word("kind", kind, ("prices", "returns"))
+        check_number("alarm_level", alarm_level, 0, 1)
+        if save_every is not None:
+            check_number("save_every", save_every, 0, math.inf)
+        self.keeper = Keeper(state, output, rejects, rewind, save_every, settings)
+        self.desk = Desk(self.keeper, alarm_level)
+        self._ledger, self._kind, self._clock = self.keeper.memory.ledger, kind, Clock({})
+        self._closed = self._expecting = False
+        try:
+            self._check_start(state, after)
+        except InputError:
+            self.keeper.release()
+            raise
+
+    def _check_start(self, state: File | None, after: Any) -> None:
+        ledger = self._ledger
+        if self._kind and ledger.rows and ledger.kind != self._kind:
+            raise InputError(
+                f"{state} follows {ledger.kind}, not {self._kind}. Leave the kind out, or give "
+                "this feed a state of its own."
+            )
+        if ledger.last is not None:
+            return
+        if after is not None:
+            time = as_time(after, Clock({}))
+            ledger.last, ledger.dated = tick_of(time), not isinstance(time, int)
+        elif self.tracker.n_rows:
+            raise InputError(
+                f"{state} comes from Tracker.save and does not say where its rows end, so some "
+                "might be learned twice. Give the time of its last row with --after."
+            )
+
+    @property
+    def tracker(self) -> Tracker:
+        """To look at. Rows that are given to it directly are unknown to the monitor."""
+        return self.keeper.memory.tracker
+
+    @property
+    def counts(self) -> Counter[str]:
+        """This run's rows by what became of them, and its alerts by kind."""
+        return Counter({**self.desk.rows, **self.desk.alerts})
+
+    def update(self, row: Any, time: Any = None) -> Record | None:
+        """Take one row. Its record is the Step's columns and `alerts`; None if it was seen before.
+
+        A dict may hold its own time, under a key such as "date". That of a Series is its name.
+        """
+        record = self._take(row, time)
+        self.keeper.save_if_due()
+        return record
+
+    def run(self, rows: Iterable[Any] | pd.DataFrame) -> Iterator[Record]:
+        """The records of a DataFrame, or of any iterable of rows or of (time, row) pairs."""
+        items: Iterable[Any] = rows.iterrows() if isinstance(rows, pd.DataFrame) else rows
+        for item in items:
+            paired = isinstance(item, tuple) and len(item) == 2 and np.iterable(item[1])
+            if record := (self._take(item[1], item[0]) if paired else self._take(item, None)):
+                yield record
+            # Only now, so that a crash while the caller acts on a record brings it up again.
+            self.keeper.save_if_due()
+
+    def _take(self, given: Any, time: Any) -> Record | None:
+        if self._closed:
+            raise InputError("This monitor is closed. Open a new one on the same state.")
+        cells = given
+        if time is None and isinstance(given, pd.Series):
+            time = given.name
+        elif time is None and isinstance(given, Mapping) and (key := time_key(given)) is not None:
+            cells = dict(given)
+            time = cells.pop(key)
+        text = (time, cells)
+        try:
+            table = as_row(cells, time)
+            row = Row(
+                None if time is None else as_time(time, self._clock),
+                table.values[0].copy(),
+                table.labels,
+                text,
+            )
+        except InputError as error:
+            record = self.desk.reject(Damage(str(error), as_text(text)))
+        else:
+            if not self._expecting and table.values.size:
+                labels = [str(table.name(at)) for at in range(len(row.values))]
+                sample = Panel(table.values.T, labels, np.arange(1), None)
+                self.expect(sample, Report("The first row", {}), default="returns")
+            record = self.desk.take(row)
+        self.keeper.flush()
+        return record
+
+    def expect(self, sample: Panel, report: Report, default: Kind | None = None) -> None:
+        """Settle whether an input that starts with `sample` holds prices or returns."""
+        kind = self._kind or self._ledger.kind or default or find_kind(sample, report)
+        other = None if self._kind else judge(sample)[0]
+        # One negative price among few rows passes for returns, but a fifth of the values do not.
+        sure = other == "prices" or np.count_nonzero(sample.values < 0) > 0.2 * sample.values.size
+        if other not in (None, kind) and sure:
+            raise report.error(
+                f"looks like {other}, where {kind} are expected. Check the input, or say what it "
+                "holds with --kind (kind= in Python)."
+            )
+        self._ledger.kind, self._expecting = kind, True
+
+    def save(self) -> None:
+        """Save now, for example before acknowledging messages to a queue."""
+        if not self._closed:
+            self.keeper.save()
+
+    def close(self) -> None:
+        """Save, and free the state for another monitor."""
+        self.__exit__(None, None, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        try:
+            self.keeper.finish(failed=error is not None)
+        finally:
+            self.keeper.release()

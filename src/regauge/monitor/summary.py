@@ -1,0 +1,70 @@
+"""What a state file holds, in words."""
+
+import reprlib
+import textwrap
+from typing import Any
+
+from regauge.errors import InputError
+from regauge.monitor.memory import Memory
+from regauge.monitor.store import KEPT, checkpoints
+from regauge.online.archive import FORMAT, File
+from regauge.rows import listing
+
+
+def describe(file: File) -> dict[str, Any]:
+    memory = Memory.load(file, None)
+    tracker, ledger = memory.tracker, memory.ledger
+    engine = tracker.engine
+    facts: dict[str, Any] = {
+        "format": FORMAT,
+        "rows_learned": tracker.n_rows,
+        "warm": tracker.is_warm,
+        "columns": list(engine.labels or range(engine.width)),
+        "settings": vars(tracker.settings),
+    }
+    if tracker.is_warm:
+        model = tracker.model
+        facts["model"] = {"assets": model.d, "half_life": tracker.half_life} | {
+            name: getattr(model, name) for name in ("cv2", "kappa_lev", "kappa")
+        }
+    if ledger.kind:
+        facts["feed"] = {
+            "kind": ledger.kind,
+            "rows": ledger.rows,
+            "first": ledger.written(ledger.first),
+            "last": ledger.written(ledger.last),
+            **memory.reading,
+        }
+        facts["checkpoints"] = [_end(path) for path in checkpoints(file).values()]
+    return facts
+
+
+def in_words(facts: dict[str, Any]) -> str:
+    stage = "past its warm-up" if facts["warm"] else "still warming up"
+    lines = [
+        f"A sound state, {stage}, with {facts['rows_learned']:,} row(s) learned.",
+        f"Columns ({len(facts['columns']):,}): {listing(map(repr, facts['columns']))}",
+    ]
+    for title in ("settings", "model", "feed"):
+        if title in facts:
+            pairs = (f"{name}={_short(value)}" for name, value in facts[title].items())
+            lines.append(f"{title.capitalize()}: {', '.join(pairs)}")
+    if "feed" not in facts:
+        lines.append("No monitor has run on it. One needs the time of its last row: --after.")
+    elif facts["checkpoints"]:
+        lines.append(f"Checkpoints for --rewind end at: {listing(facts['checkpoints'], KEPT)}")
+    return "\n".join(
+        textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False) for line in lines
+    )
+
+
+def _short(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else reprlib.repr(value).strip("'")
+
+
+def _end(file: File) -> object:
+    try:
+        ledger = Memory.load(file, None).ledger
+    except InputError:
+        return "damaged"
+    return "empty" if ledger.last is None else ledger.written(ledger.last)
