@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import regauge as rg
-from regauge.monitor import sources
+from regauge.monitor.feeds import sources
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 

@@ -21,7 +21,7 @@ def run(args: Namespace) -> None:
 
 
 def _show_state(args: Namespace) -> None:
-    from regauge.monitor.summary import describe, in_words
+    from regauge.monitor.persistence.summary import describe, in_words
 
     facts = describe(args.files[0])
     if args.json:

@@ -72,10 +72,10 @@ def _starting() -> Iterator[None]:
 def run(args: Namespace) -> int:
     with _starting():
         from regauge.io.options import options_among
-        from regauge.monitor.feeds import batches
-        from regauge.monitor.keeper import check_apart
+        from regauge.monitor.feeds.inputs import batches
         from regauge.monitor.loop import lines_to, serve
         from regauge.monitor.monitor import Monitor
+        from regauge.monitor.persistence.saver import check_apart
         from regauge.online.engine import run_unchecked
 
         run_unchecked()  # now, not while the first row waits

@@ -34,8 +34,8 @@ def run(args: Namespace) -> None:
     with executor_of(args) as executor, ExitStack() as stack:
         if args.save_state is not None:
             from regauge.io.options import options_among
-            from regauge.monitor.feeds import memory_of
-            from regauge.monitor.store import Store
+            from regauge.monitor.feeds.inputs import memory_of
+            from regauge.monitor.persistence.state_file import Store
 
             store = stack.enter_context(closing(Store(args.save_state)))
         result = replay(

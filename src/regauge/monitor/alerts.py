@@ -7,7 +7,7 @@ import numpy as np
 from regauge._kernels.state import State
 from regauge.arrays import Floats
 from regauge.io.clock import Time
-from regauge.monitor.journal import Record
+from regauge.monitor.output.record_file import Record
 from regauge.monitor.times import written
 from regauge.online.explain import standouts
 from regauge.online.steps import Step

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from regauge.io.lines import Row
-from regauge.monitor.intake import Batch
-from regauge.monitor.journal import Record, json_line, write_all
+from regauge.monitor.feeds.checks import Batch
 from regauge.monitor.monitor import Monitor
+from regauge.monitor.output.record_file import Record, json_line, write_all
 
 Sink = Callable[[list[Record]], None]
 

@@ -16,9 +16,9 @@ from regauge.io.lines import Row
 from regauge.io.options import Kind
 from regauge.io.panel import Panel
 from regauge.io.report import Damage, Report
-from regauge.monitor.desk import Desk
-from regauge.monitor.journal import Record, as_text
-from regauge.monitor.keeper import Keeper
+from regauge.monitor.output.record_file import Record, as_text
+from regauge.monitor.persistence.saver import Keeper
+from regauge.monitor.processor import Desk
 from regauge.monitor.times import as_time, tick_of
 from regauge.online.archive import File
 from regauge.online.tracker import Tracker

@@ -14,9 +14,9 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from regauge.monitor.journal import Record
 from regauge.monitor.loop import Sink
 from regauge.monitor.monitor import Monitor
+from regauge.monitor.output.record_file import Record
 
 _BARS = "▁▂▃▄▅▆▇█"
 _COLOURS = {"surprise": "yellow", "var_breach": "red", "feed": "magenta", "regime": "cyan"}

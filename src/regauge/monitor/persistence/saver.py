@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 
 from regauge.errors import InputError
-from regauge.monitor.journal import Journal
-from regauge.monitor.memory import Memory
-from regauge.monitor.seam import take_up
-from regauge.monitor.store import Store
+from regauge.monitor.output.record_file import Journal
+from regauge.monitor.output.resume import take_up
+from regauge.monitor.persistence.state import Memory
+from regauge.monitor.persistence.state_file import Store
 from regauge.online.archive import File, is_state
 from regauge.online.tracker import Tracker
 from regauge.settings import Options

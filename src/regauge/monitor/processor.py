@@ -15,10 +15,10 @@ from regauge.io.lines import Row
 from regauge.io.report import Damage
 from regauge.monitor import alerts
 from regauge.monitor.columns import Columns
-from regauge.monitor.journal import Record, as_text
-from regauge.monitor.keeper import Keeper
-from regauge.monitor.ledger import digest_of, fault_key, widened
+from regauge.monitor.output.record_file import Record, as_text
+from regauge.monitor.persistence.saver import Keeper
 from regauge.monitor.regime import fast_variance
+from regauge.monitor.seen_rows import digest_of, fault_key, widened
 from regauge.monitor.times import tick_of, written
 from regauge.online.steps import Step
 from regauge.rows import Labels

@@ -11,11 +11,11 @@ from regauge.io.panel import Panel
 from regauge.io.reader import read_values
 from regauge.io.report import Report
 from regauge.io.source import is_plain_text
-from regauge.monitor import sources
-from regauge.monitor.intake import Batch, accept, known_assets
-from regauge.monitor.line_feed import STARTS_JSON, LineFeed
-from regauge.monitor.memory import Memory
+from regauge.monitor.feeds import sources
+from regauge.monitor.feeds.checks import Batch, accept, known_assets
+from regauge.monitor.feeds.line_feed import STARTS_JSON, LineFeed
 from regauge.monitor.monitor import Monitor
+from regauge.monitor.persistence.state import Memory
 from regauge.settings import Settings
 
 _ROWS_A_BATCH = 64

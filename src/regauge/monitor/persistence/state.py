@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Self, cast
 
 from regauge.io import ReadOptions
-from regauge.monitor.ledger import Ledger
 from regauge.monitor.regime import Regime
+from regauge.monitor.seen_rows import Ledger
 from regauge.online import checkpoint
 from regauge.online.archive import File
 from regauge.online.tracker import Tracker

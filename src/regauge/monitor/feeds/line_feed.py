@@ -15,9 +15,9 @@ from regauge.io.options import ReadOptions
 from regauge.io.panel import Panel
 from regauge.io.report import Damage, Report
 from regauge.io.source import source_name, split_name
-from regauge.monitor.intake import Batch, accept, known_assets
+from regauge.monitor.feeds.checks import Batch, accept, known_assets
+from regauge.monitor.feeds.sources import Lines
 from regauge.monitor.monitor import Monitor
-from regauge.monitor.sources import Lines
 
 STARTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 _LONGEST_HEAD = 1000

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from regauge.errors import InputError
-from regauge.monitor.memory import Memory
+from regauge.monitor.persistence.state import Memory
 from regauge.monitor.times import as_time_in, tick_of
 from regauge.online.archive import File, is_state, remove_drafts
 from regauge.settings import Options

@@ -9,8 +9,8 @@ from datetime import datetime
 
 import orjson
 
-from regauge.monitor.journal import Journal, Mark
-from regauge.monitor.ledger import Ledger
+from regauge.monitor.output.record_file import Journal, Mark
+from regauge.monitor.seen_rows import Ledger
 from regauge.monitor.times import tick_of
 
 logger = logging.getLogger("regauge")

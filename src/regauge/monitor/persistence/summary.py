@@ -5,8 +5,8 @@ import textwrap
 from typing import Any
 
 from regauge.errors import InputError
-from regauge.monitor.memory import Memory
-from regauge.monitor.store import KEPT, checkpoints
+from regauge.monitor.persistence.state import Memory
+from regauge.monitor.persistence.state_file import KEPT, checkpoints
 from regauge.online.archive import FORMAT, File
 from regauge.rows import listing
 

@@ -1,0 +1,1 @@
+"""The command's input: files, pipes and followed files, read as batches of rows."""

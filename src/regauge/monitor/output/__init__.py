@@ -1,0 +1,1 @@
+"""The records that a monitor writes, and the files that hold them."""

@@ -1,0 +1,1 @@
+"""What a monitor saves, where it saves it, and when."""
