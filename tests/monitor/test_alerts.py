@@ -10,9 +10,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import regauge as rg
 from regauge.monitor.metrics import served
-from regauge.monitor.output.record_file import json_line
 from regauge.monitor.regime import Regime
 from regauge.monitor.view import live_view
+from regauge.strict_json import json_line
 
 ODD = '[red]"\x1b[2J\n<b>'
 

@@ -176,7 +176,7 @@ def test_a_row_that_is_broken_off_is_not_saved(prices, monkeypatch):
 
     with rg.Monitor("s", kind="prices", save_every=0) as monitor:
         list(monitor.run(prices[:70]))
-        monkeypatch.setattr(monitor.keeper.memory.regime, "update", interrupt)
+        monkeypatch.setattr(monitor.state.regime, "update", interrupt)
         with pytest.raises(KeyboardInterrupt):
             monitor.update(prices.iloc[70])
         with pytest.raises(rg.InputError, match="broken off"):

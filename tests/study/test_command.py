@@ -10,10 +10,10 @@ import pytest
 
 from regauge import study
 from regauge.cli import main
-from regauge.cli._output import plain
 from regauge.cli._settings import _FLAGS
 from regauge.cli.study import configure
 from regauge.io import write_csv
+from regauge.strict_json import plain
 
 QUICK = ["--half-life", "21", "--replicates", "3", "--iterations", "3"]
 

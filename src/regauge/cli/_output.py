@@ -1,8 +1,6 @@
 """How a command hands over its result: text or JSON on stdout, and files under --out."""
 
-import json
 import logging
-import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from regauge.errors import InputError
+from regauge.strict_json import json_document
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,28 +44,8 @@ def add_output_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the summary as JSON")
 
 
-def plain(value: Any) -> Any:
-    """For strict JSON: null for NaN, "inf" for infinity, records for a table."""
-    if hasattr(value, "columns"):
-        return plain(value.reset_index().to_dict("records"))
-    if hasattr(value, "items"):
-        return {str(name): plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    value = value.item() if hasattr(value, "item") else value
-    if value != value:  # NaN or NaT
-        return None
-    if isinstance(value, float) and math.isinf(value):
-        return str(value)
-    return (
-        value
-        if value is None or isinstance(value, int | float)
-        else str(value).removesuffix(" 00:00:00")
-    )
-
-
 def print_json(value: Any) -> None:
-    print(json.dumps(plain(value), indent=2, allow_nan=False))
+    print(json_document(value))
 
 
 def write_files(folder: Path, files: Mapping[str, pd.DataFrame | bytes], inputs: list[str]) -> None:

@@ -6,11 +6,15 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from regauge.cli._input import add_input_arguments
 from regauge.cli._settings import add_settings, settings_of
+from regauge.monitor import ALERT_KINDS
 
-_ALERTS = ("surprise", "var_breach", "feed", "regime")
+if TYPE_CHECKING:
+    from regauge.monitor.monitor import Monitor
+
 _ALERTED = 3
 
 logger = logging.getLogger("regauge")
@@ -34,9 +38,9 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--alert-exit",
         nargs="*",
-        choices=_ALERTS,
+        choices=ALERT_KINDS,
         metavar="KIND",
-        help=f"exit with {_ALERTED} after an alert: any, or one of {', '.join(_ALERTS)}",
+        help=f"exit with {_ALERTED} after an alert: any, or one of {', '.join(ALERT_KINDS)}",
     )
     add(
         "--save-every",
@@ -59,8 +63,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 @contextmanager
-def _starting() -> Iterator[None]:
-    """Libraries load many lasting objects. Each search of them for garbage stalls the feed."""
+def _exempt_from_gc() -> Iterator[None]:
+    """Hide what the block loads from the garbage collector, whose passes would stall the feed."""
     gc.disable()
     try:
         yield
@@ -70,19 +74,19 @@ def _starting() -> Iterator[None]:
 
 
 def run(args: Namespace) -> int:
-    with _starting():
+    with _exempt_from_gc():
         from regauge.io.options import options_among
         from regauge.monitor.feeds.inputs import batches
         from regauge.monitor.loop import lines_to, serve
         from regauge.monitor.monitor import Monitor
-        from regauge.monitor.persistence.saver import check_apart
+        from regauge.monitor.persistence.saver import check_distinct
         from regauge.online.engine import run_unchecked
 
         run_unchecked()  # now, not while the first row waits
 
     files = args.files or ["-"]
     for file in set(files) - {"-"}:
-        check_apart(input=file, state=args.state, output=args.output, rejects=args.rejects)
+        check_distinct(input=file, state=args.state, output=args.output, rejects=args.rejects)
     names = "kind", "output", "rejects", "rewind", "after", "alarm_level", "save_every"
     options = {name: getattr(args, name) for name in names}
     with ExitStack() as stack:
@@ -101,11 +105,16 @@ def run(args: Namespace) -> int:
         elif args.json or args.output is None:
             sinks.append(lines_to(sys.stdout.fileno()))
         serve(monitor, feed, sinks)
-    counts, ledger = monitor.counts, monitor.keeper.memory.ledger
-    outcomes = [f"{n:,} {word}" for word, n in monitor.desk.rows.items() if n or word == "learned"]
-    end = "" if ledger.last is None else f" {args.state} ends at {ledger.written(ledger.last)}."
-    logger.info("Rows: %s. Alerts: %d.%s", ", ".join(outcomes), monitor.desk.alerts.total(), end)
-    if counts["rejected"] and monitor.keeper.rejects:
-        logger.warning("The rejected rows are kept in %s.", monitor.keeper.rejects.file)
-    wanted = () if args.alert_exit is None else args.alert_exit or _ALERTS
-    return _ALERTED if any(counts[kind] for kind in wanted) else 0
+    _log_totals(monitor, args.state)
+    wanted = () if args.alert_exit is None else args.alert_exit or ALERT_KINDS
+    return _ALERTED if any(monitor.counts[kind] for kind in wanted) else 0
+
+
+def _log_totals(monitor: Monitor, state_file: str) -> None:
+    rows, alerts = monitor.processor.row_counts, monitor.processor.alert_counts
+    outcomes = [f"{n:,} {word}" for word, n in rows.items() if n or word == "learned"]
+    seen = monitor.state.seen
+    end = "" if seen.last is None else f" {state_file} ends at {seen.iso(seen.last)}."
+    logger.info("Rows: %s. Alerts: %d.%s", ", ".join(outcomes), alerts.total(), end)
+    if rows["rejected"] and monitor.saver.rejects:
+        logger.warning("The rejected rows are kept in %s.", monitor.saver.rejects.file)

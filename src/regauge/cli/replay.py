@@ -34,10 +34,10 @@ def run(args: Namespace) -> None:
     with executor_of(args) as executor, ExitStack() as stack:
         if args.save_state is not None:
             from regauge.io.options import options_among
-            from regauge.monitor.feeds.inputs import memory_of
-            from regauge.monitor.persistence.state_file import Store
+            from regauge.monitor.from_history import state_after
+            from regauge.monitor.persistence.state_file import StateFile
 
-            store = stack.enter_context(closing(Store(args.save_state)))
+            state_file = stack.enter_context(closing(StateFile(args.save_state)))
         result = replay(
             reading.returns,
             truth=read_truth(args),
@@ -49,7 +49,7 @@ def run(args: Namespace) -> None:
         )
         if args.save_state is not None:
             options = options_among(vars(args))
-            store.start_over(memory_of(reading, options, result.tracker.settings))
+            state_file.start_over(state_after(reading, options, result.tracker.settings))
             logger.info("Saved the state to %s.", args.save_state)
     null = {} if result.null is None else {"sign_flip_null": result.null.summary}
     output = Output(

@@ -6,33 +6,24 @@ import numpy as np
 
 from regauge._kernels.state import State
 from regauge.arrays import Floats
-from regauge.io.clock import Time
-from regauge.monitor.output.record_file import Record
-from regauge.monitor.times import written
 from regauge.online.explain import standouts
 from regauge.online.steps import Step
 from regauge.rows import Labels, listing
 
-Alert = dict[str, Any]
+type Alert = dict[str, Any]
 """Its `kind`, a `message`, and the facts behind it."""
 
 _ASSETS_NAMED = 3
-IDLE_ROWS = 5
-"""More than any run of holidays."""
+_IDLE_ROWS = 5
+"""So many closed or empty rows in succession are more than any run of holidays."""
 
 
 def feed_fault(message: str) -> Alert:
     return {"kind": "feed", "message": message}
 
 
-def fault_record(status: str, message: str, time: Time | None) -> Record:
-    """The line for a row that was not learned."""
-    when = None if time is None else written(time)
-    return {"time": when, "status": status, "alerts": [feed_fault(message)]}
-
-
 def surprise(p_value: float, state: State, row: Floats, labels: Labels | None) -> Alert:
-    """For a row that has yet to be learned."""
+    """Names the assets that make a row unlikely. Call it before the row is learned."""
     columns, expected, z = (part[:_ASSETS_NAMED].tolist() for part in standouts(state, row))
     assets = [
         {"asset": labels[j] if labels else j, "value": float(row[j]), "expected": mean, "z": gap}
@@ -45,6 +36,7 @@ def surprise(p_value: float, state: State, row: Floats, labels: Labels | None) -
 
 
 def breaches(step: Step) -> list[Alert]:
+    """One alert for each portfolio that lost more than its VaR."""
     risk, found = step.risk, []
     for key, var in risk.items():
         if key.startswith("var_") and (realised := risk["return_" + key[4:]]) < -var:
@@ -60,17 +52,18 @@ def regime_change(direction: str) -> Alert:
 
 
 def feed_faults(step: Step, idle: int) -> list[Alert]:
-    """What the tracker's verdict says about the feed, `idle` rows after the last that moved."""
+    """Signs of a faulty feed in a Step. `idle` counts the latest closed or empty rows."""
     if step.status == "suspect":
         return [feed_fault(f"Not learned in full: {step.detail.rstrip('?')}.")]
     if "retired " in step.detail:
         return [feed_fault(f"No longer quoted or moving: {step.detail}.")]
-    if idle == IDLE_ROWS:
+    if idle == _IDLE_ROWS:
         return [feed_fault(f"{idle} rows in a row are empty or unchanged. Is the feed frozen?")]
     return []
 
 
 def bad_prices(prices: Floats, last: Floats, labels: Labels | None) -> list[Alert]:
+    """An alert for prices that have just fallen to zero or below."""
     wrong = np.flatnonzero((prices <= 0) & ~(last <= 0)).tolist()
     names = listing(labels[at] if labels else at for at in wrong)
     message = f"A price of zero or below for {names}; the returns that touch it are missing."

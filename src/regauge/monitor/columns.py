@@ -1,4 +1,6 @@
-"""A feed's rows in the tracker's columns."""
+"""Matching a feed's assets to the tracker's columns, of which there is one for each label seen."""
+
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from regauge.rows import Labels, Table, aligned, listing
 
 
 def check_assets(labels: Labels, engine: Engine) -> None:
-    """Refuse a row that has nothing to do with this tracker: most likely the wrong file."""
+    """Refuse labels of which the tracker knows none: most likely they are the wrong file's."""
     if engine.width and labels and set(labels).isdisjoint(engine.labels or ()):
         known = "have no labels" if engine.labels is None else f"are {listing(engine.labels, 4)}"
         raise InputError(
@@ -19,28 +21,29 @@ def check_assets(labels: Labels, engine: Engine) -> None:
         )
 
 
-class Columns:
-    """Matches labels once, and again only when the feed's or the tracker's have changed."""
+def in_columns(row: Row, engine: Engine) -> tuple[Floats, Labels | None]:
+    """The row's values by column, and the columns' labels: the tracker's, then any new ones."""
+    labels = engine.labels
+    if row.labels is not None and row.labels != labels:
+        check_assets(row.labels, engine)
+        labels = tuple(dict.fromkeys((labels or ()) + row.labels))
+    width = len(labels) if labels else engine.width or len(row.values)
+    return aligned(Table(row.values[None], row.labels, None), labels, width)[0], labels
 
-    def __init__(self) -> None:
-        self._theirs: Labels | None = None
-        self._ours: Labels | None = None
-        self._labels: Labels = ()
-        self._places: list[int] | None = None
 
-    def arrange(self, row: Row, engine: Engine) -> tuple[Floats, Labels | None]:
-        """The row's values, and their labels: the tracker's, followed by any new ones."""
-        if row.labels is None:
-            width = engine.width or len(row.values)
-            return aligned(Table(row.values[None], None, None), None, width)[0], engine.labels
-        if row.labels is not self._theirs or engine.labels is not self._ours:
-            check_assets(row.labels, engine)
-            labels = tuple(dict.fromkeys((engine.labels or ()) + row.labels))
-            place = {label: at for at, label in enumerate(labels)}
-            self._places = None if labels == row.labels else [place[label] for label in row.labels]
-            self._theirs, self._ours, self._labels = row.labels, engine.labels, labels
-        if self._places is None:
-            return row.values, self._labels
-        values = np.full(len(self._labels), np.nan)
-        values[self._places] = row.values
-        return values, self._labels
+def for_tracker(
+    returns: Floats, labels: Labels | None, width: int
+) -> Floats | dict[Hashable, float]:
+    """The returns as a tracker with `width` columns takes them: by label, if some are new.
+
+    Known assets without a return are left out, so that those long gone count towards no limit.
+    """
+    if not labels or len(labels) == width:
+        return returns
+    given = [*np.flatnonzero(~np.isnan(returns[:width])).tolist(), *range(width, len(labels))]
+    return {labels[at]: returns.item(at) for at in given}
+
+
+def widened(values: Floats, width: int) -> Floats:
+    """With NaN for the columns that were added since."""
+    return values if len(values) >= width else np.append(values, [np.nan] * (width - len(values)))

@@ -8,11 +8,14 @@ from contextlib import contextmanager, suppress
 from regauge.io.lines import Row
 from regauge.monitor.feeds.checks import Batch
 from regauge.monitor.monitor import Monitor
-from regauge.monitor.output.record_file import Record, json_line, write_all
+from regauge.monitor.output.record_file import write_all
+from regauge.monitor.output.records import Record
+from regauge.strict_json import json_line
 
-Sink = Callable[[list[Record]], None]
+type Sink = Callable[[list[Record]], None]
+"""Shows records to the user: as lines on stdout, or in the live view."""
 
-_GRACE = 5  # seconds
+_GRACE = 5  # seconds after a signal, until a loop that has not stopped is interrupted
 _alarm = getattr(signal, "alarm", int)  # Windows has none.
 
 
@@ -25,6 +28,7 @@ class _Stop:
 
     wanted = False
     ending = False
+    """Whether the last save has begun, which no signal may interrupt."""
 
     def __call__(self, *_: object) -> None:
         if self.ending:
@@ -40,7 +44,8 @@ def _stop_on_signals() -> Iterator[_Stop]:
     stop, names = _Stop(), ("SIGINT", "SIGTERM", "SIGHUP", "SIGALRM")
     main = threading.current_thread() is threading.main_thread()
     numbers = [getattr(signal, name) for name in names if main and hasattr(signal, name)]
-    heeded = [each for each in numbers if signal.getsignal(each) != signal.SIG_IGN]  # see nohup
+    # A signal that is ignored, as SIGHUP is under nohup, stays ignored.
+    heeded = [each for each in numbers if signal.getsignal(each) != signal.SIG_IGN]
     before = {number: signal.signal(number, stop) for number in heeded}
     try:
         yield stop
@@ -56,26 +61,30 @@ def serve(monitor: Monitor, batches: Iterator[Batch], sinks: list[Sink]) -> None
     with _stop_on_signals() as stop, monitor, suppress(BrokenPipeError, KeyboardInterrupt):
         try:
             for batch in batches:
-                _answer(monitor, batch, sinks)
+                _process(monitor, batch, sinks)
                 if stop.wanted:
                     break
-                monitor.keeper.save_if_due()
+                monitor.saver.save_if_due()
         finally:
             stop.ending = True
 
 
-def _answer(monitor: Monitor, batch: Batch, sinks: list[Sink]) -> None:
-    desk, records = monitor.desk, []
+def _process(monitor: Monitor, batch: Batch, sinks: list[Sink]) -> None:
+    processor, records = monitor.processor, []
     try:
         for item in batch:
-            if record := desk.take(item) if isinstance(item, Row) else desk.reject(item):
+            if (
+                record := processor.process(item)
+                if isinstance(item, Row)
+                else processor.reject(item)
+            ):
                 records.append(record)
     finally:  # The rows before an error are learned, so their lines are due.
-        monitor.keeper.flush()
+        monitor.saver.flush()
         try:
             for sink in sinks:
                 sink(records)
         except OSError as error:
             # On a full disk the lines are still wanted, so the next run has to make them again.
-            monitor.keeper.torn |= not isinstance(error, BrokenPipeError)
+            monitor.saver.row_unfinished |= not isinstance(error, BrokenPipeError)
             raise

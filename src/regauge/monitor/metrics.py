@@ -23,24 +23,25 @@ class MonitorCollector(Collector):
         self._monitor = monitor
 
     def collect(self) -> Iterator[Metric]:
-        desk, keeper = self._monitor.desk, self._monitor.keeper
-        for name, label, counts in ("rows", "outcome", desk.rows), ("alerts", "kind", desk.alerts):
+        processor, saver = self._monitor.processor, self._monitor.saver
+        for name, label, counts in (
+            ("rows", "outcome", processor.row_counts),
+            ("alerts", "kind", processor.alert_counts),
+        ):
             counter = CounterMetricFamily(f"regauge_{name}", f"This run's {name}.", labels=[label])
             for word, count in counts.items():
                 counter.add_metric([word], count)
             yield counter
-        ledger = keeper.memory.ledger
-        if ledger.last is not None and isinstance(
-            last := time_of(ledger.last, ledger.dated), datetime
-        ):
+        seen = saver.state.seen
+        if seen.last is not None and isinstance(last := time_of(seen.last, seen.dated), datetime):
             about = "The time that the latest row bears, taken as UTC."
             yield GaugeMetricFamily(
                 "regauge_last_row_timestamp_seconds", about, last.replace(tzinfo=UTC).timestamp()
             )
-        if keeper.saved_at is not None:
+        if saver.saved_at is not None:
             about = "When the state was last saved."
-            yield GaugeMetricFamily("regauge_last_save_timestamp_seconds", about, keeper.saved_at)
-        if (step := desk.step) is None:
+            yield GaugeMetricFamily("regauge_last_save_timestamp_seconds", about, saver.saved_at)
+        if (step := processor.last_step) is None:
             return
         risk = step.risk
         for name, value in step.to_dict().items():
@@ -57,7 +58,7 @@ class MonitorCollector(Collector):
 
 @contextmanager
 def served(monitor: Monitor, port: int, address: str) -> Iterator[int]:
-    """Serve /metrics for the while, and give the port: 0 asks for a free one."""
+    """Serve /metrics during the block, and yield the port. Port 0 asks for a free one."""
     registry = CollectorRegistry()
     registry.register(MonitorCollector(monitor))
     ProcessCollector(registry=registry)

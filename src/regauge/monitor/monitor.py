@@ -1,4 +1,4 @@
-"""The monitor's public face."""
+"""`Monitor`, the class that users and the `monitor` command drive."""
 
 import math
 from collections import Counter
@@ -16,10 +16,10 @@ from regauge.io.lines import Row
 from regauge.io.options import Kind
 from regauge.io.panel import Panel
 from regauge.io.report import Damage, Report
-from regauge.monitor.output.record_file import Record, as_text
-from regauge.monitor.persistence.saver import Keeper
-from regauge.monitor.processor import Desk
-from regauge.monitor.times import as_time, tick_of
+from regauge.monitor.output.records import Record, row_text
+from regauge.monitor.persistence.saver import Saver
+from regauge.monitor.processor import RowProcessor
+from regauge.monitor.times import as_time, ordinal_of
 from regauge.online.archive import File
 from regauge.online.tracker import Tracker
 from regauge.rows import as_row
@@ -64,28 +64,29 @@ class Monitor:
         check_number("alarm_level", alarm_level, 0, 1)
         if save_every is not None:
             check_number("save_every", save_every, 0, math.inf)
-        self.keeper = Keeper(state, output, rejects, rewind, save_every, settings)
-        self.desk = Desk(self.keeper, alarm_level)
-        self._ledger, self._kind, self._clock = self.keeper.memory.ledger, kind, Clock({})
-        self._closed = self._expecting = False
+        self.saver = Saver(state, output, rejects, rewind, save_every, settings)
+        self.state = self.saver.state
+        self.processor = RowProcessor(self.saver, alarm_level)
+        self._seen, self._kind, self._clock = self.state.seen, kind, Clock({})
+        self._closed = self._kind_settled = False
         try:
             self._check_start(state, after)
         except InputError:
-            self.keeper.release()
+            self.saver.release()
             raise
 
     def _check_start(self, state: File | None, after: Any) -> None:
-        ledger = self._ledger
-        if self._kind and ledger.rows and ledger.kind != self._kind:
+        seen = self._seen
+        if self._kind and seen.rows and seen.kind != self._kind:
             raise InputError(
-                f"{state} follows {ledger.kind}, not {self._kind}. Leave the kind out, or give "
+                f"{state} follows {seen.kind}, not {self._kind}. Leave the kind out, or give "
                 "this feed a state of its own."
             )
-        if ledger.last is not None:
+        if seen.last is not None:
             return
         if after is not None:
             time = as_time(after, Clock({}))
-            ledger.last, ledger.dated = tick_of(time), not isinstance(time, int)
+            seen.last, seen.dated = ordinal_of(time), not isinstance(time, int)
         elif self.tracker.n_rows:
             raise InputError(
                 f"{state} comes from Tracker.save and does not say where its rows end, so some "
@@ -95,12 +96,12 @@ class Monitor:
     @property
     def tracker(self) -> Tracker:
         """To look at. Rows that are given to it directly are unknown to the monitor."""
-        return self.keeper.memory.tracker
+        return self.state.tracker
 
     @property
     def counts(self) -> Counter[str]:
         """This run's rows by what became of them, and its alerts by kind."""
-        return Counter({**self.desk.rows, **self.desk.alerts})
+        return Counter({**self.processor.row_counts, **self.processor.alert_counts})
 
     def update(self, row: Any, time: Any = None) -> Record | None:
         """Take one row. Its record is the Step's columns and `alerts`; None if it was seen before.
@@ -108,7 +109,7 @@ class Monitor:
         A dict may hold its own time, under a key such as "date". That of a Series is its name.
         """
         record = self._take(row, time)
-        self.keeper.save_if_due()
+        self.saver.save_if_due()
         return record
 
     def run(self, rows: Iterable[Any] | pd.DataFrame) -> Iterator[Record]:
@@ -119,7 +120,7 @@ class Monitor:
             if record := (self._take(item[1], item[0]) if paired else self._take(item, None)):
                 yield record
             # Only now, so that a crash while the caller acts on a record brings it up again.
-            self.keeper.save_if_due()
+            self.saver.save_if_due()
 
     def _take(self, given: Any, time: Any) -> Record | None:
         if self._closed:
@@ -140,19 +141,19 @@ class Monitor:
                 text,
             )
         except InputError as error:
-            record = self.desk.reject(Damage(str(error), as_text(text)))
+            record = self.processor.reject(Damage(str(error), row_text(text)))
         else:
-            if not self._expecting and table.values.size:
+            if not self._kind_settled and table.values.size:
                 labels = [str(table.name(at)) for at in range(len(row.values))]
                 sample = Panel(table.values.T, labels, np.arange(1), None)
-                self.expect(sample, Report("The first row", {}), default="returns")
-            record = self.desk.take(row)
-        self.keeper.flush()
+                self.settle_kind(sample, Report("The first row", {}), default="returns")
+            record = self.processor.process(row)
+        self.saver.flush()
         return record
 
-    def expect(self, sample: Panel, report: Report, default: Kind | None = None) -> None:
+    def settle_kind(self, sample: Panel, report: Report, default: Kind | None = None) -> None:
         """Settle whether an input that starts with `sample` holds prices or returns."""
-        kind = self._kind or self._ledger.kind or default or find_kind(sample, report)
+        kind = self._kind or self._seen.kind or default or find_kind(sample, report)
         other = None if self._kind else judge(sample)[0]
         # One negative price among few rows passes for returns, but a fifth of the values do not.
         sure = other == "prices" or np.count_nonzero(sample.values < 0) > 0.2 * sample.values.size
@@ -161,12 +162,12 @@ class Monitor:
                 f"looks like {other}, where {kind} are expected. Check the input, or say what it "
                 "holds with --kind (kind= in Python)."
             )
-        self._ledger.kind, self._expecting = kind, True
+        self._seen.kind, self._kind_settled = kind, True
 
     def save(self) -> None:
         """Save now, for example before acknowledging messages to a queue."""
         if not self._closed:
-            self.keeper.save()
+            self.saver.save()
 
     def close(self) -> None:
         """Save, and free the state for another monitor."""
@@ -180,6 +181,6 @@ class Monitor:
             return
         self._closed = True
         try:
-            self.keeper.finish(failed=error is not None)
+            self.saver.finish(failed=error is not None)
         finally:
-            self.keeper.release()
+            self.saver.release()

@@ -1,8 +1,7 @@
-"""What becomes of each row: it is learned, skipped as seen, or rejected."""
+"""What becomes of each row: it is learned, skipped as seen, reported as revised, or rejected."""
 
 from collections import Counter
 from datetime import datetime, timedelta
-from typing import Any
 
 import numpy as np
 
@@ -13,183 +12,195 @@ from regauge.io.clock import Time
 from regauge.io.kind import next_returns
 from regauge.io.lines import Row
 from regauge.io.report import Damage
-from regauge.monitor import alerts
-from regauge.monitor.columns import Columns
-from regauge.monitor.output.record_file import Record, as_text
-from regauge.monitor.persistence.saver import Keeper
+from regauge.monitor import ALERT_KINDS, alerts
+from regauge.monitor.columns import for_tracker, in_columns, widened
+from regauge.monitor.output.records import Record, fault_record, learned_record, row_text
+from regauge.monitor.persistence.saver import Saver
 from regauge.monitor.regime import fast_variance
-from regauge.monitor.seen_rows import digest_of, fault_key, widened
-from regauge.monitor.times import tick_of, written
+from regauge.monitor.seen_rows import digest_of, fault_key
+from regauge.monitor.times import ORDINAL_UNIT, iso, ordinal_of
 from regauge.online.steps import Step
 from regauge.rows import Labels
 
-_LEAP = 100 * 86_400 * 10**6  # more than a quarter, in ticks
+_LONGEST_GAP = timedelta(days=100) // ORDINAL_UNIT  # Quarterly rows must pass.
+_CLOCK_SLACK = timedelta(days=2)  # for a feed in another time zone than this machine
 _NO_PRICES = np.empty(0)
 
 
-class Desk:
-    """One run's dealings with the memory. Records go to the output file as they are made."""
+class RowProcessor:
+    """Takes one run's rows into the state, and adds their records to the output file."""
 
-    def __init__(self, keeper: Keeper, alarm_level: float) -> None:
-        self._keeper, self._alarm_level, self._columns = keeper, alarm_level, Columns()
-        self._tracker, self._ledger = keeper.memory.tracker, keeper.memory.ledger
-        self.rows = Counter(learned=0, skipped=0, revised=0, rejected=0)
-        self.alerts = Counter(surprise=0, var_breach=0, feed=0, regime=0)
-        self.step: Step | None = None
-        """That of the latest row learned."""
-        self.restart(by_position=False)
+    def __init__(self, saver: Saver, alarm_level: float) -> None:
+        self._saver, self._alarm_level = saver, alarm_level
+        state = saver.state
+        self._tracker, self._seen, self._regime = state.tracker, state.seen, state.regime
+        self.row_counts = Counter(learned=0, skipped=0, revised=0, rejected=0)
+        self.alert_counts = Counter(dict.fromkeys(ALERT_KINDS, 0))
+        self.last_step: Step | None = None
+        self.start_input(by_position=False)
 
-    def restart(self, by_position: bool) -> None:
-        """A new input begins. Rows that are known only `by_position` must repeat exactly."""
-        self._by_position, self._revising = by_position, False
-        self._previous: int | None = None
-        self._echo = _NO_PRICES
+    def start_input(self, by_position: bool) -> None:
+        """Begin a new file or table. If its rows have no dates, they are known `by_position`."""
+        self._by_position = by_position
+        self._move_on(None)
 
-    def take(self, row: Row) -> Record | None:
+    def _move_on(self, previous: int | None) -> None:
+        """End any stretch of old rows that the input was repeating."""
+        self._previous = previous
+        """The ordinal of the input's latest row."""
+        self._revision_reported = False
+        self._repeated_prices = _NO_PRICES
+        """Each asset's latest price within the stretch."""
+
+    def process(self, row: Row) -> Record | None:
         """The row's record, or None if there is nothing new to say about it."""
-        ledger, last = self._ledger, self._ledger.last
-        time = (0 if last is None else last + 1) if row.time is None else row.time
-        dated, tick = not isinstance(time, int), tick_of(time)
+        seen = self._seen
+        time = (0 if seen.last is None else seen.last + 1) if row.time is None else row.time
+        dated, ordinal = not isinstance(time, int), ordinal_of(time)
+        if seen.dated not in (None, dated):
+            why = f"A row has {'a' if dated else 'no'} date, unlike those before it. Correct it."
+            return self._reject_row(row, why)
         try:
-            if dated is not ledger.dated and ledger.dated is not None:
-                raise InputError(
-                    f"A row has {'a' if dated else 'no'} date, unlike those before it. Correct it."
-                )
-            values, labels = self._columns.arrange(row, self._tracker.engine)
+            values, labels = in_columns(row, self._tracker.engine)
         except InputError as error:
-            return self.reject(Damage(str(error), as_text(row.source)))
-        if ledger.resume_by is not None and tick > ledger.resume_by:
+            return self._reject_row(row, str(error))
+        if seen.resume_by is not None and ordinal > seen.resume_by:
             raise InputError(
-                f"The input starts at {written(time)}, but after the rewind the rows from "
-                f"{ledger.written(ledger.resume_by)} on are needed. Give a file that has them."
+                f"The input starts at {iso(time)}, but after the rewind the rows from "
+                f"{seen.iso(seen.resume_by)} on are needed. Give a file that has them."
             )
-        ledger.resume_by = None
-        if last is not None and tick <= last:
-            return self._seen(row, time, values[: self._tracker.engine.width])
-        leaps = dated and last is not None and tick - last > _LEAP
-        if leaps and tick > tick_of(datetime.now() + timedelta(2)):
-            # Once learned, a mistyped year would make every later row count as late.
-            what = f"{written(time)} lies far in the future. Correct the date."
-            return self.reject(Damage(what, as_text(row.source)), time)
-        return self._learn(row, time, tick, values, labels)
+        seen.resume_by = None
+        if not seen.is_new(ordinal):
+            return self._compare_old(row, time, values[: self._tracker.engine.width])
+        if dated and self._is_far_ahead(ordinal):
+            why = f"{iso(time)} lies far in the future. Correct the date."
+            return self._reject_row(row, why, time)
+        return self._learn(row, time, values, labels)
 
-    def _learn(
-        self, row: Row, time: Time, tick: int, values: Floats, labels: Labels | None
-    ) -> Record | None:
-        ledger, tracker = self._ledger, self._tracker
+    def _is_far_ahead(self, ordinal: int) -> bool:
+        """Once learned, a mistyped year would make every later row count as late."""
+        last = self._seen.last
+        leaps = last is not None and ordinal - last > _LONGEST_GAP
+        return leaps and ordinal > ordinal_of(datetime.now() + _CLOCK_SLACK)
+
+    def _learn(self, row: Row, time: Time, values: Floats, labels: Labels | None) -> Record | None:
+        seen, tracker = self._seen, self._tracker
         found: list[alerts.Alert] = []
-        returns, prices = values, ledger.prices
-        if ledger.kind == "prices":
+        returns, prices = values, seen.prices
+        if seen.kind == "prices":
             last = widened(prices, len(values))
             returns, prices = next_returns(values, last)
             if prices is not values:
                 found += alerts.bad_prices(values, last, labels)
-        given: Any = returns
         engine = tracker.engine
-        if labels and len(labels) > engine.width:
-            given = dict(zip(labels, returns.tolist(), strict=True))
+        given = for_tracker(returns, labels, engine.width)
         level = fast_variance(engine)
-        self._keeper.change()
-        self._keeper.torn = True
+
+        self._saver.before_change()
+        self._saver.row_unfinished = True
         try:
             state = engine.state if self._alarm_level > 0 else None
             if state and (p_value := tracker.p_value(given)) < self._alarm_level:
                 found.append(alerts.surprise(p_value, state, returns, labels))
-            self.step = step = tracker.update(given, time)
+            self.last_step = step = tracker.update(given, time)
         except InputError as error:
-            self._keeper.torn = False  # An error leaves the tracker as it was.
+            self._saver.row_unfinished = False  # An error leaves the tracker as it was.
             if not (np.abs(returns) > LARGEST_VALUE).any():
                 raise
-            return self.reject(Damage(str(error), as_text(row.source)), time)
-        record = step._asdict()  # `to_dict` and a merge would cost a twentieth of the throughput
-        record.update(record.pop("risk"), time=written(time), alerts=found)
-        if ledger.kind == "prices" and not ledger.rows and step.status == "empty":
-            record["detail"] = "first prices; returns start with the next row"
-        else:
-            ledger.idle = ledger.idle + 1 if step.status in ("closed", "empty") else 0
-        ledger.prices, ledger.dated = prices, not isinstance(time, int)
-        ledger.enter(tick, values)
-        if step.risk:
-            found += alerts.breaches(step)
-        if step.status != "ok":
-            found += alerts.feed_faults(step, ledger.idle)
-        if direction := self._keeper.memory.regime.update(step.y_posterior * level):
-            found.append(alerts.regime_change(direction))
-        self._previous, self._revising, self._echo = tick, False, _NO_PRICES
-        return self._emit("learned", record)
+            return self._reject_row(row, str(error), time)
 
-    def _seen(self, row: Row, time: Time, values: Floats) -> Record | None:
-        ledger, tick = self._ledger, tick_of(time)
-        known = ledger.digests.get(tick)
-        backwards = self._previous is not None and tick < self._previous
-        if known is None and (backwards or not ledger.is_forgotten(tick)):
-            what = (
-                f"{written(time)} comes after {ledger.written(ledger.last)} was learned. To learn "
-                f"it, put it in its place and run with --rewind {written(time)}."
+        if seen.kind == "prices" and not seen.rows and step.status == "empty":
+            step = step._replace(detail="first prices; returns start with the next row")
+        else:
+            seen.idle = seen.idle + 1 if step.status in ("closed", "empty") else 0
+        seen.add(time, values, prices)
+        self._move_on(seen.last)
+
+        found += alerts.breaches(step) + alerts.feed_faults(step, seen.idle)
+        if direction := self._regime.update(step.y_posterior * level):
+            found.append(alerts.regime_change(direction))
+        return self._emit("learned", learned_record(step, time, found))
+
+    def _compare_old(self, row: Row, time: Time, values: Floats) -> Record | None:
+        """Deal with a row that is no later than the last one learned."""
+        seen, ordinal = self._seen, ordinal_of(time)
+        known = seen.digests.get(ordinal)
+        backwards = self._previous is not None and ordinal < self._previous
+        if known is None and (backwards or not seen.is_forgotten(ordinal)):
+            why = (
+                f"{iso(time)} comes after {seen.iso(seen.last)} was learned. To learn "
+                f"it, put it in its place and run with --rewind {iso(time)}."
             )
-            if ledger.is_forgotten(tick):  # It may be the first of many that are sent again.
-                self._previous = tick
-            return self.reject(Damage(what, as_text(row.source)), time)
-        self._previous = tick
-        compared = ledger.as_learned(tick, values)
+            if seen.is_forgotten(ordinal):  # It may be the first of many that are sent again.
+                self._previous = ordinal
+            return self._reject_row(row, why, time)
+        self._previous = ordinal
+        compared = seen.as_learned(ordinal, values)
         differs = known is not None and known != digest_of(compared)
         if differs and self._by_position:
             raise InputError(
                 f"The input has no dates, so its rows are known by their place, and row {time} is "
                 f"not the one learned. Add dates, pipe the new rows in, or use --rewind {time}."
             )
-        if ledger.kind == "prices":
-            self._follow_prices(tick, values)
-        if not (differs and self._is_news(tick, compared.tobytes())):
-            return self._skip()
-        if self._revising:  # A split restates the whole history, which is one piece of news.
-            self.rows["revised"] += 1
-            return None
-        self._revising = True
-        what = (
-            f"{written(time)} was learned with other values, which stand. To learn the new ones, "
-            f"run with --rewind {written(time)}."
-        )
-        return self._emit("revised", alerts.fault_record("revised", what, time))
+        if seen.kind == "prices":
+            self._adopt_prices(ordinal, values)
+        if differs and self._note_fault(ordinal, compared.tobytes()):
+            return self._report_revision(time)
+        return self._skip()
 
-    def _follow_prices(self, tick: int, values: Floats) -> None:
-        """Take the next return from restated prices, or a split would read as a crash."""
-        ledger = self._ledger
-        self._echo = np.where(np.isnan(values), widened(self._echo, len(values)), values)
-        if tick == ledger.last:
-            ledger.prices = np.where(
-                np.isnan(self._echo), widened(ledger.prices, len(values)), self._echo
-            )
+    def _adopt_prices(self, ordinal: int, values: Floats) -> None:
+        """Start the next return from the prices as now stated, or a split would read as a crash."""
+        self._repeated_prices = _filled(values, self._repeated_prices)
+        if ordinal == self._seen.last:
+            self._seen.prices = _filled(self._repeated_prices, self._seen.prices)
+
+    def _report_revision(self, time: Time) -> Record | None:
+        if self._revision_reported:  # A split restates the whole history: one line is enough.
+            self.row_counts["revised"] += 1
+            return None
+        self._revision_reported = True
+        message = (
+            f"{iso(time)} was learned with other values, which stand. To learn the new ones, "
+            f"run with --rewind {iso(time)}."
+        )
+        return self._emit("revised", fault_record("revised", message, time))
+
+    def _reject_row(self, row: Row, why: str, time: Time | None = None) -> Record | None:
+        return self.reject(Damage(why, row_text(row.source)), time)
 
     def reject(self, damage: Damage, time: Time | None = None) -> Record | None:
         """Report a row that cannot be used and keep its text, unless an earlier run has."""
-        ledger, place = self._ledger, self._previous if time is None else tick_of(time)
-        catching_up = time is None and not self.rows["learned"]
-        long_ago = catching_up and place is not None and ledger.is_forgotten(place)
-        if long_ago or not self._is_news(place, damage.text.encode(errors="replace")):
+        place = self._previous if time is None else ordinal_of(time)
+        catching_up = time is None and not self.row_counts["learned"]
+        long_ago = catching_up and place is not None and self._seen.is_forgotten(place)
+        if long_ago or not self._note_fault(place, damage.text.encode(errors="replace")):
             return self._skip()
-        record = alerts.fault_record("rejected", damage.message, time)
-        if self._keeper.rejects:
-            self._keeper.rejects.add({"error": damage.message, "text": damage.text})
-        return self._emit("rejected", record)
+        if self._saver.rejects:
+            self._saver.rejects.add({"error": damage.message, "text": damage.text})
+        return self._emit("rejected", fault_record("rejected", damage.message, time))
 
-    def _is_news(self, tick: int | None, content: bytes) -> bool:
-        """Whether a fault has yet to be reported. From now on it has not."""
-        if (key := fault_key(tick, content)) in self._ledger.faults:
+    def _note_fault(self, ordinal: int | None, content: bytes) -> bool:
+        """Remember a fault, so that it is reported once. Return whether it is new."""
+        if (key := fault_key(ordinal, content)) in self._seen.faults:
             return False
-        self._keeper.change()
-        self._ledger.note_fault(key)
+        self._saver.before_change()
+        self._seen.add_fault(key)
         return True
 
     def _skip(self) -> Record | None:
-        self.rows["skipped"] += 1
+        self.row_counts["skipped"] += 1
         return None
 
     def _emit(self, outcome: str, record: Record) -> Record:
-        self.rows[outcome] += 1
+        self.row_counts[outcome] += 1
         for alert in record["alerts"]:
-            self.alerts[alert["kind"]] += 1
-        if self._keeper.output:
-            self._keeper.output.add(record)
-        self._keeper.torn = False
+            self.alert_counts[alert["kind"]] += 1
+        if self._saver.output:
+            self._saver.output.add(record)
+        self._saver.row_unfinished = False
         return record
+
+
+def _filled(prices: Floats, earlier: Floats) -> Floats:
+    """With the earlier price wherever one is missing."""
+    return np.where(np.isnan(prices), widened(earlier, len(prices)), prices)

@@ -1,4 +1,4 @@
-"""Which rows a monitor has taken, so that none is lost or counted twice."""
+"""Which rows a monitor has learned, so that none is lost or counted twice."""
 
 import math
 from bisect import bisect_right
@@ -10,84 +10,86 @@ from zlib import crc32
 import numpy as np
 
 from regauge.arrays import Floats
+from regauge.io.clock import Time
 from regauge.io.options import Kind
-from regauge.monitor.times import time_of, written
+from regauge.monitor.times import iso, ordinal_of, time_of
 
-MEMORY = 4096
-"""How many of the latest rows are known by their values, and how many faults as reported."""
+_MOST_REMEMBERED = 4096
+"""How many digests, and how many faults, are kept: 16 years of daily rows, in 100 kB."""
 
 
 def digest_of(values: Floats) -> int:
-    """It does not change when later assets add empty columns."""
+    """A checksum of a row. Trailing NaN is left out, so that new columns do not change it."""
     if len(values) and math.isnan(values.item(-1)):
         values = values[: np.flatnonzero(values == values).max(initial=-1) + 1]
     return crc32(values.tobytes())
 
 
-def fault_key(tick: int | None, content: bytes) -> int:
-    return crc32(content) << 31 ^ (tick or 0) % 2**61
-
-
-def widened(values: Floats, width: int) -> Floats:
-    return values if len(values) >= width else np.append(values, [np.nan] * (width - len(values)))
+def fault_key(ordinal: int | None, content: bytes) -> int:
+    """A number below 2**63 that tells one rejected or revised row from another."""
+    return crc32(content) << 31 ^ (ordinal or 0) % 2**61
 
 
 @dataclass
-class Ledger:
-    """Times are ticks: microseconds since 1970 if the rows are `dated`, or else row numbers."""
+class SeenRows:
+    """All times in it are ordinals (see `times`). The fields' names are keys of the state file."""
 
     kind: Kind | None = None
     dated: bool | None = None
+    """Whether the rows have dates or only numbers. None until the first row."""
     first: int | None = None
     last: int | None = None
     rows: int = 0
     idle: int = 0
-    """The closed or empty rows since the last that was neither."""
+    """How many of the latest rows in succession were closed or empty."""
     resume_by: int | None = None
     """After a rewind, an input that starts later than this would leave rows out."""
     prices: Floats = field(default_factory=lambda: np.empty(0))
-    """Each asset's latest, in the tracker's columns."""
+    """Each column's latest price, from which its next return starts."""
     joined: list[int] = field(default_factory=list)
-    """For each column, the first row that was learned with it."""
+    """For each column, the time of the first row that was learned with it."""
     digests: OrderedDict[int, int] = field(default_factory=OrderedDict)
+    """The checksums of the latest rows by time, to tell a repeated row from a revised one."""
     faults: OrderedDict[int, int] = field(default_factory=OrderedDict)
+    """The `fault_key` of each fault lately reported. The values are unused."""
 
-    def enter(self, tick: int, values: Floats) -> None:
+    def add(self, time: Time, values: Floats, prices: Floats) -> None:
+        """Note a row that was learned, and the latest prices after it."""
+        ordinal = ordinal_of(time)
         if self.first is None:
-            self.first = tick
-        self.last, self.rows = tick, self.rows + 1
-        if len(values) > len(self.joined):
-            self.joined += [tick] * (len(values) - len(self.joined))
-        _remember(self.digests, tick, digest_of(values))
+            self.first = ordinal
+        self.last, self.rows = ordinal, self.rows + 1
+        self.prices, self.dated = prices, not isinstance(time, int)
+        self.joined += [ordinal] * (len(values) - len(self.joined))
+        _remember(self.digests, ordinal, digest_of(values))
 
-    def as_learned(self, tick: int, values: Floats) -> Floats:
-        """An old row without the assets that joined later, and may have brought their history."""
-        if self.joined and tick < self.joined[-1]:
-            return values[: bisect_right(self.joined, tick)]
-        return values
-
-    def is_new(self, tick: int) -> bool:
-        return self.last is None or tick > self.last
-
-    def is_forgotten(self, tick: int) -> bool:
-        """Whether a time that is not new lies before all the rows that are known by value."""
-        return tick < next(iter(self.digests), tick + 1)
-
-    def note_fault(self, key: int) -> None:
+    def add_fault(self, key: int) -> None:
         _remember(self.faults, key, 0)
 
-    def successor(self, tick: int | None) -> int | None:
-        """The row that came after the one at `tick`, if that is still known."""
-        if tick is None:
-            return self.first
-        return (
-            next((later for later in self.digests if later > tick), None)
-            if tick in self.digests
-            else None
-        )
+    def as_learned(self, ordinal: int, values: Floats) -> Floats:
+        """An old row without the assets that joined later, which may have brought their history."""
+        if self.joined and ordinal < self.joined[-1]:
+            return values[: bisect_right(self.joined, ordinal)]
+        return values
 
-    def written(self, tick: int | None) -> str | int | None:
-        return None if tick is None else written(time_of(tick, self.dated))
+    def is_new(self, ordinal: int) -> bool:
+        return self.last is None or ordinal > self.last
+
+    def is_forgotten(self, ordinal: int) -> bool:
+        """Whether a time that is not new lies before all the rows whose digests are kept."""
+        return ordinal < next(iter(self.digests), ordinal + 1)
+
+    def successor(self, ordinal: int | None) -> int | None:
+        """The time of the row after this one, if that is still known. After None, the first."""
+        if ordinal is None:
+            return self.first
+        if ordinal not in self.digests:
+            return None
+        return next((later for later in self.digests if later > ordinal), None)
+
+    def iso(self, ordinal: int | None) -> str | int | None:
+        """An ordinal as records and messages show it."""
+        return None if ordinal is None else iso(time_of(ordinal, self.dated))
 
     def saved(self) -> dict[str, Any]:
         return vars(self) | {
@@ -98,14 +100,14 @@ class Ledger:
 
     @classmethod
     def restored(cls, saved: dict[str, Any]) -> Self:
-        ledger = cls(**saved)
-        ledger.joined = saved["joined"].tolist()
-        ledger.digests = OrderedDict(zip(*saved["digests"].tolist(), strict=True))
-        ledger.faults = OrderedDict.fromkeys(saved["faults"].tolist(), 0)
-        return ledger
+        seen = cls(**saved)
+        seen.joined = saved["joined"].tolist()
+        seen.digests = OrderedDict(zip(*saved["digests"].tolist(), strict=True))
+        seen.faults = OrderedDict.fromkeys(saved["faults"].tolist(), 0)
+        return seen
 
 
-def _remember(memory: OrderedDict[int, int], key: int, value: int) -> None:
-    memory[key] = value
-    if len(memory) > MEMORY:
-        memory.popitem(last=False)
+def _remember(latest: OrderedDict[int, int], key: int, value: int) -> None:
+    latest[key] = value
+    if len(latest) > _MOST_REMEMBERED:
+        latest.popitem(last=False)

@@ -1,4 +1,8 @@
-"""Times as users give them, as whole numbers to compare and store, and as text."""
+"""A row's time in its three forms: as a user gives it, as an ordinal, and as ISO 8601 text.
+
+An ordinal is the whole number by which rows are ordered and remembered: microseconds since 1970
+for a row with a date, and the row's number for one without.
+"""
 
 from datetime import date, datetime, time, timedelta
 from numbers import Integral
@@ -11,7 +15,7 @@ from regauge.io.clock import EPOCH, Clock, Time
 from regauge.io.dates import ISO
 from regauge.io.options import DATE_FORMAT_WORDS, ReadOptions
 
-_TICK = timedelta(microseconds=1)
+ORDINAL_UNIT = timedelta(microseconds=1)
 _MIDNIGHT = time()
 
 
@@ -39,16 +43,16 @@ def as_time_in(value: object, reading: ReadOptions, numbered: bool) -> Time:
     return as_time(value, Clock({}, numbered))
 
 
-def tick_of(time: Time) -> int:
-    return time if isinstance(time, int) else (time - EPOCH) // _TICK
+def ordinal_of(time: Time) -> int:
+    return time if isinstance(time, int) else (time - EPOCH) // ORDINAL_UNIT
 
 
-def time_of(tick: int, dated: bool | None) -> Time:
-    return EPOCH + tick * _TICK if dated else tick
+def time_of(ordinal: int, dated: bool | None) -> Time:
+    return EPOCH + ordinal * ORDINAL_UNIT if dated else ordinal
 
 
-def written(time: Time) -> str | int:
-    """ISO 8601, without the hour if it is midnight."""
+def iso(time: Time) -> str | int:
+    """ISO 8601, without the hour if it is midnight. A row's number stays a number."""
     if isinstance(time, datetime):
         return time.date().isoformat() if time.time() == _MIDNIGHT else time.isoformat()
     return time

@@ -16,22 +16,22 @@ from rich.text import Text
 
 from regauge.monitor.loop import Sink
 from regauge.monitor.monitor import Monitor
-from regauge.monitor.output.record_file import Record
+from regauge.monitor.output.records import Record
 
 _BARS = "▁▂▃▄▅▆▇█"
 _COLOURS = {"surprise": "yellow", "var_breach": "red", "feed": "magenta", "regime": "cyan"}
 _NUMBERS = ("p_value", "log_density", "y_posterior", "cv2", "kappa_debiased")
-_PAUSE = 0.25
+_PAUSE = 0.25  # seconds between two drawings
 
 
 def _text(value: object, style: str = "") -> Text:
-    """Users' text is neither markup nor a command to the terminal."""
+    """Text shown as it is: an asset's name must not act as markup or as an escape code."""
     plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
     return Text(plain, style)
 
 
 def _bar(y: float) -> str:
-    """A step for each doubling of the variance."""
+    """A bar that is one step higher for each doubling of the row's variance."""
     return _BARS[min(max(round(math.log2(y)) + 2, 0), 7)] if 0 < y < math.inf else " "
 
 
@@ -55,15 +55,15 @@ class _View:
 
     def draw(self) -> None:
         monitor, latest = self._monitor, self._latest
-        ledger, desk = monitor.keeper.memory.ledger, monitor.desk
+        seen, processor = monitor.state.seen, monitor.processor
         facts = Table.grid(padding=(0, 2))
         facts.add_column(style="dim", no_wrap=True)
         facts.add_column()
-        if ledger.last is None:
+        if seen.last is None:
             facts.add_row("last row", "waiting for the first")
         else:
             about = f", {latest['status']}, {latest['n_assets']} assets scored" if latest else ""
-            facts.add_row("last row", _text(f"{ledger.written(ledger.last)}{about}"))
+            facts.add_row("last row", _text(f"{seen.iso(seen.last)}{about}"))
         risk = [name for name in latest if name.startswith(("var_", "es_"))]
         for title, names in ("readings", _NUMBERS), ("risk", risk):
             known = [name for name in names if not math.isnan(latest.get(name, math.nan))]
@@ -74,7 +74,7 @@ class _View:
         room = max(self._live.console.width - 16, 1)
         if bars := "".join(map(_bar, list(self._sizes)[-room:])).strip():
             facts.add_row("row size", bars)
-        for title, counts in ("rows", desk.rows), ("alerts", desk.alerts):
+        for title, counts in ("rows", processor.row_counts), ("alerts", processor.alert_counts):
             facts.add_row(title, "  ".join(f"{n:,} {name}" for name, n in counts.items()))
         alerts = Table.grid(padding=(0, 2))
         alerts.add_column(no_wrap=True)

@@ -1,4 +1,4 @@
-"""The start of an input, held against the state before any of its rows is taken."""
+"""Checks that an input belongs to the monitor's state, before any of its rows is learned."""
 
 import logging
 import re
@@ -15,16 +15,17 @@ from regauge.rows import Labels
 logger = logging.getLogger("regauge")
 
 Batch = list[Row | Damage]
+"""The rows, and the damaged lines, that arrived together."""
 
 
 def known_assets(monitor: Monitor) -> list[str]:
     return [label for label in monitor.tracker.engine.labels or () if isinstance(label, str)]
 
 
-def accept(monitor: Monitor, sample: Panel, reports: list[Report]) -> Labels | None:
+def check_input(monitor: Monitor, sample: Panel, reports: list[Report]) -> Labels | None:
     """Check the start of an input against the state. Return its labels, unless it has none."""
-    memory, whole = monitor.keeper.memory, reports[-1]
-    engine, dated = memory.tracker.engine, sample.times.dtype.kind == "M"
+    state, whole = monitor.state, reports[-1]
+    engine, dated = state.tracker.engine, sample.times.dtype.kind == "M"
     labels: Labels | None = tuple(sample.labels)
     unnamed = all(re.fullmatch(r"column\d+", label) for label in sample.labels)
     if unnamed and engine.width == len(sample.labels):
@@ -40,14 +41,14 @@ def accept(monitor: Monitor, sample: Panel, reports: list[Report]) -> Labels | N
                 "not, give it a state of its own."
             ) from None
         raise whole.error(str(error)) from None
-    if memory.ledger.dated not in (None, dated):
+    if state.seen.dated not in (None, dated):
         raise whole.error(
             f"has {'' if dated else 'no '}dates, unlike the rows in the state. Check the input, "
             "or see --date-column and --date-format."
         )
-    monitor.expect(sample, whole)
-    memory.inherit(reports[0].settled | whole.options, sample.labels)
-    if not memory.ledger.rows:  # Cron would mail the same words every day.
+    monitor.settle_kind(sample, whole)
+    state.keep_options(reports[0].settled | whole.options, sample.labels)
+    if not state.seen.rows:  # Cron would mail the same words every day.
         assumed = dict.fromkeys(str(each) for report in reports for each in report.assumptions)
         logger.info("%s: assumed %s.", whole.source, "; ".join(assumed) or "nothing")
     for notice in (notice for report in reports for notice in report.notices):

@@ -1,10 +1,9 @@
-"""The input of `regauge monitor`, as batches of rows and of damaged lines."""
+"""Opens the input of `regauge monitor`, and chooses between reading it whole and by the line."""
 
 import os
 from collections.abc import Iterator
 
 from regauge.errors import InputError
-from regauge.io import Reading
 from regauge.io.lines import Row
 from regauge.io.options import ReadOptions
 from regauge.io.panel import Panel
@@ -12,11 +11,9 @@ from regauge.io.reader import read_values
 from regauge.io.report import Report
 from regauge.io.source import is_plain_text
 from regauge.monitor.feeds import sources
-from regauge.monitor.feeds.checks import Batch, accept, known_assets
+from regauge.monitor.feeds.checks import Batch, check_input, known_assets
 from regauge.monitor.feeds.line_feed import STARTS_JSON, LineFeed
 from regauge.monitor.monitor import Monitor
-from regauge.monitor.persistence.state import Memory
-from regauge.settings import Settings
 
 _ROWS_A_BATCH = 64
 
@@ -25,7 +22,7 @@ def batches(
     monitor: Monitor, files: list[str], given: ReadOptions, follow: bool
 ) -> Iterator[Batch]:
     """Files are read whole, in any layout. Pipes, JSON Lines and followed files go by the line."""
-    inherited = monitor.keeper.memory.reading.copy()
+    inherited = monitor.state.read_options.copy()
     if "first" in given:
         inherited.pop("columns", None)
     options = inherited | given
@@ -42,7 +39,7 @@ def batches(
         for file, is_text, is_file in zip(files, plain, regular, strict=True)
     ]
     panel, reports = read_values(copies, options, known_assets(monitor))
-    return _table(monitor, panel, reports)
+    return _table_batches(monitor, panel, reports)
 
 
 def _is_json(file: str) -> bool:
@@ -50,24 +47,14 @@ def _is_json(file: str) -> bool:
         return STARTS_JSON.match(stream.read(4096)) is not None
 
 
-def _table(monitor: Monitor, panel: Panel, reports: list[Report]) -> Iterator[Batch]:
+def _table_batches(monitor: Monitor, panel: Panel, reports: list[Report]) -> Iterator[Batch]:
     if len(panel.times):
-        labels = accept(monitor, panel, reports)
-        monitor.desk.restart(by_position=panel.times.dtype.kind != "M" and not panel.time_name)
+        labels = check_input(monitor, panel, reports)
+        monitor.processor.start_input(
+            by_position=panel.times.dtype.kind != "M" and not panel.time_name
+        )
         for start in range(0, len(panel.times), _ROWS_A_BATCH):
             part = slice(start, start + _ROWS_A_BATCH)
             rows = zip(panel.times[part].tolist(), panel.values[:, part].T.copy(), strict=True)
             yield [Row(time, values, labels, (time, values)) for time, values in rows]
     yield [damage for report in reports for _, damage in sorted(report.damaged.items())]
-
-
-def memory_of(reading: Reading, options: ReadOptions, settings: Settings) -> Memory:
-    """What a monitor that had been running all along would remember of a history."""
-    frame = reading.returns if reading.prices is None else reading.prices
-    monitor = Monitor(kind=reading.kind, alarm_level=0, **vars(settings))
-    memory, labels = monitor.keeper.memory, tuple(frame.columns)
-    memory.ledger.kind = reading.kind
-    memory.inherit(reading.settled | options, list(labels))
-    for time, values in zip(frame.index.to_numpy().tolist(), frame.to_numpy(), strict=True):
-        monitor.desk.take(Row(time, values.copy(), labels))
-    return memory

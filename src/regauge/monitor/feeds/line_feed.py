@@ -1,4 +1,4 @@
-"""Lines to rows: the header is found, and found again after a rotation or a reconnection."""
+"""Turns lines into rows. It finds the header, and again after a rotation or a reconnection."""
 
 import os
 import re
@@ -15,16 +15,16 @@ from regauge.io.options import ReadOptions
 from regauge.io.panel import Panel
 from regauge.io.report import Damage, Report
 from regauge.io.source import source_name, split_name
-from regauge.monitor.feeds.checks import Batch, accept, known_assets
+from regauge.monitor.feeds.checks import Batch, check_input, known_assets
 from regauge.monitor.feeds.sources import Lines
 from regauge.monitor.monitor import Monitor
 
 STARTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
-_LONGEST_HEAD = 1000
+_LONGEST_HEAD = 1000  # lines in which the layout must show
 
 
 class LineFeed:
-    """Rows without a time are numbered by their place in a file, but follow on in a pipe."""
+    """Rows without a time are numbered: in a file by place, in a pipe on from the last learned."""
 
     def __init__(self, monitor: Monitor, file: str, options: ReadOptions, is_file: bool) -> None:
         self._monitor, self._options = monitor, options
@@ -55,7 +55,7 @@ class LineFeed:
                 yield [_damage(error, broken)]
             if ends_file:
                 self._line, ended = 0, True
-                self._monitor.desk.restart(self._by_position)
+                self._monitor.processor.start_input(self._by_position)
 
     def _rows(self, lines: list[bytes], last: bool) -> tuple[Batch, list[bytes]]:
         """The rows up to a new header, and the lines from there on."""
@@ -82,6 +82,7 @@ class LineFeed:
         return batch, rest
 
     def _placed(self, row: Row | Damage) -> Row | Damage:
+        """The row with its place for a time, and without labels, if the feed has none."""
         place = next(self._places) if self._places else None
         if isinstance(row, Damage):
             return row
@@ -129,9 +130,9 @@ class LineFeed:
                 [first.time or 0], None if isinstance(first.time, int | None) else "M8[us]"
             )
             sample = Panel(values, list(map(str, first.labels or ())), times, None)
-        self._unnamed = accept(self._monitor, sample, [self._report]) is None
+        self._unnamed = check_input(self._monitor, sample, [self._report]) is None
         self._accepted, self._by_position = True, first.time is None and self._places is not None
-        self._monitor.desk.restart(self._by_position)
+        self._monitor.processor.start_input(self._by_position)
 
 
 def _damage(error: InputError | str, line: bytes) -> Damage:

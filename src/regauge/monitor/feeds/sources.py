@@ -14,15 +14,15 @@ from regauge.limits import MAX_FILE_BYTES
 
 logger = logging.getLogger("regauge")
 
-_CHUNK = 1 << 16
-_LONGEST_LINE = 1 << 24
-_POLL = 0.02
+_CHUNK = 1 << 16  # bytes a read: what a pipe holds
+_LONGEST_LINE = 1 << 24  # bytes; a longer line is rejected before it fills the memory
+_POLL = 0.02  # seconds
 _QUIET = 1.0  # seconds without a write, after which a last line without an end is taken as whole
-_TAIL = 256
+_TAIL = 256  # bytes that are read again, to notice that a followed file was rewritten
 
 
 class Lines(NamedTuple):
-    """Empty while the source is idle, so that the loop gets a turn to save and to stop."""
+    """What one read gave. An idle source gives none, so that the loop gets to save and to stop."""
 
     whole: list[bytes]
     broken: bytes = b""
@@ -31,6 +31,8 @@ class Lines(NamedTuple):
 
 
 class _Splitter:
+    """Cuts chunks of bytes into lines. `rest` is the start of a line that has not ended yet."""
+
     def __init__(self) -> None:
         self.rest, self._overlong = b"", False
 
@@ -56,7 +58,7 @@ def opened(file: str) -> io.FileIO:
 
 
 def lines_of(file: str) -> Iterator[Lines]:
-    """Up to the end of a pipe or file."""
+    """The lines of a pipe or file, up to its end."""
     split = _Splitter()
     with opened(file) as stream:
         while True:
@@ -70,7 +72,7 @@ def lines_of(file: str) -> Iterator[Lines]:
 
 
 def followed(file: str) -> Iterator[Lines]:
-    """For ever, like `tail -F` from the start: on through rotation, truncation and rewriting."""
+    """A file's lines from its start, without end. Like `tail -F`, it outlasts a rotation."""
     while True:
         split, tail = _Splitter(), b""
         with opened(file) as stream:
@@ -99,7 +101,7 @@ def _is_replaced(file: str, stream: io.FileIO) -> bool:
 
 
 def snapshot(file: str) -> IO[bytes] | str:
-    """A text file without a last line that is still being written: 103.2 may become 103.25."""
+    """A copy of a text file, less a last line still being written: 103.2 may become 103.25."""
     with opened(file) as stream:
         if os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES:
             return file  # for the reader to refuse

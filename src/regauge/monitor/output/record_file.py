@@ -1,52 +1,47 @@
-"""Strict JSON lines, and files of them that stay in step with the state."""
+"""A file of records, one line of JSON each, that can be cut back to where a state was saved."""
 
 import logging
-import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 from zlib import crc32
 
-import orjson
-
+from regauge.monitor.output.records import Record
 from regauge.online.archive import File, sync_folder
+from regauge.strict_json import json_line
 
 logger = logging.getLogger("regauge")
 
-Record = dict[str, Any]
-Mark = dict[str, Any]
-_TAIL = 512
+_TAIL_BYTES = 512  # about one record
 
 
-def json_line(record: Record) -> bytes:
-    """With null for NaN and "inf" for infinity."""
-    line = orjson.dumps(record, str, orjson.OPT_APPEND_NEWLINE)
-    if b"null" not in line:  # which orjson writes for both
-        return line
-    infinite = {name: str(x) for name, x in record.items() if type(x) is float and math.isinf(x)}
-    return orjson.dumps(record | infinite, str, orjson.OPT_APPEND_NEWLINE) if infinite else line
+class Bookmark(TypedDict):
+    """How far the output file had got when the state was saved. It is saved with the state."""
 
-
-def as_text(source: Any) -> str:
-    """A row in full. The repr of a long array or Series would leave values out."""
-    if isinstance(source, tuple):
-        return " ".join(as_text(part) for part in source if part is not None)
-    if isinstance(source, bytes):
-        return source.decode(errors="backslashreplace")
-    plain = getattr(source, "to_dict", getattr(source, "tolist", lambda: source))()
-    return str(plain).encode(errors="backslashreplace").decode()
+    path: str
+    start: int
+    """The offset from which every line is the monitor's own."""
+    size: int
+    tail: int
+    """The CRC-32 of the last bytes before `size`, by which the file is recognised."""
+    running: bool
+    """Whether the monitor went on after the save, so that lines past `size` are its own too."""
+    given_up: NotRequired[int | None]
+    """After a rewind or a replaced state: the ordinal of the first row whose line must go."""
+    checkpoint: NotRequired[Bookmark | None]
+    """After a rewind: the bookmark of the checkpoint that the monitor returned to."""
 
 
 def write_all(descriptor: int, data: bytes) -> None:
-    """Past Python's buffer, which would try a failed write again at exit."""
+    """Write without Python's buffer, which would try a failed write again at exit."""
     rest = memoryview(data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]
 
 
-class Journal:
+class RecordFile:
     """A file that records are appended to. It is created by the first call that needs it."""
 
     def __init__(self, file: File) -> None:
@@ -60,14 +55,16 @@ class Journal:
         self._pending.append(json_line(record))
 
     def flush(self) -> None:
+        """Hand the added records to the system, so that they outlive this process."""
         if self._pending:
             data, self._pending = b"".join(self._pending), []
-            failed, self.failed = self.failed, True
+            failed, self.failed = self.failed, True  # stays True if Ctrl-C breaks the write off
             with self._opened() as descriptor:
                 write_all(descriptor, data)
             self.failed = failed
 
     def sync(self) -> None:
+        """Flush, and wait until the lines are on the disk."""
         self.flush()
         if self._regular:
             with self._opened() as descriptor:
@@ -85,25 +82,22 @@ class Journal:
                 yield at, line
                 at += len(line)
 
-    def mark(self, running: bool, start: int = 0, size: int | None = None) -> Mark | None:
-        """How far the file has got, and the `start` of the monitor's unbroken run of lines.
-
-        While the monitor is `running`, lines may follow unsaved.
-        """
+    def bookmark(self, running: bool, start: int = 0, size: int | None = None) -> Bookmark | None:
+        """A bookmark at `size`, by default the end. None for a pipe or a device."""
         size = self.size() if size is None else size
         if not self._regular:
             return None
         tail = crc32(self._tail(size))
         return {"path": self._path, "start": start, "size": size, "tail": tail, "running": running}
 
-    def has(self, mark: Mark) -> bool:
-        """Whether this is still the file that was marked, and not one that took its place."""
-        now = self.mark(False)
+    def matches(self, bookmark: Bookmark) -> bool:
+        """Whether this is still the file of the bookmark, and not one that took its place."""
+        now = self.bookmark(running=False)
         return (
             now is not None
-            and now["path"] == mark["path"]
-            and now["size"] >= mark["size"]
-            and crc32(self._tail(mark["size"])) == mark["tail"]
+            and now["path"] == bookmark["path"]
+            and now["size"] >= bookmark["size"]
+            and crc32(self._tail(bookmark["size"])) == bookmark["tail"]
         )
 
     def cut(self, size: int) -> None:
@@ -113,8 +107,9 @@ class Journal:
                 os.ftruncate(descriptor, size)
 
     def end_line(self) -> None:
-        """Keep a torn last line, which no mark accounts for, apart from the next."""
-        if (mark := self.mark(False)) and self._tail(mark["size"])[-1:] not in (b"", b"\n"):
+        """End an unfinished last line, so that the next record starts on a line of its own."""
+        now = self.bookmark(running=False)
+        if now and self._tail(now["size"])[-1:] not in (b"", b"\n"):
             self._pending.insert(0, b"\n")
 
     def close(self) -> None:
@@ -124,8 +119,8 @@ class Journal:
 
     def _tail(self, size: int) -> bytes:
         with self._opened() as descriptor:
-            os.lseek(descriptor, max(size - _TAIL, 0), os.SEEK_SET)
-            return os.read(descriptor, min(size, _TAIL))
+            os.lseek(descriptor, max(size - _TAIL_BYTES, 0), os.SEEK_SET)
+            return os.read(descriptor, min(size, _TAIL_BYTES))
 
     @contextmanager
     def _opened(self) -> Iterator[int]:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self, cast
 
 from regauge.io import ReadOptions
+from regauge.monitor.output.record_file import Bookmark
 from regauge.monitor.regime import Regime
-from regauge.monitor.seen_rows import Ledger
+from regauge.monitor.seen_rows import SeenRows
 from regauge.online import checkpoint
 from regauge.online.archive import File
 from regauge.online.tracker import Tracker
@@ -16,22 +17,28 @@ _LASTING_OPTIONS = ("columns", "field", "missing", "date_order", "date_format", 
 
 
 @dataclass
-class Memory:
+class MonitorState:
     tracker: Tracker
-    ledger: Ledger = field(default_factory=Ledger)
+    seen: SeenRows = field(default_factory=SeenRows)
     regime: Regime = field(default_factory=Regime)
-    reading: ReadOptions = field(default_factory=ReadOptions)
+    read_options: ReadOptions = field(default_factory=ReadOptions)
     """The reader's options that later runs inherit."""
-    output: dict[str, Any] | None = None
+    bookmark: Bookmark | None = None
     """How far the output file had got."""
 
     def save(self, file: File) -> None:
-        parts = {"ledger": self.ledger.saved(), "regime": self.regime.saved()}
-        checkpoint.save(self.tracker.engine, file, monitor=vars(self) | parts | {"tracker": None})
+        saved = {
+            "tracker": None,  # It is a part of its own, beside this one.
+            "ledger": self.seen.saved(),
+            "regime": self.regime.saved(),
+            "reading": self.read_options,
+            "output": self.bookmark,
+        }
+        checkpoint.save(self.tracker.engine, file, monitor=saved)
 
     @classmethod
     def load(cls, file: File, options: Options | None) -> Self:
-        """With `options` None, only to be looked at."""
+        """`options` must agree with the saved settings. With None, the state is only to read."""
         parts = checkpoint.read(file)
         engine = parts["tracker"]
         if options is not None:
@@ -39,26 +46,29 @@ class Memory:
         tracker = Tracker.from_engine(engine)
         if (saved := parts.get("monitor")) is None:
             return cls(tracker)
-        ledger, regime = Ledger.restored(saved["ledger"]), Regime(saved["regime"])
-        return cls(tracker, ledger, regime, saved["reading"], saved["output"])
+        seen, regime = SeenRows.restored(saved["ledger"]), Regime(saved["regime"])
+        return cls(tracker, seen, regime, saved["reading"], saved["output"])
 
-    def supersede(self, old: Self) -> None:
-        """Take over the output of a state that is given up, to drop its later rows from it."""
-        own, self.output = self.output, None
-        if old.output is None:
+    def take_over_output(self, old: Self) -> None:
+        """Go on in the output file of a state that this one replaces.
+
+        The next run then drops the lines of the rows that only the old state had learned.
+        """
+        own, self.bookmark = self.bookmark, None
+        if old.bookmark is None:
             return
-        ticks = (old.output.get("given_up"), *old.ledger.digests)
-        later = [tick for tick in ticks if tick is not None and self.ledger.is_new(tick)]
-        self.output = old.output | {
-            "given_up": min(later, default=None),
+        ordinals = (old.bookmark.get("given_up"), *old.seen.digests)
+        unlearned = [each for each in ordinals if each is not None and self.seen.is_new(each)]
+        self.bookmark = old.bookmark | {
+            "given_up": min(unlearned, default=None),
             "checkpoint": None if own is None or "given_up" in own else own,
         }
 
-    def inherit(self, options: ReadOptions, labels: list[Any]) -> None:
-        """Keep what these options say about the values, which were read as `labels`."""
+    def keep_options(self, options: ReadOptions, labels: list[Any]) -> None:
+        """Keep the lasting options for later runs. `labels` are the assets that they chose."""
         given: dict[str, Any] = dict(options)
         if "first" in given:
             given["columns"] = labels
-        self.reading |= cast(
+        self.read_options |= cast(
             ReadOptions, {name: given[name] for name in _LASTING_OPTIONS if name in given}
         )

@@ -8,28 +8,28 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from regauge.errors import InputError
-from regauge.monitor.persistence.state import Memory
-from regauge.monitor.times import as_time_in, tick_of
+from regauge.monitor.persistence.state import MonitorState
+from regauge.monitor.times import as_time_in, ordinal_of
 from regauge.online.archive import File, is_state, remove_drafts
 from regauge.settings import Options
 
 logger = logging.getLogger("regauge")
 
-KEPT = 12
+MOST_CHECKPOINTS = 12
 
 
-def history_folder(file: File) -> Path:
+def _history_folder(file: File) -> Path:
     path = Path(file).resolve()
     return path.with_name(path.name + ".history")
 
 
 def checkpoints(file: File) -> dict[int, Path]:
     """The earlier states by their number of rows, oldest first."""
-    found = history_folder(file).glob("*.state")
+    found = _history_folder(file).glob("*.state")
     return dict(sorted((int(path.stem), path) for path in found if path.stem.isdecimal()))
 
 
-class Store:
+class StateFile:
     """Holds the lock from its creation to `close`. The system frees it if the process dies."""
 
     def __init__(self, file: File) -> None:
@@ -54,72 +54,70 @@ class Store:
     def close(self) -> None:
         self._lock.release()
 
-    def save(self, memory: Memory) -> None:
-        """Replace the state and keep a copy. Checkpoints from a later row on are void."""
-        memory.save(self.file)
-        folder, rows = history_folder(self.file), memory.ledger.rows
+    def save(self, state: MonitorState) -> None:
+        """Replace the state, and keep a copy as a checkpoint. Any with more rows are deleted."""
+        state.save(self.file)
+        folder, rows = _history_folder(self.file), state.seen.rows
         folder.mkdir(exist_ok=True)
         shutil.copy(self.file, folder / f"{rows:012d}.state")
         kept = checkpoints(self.file)
         for later in [each for each in kept if each > rows]:
             kept.pop(later).unlink()
-        while len(kept) > KEPT:
+        while len(kept) > MOST_CHECKPOINTS:
             # Thin out where the gap is smallest for its age: recent ones stay close together.
             ages = [rows - each + 1 for each in kept]
             at = min(range(1, len(ages) - 1), key=lambda i: ages[i - 1] / ages[i + 1])
             kept.pop(rows + 1 - ages[at]).unlink()
 
-    def start_over(self, memory: Memory) -> None:
-        """Save a state that does not descend from the checkpoints."""
-        if memory.ledger.rows and self.file.exists():
-            with suppress(InputError):  # A damaged state vouches for no lines.
-                old = Memory.load(self.file, None)
-                shared = set(old.tracker.engine.labels or ()) & set(
-                    memory.tracker.engine.labels or ()
-                )
-                if shared and old.ledger.dated == memory.ledger.dated:
-                    memory.supersede(old)
-        self.set_aside()
+    def start_over(self, state: MonitorState) -> None:
+        """Save a state with a history of its own. The old state's checkpoints are deleted."""
+        if state.seen.rows and self.file.exists():
+            with suppress(InputError):  # A damaged state cannot say which lines were its own.
+                old = MonitorState.load(self.file, None)
+                theirs, ours = old.tracker.engine.labels or (), state.tracker.engine.labels or ()
+                if set(theirs) & set(ours) and old.seen.dated == state.seen.dated:
+                    state.take_over_output(old)
+        self.back_up()
         for path in checkpoints(self.file).values():
             path.unlink()
-        self.save(memory)
+        self.save(state)
 
     def discard(self) -> None:
         for path in self.file, *checkpoints(self.file).values():
             path.unlink()
 
-    def set_aside(self) -> None:
-        """Keep the state that is about to be given up."""
+    def back_up(self) -> None:
+        """Keep a copy of the state that is about to be replaced."""
         if self.file.exists():
-            history_folder(self.file).mkdir(exist_ok=True)
-            shutil.copy(self.file, history_folder(self.file) / "replaced.state")
+            _history_folder(self.file).mkdir(exist_ok=True)
+            shutil.copy(self.file, _history_folder(self.file) / "replaced.state")
 
-    def before(self, when: object, options: Options) -> Memory:
-        """The latest sound checkpoint that has not seen the row at `when`. No file changes."""
+    def load_before(self, when: object, options: Options) -> MonitorState:
+        """The latest undamaged checkpoint from before the row at `when`. No file changes."""
         newest, earliest = None, None
         for path in self.file, *reversed(checkpoints(self.file).values()):
             try:
-                seen = Memory.load(path, None)
+                candidate = MonitorState.load(path, None)
             except InputError as error:
                 logger.warning("Passed over: %s", str(error).partition(". ")[0])
                 continue
-            newest = newest or seen
-            ledger, latest = seen.ledger, newest.ledger
-            time = as_time_in(when, newest.reading, numbered=latest.dated is False)
+            newest = newest or candidate
+            seen, latest = candidate.seen, newest.seen
+            time = as_time_in(when, newest.read_options, numbered=latest.dated is False)
             if latest.dated == isinstance(time, int):
                 wanted = "date" if latest.dated else "row's number"
                 raise InputError(f"--rewind takes a {wanted} here, not {when!r}.")
-            if not ledger.is_new(tick_of(time)):
-                earliest = ledger.written(ledger.last)
+            if not seen.is_new(ordinal_of(time)):
+                earliest = seen.iso(seen.last)
                 continue
-            memory = Memory.load(path, options)
-            if ledger is not latest:
-                following = latest.successor(ledger.last)
-                if following is None or following < tick_of(time):
-                    memory.ledger.resume_by = ledger.last if following is None else following
-            memory.ledger.dated = latest.dated
-            memory.supersede(newest)
-            return memory
+            state = MonitorState.load(path, options)
+            if seen is not latest:
+                following = latest.successor(seen.last)
+                if following is None or following < ordinal_of(time):
+                    state.seen.resume_by = seen.last if following is None else following
+            state.seen.dated = latest.dated
+            state.take_over_output(newest)
+            return state
         found = f"the earliest ends at {earliest}" if earliest else "it has none"
         raise InputError(
             f"{self.file} has no checkpoint from before {when}; {found}. Replay the corrected "

@@ -1,19 +1,19 @@
-"""What a state file holds, in words."""
+"""What a state file holds, for `regauge inspect`."""
 
 import reprlib
 import textwrap
 from typing import Any
 
 from regauge.errors import InputError
-from regauge.monitor.persistence.state import Memory
-from regauge.monitor.persistence.state_file import KEPT, checkpoints
+from regauge.monitor.persistence.state import MonitorState
+from regauge.monitor.persistence.state_file import MOST_CHECKPOINTS, checkpoints
 from regauge.online.archive import FORMAT, File
 from regauge.rows import listing
 
 
 def describe(file: File) -> dict[str, Any]:
-    memory = Memory.load(file, None)
-    tracker, ledger = memory.tracker, memory.ledger
+    state = MonitorState.load(file, None)
+    tracker, seen = state.tracker, state.seen
     engine = tracker.engine
     facts: dict[str, Any] = {
         "format": FORMAT,
@@ -27,15 +27,15 @@ def describe(file: File) -> dict[str, Any]:
         facts["model"] = {"assets": model.d, "half_life": tracker.half_life} | {
             name: getattr(model, name) for name in ("cv2", "kappa_lev", "kappa")
         }
-    if ledger.kind:
+    if seen.kind:
         facts["feed"] = {
-            "kind": ledger.kind,
-            "rows": ledger.rows,
-            "first": ledger.written(ledger.first),
-            "last": ledger.written(ledger.last),
-            **memory.reading,
+            "kind": seen.kind,
+            "rows": seen.rows,
+            "first": seen.iso(seen.first),
+            "last": seen.iso(seen.last),
+            **state.read_options,
         }
-        facts["checkpoints"] = [_end(path) for path in checkpoints(file).values()]
+        facts["checkpoints"] = [_last_row_of(path) for path in checkpoints(file).values()]
     return facts
 
 
@@ -52,7 +52,9 @@ def in_words(facts: dict[str, Any]) -> str:
     if "feed" not in facts:
         lines.append("No monitor has run on it. One needs the time of its last row: --after.")
     elif facts["checkpoints"]:
-        lines.append(f"Checkpoints for --rewind end at: {listing(facts['checkpoints'], KEPT)}")
+        lines.append(
+            f"Checkpoints for --rewind end at: {listing(facts['checkpoints'], MOST_CHECKPOINTS)}"
+        )
     return "\n".join(
         textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False) for line in lines
     )
@@ -62,9 +64,9 @@ def _short(value: object) -> str:
     return f"{value:.4g}" if isinstance(value, float) else reprlib.repr(value).strip("'")
 
 
-def _end(file: File) -> object:
+def _last_row_of(file: File) -> object:
     try:
-        ledger = Memory.load(file, None).ledger
+        seen = MonitorState.load(file, None).seen
     except InputError:
         return "damaged"
-    return "empty" if ledger.last is None else ledger.written(ledger.last)
+    return "empty" if seen.last is None else seen.iso(seen.last)

@@ -1,0 +1,20 @@
+"""A monitor's state made from a whole history, for `regauge replay --save-state`."""
+
+from regauge.io import Reading
+from regauge.io.lines import Row
+from regauge.io.options import ReadOptions
+from regauge.monitor.monitor import Monitor
+from regauge.monitor.persistence.state import MonitorState
+from regauge.settings import Settings
+
+
+def state_after(reading: Reading, options: ReadOptions, settings: Settings) -> MonitorState:
+    """What a monitor that had been running all along would remember of a history."""
+    frame = reading.returns if reading.prices is None else reading.prices
+    monitor = Monitor(kind=reading.kind, alarm_level=0, **vars(settings))
+    state, labels = monitor.state, tuple(frame.columns)
+    state.seen.kind = reading.kind
+    state.keep_options(reading.settled | options, list(labels))
+    for time, values in zip(frame.index.to_numpy().tolist(), frame.to_numpy(), strict=True):
+        monitor.processor.process(Row(time, values.copy(), labels))
+    return state

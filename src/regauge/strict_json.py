@@ -1,0 +1,36 @@
+"""JSON that any parser accepts: NaN is null, and infinity is "inf" or "-inf"."""
+
+import json
+import math
+from typing import Any
+
+import orjson
+
+
+def plain(value: Any) -> Any:
+    """The value in JSON's own types. A table becomes a list of records, and a date text."""
+    if isinstance(value, float):
+        if math.isfinite(value):
+            return float(value)
+        return None if math.isnan(value) else str(value)
+    if value is None or isinstance(value, int | str):
+        return value
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if hasattr(value, "columns"):
+        return plain(value.reset_index().to_dict("records"))
+    if hasattr(value, "items"):
+        return {str(name): plain(item) for name, item in value.items()}
+    if hasattr(value, "item"):  # a NumPy scalar
+        return plain(value.item())
+    return None if value != value else str(value).removesuffix(" 00:00:00")  # NaT, or a date
+
+
+def json_line(value: Any) -> bytes:
+    """One line of JSON Lines, in UTF-8."""
+    return orjson.dumps(plain(value), option=orjson.OPT_APPEND_NEWLINE)
+
+
+def json_document(value: Any) -> str:
+    """Indented for people, and in ASCII so that a terminal of any encoding can print it."""
+    return json.dumps(plain(value), indent=2, allow_nan=False)
