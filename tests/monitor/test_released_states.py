@@ -1,0 +1,72 @@
+"""State files that the released code wrote open whole, and go on as they did there."""
+
+import json
+
+import numpy as np
+import pytest
+from monitor.states import released
+from pinned import snapshots
+
+
+@pytest.mark.parametrize("resave", [False, True], ids=["as released", "saved again"])
+@pytest.mark.parametrize("name", released.SAMPLES)
+def test_a_released_state_goes_on(name, resave):
+    snapshots.assert_holds(released.resume(name, resave), released.expected(name))
+
+
+def test_every_sample_is_in_format_1_and_is_tried():
+    assert {file.stem for file in released.FOLDER.glob("*.state")} == released.SAMPLES.keys()
+    for file in released.FOLDER.rglob("*.state"):
+        with np.load(file) as archive:
+            assert json.loads(archive["regauge-state.json"])["format"] == 1
+
+
+# The rest shows that the samples were saved at the moments that their names claim.
+
+
+def rows_with(kind, name):
+    alerts = released.expected(name)["alerts"]
+    return [t for t, found in enumerate(alerts) if any(alert["kind"] == kind for alert in found)]
+
+
+@pytest.mark.parametrize(
+    ("name", "detail", "within"),
+    [
+        ("about-to-retire", "retired A3", 10),
+        ("on-probation", "listed A3", 9),
+        ("on-probation-adaptive", "listed A3", 9),
+        ("three-strikes", "wild value in A6", 2),
+        ("reordered-assets", "listed A8", 9),
+        ("outsized-run", "far too large", 1),
+    ],
+)
+def test_an_event_is_under_way(name, detail, within):
+    assert detail in "".join(released.expected(name)["path"]["detail"][:within])
+
+
+def test_a_portfolio_is_still_warming_up():
+    path = released.expected("portfolio-in-warm-up")["path"]
+    assert np.isfinite([path["var_all"][0], path["var_late"][-1]]).all()
+    assert np.isnan(path["var_late"][0])
+
+
+@pytest.mark.parametrize("regime", released.REGIME_ALERT)
+def test_the_regime_detector_is_part_of_the_way_to_an_alert(regime):
+    first, *later = rows_with("regime", f"monitor-before-{regime}")
+    assert first == 1
+    assert later
+    assert rows_with("regime", f"monitor-at-{regime}")[0] == later[0] - 2
+
+
+def test_a_monitor_knows_its_old_rows():
+    counts = released.expected("monitor-prices")["counts"]
+    assert counts == {"learned": 60, "skipped": 119, "revised": 1, "rejected": 0}
+    assert all(rows_with(kind, "monitor-prices") for kind in ("surprise", "var_breach", "feed"))
+    assert rows_with("feed", "monitor-idle") == [1]
+    assert released.expected("monitor-rewound")["counts"]["learned"] > 60
+
+
+def test_the_output_of_a_killed_monitor_gets_each_row_once():
+    assert len((released.FOLDER / "monitor-killed.jsonl").read_text().splitlines()) == 35
+    times = [time for time, _ in released.expected("monitor-killed")["output"]["lines"]]
+    assert len(times) == len(set(times)) == 90
