@@ -1,6 +1,7 @@
 """`Monitor`, the class that users and the `monitor` command drive."""
 
 import math
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self, Unpack
@@ -38,7 +39,7 @@ class Monitor:
     alarm_level  the p-value below which a row is a surprise
     save_every   the least seconds between two saves; by default 1 to 30, by their cost
 
-    The other keywords are those of `Tracker`.
+    The other keywords are those of `Tracker`. Threads may share a monitor: its calls take turns.
 
     >>> with Monitor() as monitor:
     ...     rows = [{"date": "2024-01-02", "A": 0.01}] * 2 + [{"date": "2024-01-03", "A": "?!"}]
@@ -69,6 +70,8 @@ class Monitor:
         self.processor = RowProcessor(self.saver, alarm_level)
         self._seen, self._kind, self._clock = self.state.seen, kind, Clock({})
         self._closed = self._kind_settled = False
+        # Reentrant, so that a signal handler that calls `save` or `close` cannot deadlock.
+        self._lock = threading.RLock()
         try:
             self._check_start(state, after)
         except InputError:
@@ -101,15 +104,16 @@ class Monitor:
     @property
     def counts(self) -> Counter[str]:
         """This run's rows by what became of them, and its alerts by kind."""
-        return Counter({**self.processor.row_counts, **self.processor.alert_counts})
+        with self._lock:
+            return Counter({**self.processor.row_counts, **self.processor.alert_counts})
 
     def update(self, row: Any, time: Any = None) -> Record | None:
         """Take one row. Its record is the Step's columns and `alerts`; None if it was seen before.
 
         A dict may hold its own time, under a key such as "date". That of a Series is its name.
         """
-        record = self._take(row, time)
-        self.saver.save_if_due()
+        record = self._process(row, time)
+        self._save_if_due()
         return record
 
     def run(self, rows: Iterable[Any] | pd.DataFrame) -> Iterator[Record]:
@@ -117,14 +121,22 @@ class Monitor:
         items: Iterable[Any] = rows.iterrows() if isinstance(rows, pd.DataFrame) else rows
         for item in items:
             paired = isinstance(item, tuple) and len(item) == 2 and np.iterable(item[1])
-            if record := (self._take(item[1], item[0]) if paired else self._take(item, None)):
+            time, row = item if paired else (None, item)
+            if record := self._process(row, time):
                 yield record
             # Only now, so that a crash while the caller acts on a record brings it up again.
-            self.saver.save_if_due()
+            self._save_if_due()
 
-    def _take(self, given: Any, time: Any) -> Record | None:
-        if self._closed:
-            raise InputError("This monitor is closed. Open a new one on the same state.")
+    def _process(self, row: Any, time: Any) -> Record | None:
+        with self._lock:
+            if self._closed:
+                raise InputError("This monitor is closed. Open a new one on the same state.")
+            record = self._record_of(row, time)
+            self.saver.flush()
+            return record
+
+    def _record_of(self, given: Any, time: Any) -> Record | None:
+        """Check a row as a caller gives it, and hand it to the processor."""
         cells = given
         if time is None and isinstance(given, pd.Series):
             time = given.name
@@ -141,15 +153,12 @@ class Monitor:
                 text,
             )
         except InputError as error:
-            record = self.processor.reject(Damage(str(error), row_text(text)))
-        else:
-            if not self._kind_settled and table.values.size:
-                labels = [str(table.name(at)) for at in range(len(row.values))]
-                sample = Panel(table.values.T, labels, np.arange(1), None)
-                self.settle_kind(sample, Report("The first row", {}), default="returns")
-            record = self.processor.process(row)
-        self.saver.flush()
-        return record
+            return self.processor.reject(Damage(str(error), row_text(text)))
+        if not self._kind_settled and table.values.size:
+            labels = [str(table.name(at)) for at in range(len(row.values))]
+            sample = Panel(table.values.T, labels, np.arange(1), None)
+            self.settle_kind(sample, Report("The first row", {}), default="returns")
+        return self.processor.process(row)
 
     def settle_kind(self, sample: Panel, report: Report, default: Kind | None = None) -> None:
         """Settle whether an input that starts with `sample` holds prices or returns."""
@@ -166,8 +175,14 @@ class Monitor:
 
     def save(self) -> None:
         """Save now, for example before acknowledging messages to a queue."""
-        if not self._closed:
-            self.saver.save()
+        with self._lock:
+            if not self._closed:
+                self.saver.save()
+
+    def _save_if_due(self) -> None:
+        with self._lock:
+            if not self._closed:
+                self.saver.save_if_due()
 
     def close(self) -> None:
         """Save, and free the state for another monitor."""
@@ -177,10 +192,11 @@ class Monitor:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if self._closed:
-            return
-        self._closed = True
-        try:
-            self.saver.finish(failed=error is not None)
-        finally:
-            self.saver.release()
+        with self._lock:
+            if self._closed:
+                return
+            self._closed = True
+            try:
+                self.saver.finish(failed=error is not None)
+            finally:
+                self.saver.release()
