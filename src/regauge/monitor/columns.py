@@ -31,17 +31,13 @@ def in_columns(row: Row, engine: Engine) -> tuple[Floats, Labels | None]:
     return aligned(Table(row.values[None], row.labels, None), labels, width)[0], labels
 
 
-def for_tracker(
-    returns: Floats, labels: Labels | None, width: int
-) -> Floats | dict[Hashable, float]:
-    """The returns as a tracker with `width` columns takes them: by label, if some are new.
+def by_label(returns: Floats, labels: Labels, n_known: int) -> dict[Hashable, float]:
+    """A row for a tracker that knows the first `n_known` labels, and must add the others.
 
     Known assets without a return are left out, so that those long gone count towards no limit.
     """
-    if not labels or len(labels) == width:
-        return returns
-    given = [*np.flatnonzero(~np.isnan(returns[:width])).tolist(), *range(width, len(labels))]
-    return {labels[at]: returns.item(at) for at in given}
+    quoted = np.flatnonzero(~np.isnan(returns[:n_known])).tolist()
+    return {labels[at]: returns.item(at) for at in (*quoted, *range(n_known, len(labels)))}
 
 
 def widened(values: Floats, width: int) -> Floats:

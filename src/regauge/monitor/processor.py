@@ -13,7 +13,7 @@ from regauge.io.kind import next_returns
 from regauge.io.lines import Row
 from regauge.io.report import Damage
 from regauge.monitor import ALERT_KINDS, alerts
-from regauge.monitor.columns import for_tracker, in_columns, widened
+from regauge.monitor.columns import by_label, in_columns, widened
 from regauge.monitor.output.records import Record, fault_record, learned_record, row_text
 from regauge.monitor.persistence.saver import Saver
 from regauge.monitor.regime import fast_variance
@@ -93,7 +93,8 @@ class RowProcessor:
             if prices is not values:
                 found += alerts.bad_prices(values, last, labels)
         engine = tracker.engine
-        given = for_tracker(returns, labels, engine.width)
+        same_assets = len(row.values) == len(values) == engine.width
+        given = by_label(returns, labels, engine.width) if labels and not same_assets else returns
         level = fast_variance(engine)
 
         self._saver.before_change()
@@ -101,7 +102,8 @@ class RowProcessor:
         try:
             state = engine.state if self._alarm_level > 0 else None
             if state and (p_value := tracker.p_value(given)) < self._alarm_level:
-                found.append(alerts.surprise(p_value, state, returns, labels))
+                known = returns[: engine.width]  # A new asset has no part in the p-value.
+                found.append(alerts.surprise(p_value, state, known, labels))
             self.last_step = step = tracker.update(given, time)
         except InputError as error:
             self._saver.row_unfinished = False  # An error leaves the tracker as it was.
