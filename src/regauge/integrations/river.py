@@ -20,6 +20,7 @@ __all__ = ["MixtureDetector", "MixtureFeatures"]
 
 Row = dict[Any, Any]
 
+# These describe the model after a row is learned, so a feature takes them from the row before.
 _OF_THE_MODEL = frozenset(codes.NUMBERS[codes.MEAN_Y : codes.N_ASSETS])
 # They say nothing of the market, and a scaler would blow the rounding in mean_y up to a signal.
 _OF_THE_GAUGE = ("mean_y", "gauge_drift")
@@ -87,6 +88,7 @@ def _known(value: Any) -> Any:
 
 
 def _call(method: Callable[[Row], Step], row: Row) -> Step:
+    """Call the tracker. If the row holds text, give the remedy in river's terms."""
     try:
         return method(row)
     except InputError:

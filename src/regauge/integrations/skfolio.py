@@ -10,9 +10,8 @@ from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.integrations._scenarios import finite_moments, scenarios
 from regauge.model.labelled import as_index
-from regauge.model.mixture import Mixture
 from regauge.online.tracker import Tracker
-from regauge.rows import Table, as_history, listing
+from regauge.rows import Labels, Table, aligned, as_history, listing
 from regauge.settings import Options, check_number
 
 try:
@@ -30,9 +29,9 @@ _NAMED_SETTINGS = ("half_life", "family", "adaptive", "warmup", "shrinkage")
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    """Feeds a tracker, and spreads its model over the columns, with NaN for those outside it."""
+    """Feeds a tracker, and turns its model into fitted attributes after each call."""
 
-    # As skfolio's own online estimators do, so that routing needs no set_fit_request.
+    # scikit-learn's way for a subclass to ask for metadata, so that users need no set_fit_request.
     __metadata_request__fit: ClassVar = {"active_mask": True}
     __metadata_request__partial_fit: ClassVar = {"active_mask": True}
 
@@ -40,7 +39,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     settings: Options | None
 
     def fit(self, X: Any, y: Any = None, *, active_mask: Any = None) -> Self:
-        """Forget all, then learn the rows, which must see the warm-up through."""
+        """Forget all, then learn the rows, which must be enough to end the warm-up."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         self.partial_fit(X, active_mask=active_mask)
@@ -56,19 +55,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         table, first = as_history(X), not hasattr(self, "tracker_")
         active = _checked_mask(active_mask, table)
         tracker = self._new_tracker() if first else self.tracker_
-        columns = as_index(tracker.engine.labels or table.labels or tuple(range(active.shape[1])))
+        columns = tracker.engine.labels or table.labels or tuple(range(active.shape[1]))
         _check_columns(table, columns)
         tracker.update_many(
-            pd.DataFrame(np.where(active, table.values, np.nan), table.times, columns)
+            pd.DataFrame(np.where(active, table.values, np.nan), table.times, as_index(columns))
         )
         if first:
             validate_data(self, X if table.labels else table.values, skip_check_array=True)
             self.tracker_ = tracker
-        model, at = None, np.empty(0, int)
-        if tracker.is_warm:
-            at = columns.get_indexer(as_index(tracker.assets))
-            model = tracker.model
-        self._publish(_Spread(model, at, active[-1]))
+        self._set_fitted(_Forecast(tracker, columns, active[-1]))
         return self
 
     def _new_tracker(self) -> Tracker:
@@ -80,7 +75,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             raise InputError(f"Give {listing(sorted(twice))} as a keyword, not in settings.")
         return Tracker(**cast(Options, named | others))
 
-    def _publish(self, spread: _Spread) -> None:
+    def _set_fitted(self, forecast: _Forecast) -> None:
+        """Set the attributes that skfolio reads from this kind of estimator."""
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:
@@ -105,9 +101,9 @@ def _checked_mask(mask: Any, table: Table) -> Any:
     return active
 
 
-def _check_columns(table: Table, columns: pd.Index[Any]) -> None:
+def _check_columns(table: Table, columns: Labels) -> None:
     """skfolio reads every result by position, so the columns cannot change as a tracker's can."""
-    if table.values.shape[1] != len(columns) or table.labels not in (None, tuple(columns)):
+    if table.values.shape[1] != len(columns) or table.labels not in (None, columns):
         given = listing(table.labels or range(table.values.shape[1]))
         raise InputError(
             f"X has the columns {given}, but earlier rows had {listing(columns)}. Keep them the "
@@ -115,24 +111,26 @@ def _check_columns(table: Table, columns: pd.Index[Any]) -> None:
         )
 
 
-class _Spread:
-    """A model's results by column. NaN is how skfolio marks an asset that cannot be held."""
+class _Forecast:
+    """A tracker's forecast in the columns of X. NaN tells skfolio that an asset cannot be held."""
 
-    def __init__(self, model: Mixture | None, at: Any, active: Any) -> None:
-        self._model, self._at, self._active = model, at, active
+    def __init__(self, tracker: Tracker, columns: Labels, active: Any) -> None:
+        self._model = tracker.model if tracker.is_warm else None
+        self._assets = tuple(tracker.assets) if tracker.is_warm else ()
+        self._columns, self._active = columns, active
 
-    def _columns(self, values: Floats) -> Floats:
-        wide = np.full((*values.shape[:-1], len(self._active)), np.nan)
-        wide[..., self._at] = values
-        wide[..., ~self._active] = np.nan
-        return wide
+    def _in_columns(self, values: Floats) -> Floats:
+        """Rows over the model's assets, as rows over all the columns."""
+        wide = aligned(Table(values, self._assets, None), self._columns, len(self._columns))
+        return np.where(self._active, wide, np.nan)
 
     def moments(self) -> tuple[Floats, Floats]:
         mean, cov = finite_moments(self._model) if self._model else (np.empty(0), np.empty((0, 0)))
-        return self._columns(mean), self._columns(self._columns(cov).T)
+        return self._in_columns(mean[None])[0], self._in_columns(self._in_columns(cov).T)
 
     def scenarios(self, n: int, seed: int | None) -> Floats:
-        return self._columns(scenarios(self._model, n, seed) if self._model else np.empty((n, 0)))
+        rows = scenarios(self._model, n, seed) if self._model else np.empty((n, 0))
+        return self._in_columns(rows)
 
 
 class MixtureCovariance(_Estimator, BaseCovariance):  # type: ignore[misc]
@@ -162,9 +160,8 @@ class MixtureCovariance(_Estimator, BaseCovariance):  # type: ignore[misc]
         self.half_life, self.family, self.adaptive = half_life, family, adaptive
         self.warmup, self.shrinkage, self.settings = warmup, shrinkage, settings
 
-    def _publish(self, spread: _Spread) -> None:
-        self.location_, covariance = spread.moments()
-        self._set_covariance(covariance)
+    def _set_fitted(self, forecast: _Forecast) -> None:
+        self.location_, self.covariance_ = forecast.moments()
 
 
 class MixturePrior(_Estimator, BasePrior):  # type: ignore[misc]
@@ -201,6 +198,6 @@ class MixturePrior(_Estimator, BasePrior):  # type: ignore[misc]
             check_number("random_state", self.random_state, 0, math.inf, whole=True)
         return super()._new_tracker()
 
-    def _publish(self, spread: _Spread) -> None:
-        rows = spread.scenarios(self.n_scenarios, self.random_state)
-        self.return_distribution_ = ReturnDistribution(*spread.moments(), returns=rows)
+    def _set_fitted(self, forecast: _Forecast) -> None:
+        rows = forecast.scenarios(self.n_scenarios, self.random_state)
+        self.return_distribution_ = ReturnDistribution(*forecast.moments(), returns=rows)
