@@ -2,10 +2,14 @@
 
 import textwrap
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from html import escape
 from importlib import import_module
 from typing import Any, ClassVar
 
 import pandas as pd
+
+_LONGEST_HTML_TABLE = 60  # rows
 
 
 def short(value: float) -> str:
@@ -24,6 +28,15 @@ def as_paragraphs(findings: list[str], width: int = 100) -> str:
         )
         for finding in findings
     )
+
+
+def as_html_table(table: pd.DataFrame) -> str:
+    html = table.to_html(float_format=short, na_rep="", border=0, max_rows=_LONGEST_HTML_TABLE)
+    return f'<div class="table">{html}</div>'
+
+
+def as_html_list(findings: Iterable[str]) -> str:
+    return "<ul>" + "".join(f"<li>{escape(finding)}</li>" for finding in findings) + "</ul>"
 
 
 class Result(ABC):
@@ -51,4 +64,4 @@ class Result(ABC):
         return f"{as_text(self.table)}\n\n{as_paragraphs(self.findings)}"
 
     def _repr_html_(self) -> str:
-        return str(import_module("regauge.report.page").fragment(self.findings, self.table))
+        return as_html_table(self.table) + as_html_list(self.findings)

@@ -9,14 +9,7 @@ from typing import Any
 import pandas as pd
 
 from regauge import __version__
-from regauge.analysis.result import short
-
-_LONGEST_TABLE = 60
-
-
-def _table(table: pd.DataFrame) -> str:
-    html = table.to_html(float_format=short, na_rep="", border=0, max_rows=_LONGEST_TABLE)
-    return f'<div class="table">{html}</div>'
+from regauge.analysis.result import as_html_list, as_html_table
 
 
 def _title(name: str) -> str:
@@ -24,10 +17,6 @@ def _title(name: str) -> str:
     first, *rest = name.split("_")
     lead = f"Phase {first.upper()}:" if len(first) == 1 else first.capitalize()
     return " ".join(["VaR" if first == "var" else lead, *rest])
-
-
-def _list(findings: Iterable[str]) -> str:
-    return "<ul>" + "".join(f"<li>{escape(finding)}</li>" for finding in findings) + "</ul>"
 
 
 def _words(value: Any) -> str:
@@ -45,11 +34,6 @@ def _facts(facts: Mapping[str, Any]) -> str:
     return f"<dl>{''.join(items)}</dl>"
 
 
-def fragment(findings: Iterable[str], table: pd.DataFrame) -> str:
-    """For a notebook."""
-    return _table(table) + _list(findings)
-
-
 def page(
     title: str,
     findings: Iterable[str],
@@ -60,7 +44,7 @@ def page(
     """`figures` are captions with PNGs, `tables` have a name and a note, `records` a title."""
     parts = [
         f"<h1>{escape(title)}</h1>",
-        f'<section class="findings"><h2>Findings</h2>{_list(findings)}</section>',
+        f'<section class="findings"><h2>Findings</h2>{as_html_list(findings)}</section>',
     ]
     for caption, png in figures:
         source = "data:image/png;base64," + base64.b64encode(png).decode()
@@ -70,7 +54,7 @@ def page(
         )
     for name, note, table in tables:
         heading = f"<h2>{escape(_title(name))}</h2>"
-        parts.append(heading + (f"<p>{escape(note)}</p>" if note else "") + _table(table))
+        parts.append(heading + (f"<p>{escape(note)}</p>" if note else "") + as_html_table(table))
     parts += [f"<h2>{escape(name)}</h2>{_facts(facts)}" for name, facts in records.items()]
     style = files(__package__).joinpath("page.css").read_text("utf-8")
     return (
