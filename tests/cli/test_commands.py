@@ -128,3 +128,25 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--half-life" in done.stdout
     assert not any(name in done.stderr for name in ("numpy", "pandas", "numba"))
+
+
+@pytest.mark.parametrize(
+    "words", [["backtest"], ["replay", "--nulls", 3, "--portfolios", "b=A1:1"]]
+)
+def test_trackers_on_one_history_give_a_notice_once(run, tmp_path, words):
+    returns = rg.simulate(400, 3).returns.copy()
+    returns.iloc[10, 1] = 5
+    returns.to_csv(tmp_path / "in.csv")
+    code, _, err = run(words[0], tmp_path / "in.csv", *words[1:])
+    assert (code, err.count("were capped: A2.")) == (0, 1)
+    assert "were capped: 1." not in err
+
+
+def test_running_out_of_memory_gets_one_message(run, monkeypatch):
+    def allocate(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr(rg.Tracker, "trace", allocate)
+    code, _, err = run("replay", STEADY)
+    assert (code, err.count("error:")) == (2, 1)
+    assert "out of memory" in err.splitlines()[-1]

@@ -85,6 +85,7 @@ def test_the_exit_code_is_on_request(monitor, lines):
 
 def test_lines_are_strict_json():
     line = json_line({"a": math.nan, "b": math.inf, "c": -math.inf, ODD: 0.1})
+    assert json.loads(json_line({"alerts": [{"z": np.float64("inf")}]}))["alerts"] == [{"z": "inf"}]
     assert line.count(b"\n") == 1
     assert json.loads(line) == {"a": None, "b": "inf", "c": "-inf", ODD: 0.1}
 

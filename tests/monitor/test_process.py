@@ -52,7 +52,9 @@ def test_follow(spawn, lines, assert_replays):
     Path("f.csv").write_text("".join(lines))
     records += answers(80)
     process.terminate()
-    assert process.communicate()[0] == b""
+    out, err = process.communicate()
+    assert out == b""
+    assert err.count(b"f.csv was replaced or cut") == 2
     assert_replays(records, "prices.csv")
 
 

@@ -99,7 +99,7 @@ class _Mirror:
     """Rows, and their images about the mean. Zeros stay, so closed and stale rows are still so."""
 
     def __init__(self, returns: pd.DataFrame) -> None:
-        rows = returns.to_numpy()
+        self.columns, rows = returns.columns, returns.to_numpy()
         moved = np.abs(rows) > 0
         mean = np.where(moved, rows, 0).sum(axis=0) / np.maximum(moved.sum(axis=0), 1)
         self._both = np.ascontiguousarray(np.vstack([rows, np.where(moved, 2 * mean - rows, rows)]))
@@ -121,7 +121,9 @@ def _fit_statistics(
 def _path_statistics(
     mirror: _Mirror, settings: Options, seed: np.random.SeedSequence | None
 ) -> Floats:
-    path = Tracker(**settings).update_many(mirror.flipped(seed))
+    # With labels, so that notices and portfolios name the assets as they do for the real rows.
+    rows = pd.DataFrame(mirror.flipped(seed), columns=mirror.columns, copy=False)
+    path = Tracker(**settings).update_many(rows)
     check_scored(path)
     return np.stack([path[name].to_numpy() for name in _OF_PATH], axis=1)
 

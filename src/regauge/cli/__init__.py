@@ -17,14 +17,18 @@ _BAD_INPUT, _INTERRUPTED = 2, 130
 logger = logging.getLogger("regauge")
 
 
-class _Unrepeated(logging.Filter):
-    """Trackers that run side by side on one history have the same things to say of it."""
+class _OnlyOnce(logging.Filter):
+    """Lets each message through once. Trackers that run on one history all say the same of it."""
 
-    last = ""
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        before, self.last = self.last, record.getMessage()
-        return self.last != before or record.module != "starts"
+        message = record.getMessage()
+        is_new = message not in self._said
+        self._said.add(message)
+        return is_new
 
 
 def _parser() -> ArgumentParser:
@@ -32,6 +36,7 @@ def _parser() -> ArgumentParser:
         prog="regauge", description="Track heavy-tailed, skewed returns by online EM."
     )
     parser.add_argument("--version", action="version", version=f"regauge {__version__}")
+    parser.set_defaults(live=False)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in _COMMANDS:
         module = import_module(f"regauge.cli.{name}")
@@ -45,7 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     handler, level = logging.StreamHandler(), logger.level
     handler.setFormatter(logging.Formatter("regauge: %(message)s"))
-    handler.addFilter(_Unrepeated())
+    if not args.live:  # On a live feed, the same words again are a new event.
+        handler.addFilter(_OnlyOnce())
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
@@ -62,6 +68,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         logger.error("error: %s", error)
     except OSError as error:
         logger.error("error: cannot write %s: %s.", error.filename or "the output", error.strerror)
+    except MemoryError:
+        logger.error(
+            "error: out of memory. Memory grows with the square of the number of assets, so "
+            "choose fewer with --columns or --first, use fewer rows, or allow more memory."
+        )
     except KeyboardInterrupt:
         return _INTERRUPTED
     finally:

@@ -21,6 +21,7 @@ logger = logging.getLogger("regauge")
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.set_defaults(live=True)
     add = parser.add_argument
     add("--state", required=True, metavar="FILE", help="resume from this file, and save to it")
     add("--follow", action="store_true", help="keep reading FILE as it grows or is rotated")
