@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self, cast
 
 from regauge.io import ReadOptions
+from regauge.monitor.migration import monitor_from_format_1
 from regauge.monitor.output.record_file import Bookmark
 from regauge.monitor.regime import Regime
 from regauge.monitor.seen_rows import SeenRows
@@ -46,6 +47,8 @@ class MonitorState:
         tracker = Tracker.from_engine(engine)
         if (saved := parts.get("monitor")) is None:
             return cls(tracker)
+        if "rise" not in saved["regime"]["detector"]:
+            saved = monitor_from_format_1(saved)
         seen, regime = SeenRows.restored(saved["ledger"]), Regime(saved["regime"])
         return cls(tracker, seen, regime, saved["reading"], saved["output"])
 
