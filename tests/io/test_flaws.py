@@ -150,6 +150,6 @@ def test_the_limit_on_assets(load, refusal):
 
 
 def test_the_limit_on_cells(refusal, monkeypatch):
-    monkeypatch.setattr("regauge.io.panel.MAX_CELLS", 8)
+    monkeypatch.setattr("regauge.io.series.MAX_CELLS", 8)
     text = "date,ticker,price\n2024-01-02,A,10\n2024-01-03,B,11\n2024-01-04,C,12\n"
     assert "3 dates for 3 assets" in refusal(text)

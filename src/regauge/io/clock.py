@@ -6,10 +6,10 @@ from datetime import UTC, datetime, time, timedelta
 import numpy as np
 
 from regauge.io.cells import is_number
+from regauge.io.context import ReadContext
 from regauge.io.date_numbers import UNIX_TIMES, numeric_dates
 from regauge.io.dates import ISO, open_parts, parse_date
 from regauge.io.options import DATE_FORMAT_WORDS, ReadOptions
-from regauge.io.report import Report
 
 Time = datetime | int
 """A date and time without a zone, or the number of a row."""
@@ -21,7 +21,7 @@ class Clock:
     """Reads one time after another. The first settles what a number stands for."""
 
     def __init__(self, options: ReadOptions, numbered: bool | None = None) -> None:
-        self._report = Report("", options)
+        self._report = ReadContext("", options)
         self._order = options.get("date_order")
         given = options.get("date_format")
         self._pattern = None if given in DATE_FORMAT_WORDS else given

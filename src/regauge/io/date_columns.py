@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from regauge.io.context import ReadContext, shown
 from regauge.io.date_numbers import DAY, NAT, Times, from_digits
 from regauge.io.dates import ISO, full_year, open_parts, parse_date
-from regauge.io.report import Report, shown
-from regauge.io.table import Table, texts
+from regauge.io.table.raw import RawTable, texts
 from regauge.io.words import MONTHS
 
 _SHAPES = bytes.maketrans((digits + ascii_letters).encode(), b"0" * 10 + b"a" * 52)
@@ -24,22 +24,24 @@ _ORDERS = {"dmy": "day before month", "mdy": "month before day"}
 _MICROSECONDS = pa.timestamp("us")
 
 
-def written_dates(table: Table, column: int, cells: pa.ChunkedArray, report: Report) -> Times:
+def written_dates(
+    table: RawTable, column: int, cells: pa.ChunkedArray, context: ReadContext
+) -> Times:
     """The dates in a column of text, with NaT where a cell is none."""
     if cells.type == _MICROSECONDS:
         return _numpy(cells)
     cells = cells.cast(pa.string())
     first = next(filter(None, texts(cells)), "").strip()
-    pattern = report.options.get("date_format")
+    pattern = context.options.get("date_format")
     if not pattern and (iso := ISO.fullmatch(first)):
         with suppress(pa.ArrowInvalid):
             if not iso[1]:
                 return _numpy(cells.cast(_MICROSECONDS))
             local = pc.utf8_slice_codeunits(cells, 0, -len(iso[1])).cast(_MICROSECONDS)
-            return _settle(_numpy(local), _numpy(cells.cast(pa.timestamp("us", "UTC"))), report)
-    order: str = report.options.get("date_order") or "dmy"
-    if not pattern and "date_order" not in report.options and open_parts(first):
-        order = _find_order(table, column, cells, report)
+            return _settle(_numpy(local), _numpy(cells.cast(pa.timestamp("us", "UTC"))), context)
+    order: str = context.options.get("date_order") or "dmy"
+    if not pattern and "date_order" not in context.options and open_parts(first):
+        order = _find_order(table, column, cells, context)
     local = np.full(len(cells), NAT) if pattern else _by_shape(cells, order)
     rest = np.flatnonzero(np.isnat(local))
     if not len(rest):
@@ -52,7 +54,7 @@ def written_dates(table: Table, column: int, cells: pa.ChunkedArray, report: Rep
     if not any(time and time.tzinfo for time in known.values()):
         return utc
     local[rest] = _numpy(pa.array([t and t.replace(tzinfo=None) for t in parsed], _MICROSECONDS))
-    return _settle(local, utc, report)
+    return _settle(local, utc, context)
 
 
 def _numpy(times: pa.Array | pa.ChunkedArray) -> Times:
@@ -60,16 +62,16 @@ def _numpy(times: pa.Array | pa.ChunkedArray) -> Times:
     return array
 
 
-def _settle(local: Times, utc: Times, report: Report) -> Times:
+def _settle(local: Times, utc: Times, context: ReadContext) -> Times:
     """Daily rows keep their calendar day, which UTC would shift for any market east of London."""
     if (np.isnat(local) | (local.view(np.int64) % DAY == 0)).all():
         return local
     if not np.array_equal(local, utc, equal_nan=True):
-        report.assume("date_format", "times moved to UTC")
+        context.assume("date_format", "times moved to UTC")
     return utc
 
 
-def _find_order(table: Table, column: int, cells: pa.ChunkedArray, report: Report) -> str:
+def _find_order(table: RawTable, column: int, cells: pa.ChunkedArray, context: ReadContext) -> str:
     """The order of day and month, from the first date that allows only one."""
     order, doubt = None, None
     for row, cell in enumerate(texts(cells)):
@@ -87,14 +89,14 @@ def _find_order(table: Table, column: int, cells: pa.ChunkedArray, report: Repor
     if order is None and re.match(r"\s*\d+\.", cell):
         order = "dmy"  # No country writes the month first with dots.
     if order is None or _year_may_lead(cells, cell, order):
-        raise report.error(
+        raise context.error(
             f"the order of day, month and year in {shown(cell)} is open, and no other date "
             "settles it. Pass --date-order dmy, mdy or ymd.",
             table.lines[row],
             table.name(column),
         )
-    report.assume("date_order", _ORDERS[order])
-    report.settled["date_order"] = "dmy" if order == "dmy" else "mdy"
+    context.assume("date_order", _ORDERS[order])
+    context.settled["date_order"] = "dmy" if order == "dmy" else "mdy"
     return order
 
 

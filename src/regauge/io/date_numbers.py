@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from regauge.io.report import Report
+from regauge.io.context import ReadContext
 
 Times = NDArray[np.datetime64]
 NAT = np.datetime64("NaT", "us")
@@ -16,14 +16,14 @@ UNIX_TIMES = {
 
 
 def numeric_dates(
-    values: NDArray[np.float64], named: bool, report: Report
+    values: NDArray[np.float64], named: bool, context: ReadContext
 ) -> tuple[Times, str] | None:
     """Numbers as dates, with NaT for impossible ones, and the name of their convention.
 
     Unless the header has `named` the column as dates, only numbers that could hardly be prices
     are taken.
     """
-    given = report.options.get("date_format")
+    given = context.options.get("date_format")
     low, high, middle = values.min(), values.max(), values[len(values) // 2]
     whole = bool((values == np.floor(values)).all())
     steps = np.diff(values)

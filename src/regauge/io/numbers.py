@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from regauge.errors import InputError
 from regauge.io.cells import decimal_marks, digits_pattern, find_decimal, parse_number
-from regauge.io.report import Report, shown
-from regauge.io.table import Table, floats, texts
+from regauge.io.context import ReadContext, shown
+from regauge.io.table.raw import RawTable, floats, texts
 
 # French's library and several data vendors write these for "no value".
 _SENTINELS = (-99.99, -999.0, -9999.0, -99999.0)
@@ -33,7 +33,7 @@ class Numbers(NamedTuple):
     percent: bool
 
 
-def read_numbers(table: Table, columns: list[int], report: Report) -> Numbers:
+def read_numbers(table: RawTable, columns: list[int], context: ReadContext) -> Numbers:
     """Convert some columns of a table."""
     values = np.empty((len(columns), len(table)))
     unreadable = np.zeros(values.shape, dtype=bool)
@@ -45,18 +45,18 @@ def read_numbers(table: Table, columns: list[int], report: Report) -> Numbers:
     arrays = {i: table.cells.column(columns[i]).cast(pa.string()) for i in written}
     percent = False
     if written and len(table):
-        decimal = _decimal(table, [columns[i] for i in written], report)
+        decimal = _decimal(table, [columns[i] for i in written], context)
         # One call for many columns saves Arrow's overhead; batches keep the copies small.
         step = max(1, _BATCH_CELLS // len(table))
         for start in range(0, len(written), step):
             batch = written[start : start + step]
             cells = pa.concat_arrays([chunk for i in batch for chunk in arrays[i].chunks])
-            converted, bad, signs = _convert(cells, decimal, report)
+            converted, bad, signs = _convert(cells, decimal, context)
             values[batch] = converted.reshape(len(batch), -1)
             if bad is not None:
                 unreadable[batch] = bad.reshape(len(batch), -1)
             percent |= signs
-    blank_marks(values, unreadable, report)
+    blank_marks(values, unreadable, context)
     return Numbers(values, unreadable, percent)
 
 
@@ -70,8 +70,8 @@ def _copy_floats(cells: pa.Table, values: NDArray[np.float64], rows: list[int]) 
             start += batch.num_rows
 
 
-def _decimal(table: Table, columns: list[int], report: Report) -> str:
-    if given := report.options.get("decimal"):
+def _decimal(table: RawTable, columns: list[int], context: ReadContext) -> str:
+    if given := context.options.get("decimal"):
         return given
 
     def cells() -> Iterator[str]:
@@ -80,8 +80,8 @@ def _decimal(table: Table, columns: list[int], report: Report) -> str:
     # Columns that are not wanted still show how the file writes its numbers.
     decimal = find_decimal(chain.from_iterable(table.sample)) or find_decimal(cells())
     if decimal == ",":
-        report.assume("decimal", "decimal commas")
-        report.settled["decimal"] = ","
+        context.assume("decimal", "decimal commas")
+        context.settled["decimal"] = ","
     if decimal:
         return decimal
     # A point is the decimal mark by default, except where semicolons hint at another locale.
@@ -89,7 +89,7 @@ def _decimal(table: Table, columns: list[int], report: Report) -> str:
     for position, cell in enumerate(cells()):
         if any(mark in cell for mark in marks) and decimal_marks(cell):
             column = columns[position // len(table)]
-            raise report.error(
+            raise context.error(
                 f"{shown(cell)} is {parse_number(cell, '.'):g} or {parse_number(cell, ','):g}, "
                 "and no other number settles it. Pass --decimal . or --decimal ,",
                 table.lines[position % len(table)],
@@ -99,7 +99,7 @@ def _decimal(table: Table, columns: list[int], report: Report) -> str:
 
 
 def _convert(
-    cells: pa.Array, decimal: str, report: Report
+    cells: pa.Array, decimal: str, context: ReadContext
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_] | None, bool]:
     """The values, the cells that are no numbers (if any), and whether '%' occurs."""
     cells = pc.ascii_trim_whitespace(cells)
@@ -118,7 +118,7 @@ def _convert(
         return values, None, False
     encoded = cells.take(others).dictionary_encode()
     words = encoded.dictionary.to_pylist()
-    missing = report.options.get("missing") or ()
+    missing = context.options.get("missing") or ()
     parsed = [np.nan if word in missing else parse_number(word, decimal) for word in words]
     places, codes = others.to_numpy(), encoded.indices.to_numpy()
     values[places] = np.array(parsed, dtype=float)[codes]
@@ -138,11 +138,13 @@ def _cast(cells: pa.Array) -> NDArray[np.float64] | None:
         return None
 
 
-def blank_marks(values: NDArray[np.float64], unreadable: NDArray[np.bool_], report: Report) -> None:
+def blank_marks(
+    values: NDArray[np.float64], unreadable: NDArray[np.bool_], context: ReadContext
+) -> None:
     """Turn the numbers that stand for "no value" into NaN, and mark infinities."""
     if not values.size:
         return
-    for word in report.options.get("missing") or ():
+    for word in context.options.get("missing") or ():
         if word.lower().lstrip("+-") in ("inf", "infinity"):
             values[np.isinf(values)] = np.nan
         elif (mark := parse_number(word, find_decimal([word]) or ".")) is not None:
@@ -151,21 +153,21 @@ def blank_marks(values: NDArray[np.float64], unreadable: NDArray[np.bool_], repo
     if low == -np.inf or high == np.inf:
         unreadable |= np.isinf(values)
     for mark in _SENTINELS:
-        if low <= mark and "missing" not in report.options and (hits := values == mark).any():
+        if low <= mark and "missing" not in context.options and (hits := values == mark).any():
             values[hits] = np.nan
-            report.assume("missing", f"{mark:g} means missing")
+            context.assume("missing", f"{mark:g} means missing")
 
 
-def refuse_cell(table: Table, row: int, column: int, report: Report) -> None:
+def refuse_cell(table: RawTable, row: int, column: int, context: ReadContext) -> None:
     """Refuse the line of a cell that should have been a number."""
-    error = unreadable_cell(table.cell(row, column), table.lines[row], table.name(column), report)
-    report.refuse(error, table.lines[row], table.row(row))
+    error = unreadable_cell(table.cell(row, column), table.lines[row], table.name(column), context)
+    context.refuse(error, table.lines[row], table.row(row))
 
 
-def unreadable_cell(cell: str, line: int, column: str, report: Report) -> InputError:
+def unreadable_cell(cell: str, line: int, column: str, context: ReadContext) -> InputError:
     """The error for a cell that should have been a number."""
     if len(decimal_marks(cell)) == 1 and ("," in cell or "." in cell):
         what = "does not have the decimal mark of the other numbers. Correct it, or see --decimal."
     else:
         what = "is not a finite number. Correct it or, if it means no value, list it in --missing."
-    return report.error(f"{shown(cell)} {what}", line, column)
+    return context.error(f"{shown(cell)} {what}", line, column)

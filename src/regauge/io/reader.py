@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from regauge.errors import InputError
-from regauge.io.binary import read_parquet, read_workbook
-from regauge.io.delimited import OnlyHeaderError, read_delimited
-from regauge.io.kind import find_kind, judge, log_returns
-from regauge.io.layout import Select, read_panel
+from regauge.io.context import Assumption, ReadContext
+from regauge.io.layout.assets import Select, read_series
 from regauge.io.options import Kind, ReadOptions, checked, listed, suggest
-from regauge.io.panel import Panel, check_shape, join
-from regauge.io.report import Assumption, Report
+from regauge.io.returns import find_kind, guess_kind, log_returns
+from regauge.io.series import AssetSeries, check_shape, join
 from regauge.io.source import PARQUET, WORKBOOKS, Source, arrow_copy, as_utf8, load, source_name
+from regauge.io.table.binary import read_parquet, read_workbook
+from regauge.io.table.delimited import OnlyHeaderError, read_delimited
 
 logger = logging.getLogger("regauge")
 _LABELS = pd.Index([""]).dtype  # Inferring it anew is a tenth of the time for a small file.
@@ -58,15 +58,15 @@ def read_returns(source: Source | Sequence[Source], **options: Unpack[ReadOption
 
 def read(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> Reading:
     """Like `read_returns`, but with the prices, the assumptions and the notices."""
-    panel, reports = read_values(source, options)
-    whole = reports[-1]
-    returns, prices = _frames(panel, find_kind(panel, whole), whole)
+    series, contexts = read_values(source, options)
+    whole = contexts[-1]
+    returns, prices = _frames(series, find_kind(series, whole), whole)
     reading = Reading(
         returns,
         prices,
-        tuple(assumption for report in reports for assumption in report.assumptions),
-        tuple(notice for report in reports for notice in report.notices),
-        reports[0].settled,
+        tuple(assumption for context in contexts for assumption in context.assumptions),
+        tuple(notice for context in contexts for notice in context.notices),
+        contexts[0].settled,
     )
     if logger.isEnabledFor(logging.INFO):
         assumed = "; ".join(dict.fromkeys(map(str, reading.assumptions))) or "nothing"
@@ -79,33 +79,37 @@ def read(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> R
 
 def read_values(
     source: Source | Sequence[Source], options: ReadOptions, known: Collection[str] | None = None
-) -> tuple[Panel, list[Report]]:
-    """The values as they stand, with a report for each source and a last one for the whole.
+) -> tuple[AssetSeries, list[ReadContext]]:
+    """The values as they stand, with a context for each source and a last one for the whole.
 
-    Given the `known` assets of a monitor, damaged lines go to the reports and reading goes on.
+    Given the `known` assets of a monitor, damaged lines go to the contexts and reading goes on.
     """
     options = checked(options)
     one = isinstance(source, str | bytes | os.PathLike | pd.DataFrame) or hasattr(source, "read")
     sources = list(source) if not one and isinstance(source, Iterable) else [source]
     if not sources:
         raise InputError("No file was given to read.")
-    reports = [Report(source_name(cast(Source, each)), options, known=known) for each in sources]
-    name = reports[0].source
-    whole = Report(name if len(reports) == 1 else f"{name} and {len(reports) - 1} more", options)
-    choice = Choice(options.get("columns"), known or ())
-    panels, filled = [], []
-    for each, report in zip(sources, reports, strict=True):
+    contexts = [
+        ReadContext(source_name(cast(Source, each)), options, known=known) for each in sources
+    ]
+    name = contexts[0].source
+    whole = ReadContext(
+        name if len(contexts) == 1 else f"{name} and {len(contexts) - 1} more", options
+    )
+    choice = AssetChoice(options.get("columns"), known or ())
+    parts, filled = [], []
+    for each, context in zip(sources, contexts, strict=True):
         with suppress(OnlyHeaderError):
-            panels.append(_read_one(cast(Source, each), len(sources) == 1, choice.select, report))
-            filled.append(report)
-    if not panels:
-        return Panel(np.empty((0, 0)), [], np.empty(0), None), [*reports, whole]
+            parts.append(_read_one(cast(Source, each), len(sources) == 1, choice.select, context))
+            filled.append(context)
+    if not parts:
+        return AssetSeries(np.empty((0, 0)), [], np.empty(0), None), [*contexts, whole]
     choice.check(whole)
-    return _combine(panels, filled, choice, whole), [*reports, whole]
+    return _combine(parts, filled, choice, whole), [*contexts, whole]
 
 
 @dataclass
-class Choice:
+class AssetChoice:
     """The assets that the user named, and all those met so far."""
 
     names: Sequence[str] | None
@@ -120,12 +124,14 @@ class Choice:
         positions = {label: at for at, label in enumerate(labels)}
         return [positions[name] for name in self._wanted() if name in positions]
 
-    def check(self, report: Report) -> None:
+    def check(self, context: ReadContext) -> None:
         wanted = self._wanted()
         excused = self.known if any(name in self.met for name in wanted) else ()
         for name in wanted:
             if name not in self.met and name not in excused:
-                raise report.error(f"no asset {name!r} for --columns. {suggest(name, [*self.met])}")
+                raise context.error(
+                    f"no asset {name!r} for --columns. {suggest(name, [*self.met])}"
+                )
 
     def _wanted(self) -> list[str]:
         """The names, with "A,B" as two unless an asset is called that."""
@@ -136,64 +142,68 @@ class Choice:
         return list(dict.fromkeys(name.strip() for group in groups for name in group if name))
 
 
-def _read_one(source: Source, alone: bool, select: Select, report: Report) -> Panel:
-    data, extension, stem = load(source, report)
+def _read_one(source: Source, alone: bool, select: Select, context: ReadContext) -> AssetSeries:
+    data, extension, stem = load(source, context)
     if extension in WORKBOOKS:
-        table = read_workbook(data, report)
+        table = read_workbook(data, context)
     elif extension in PARQUET:
-        table = read_parquet(data, report)
-    elif report.known is not None:
-        return _read_leniently(as_utf8(data, report), stem, alone, select, report)
+        table = read_parquet(data, context)
+    elif context.known is not None:
+        return _read_leniently(as_utf8(data, context), stem, alone, select, context)
     else:
-        table = read_delimited(as_utf8(data, report), report)
+        table = read_delimited(as_utf8(data, context), context)
     del data  # The cells are a copy, and large files need the room.
-    return read_panel(table, stem, alone, select, report)
+    return read_series(table, stem, alone, select, context)
 
 
-def _read_leniently(text: Any, stem: str, alone: bool, select: Select, report: Report) -> Panel:
+def _read_leniently(
+    text: Any, stem: str, alone: bool, select: Select, context: ReadContext
+) -> AssetSeries:
     """Read text for a monitor, and give each line that is set aside its exact text."""
     try:
-        panel = read_panel(read_delimited(text, report), stem, alone, select, report)
+        series = read_series(read_delimited(text, context), stem, alone, select, context)
     except InputError:
         # An open quote swallows the lines below it, so it has to go before they are split.
         lines = text.to_pybytes().splitlines()
         broken = [at for at, line in enumerate(lines) if line.count(b'"') % 2]
         if not broken:
             raise
-        report.damaged.clear()
+        context.damaged.clear()
         for at in broken:
-            report.refuse(
-                report.error("a quote is never closed. Correct the line.", at + 1), at + 1
+            context.refuse(
+                context.error("a quote is never closed. Correct the line.", at + 1), at + 1
             )
             lines[at] = b""
-        table = read_delimited(arrow_copy(b"\n".join(lines)), report)
-        panel = read_panel(table, stem, alone, select, report)
-    if report.damaged:
+        table = read_delimited(arrow_copy(b"\n".join(lines)), context)
+        series = read_series(table, stem, alone, select, context)
+    if context.damaged:
         lines = text.to_pybytes().splitlines()
-        for line, damage in report.damaged.items():
-            report.damaged[line] = damage._replace(text=lines[line - 1].decode())
-    return panel
+        for line, damage in context.damaged.items():
+            context.damaged[line] = damage._replace(text=lines[line - 1].decode())
+    return series
 
 
-def _combine(panels: list[Panel], reports: list[Report], choice: Choice, whole: Report) -> Panel:
+def _combine(
+    parts: list[AssetSeries], contexts: list[ReadContext], choice: AssetChoice, whole: ReadContext
+) -> AssetSeries:
     """Drop empty assets, apply `first`, and join."""
     kept, kinds = [], dict[Kind, str]()
     first = whole.options.get("first")
-    for panel, report in zip(panels, reports, strict=True):
-        empty = np.isnan(panel.values).all(axis=1)
-        if report.known is not None:  # A day's file may well have no quote for an asset.
-            empty &= ~np.isin(panel.labels, list(report.known)) & bool(len(panel.times))
+    for series, context in zip(parts, contexts, strict=True):
+        empty = np.isnan(series.values).all(axis=1)
+        if context.known is not None:  # A day's file may well have no quote for an asset.
+            empty &= ~np.isin(series.labels, list(context.known)) & bool(len(series.times))
         if empty.any():
-            names = listed([panel.labels[i] for i in np.flatnonzero(empty)])
+            names = listed([series.labels[i] for i in np.flatnonzero(empty)])
             if empty.all() or choice.names:
-                raise report.error(f"has no values for {names}. Check the export.")
-            report.notice(f"left out {names}, without any values")
-        panel = panel.take(np.flatnonzero(~empty)[: None if choice.names else first].tolist())
-        if panel.labels:
+                raise context.error(f"has no values for {names}. Check the export.")
+            context.notice(f"left out {names}, without any values")
+        series = series.take(np.flatnonzero(~empty)[: None if choice.names else first].tolist())
+        if series.labels:
             # A file of one day may be unclear alone, so only clear contradictions count here.
-            if len(panels) > 1 and "kind" not in whole.options and (kind := judge(panel)[0]):
-                kinds.setdefault(kind, report.source)
-            kept.append((panel, report.source))
+            if len(parts) > 1 and "kind" not in whole.options and (kind := guess_kind(series)[0]):
+                kinds.setdefault(kind, context.source)
+            kept.append((series, context.source))
     if len(kinds) > 1:
         raise InputError(
             f"{kinds['prices']} holds prices, but {kinds['returns']} holds returns. Join files of "
@@ -201,25 +211,27 @@ def _combine(panels: list[Panel], reports: list[Report], choice: Choice, whole: 
         )
     if not kept:
         raise whole.error("has no assets. Check the export.")
-    panel = join([panel for panel, _ in kept], [source for _, source in kept], whole)
-    panel = panel.take(choice.select(panel.labels)[:first])
-    if first and first > len(panel.labels):
-        whole.notice(f"has only {len(panel.labels)} asset(s), where --first asks for {first}")
-    check_shape(len(panel.labels), len(panel.times), whole)
-    return panel
+    series = join([series for series, _ in kept], [source for _, source in kept], whole)
+    series = series.take(choice.select(series.labels)[:first])
+    if first and first > len(series.labels):
+        whole.notice(f"has only {len(series.labels)} asset(s), where --first asks for {first}")
+    check_shape(len(series.labels), len(series.times), whole)
+    return series
 
 
-def _frames(panel: Panel, kind: Kind, report: Report) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    index_type = pd.DatetimeIndex if panel.times.dtype.kind == "M" else pd.Index
+def _frames(
+    series: AssetSeries, kind: Kind, context: ReadContext
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    index_type = pd.DatetimeIndex if series.times.dtype.kind == "M" else pd.Index
     index, columns = (
-        index_type(panel.times, name=panel.time_name),
-        pd.Index(panel.labels, dtype=_LABELS),
+        index_type(series.times, name=series.time_name),
+        pd.Index(series.labels, dtype=_LABELS),
     )
-    frame = pd.DataFrame(panel.values.T, index, columns, copy=False)
+    frame = pd.DataFrame(series.values.T, index, columns, copy=False)
     if kind == "returns":
         return frame, None
-    returns = log_returns(panel, report)
-    start = int(np.isnan(panel.values).all(axis=0).argmin()) + 1
+    returns = log_returns(series, context)
+    start = int(np.isnan(series.values).all(axis=0).argmin()) + 1
     if start == len(index):
-        raise report.error("has prices for one date only, and a return takes two. Export more.")
+        raise context.error("has prices for one date only, and a return takes two. Export more.")
     return pd.DataFrame(returns[:, start:].T, index[start:], columns, copy=False), frame

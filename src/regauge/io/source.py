@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 
 from regauge.errors import InputError
+from regauge.io.context import ReadContext
 from regauge.io.options import listed
-from regauge.io.report import Report
 from regauge.limits import MAX_FILE_BYTES
 
 Source = str | os.PathLike[str] | IO[str] | IO[bytes]
@@ -48,26 +48,26 @@ def source_name(source: Source) -> str:
     return name if isinstance(name, str) and name else "<stream>"
 
 
-def load(source: Source, report: Report) -> Content:
+def load(source: Source, context: ReadContext) -> Content:
     """Read a source whole. Its format comes from its extension, or from `file_format`."""
-    stem, extensions = split_name(os.path.basename(report.source))
+    stem, extensions = split_name(os.path.basename(context.source))
     if isinstance(source, io.TextIOBase | gzip.GzipFile):
         # These are plain already, though they may bear the name of an archive.
         extensions = [extension for extension in extensions if extension not in _ARCHIVES]
-    if given := report.options.get("file_format"):
+    if given := context.options.get("file_format"):
         rest, extensions = split_name("_." + given.lstrip("."))
         if rest != "_":
             known = ", ".join(_TEXT[:1] + WORKBOOKS + PARQUET[:1] + _ARCHIVES)
             raise InputError(f"--file-format must be one of {known}, or a chain such as csv.gz.")
     try:
-        data = _read(source, report)
+        data = _read(source, context)
         while extensions and extensions[-1] in _ARCHIVES:
-            data, inner = _decompress(data, extensions.pop(), report)
+            data, inner = _decompress(data, extensions.pop(), context)
             extensions = extensions or inner
     except InputError:
         raise
     except (OSError, EOFError, ValueError, RuntimeError, *_ARCHIVE_ERRORS) as error:
-        raise report.error(_reason(error)) from None
+        raise context.error(_reason(error)) from None
     formats = [extension for extension in extensions if extension not in _ARCHIVES]
     return Content(data, formats[-1] if formats else "csv", "" if stem.startswith("<") else stem)
 
@@ -78,17 +78,17 @@ def is_plain_text(source: Source, file_format: str | None) -> bool:
     return all(extension in _TEXT for extension in split_name(name)[1])
 
 
-def as_utf8(buffer: pa.Buffer, report: Report) -> pa.Buffer:
+def as_utf8(buffer: pa.Buffer, context: ReadContext) -> pa.Buffer:
     """The text in UTF-8, without a byte-order mark."""
-    encoding = report.options.get("encoding")
+    encoding = context.options.get("encoding")
     plain = buffer.slice(3) if memoryview(buffer)[:3].tobytes() == BOM_UTF8 else buffer
     if not encoding and np.frombuffer(plain, np.int8).min(initial=1) > 0:
         return plain  # ASCII needs no decoding.
     try:
-        text = str(buffer, encoding) if encoding else _decode(buffer.to_pybytes(), report)
+        text = str(buffer, encoding) if encoding else _decode(buffer.to_pybytes(), context)
         return arrow_copy(text.removeprefix("\ufeff").encode())
     except (LookupError, UnicodeError) as error:
-        raise report.error(f"cannot be decoded ({error}). Check --encoding.") from None
+        raise context.error(f"cannot be decoded ({error}). Check --encoding.") from None
 
 
 def arrow_copy(data: bytes) -> pa.Buffer:
@@ -98,27 +98,27 @@ def arrow_copy(data: bytes) -> pa.Buffer:
     return output.getvalue()
 
 
-def _decode(data: bytes, report: Report) -> str:
+def _decode(data: bytes, context: ReadContext) -> str:
     from charset_normalizer import from_bytes
 
     # No threshold on "mess": a table of digits and punctuation is nothing like prose.
     match = from_bytes(data, steps=1, cp_isolation=_ENCODINGS, threshold=100).best()
     if match is None or "\0" in (text := str(match)):
-        raise report.error(
+        raise context.error(
             "has NUL bytes, or is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding "
             "with --encoding or, if it is compressed, a workbook or Parquet, its format with "
             "--file-format."
         )
     if match.encoding != "utf_8":
-        report.assume("encoding", f"text in {match.encoding}")
-        report.settled["encoding"] = match.encoding
+        context.assume("encoding", f"text in {match.encoding}")
+        context.settled["encoding"] = match.encoding
     return text
 
 
-def check_size(size: int, report: Report) -> None:
+def check_size(size: int, context: ReadContext) -> None:
     """Refuse a file that is, or would unpack to, more than the limit."""
     if size > MAX_FILE_BYTES:
-        raise report.error(
+        raise context.error(
             f"holds more than the limit of {MAX_FILE_BYTES:,} bytes. Split it by date or by "
             "asset, and pass the parts together."
         )
@@ -133,44 +133,48 @@ def split_name(name: str) -> tuple[str, list[str]]:
     return ".".join(parts), extensions
 
 
-def _read(source: Source, report: Report) -> pa.Buffer:
+def _read(source: Source, context: ReadContext) -> pa.Buffer:
     if source == "-":
-        return _drain(getattr(sys.stdin, "buffer", sys.stdin), report)
+        return _drain(getattr(sys.stdin, "buffer", sys.stdin), context)
     if not isinstance(source, str | os.PathLike):
-        return _drain(source, report)
+        return _drain(source, context)
     with open(os.path.expanduser(source), "rb") as file:
         size = os.fstat(file.fileno()).st_size
-        check_size(size, report)
+        check_size(size, context)
         if not size:  # A pipe has none.
-            return _drain(file, report)
+            return _drain(file, context)
         buffer = pa.allocate_buffer(size)
         return buffer.slice(0, file.readinto(buffer))
 
 
-def _drain(stream: Any, report: Report) -> pa.Buffer:
+def _drain(stream: Any, context: ReadContext) -> pa.Buffer:
     whole = pa.BufferOutputStream()
     while chunk := stream.read(1 << 20):
         if isinstance(chunk, str):
             chunk = chunk.encode()
-            report.options = {**report.options, "encoding": "utf-8"}
+            context.options = {**context.options, "encoding": "utf-8"}
         whole.write(chunk)
-        check_size(whole.tell(), report)
+        check_size(whole.tell(), context)
     return whole.getvalue()
 
 
-def _decompress(data: pa.Buffer, extension: str, report: Report) -> tuple[pa.Buffer, list[str]]:
+def _decompress(
+    data: pa.Buffer, extension: str, context: ReadContext
+) -> tuple[pa.Buffer, list[str]]:
     """The bytes inside an archive and, for zip, the extensions of its member."""
     if extension == "xz":
-        return _drain(lzma.LZMAFile(io.BytesIO(data)), report), []
+        return _drain(lzma.LZMAFile(io.BytesIO(data)), context), []
     if extension != "zip":
-        return _drain(pa.input_stream(data, _ARROW_CODECS[extension]), report), []
+        return _drain(pa.input_stream(data, _ARROW_CODECS[extension]), context), []
     archive = zipfile.ZipFile(io.BytesIO(data))
     names = [name for name in archive.namelist() if name[-1:] != "/" and "__MACOSX" not in name]
     if len(names) != 1:
-        raise report.error(f"holds {len(names)} files, not one ({listed(names)}). Unpack it first.")
-    check_size(archive.getinfo(names[0]).file_size, report)
+        raise context.error(
+            f"holds {len(names)} files, not one ({listed(names)}). Unpack it first."
+        )
+    check_size(archive.getinfo(names[0]).file_size, context)
     inner = [extension for extension in split_name(names[0])[1] if extension not in _ARCHIVES]
-    return _drain(archive.open(names[0]), report), inner
+    return _drain(archive.open(names[0]), context), inner
 
 
 def _reason(error: Exception) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from regauge.arrays import Floats
 from regauge.errors import InputError
-from regauge.io.lines import Row
+from regauge.io.stream.row import Row
 from regauge.online.engine import Engine
 from regauge.rows import Labels, Table, aligned, listing
 

@@ -1,8 +1,8 @@
 """A monitor's state made from a whole history, for `regauge replay --save-state`."""
 
 from regauge.io import Reading
-from regauge.io.lines import Row
 from regauge.io.options import ReadOptions
+from regauge.io.stream.row import Row
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.persistence.state import MonitorState
 from regauge.settings import Settings

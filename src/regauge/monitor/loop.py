@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from regauge.io.lines import Row
+from regauge.io.stream.row import Row
 from regauge.monitor.feeds.checks import Batch
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.output.record_file import write_all

@@ -11,12 +11,12 @@ import pandas as pd
 
 from regauge.errors import InputError
 from regauge.io.clock import Clock
-from regauge.io.json_lines import time_key
-from regauge.io.kind import find_kind, judge
-from regauge.io.lines import Row
+from regauge.io.context import Damage, ReadContext
 from regauge.io.options import Kind
-from regauge.io.panel import Panel
-from regauge.io.report import Damage, Report
+from regauge.io.returns import find_kind, guess_kind
+from regauge.io.series import AssetSeries
+from regauge.io.stream.json_lines import time_key
+from regauge.io.stream.row import Row
 from regauge.monitor.output.records import Record, row_text
 from regauge.monitor.persistence.saver import Saver
 from regauge.monitor.processor import RowProcessor
@@ -156,18 +156,20 @@ class Monitor:
             return self.processor.reject(Damage(str(error), row_text(text)))
         if not self._kind_settled and table.values.size:
             labels = [str(table.name(at)) for at in range(len(row.values))]
-            sample = Panel(table.values.T, labels, np.arange(1), None)
-            self.settle_kind(sample, Report("The first row", {}), default="returns")
+            sample = AssetSeries(table.values.T, labels, np.arange(1), None)
+            self.settle_kind(sample, ReadContext("The first row", {}), default="returns")
         return self.processor.process(row)
 
-    def settle_kind(self, sample: Panel, report: Report, default: Kind | None = None) -> None:
+    def settle_kind(
+        self, sample: AssetSeries, context: ReadContext, default: Kind | None = None
+    ) -> None:
         """Settle whether an input that starts with `sample` holds prices or returns."""
-        kind = self._kind or self._seen.kind or default or find_kind(sample, report)
-        other = None if self._kind else judge(sample)[0]
+        kind = self._kind or self._seen.kind or default or find_kind(sample, context)
+        other = None if self._kind else guess_kind(sample)[0]
         # One negative price among few rows passes for returns, but a fifth of the values do not.
         sure = other == "prices" or np.count_nonzero(sample.values < 0) > 0.2 * sample.values.size
         if other not in (None, kind) and sure:
-            raise report.error(
+            raise context.error(
                 f"looks like {other}, where {kind} are expected. Check the input, or say what it "
                 "holds with --kind (kind= in Python)."
             )

@@ -9,9 +9,9 @@ from regauge._kernels.codes import LARGEST_VALUE
 from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.io.clock import Time
-from regauge.io.kind import next_returns
-from regauge.io.lines import Row
-from regauge.io.report import Damage
+from regauge.io.context import Damage
+from regauge.io.returns import next_returns
+from regauge.io.stream.row import Row
 from regauge.monitor import ALERT_KINDS, alerts
 from regauge.monitor.columns import by_label, in_columns, widened
 from regauge.monitor.output.records import Record, fault_record, learned_record, row_text

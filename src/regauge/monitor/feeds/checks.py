@@ -4,10 +4,10 @@ import logging
 import re
 
 from regauge.errors import InputError
-from regauge.io.lines import Row
+from regauge.io.context import Damage, ReadContext
 from regauge.io.options import listed
-from regauge.io.panel import Panel
-from regauge.io.report import Damage, Report
+from regauge.io.series import AssetSeries
+from regauge.io.stream.row import Row
 from regauge.monitor.columns import check_assets
 from regauge.monitor.monitor import Monitor
 from regauge.rows import Labels
@@ -22,9 +22,11 @@ def known_assets(monitor: Monitor) -> list[str]:
     return [label for label in monitor.tracker.engine.labels or () if isinstance(label, str)]
 
 
-def check_input(monitor: Monitor, sample: Panel, reports: list[Report]) -> Labels | None:
+def check_input(
+    monitor: Monitor, sample: AssetSeries, contexts: list[ReadContext]
+) -> Labels | None:
     """Check the start of an input against the state. Return its labels, unless it has none."""
-    state, whole = monitor.state, reports[-1]
+    state, whole = monitor.state, contexts[-1]
     engine, dated = state.tracker.engine, sample.times.dtype.kind == "M"
     labels: Labels | None = tuple(sample.labels)
     unnamed = all(re.fullmatch(r"column\d+", label) for label in sample.labels)
@@ -33,7 +35,7 @@ def check_input(monitor: Monitor, sample: Panel, reports: list[Report]) -> Label
     try:
         check_assets(labels or (), engine)
     except InputError as error:
-        if set(sample.labels) <= {name for report in reports for name in report.named_by_file}:
+        if set(sample.labels) <= {name for context in contexts for name in context.named_by_file}:
             raise whole.error(
                 f"names no asset, so {listed(sample.labels)} is taken from the file's name, but "
                 f"the state follows {listed(known_assets(monitor))}. If it is the same asset, "
@@ -47,10 +49,10 @@ def check_input(monitor: Monitor, sample: Panel, reports: list[Report]) -> Label
             "or see --date-column and --date-format."
         )
     monitor.settle_kind(sample, whole)
-    state.keep_options(reports[0].settled | whole.options, sample.labels)
+    state.keep_options(contexts[0].settled | whole.options, sample.labels)
     if not state.seen.rows:  # Cron would mail the same words every day.
-        assumed = dict.fromkeys(str(each) for report in reports for each in report.assumptions)
+        assumed = dict.fromkeys(str(each) for context in contexts for each in context.assumptions)
         logger.info("%s: assumed %s.", whole.source, "; ".join(assumed) or "nothing")
-    for notice in (notice for report in reports for notice in report.notices):
+    for notice in (notice for context in contexts for notice in context.notices):
         logger.warning("%s", notice)
     return labels

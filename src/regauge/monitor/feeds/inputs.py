@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 
 from regauge.errors import InputError
-from regauge.io.lines import Row
+from regauge.io.context import ReadContext
 from regauge.io.options import ReadOptions
-from regauge.io.panel import Panel
 from regauge.io.reader import read_values
-from regauge.io.report import Report
+from regauge.io.series import AssetSeries
 from regauge.io.source import is_plain_text
+from regauge.io.stream.row import Row
 from regauge.monitor.feeds import sources
 from regauge.monitor.feeds.checks import Batch, check_input, known_assets
 from regauge.monitor.feeds.line_feed import STARTS_JSON, LineFeed
@@ -38,8 +38,8 @@ def batches(
         sources.snapshot(file) if is_text and is_file else file
         for file, is_text, is_file in zip(files, plain, regular, strict=True)
     ]
-    panel, reports = read_values(copies, options, known_assets(monitor))
-    return _table_batches(monitor, panel, reports)
+    series, contexts = read_values(copies, options, known_assets(monitor))
+    return _table_batches(monitor, series, contexts)
 
 
 def _is_json(file: str) -> bool:
@@ -47,14 +47,16 @@ def _is_json(file: str) -> bool:
         return STARTS_JSON.match(stream.read(4096)) is not None
 
 
-def _table_batches(monitor: Monitor, panel: Panel, reports: list[Report]) -> Iterator[Batch]:
-    if len(panel.times):
-        labels = check_input(monitor, panel, reports)
+def _table_batches(
+    monitor: Monitor, series: AssetSeries, contexts: list[ReadContext]
+) -> Iterator[Batch]:
+    if len(series.times):
+        labels = check_input(monitor, series, contexts)
         monitor.processor.start_input(
-            by_position=panel.times.dtype.kind != "M" and not panel.time_name
+            by_position=series.times.dtype.kind != "M" and not series.time_name
         )
-        for start in range(0, len(panel.times), _ROWS_A_BATCH):
+        for start in range(0, len(series.times), _ROWS_A_BATCH):
             part = slice(start, start + _ROWS_A_BATCH)
-            rows = zip(panel.times[part].tolist(), panel.values[:, part].T.copy(), strict=True)
+            rows = zip(series.times[part].tolist(), series.values[:, part].T.copy(), strict=True)
             yield [Row(time, values, labels, (time, values)) for time, values in rows]
-    yield [damage for report in reports for _, damage in sorted(report.damaged.items())]
+    yield [damage for context in contexts for _, damage in sorted(context.damaged.items())]

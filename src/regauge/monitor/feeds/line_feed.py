@@ -8,13 +8,14 @@ from itertools import count
 import numpy as np
 
 from regauge.errors import InputError
-from regauge.io.delimited import NoRowsError, OnlyHeaderError
-from regauge.io.json_lines import JsonLines
-from regauge.io.lines import CsvLines, Row
+from regauge.io.context import Damage, ReadContext
 from regauge.io.options import ReadOptions
-from regauge.io.panel import Panel
-from regauge.io.report import Damage, Report
+from regauge.io.series import AssetSeries
 from regauge.io.source import source_name, split_name
+from regauge.io.stream.csv_lines import CsvLines
+from regauge.io.stream.json_lines import JsonLines
+from regauge.io.stream.row import Row
+from regauge.io.table.delimited import NoRowsError, OnlyHeaderError
 from regauge.monitor.feeds.checks import Batch, check_input, known_assets
 from regauge.monitor.feeds.sources import Lines
 from regauge.monitor.monitor import Monitor
@@ -28,7 +29,7 @@ class LineFeed:
 
     def __init__(self, monitor: Monitor, file: str, options: ReadOptions, is_file: bool) -> None:
         self._monitor, self._options = monitor, options
-        self._report = Report(source_name(file), options)
+        self._context = ReadContext(source_name(file), options)
         self._stem = split_name(os.path.basename(file))[0] if is_file else ""
         self._read: CsvLines | JsonLines | None = None
         self._waiting: list[bytes] = []
@@ -40,7 +41,7 @@ class LineFeed:
         ended = False
         for lines, broken, ends_file in source:
             if ended and self._by_position:
-                raise self._report.error(
+                raise self._context.error(
                     "was replaced, and its rows have no dates to tell the new ones by. Add "
                     "dates, or pipe the new rows in."
                 )
@@ -51,7 +52,7 @@ class LineFeed:
                     break
             if broken:
                 self._line += 1
-                error = self._report.error("was never finished. Send the row again.", self._line)
+                error = self._context.error("was never finished. Send the row again.", self._line)
                 yield [_damage(error, broken)]
             if ends_file:
                 self._line, ended = 0, True
@@ -92,17 +93,17 @@ class LineFeed:
     def _find_layout(self, lines: list[bytes], last: bool, damaged: Batch) -> list[bytes]:
         """Hold lines until they show the layout. Then return those below the header."""
         head = self._waiting = self._waiting + lines
-        self._report = report = Report(
-            self._report.source, self._options, known=known_assets(self._monitor)
+        self._context = context = ReadContext(
+            self._context.source, self._options, known=known_assets(self._monitor)
         )
         above, complete = 0, last or len(head) > _LONGEST_HEAD
         if any(map(STARTS_JSON.match, head[:10])):
-            self._read = JsonLines(report)
+            self._read = JsonLines(context)
         else:
             try:
-                self._read = CsvLines(head, self._stem, report, complete)
+                self._read = CsvLines(head, self._stem, context, complete)
             except NoRowsError as error:
-                for line, damage in sorted(report.damaged.items()):
+                for line, damage in sorted(context.damaged.items()):
                     damaged.append(self._placed(_damage(damage.message, head[line - 1])))
                     head[line - 1] = b""
                 # A header alone is a feed that has nothing new.
@@ -129,8 +130,8 @@ class LineFeed:
             times = np.array(
                 [first.time or 0], None if isinstance(first.time, int | None) else "M8[us]"
             )
-            sample = Panel(values, list(map(str, first.labels or ())), times, None)
-        self._unnamed = check_input(self._monitor, sample, [self._report]) is None
+            sample = AssetSeries(values, list(map(str, first.labels or ())), times, None)
+        self._unnamed = check_input(self._monitor, sample, [self._context]) is None
         self._accepted, self._by_position = True, first.time is None and self._places is not None
         self._monitor.processor.start_input(self._by_position)
 

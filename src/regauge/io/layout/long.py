@@ -9,13 +9,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from regauge.io.cells import clean_label, is_missing, is_number
-from regauge.io.fields import field_kind, pick_field
+from regauge.io.context import ReadContext
+from regauge.io.layout.fields import field_kind, pick_field
+from regauge.io.layout.timeline import Timeline
 from regauge.io.numbers import read_numbers, refuse_cell
 from regauge.io.options import listed
-from regauge.io.panel import Floats, Ints, Panel, spread
-from regauge.io.report import Report
-from regauge.io.table import Table
-from regauge.io.timeline import Timeline
+from regauge.io.series import AssetSeries, Floats, Ints, spread
+from regauge.io.table.raw import RawTable
 from regauge.io.words import ASSET_NAMES, FIELDS, ID_NAMES, LOOSE_ASSET_NAMES, fold
 
 _RANKS = {word: rank for rank, word in enumerate(ASSET_NAMES + LOOSE_ASSET_NAMES)}
@@ -23,11 +23,11 @@ _SURE_NAMES = (*ID_NAMES, "ticker", "symbol")
 _CRSP_CODES = (-44.0, -55.0, -66.0, -77.0, -88.0, -99.0)
 
 
-def find_asset_column(timeline: Timeline, report: Report) -> int | None:
+def find_asset_column(timeline: Timeline, context: ReadContext) -> int | None:
     """The column that says whose each row is, if the table is long."""
-    table, layout = timeline.table, report.options.get("layout")
-    if (given := report.options.get("asset_column")) is not None:
-        return table.find("asset_column", given, report)
+    table, layout = timeline.table, context.options.get("layout")
+    if (given := context.options.get("asset_column")) is not None:
+        return table.find("asset_column", given, context)
     if layout == "wide" or (table.owners and not layout):
         return None
     named = [j for j in timeline.columns if fold(table.names[j]) in _RANKS]
@@ -47,42 +47,44 @@ def find_asset_column(timeline: Timeline, report: Report) -> int | None:
         if candidates := named + text:
             return max(candidates, key=lambda j: _distinct_rows(table, j, dates))
     if layout:
-        raise report.error("has no column of asset names. Name it with --asset-column.")
+        raise context.error("has no column of asset names. Name it with --asset-column.")
     return None
 
 
 def read_long(
-    timeline: Timeline, asset: int, select: Callable[[list[str]], list[int]], report: Report
-) -> Panel:
-    """Spread a long table into a panel, with its assets in the order of their first rows."""
+    timeline: Timeline, asset: int, select: Callable[[list[str]], list[int]], context: ReadContext
+) -> AssetSeries:
+    """Spread a long table into a series, with its assets in the order of their first rows."""
     table, times = timeline.table, timeline.times
-    report.assume("asset_column", f"a long table with its assets in {table.name(asset)!r}")
+    context.assume("asset_column", f"a long table with its assets in {table.name(asset)!r}")
     columns = [j for j in timeline.columns if j != asset]
-    if "field" not in report.options:
+    if "field" not in context.options:
         columns = [j for j in columns if _may_be_values(table, j)]
     if not columns:
-        raise report.error("has no column of values. Name it with --field.")
-    column = pick_field(table, columns, report)
+        raise context.error("has no column of values. Name it with --field.")
+    column = pick_field(table, columns, context)
     codes, labels = _encode(table, asset)
     if "" in labels:
         line = table.lines[np.argmax(codes == labels.index(""))]
-        raise report.error("the asset is missing. Correct the line.", line, table.name(asset))
-    codes, labels = _merge_spellings(codes, labels, times, report)
-    wanted = select(labels)[: None if "columns" in report.options else report.options.get("first")]
+        raise context.error("the asset is missing. Correct the line.", line, table.name(asset))
+    codes, labels = _merge_spellings(codes, labels, times, context)
+    wanted = select(labels)[
+        : None if "columns" in context.options else context.options.get("first")
+    ]
     if wanted != list(range(len(labels))):
         positions = np.full(len(labels), -1)
         positions[wanted] = np.arange(len(wanted))
         rows = np.flatnonzero(positions[codes] >= 0)
         table, times, codes = table.take(rows), times[rows], positions[codes[rows]]
         labels = [labels[i] for i in wanted]
-    values, percent = _values(table, column, report)
-    times, matrix = spread(times, codes, labels, values, table.lines, report)
+    values, percent = _values(table, column, context)
+    times, matrix = spread(times, codes, labels, values, table.lines, context)
     hint = "returns" if percent else field_kind(table.name(column))
-    return Panel(matrix, labels, times, timeline.name, hint)
+    return AssetSeries(matrix, labels, times, timeline.name, hint)
 
 
-def _values(table: Table, column: int, report: Report) -> tuple[Floats, bool]:
-    matrix, unreadable, percent = read_numbers(table, [column], report)
+def _values(table: RawTable, column: int, context: ReadContext) -> tuple[Floats, bool]:
+    matrix, unreadable, percent = read_numbers(table, [column], context)
     values, bad = matrix[0], np.flatnonzero(unreadable[0])
     if "permno" in map(fold, table.names):
         # CRSP gives the reason for a missing return as a letter or a code, and marks a price
@@ -94,16 +96,16 @@ def _values(table: Table, column: int, report: Report) -> tuple[Floats, bool]:
         else:
             values[np.isin(values, _CRSP_CODES)] = np.nan
     for row in bad.tolist():
-        refuse_cell(table, row, column, report)
+        refuse_cell(table, row, column, context)
         values[row] = np.nan
     return values, percent
 
 
-def _is_text(table: Table, column: int) -> bool:
+def _is_text(table: RawTable, column: int) -> bool:
     return any(not (is_number(row[column]) or is_missing(row[column])) for row in table.sample[:2])
 
 
-def _may_be_values(table: Table, column: int) -> bool:
+def _may_be_values(table: RawTable, column: int) -> bool:
     word = fold(table.names[column])
     if word in FIELDS:
         return True
@@ -111,7 +113,7 @@ def _may_be_values(table: Table, column: int) -> bool:
     return not (unused or word in _RANKS or _is_text(table, column))
 
 
-def _encode(table: Table, column: int) -> tuple[Ints, list[str]]:
+def _encode(table: RawTable, column: int) -> tuple[Ints, list[str]]:
     """Each row's position in the list of the column's distinct names, and that list."""
     cells = table.cells.column(column)
     if not pa.types.is_dictionary(cells.type) or cells.null_count:
@@ -128,7 +130,7 @@ def _encode(table: Table, column: int) -> tuple[Ints, list[str]]:
 
 
 def _merge_spellings(
-    codes: Ints, labels: list[str], times: NDArray[Any], report: Report
+    codes: Ints, labels: list[str], times: NDArray[Any], context: ReadContext
 ) -> tuple[Ints, list[str]]:
     """Treat names like 'AAPL' and 'aapl' as one asset, unless both occur on one date."""
     groups: dict[str, list[int]] = {}
@@ -141,11 +143,11 @@ def _merge_spellings(
         dates = times[np.isin(codes, group)]
         if len(np.unique(dates)) == len(dates):
             usual = labels[max(group, key=counts.__getitem__)]
-            report.notice(f"took {listed([labels[code] for code in group])} for one asset")
+            context.notice(f"took {listed([labels[code] for code in group])} for one asset")
             target[group], labels[group[0]] = group[0], usual
     kept, target = np.unique(target, return_inverse=True)
     return target[codes], [labels[code] for code in kept]
 
 
-def _distinct_rows(table: Table, column: int, dates: Ints) -> int:
+def _distinct_rows(table: RawTable, column: int, dates: Ints) -> int:
     return len(np.unique(_encode(table, column)[0].astype(np.int64) * len(dates) + dates))

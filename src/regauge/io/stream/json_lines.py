@@ -8,9 +8,10 @@ import orjson
 
 from regauge.io.cells import clean_label
 from regauge.io.clock import Clock
-from regauge.io.lines import Row, plain_values, read_cells
-from regauge.io.reader import Choice
-from regauge.io.report import Report, shown
+from regauge.io.context import ReadContext, shown
+from regauge.io.reader import AssetChoice
+from regauge.io.stream.csv_lines import plain_values, read_cells
+from regauge.io.stream.row import Row
 from regauge.io.words import DATE_NAMES, ROW_NAMES, fold
 
 
@@ -26,10 +27,10 @@ def time_key(record: Mapping[Any, Any]) -> Any:
 class JsonLines:
     """The reader of a feed's objects. Their keys may change from line to line."""
 
-    def __init__(self, report: Report) -> None:
-        self._report, self._clock = report, Clock(report.options)
-        self._choice = Choice(report.options.get("columns"))
-        self._key = report.options.get("date_column")
+    def __init__(self, context: ReadContext) -> None:
+        self._report, self._clock = context, Clock(context.options)
+        self._choice = AssetChoice(context.options.get("columns"))
+        self._key = context.options.get("date_column")
         self._keys: tuple[str, ...] = ()
         self._labels: tuple[str, ...] = ()
         self._wanted: list[int] | None = None
@@ -87,4 +88,4 @@ class JsonLines:
         self._keys, self._labels = keys, tuple(labels[at] for at in wanted)
         self._wanted = None if wanted == list(range(len(keys))) else wanted
         if "first" in self._report.options and self._choice.names is None:
-            self._choice = Choice(self._labels)
+            self._choice = AssetChoice(self._labels)

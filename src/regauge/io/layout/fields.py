@@ -2,38 +2,38 @@
 
 import numpy as np
 
+from regauge.io.context import ReadContext
 from regauge.io.options import Kind, listed, suggest
-from regauge.io.panel import Floats
-from regauge.io.report import Report
-from regauge.io.table import Table
+from regauge.io.series import Floats
+from regauge.io.table.raw import RawTable
 from regauge.io.words import BEST_FIELDS, PRICE_FIELDS, RETURN_FIELDS, fold
 
 _LEAST_BARS = 20
 _RANKS = {word: rank for rank, word in enumerate(BEST_FIELDS)}
 
 
-def pick_field(table: Table, columns: list[int], report: Report) -> int:
+def pick_field(table: RawTable, columns: list[int], context: ReadContext) -> int:
     """The column to use, out of one asset's."""
     names = [table.name(j) for j in columns]
     words = list(map(fold, names))
-    if (given := report.options.get("field")) is not None:
+    if (given := context.options.get("field")) is not None:
         if given in names:
             return columns[names.index(given)]
         if fold(given) not in words:
-            raise report.error(f"no field {given!r} for --field. {suggest(given, names)}")
+            raise context.error(f"no field {given!r} for --field. {suggest(given, names)}")
         return columns[words.index(fold(given))]
     if len(columns) == 1:
         return columns[0]
-    kind = report.options.get("kind")
+    kind = context.options.get("kind")
     ranked = [
         (_is_empty(table, j), kind is not None and field_kind(word) != kind, _RANKS[word], j)
         for j, word in zip(columns, words, strict=True)
         if word in _RANKS
     ]
     if not ranked:
-        raise report.error(f"has several fields ({listed(names)}). Name one with --field.")
+        raise context.error(f"has several fields ({listed(names)}). Name one with --field.")
     column = min(ranked)[-1]
-    report.assume("field", f"values in {table.name(column)!r}")
+    context.assume("field", f"values in {table.name(column)!r}")
     return column
 
 
@@ -65,5 +65,5 @@ def look_like_bars(values: Floats) -> bool:
     return False
 
 
-def _is_empty(table: Table, column: int) -> bool:
+def _is_empty(table: RawTable, column: int) -> bool:
     return bool(table.cells.column(column).null_count == len(table))

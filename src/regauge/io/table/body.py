@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from regauge.io.cells import find_decimal
+from regauge.io.context import ReadContext
 from regauge.io.dates import ISO, is_date
-from regauge.io.head import Row
-from regauge.io.report import Report
 from regauge.io.source import arrow_copy
+from regauge.io.table.first_lines import TextRow
 from regauge.io.words import ASSET_NAMES, BEST_FIELDS, FIELDS, LOOSE_ASSET_NAMES, fold
 
 # Blanked while parsing, which is free. "NA" and "NULL" are not here: they could be tickers.
@@ -46,29 +46,31 @@ class Body:
         self.names = list(map(str, range(width)))
 
     def cells(
-        self, sample: list[Row], labels: list[str], report: Report
+        self, sample: list[TextRow], labels: list[str], context: ReadContext
     ) -> tuple[pa.Table, dict[int, int]]:
         """One row for each line, and the number of cells on each line that does not fit."""
-        cells, ragged = self._typed(sample, labels, report), dict[int, int]()
+        cells, ragged = self._typed(sample, labels, context), dict[int, int]()
         if cells is None:
-            cells, ragged = self._as_text(report)
+            cells, ragged = self._as_text(context)
         if self.quoted:
-            self._check_quotes(cells, report)
+            self._check_quotes(cells, context)
         return cells, ragged
 
-    def _typed(self, sample: list[Row], labels: list[str], report: Report) -> pa.Table | None:
+    def _typed(
+        self, sample: list[TextRow], labels: list[str], context: ReadContext
+    ) -> pa.Table | None:
         """The cells with plain numbers and ISO dates converted, if no line is out of order.
 
         This is only a short cut: as text, the same cells give the same values.
         """
-        decimal: str | None = report.options.get("decimal")
+        decimal: str | None = context.options.get("decimal")
         if decimal is None and self.delimiter == "," and not self.quoted:
             decimal = "."  # No cell can hold a comma.
         decimal = decimal or find_decimal(cell for row in sample for cell in row)
-        if decimal != "." or "date_format" in report.options:
+        if decimal != "." or "date_format" in context.options:
             return None
         types = [_type(first or last) for first, last in zip(sample[0], sample[-1], strict=True)]
-        given = (report.options.get("asset_column") or "").casefold()
+        given = (context.options.get("asset_column") or "").casefold()
         words = list(map(fold, labels))
         for j, word in enumerate(words):
             if word in _OF_ASSETS or (given and given in (labels[j].casefold(), str(j + 1))):
@@ -100,7 +102,7 @@ class Body:
         cuts = sorted({0, size, *(end.end() for end in ends if end)})
         return [self.text.slice(start, stop - start) for start, stop in pairwise(cuts)]
 
-    def _as_text(self, report: Report) -> tuple[pa.Table, dict[int, int]]:
+    def _as_text(self, context: ReadContext) -> tuple[pa.Table, dict[int, int]]:
         misfits: dict[int, str] = {}
 
         def set_aside(row: Any) -> str:
@@ -111,7 +113,9 @@ class Body:
         try:
             cells = self._parse(self.text, [_TEXT] * width, _NULLS, set_aside)
         except pa.ArrowInvalid as error:
-            raise report.error(f"cannot be split into cells ({error}). Check its quotes.") from None
+            raise context.error(
+                f"cannot be split into cells ({error}). Check its quotes."
+            ) from None
         if not misfits:
             return cells, {}
         rows = [self._split(text) for text in misfits.values()]
@@ -127,7 +131,7 @@ class Body:
         order = np.where(aside, cells.num_rows + aside.cumsum(), (~aside).cumsum()) - 1
         return pa.concat_tables([cells, pa.table(padded, self.names)]).take(order), ragged
 
-    def _split(self, line: str) -> Row:
+    def _split(self, line: str) -> TextRow:
         try:
             return [cell.strip() for cell in next(csv.reader([line], delimiter=self.delimiter))]
         except csv.Error:  # An open quote has run on past the csv module's limit for a cell.
@@ -155,7 +159,7 @@ class Body:
             ),
         )
 
-    def _check_quotes(self, cells: pa.Table, report: Report) -> None:
+    def _check_quotes(self, cells: pa.Table, context: ReadContext) -> None:
         """Refuse an unclosed quote, which would swallow the rows after it without a trace."""
         if sum(_counts(self.text.slice(0, self.text.size - 1), "\n")) < cells.num_rows:
             return
@@ -164,7 +168,7 @@ class Body:
             found = pc.match_substring_regex(column.cast(pa.string()), swallowed)
             if (row := pc.index(found, True).as_py()) >= 0:
                 line = self.first_line + row
-                raise report.error("a quote is never closed. Correct the line.", line)
+                raise context.error("a quote is never closed. Correct the line.", line)
 
 
 def _counts(text: pa.Buffer, character: str) -> Iterator[int]:

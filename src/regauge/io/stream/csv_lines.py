@@ -4,43 +4,34 @@ import csv
 import math
 import re
 from array import array
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import orjson
 
 from regauge.errors import InputError
 from regauge.io.cells import parse_number
-from regauge.io.clock import Clock, Time
+from regauge.io.clock import Clock
+from regauge.io.context import ReadContext
 from regauge.io.dates import is_date
-from regauge.io.delimited import NoRowsError, read_delimited, unpadded
-from regauge.io.extent import damaged_line
-from regauge.io.header import is_header
-from regauge.io.layout import read_panel, wanted_assets
-from regauge.io.long_form import find_asset_column
+from regauge.io.layout.assets import read_series, wanted_assets
+from regauge.io.layout.extent import damaged_line
+from regauge.io.layout.long import find_asset_column
+from regauge.io.layout.timeline import date_columns, find_timeline
 from regauge.io.numbers import ABOVE_ALL_MARKS, blank_marks, unreadable_cell
 from regauge.io.options import listed
-from regauge.io.panel import Floats
-from regauge.io.reader import Choice
-from regauge.io.report import Report
+from regauge.io.reader import AssetChoice
+from regauge.io.series import Floats
 from regauge.io.source import arrow_copy, as_utf8
-from regauge.io.timeline import date_columns, find_timeline
+from regauge.io.stream.row import Row
+from regauge.io.table.delimited import NoRowsError, read_delimited, unpadded
+from regauge.io.table.header import is_header
 
 _ENOUGH_LINES = 5
 _NO_HEADER = re.compile(rb"\d\.\d|^\d+[-/]\d")
-
-
-class Row(NamedTuple):
-    """One row of a feed. Without a time, it follows the one before."""
-
-    time: Time | None
-    values: Floats
-    labels: tuple[Hashable, ...] | None
-    source: object = ""
-    """Its line, or the Python object that it came as, for the rejects file."""
 
 
 def plain_values(cells: list[Any]) -> Floats | None:
@@ -54,10 +45,12 @@ def plain_values(cells: list[Any]) -> Floats | None:
     return values if plain else None
 
 
-def read_cells(cells: Sequence[str], labels: Sequence[str], line: int, report: Report) -> Floats:
+def read_cells(
+    cells: Sequence[str], labels: Sequence[str], line: int, context: ReadContext
+) -> Floats:
     """One line's values, as `read_numbers` would give them."""
-    decimal = report.options.get("decimal") or "."
-    missing = report.options.get("missing") or ()
+    decimal = context.options.get("decimal") or "."
+    missing = context.options.get("missing") or ()
     if decimal == "." and not missing and "_" not in "".join(cells):  # float() takes 1_000
         try:
             plain = list(map(float, cells))
@@ -73,10 +66,10 @@ def read_cells(cells: Sequence[str], labels: Sequence[str], line: int, report: R
         for cell, value in zip(cells, plain, strict=True)
     ]
     values, unreadable = np.array(parsed, float), np.array([value is None for value in parsed])
-    blank_marks(values, unreadable, report)
+    blank_marks(values, unreadable, context)
     if unreadable.any():
         at = int(unreadable.argmax())
-        raise unreadable_cell(cells[at].strip(), line, labels[at], report)
+        raise unreadable_cell(cells[at].strip(), line, labels[at], context)
     return values
 
 
@@ -90,28 +83,28 @@ def _plain(cell: str) -> float:
 class CsvLines:
     """The reader of the lines under one header. Raises NoRowsError until a row has come."""
 
-    def __init__(self, head: list[bytes], stem: str, report: Report, complete: bool) -> None:
+    def __init__(self, head: list[bytes], stem: str, context: ReadContext, complete: bool) -> None:
         """Unless the `head` is `complete`, a doubtful first row waits for others to outvote it."""
-        wait = NoRowsError(f"{report.source}: has too few rows to tell its layout.")
+        wait = NoRowsError(f"{context.source}: has too few rows to tell its layout.")
         patient = not complete and len(head) < _ENOUGH_LINES
         if patient and len(head) == 1 and not _NO_HEADER.search(head[0]):
             raise wait  # A header may consist of whole numbers.
         quiet = [b"" if line.count(b'"') % 2 or b"\0" in line else line for line in head]
         try:
-            table = read_delimited(as_utf8(arrow_copy(b"\n".join(quiet)), report), report)
+            table = read_delimited(as_utf8(arrow_copy(b"\n".join(quiet)), context), context)
         except InputError:
             if patient:
                 raise wait from None
             raise
         # The lines are judged one by one later, so what is amiss with these is not said twice.
-        trial = replace(report, damaged={}, notices=[])
-        choice = Choice(report.options.get("columns"), report.known or ())
-        sample = read_panel(table, stem, True, choice.select, trial)
+        trial = replace(context, damaged={}, notices=[])
+        choice = AssetChoice(context.options.get("columns"), context.known or ())
+        sample = read_series(table, stem, True, choice.select, trial)
         if patient and quiet[0].rstrip(b" ,;").count(table.delimiter.encode()) >= len(table.names):
             raise wait
         choice.check(trial)
         if not len(sample.times):
-            report.damaged |= trial.damaged
+            context.damaged |= trial.damaged
             raise wait
         every = list(range(len(table.names)))
         timeline = find_timeline(table, every, date_columns(table), trial)
@@ -123,7 +116,7 @@ class CsvLines:
             ("its newest row first", 2 * np.count_nonzero(steps < 0) > max(len(steps), 1)),
         ):
             if stands:
-                raise report.error(
+                raise context.error(
                     f"has {obstacle}, so it cannot be read line by line. Name it as a file, "
                     "without --follow."
                 )
@@ -132,8 +125,8 @@ class CsvLines:
         if left := [label for label in labels if label not in sample.labels]:
             if patient:
                 raise wait
-            report.notice(f"left out the text in {listed(left)}")
-        chosen = chosen[: report.options.get("first")]
+            context.notice(f"left out the text in {listed(left)}")
+        chosen = chosen[: context.options.get("first")]
         self.labels = tuple(labels[at] for at in chosen)
         self.sample = sample.take(list(range(len(chosen))))
         self.first_line = int(table.lines[0])
@@ -143,7 +136,7 @@ class CsvLines:
         self._needed = (
             max(*self._columns, self._key or 0, *(j for j in every if table.names[j])) + 1
         )
-        self._report = replace(report, options=report.settled | report.options)
+        self._report = replace(context, options=context.settled | context.options)
         self._clock = Clock(self._report.options, numbered=not dated)
         self._encoding = self._report.options.get("encoding") or "utf-8"
         self._is_usual = (

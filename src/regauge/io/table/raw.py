@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from regauge.io.context import ReadContext
 from regauge.io.options import flag, suggest
-from regauge.io.report import Report
 
-Lines = range | NDArray[np.int64]
-Rows = slice | NDArray[np.int64]
+LineNumbers = range | NDArray[np.int64]
+RowIndex = slice | NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     """The lines from the first row of data to the end of the file."""
 
     cells: pa.Table
@@ -24,7 +24,7 @@ class Table:
     """A label for each column; empty where the file gives none."""
     owners: list[str] | None
     """The asset of each column, where the header has one row of assets and one of fields."""
-    lines: Lines
+    lines: LineNumbers
     """The line of the file that each row came from."""
     sample: list[list[str]]
     """The first few rows, as text."""
@@ -48,7 +48,7 @@ class Table:
         """One row as text."""
         return [self.cell(row, column) for column in range(len(self.names))]
 
-    def take(self, rows: Rows) -> Self:
+    def take(self, rows: RowIndex) -> Self:
         """The table of some rows."""
         if isinstance(rows, slice):
             whole = rows.stop == len(self)
@@ -57,7 +57,7 @@ class Table:
         lines = lines.start + rows if isinstance(lines, range) else lines[rows]
         return replace(self, cells=self.cells.take(rows), lines=lines)
 
-    def find(self, option: str, name: str, report: Report) -> int:
+    def find(self, option: str, name: str, context: ReadContext) -> int:
         """The column that the user named, by its label or its number from 1."""
         for fits in (name.__eq__, lambda label: label.casefold() == name.casefold()):
             for column, label in enumerate(self.names):
@@ -65,7 +65,7 @@ class Table:
                     return column
         if name.isdecimal() and 1 <= int(name) <= len(self.names):
             return int(name) - 1
-        raise report.error(f"no column {name!r} for {flag(option)}. {suggest(name, self.names)}")
+        raise context.error(f"no column {name!r} for {flag(option)}. {suggest(name, self.names)}")
 
 
 def texts(column: pa.ChunkedArray) -> Iterator[str]:

@@ -8,9 +8,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from regauge.errors import InputError
+from regauge.io.context import ReadContext
 from regauge.io.options import Kind
-from regauge.io.report import Report
-from regauge.io.table import Lines
+from regauge.io.table.raw import LineNumbers
 from regauge.limits import MAX_ASSETS, MAX_CELLS
 
 Floats = NDArray[np.float64]
@@ -18,7 +18,7 @@ Ints = NDArray[np.signedinteger[Any]]
 
 
 @dataclass(frozen=True)
-class Panel:
+class AssetSeries:
     """Prices or returns, with one row of `values` for each asset and times that rise."""
 
     values: Floats
@@ -29,24 +29,24 @@ class Panel:
     """What the header or a percent sign suggests that the values are."""
 
     def take(self, assets: list[int]) -> Self:
-        """The panel of some assets."""
+        """The series of some assets."""
         if assets == list(range(len(self.labels))):
             return self
         return replace(self, values=self.values[assets], labels=[self.labels[i] for i in assets])
 
 
-def check_shape(assets: int, dates: int, report: Report) -> None:
-    """Refuse a panel past the limits, before it is built."""
+def check_shape(assets: int, dates: int, context: ReadContext) -> None:
+    """Refuse a series past the limits, before it is built."""
     remedy = "Pick some assets with --columns or --first."
     if assets > MAX_ASSETS:
-        raise report.error(f"has {assets:,} assets; the limit is {MAX_ASSETS:,}. {remedy}")
+        raise context.error(f"has {assets:,} assets; the limit is {MAX_ASSETS:,}. {remedy}")
     if assets * dates > MAX_CELLS:
         size = f"{dates:,} dates for {assets:,} assets"
-        raise report.error(f"has {size}; the limit is {MAX_CELLS:,} cells. {remedy}")
+        raise context.error(f"has {size}; the limit is {MAX_CELLS:,} cells. {remedy}")
 
 
 def in_order(
-    times: NDArray[Any], values: Floats, lines: Lines, report: Report
+    times: NDArray[Any], values: Floats, lines: LineNumbers, context: ReadContext
 ) -> tuple[NDArray[Any], Floats]:
     """The rows of a wide table, oldest first and each date once."""
     ticks = times.view(np.int64)
@@ -54,10 +54,10 @@ def in_order(
         return times, values
     if (ticks[1:] < ticks[:-1]).all():
         return times[::-1], values[:, ::-1]
-    order = _first_of_each(ticks, values, times, lines, None, report)
+    order = _first_of_each(ticks, values, times, lines, None, context)
     steps = np.diff(order)
     if (steps > 0).any() and (steps < 0).any():
-        report.notice("sorted the rows, which were not in the order of their dates")
+        context.notice("sorted the rows, which were not in the order of their dates")
     return times[order], values[:, order]
 
 
@@ -66,53 +66,53 @@ def spread(
     assets: Ints,
     labels: list[str],
     values: Floats,
-    lines: Lines,
-    report: Report,
+    lines: LineNumbers,
+    context: ReadContext,
 ) -> tuple[NDArray[Any], Floats]:
     """The rows of a long table as a matrix of assets by dates."""
     # Hashing the dates and sorting only the distinct ones is far quicker than sorting them all.
     encoded = pa.array(times.view(np.int64)).dictionary_encode()
     ticks, ranks = np.unique(encoded.dictionary.to_numpy(), return_inverse=True)
-    check_shape(len(labels), len(ticks), report)
+    check_shape(len(labels), len(ticks), context)
     places = ranks.astype(np.int32)[encoded.indices.to_numpy()]  # MAX_CELLS fits in 32 bits.
     places += assets * len(ticks)
     seen = np.zeros(len(labels) * len(ticks), dtype=bool)
     seen[places] = True
     if np.count_nonzero(seen) < len(places):
-        _first_of_each(places, values[None], times, lines, np.array(labels)[assets], report)
+        _first_of_each(places, values[None], times, lines, np.array(labels)[assets], context)
     matrix = np.full(len(seen), np.nan)
     matrix[places] = values
     return ticks.view(times.dtype), matrix.reshape(len(labels), len(ticks))
 
 
-def join(panels: list[Panel], sources: list[str], report: Report) -> Panel:
+def join(parts: list[AssetSeries], sources: list[str], context: ReadContext) -> AssetSeries:
     """Panels side by side on all their dates. An asset may come in pieces that agree."""
-    if len(panels) == 1:
-        return panels[0]
-    undated = [panel.times.dtype.kind != "M" for panel in panels]
-    if any(undated) and (not all(undated) or len({len(panel.times) for panel in panels}) > 1):
+    if len(parts) == 1:
+        return parts[0]
+    undated = [series.times.dtype.kind != "M" for series in parts]
+    if any(undated) and (not all(undated) or len({len(series.times) for series in parts}) > 1):
         raise InputError(
             f"{sources[undated.index(True)]}: has no dates, so it cannot be joined to the other "
             "files. Name its dates with --date-column, or read it alone."
         )
-    times = np.unique(np.concatenate([panel.times for panel in panels]))
-    labels = list(dict.fromkeys(label for panel in panels for label in panel.labels))
-    check_shape(len(labels), len(times), report)
+    times = np.unique(np.concatenate([series.times for series in parts]))
+    labels = list(dict.fromkeys(label for series in parts for label in series.labels))
+    check_shape(len(labels), len(times), context)
     rows = {label: row for row, label in enumerate(labels)}
     values = np.full((len(labels), len(times)), np.nan)
-    for panel, source in zip(panels, sources, strict=True):
-        assets = np.array([rows[label] for label in panel.labels], dtype=np.intp)
-        place = np.ix_(assets, times.searchsorted(panel.times))
+    for series, source in zip(parts, sources, strict=True):
+        assets = np.array([rows[label] for label in series.labels], dtype=np.intp)
+        place = np.ix_(assets, times.searchsorted(series.times))
         earlier = values[place]
-        if (clash := np.abs(earlier - panel.values) > 1e-12 * np.abs(earlier)).any():
+        if (clash := np.abs(earlier - series.values) > 1e-12 * np.abs(earlier)).any():
             asset, date = np.argwhere(clash)[0]
             raise InputError(
-                f"{source}: {panel.labels[asset]!r} is {panel.values[asset, date]} on "
-                f"{time_text(panel.times[date])}, but {earlier[asset, date]} earlier in the input. "
-                "Remove the overlap or, if these are two assets, rename one."
+                f"{source}: {series.labels[asset]!r} is {series.values[asset, date]} on "
+                f"{time_text(series.times[date])}, but {earlier[asset, date]} earlier in the "
+                "input. Remove the overlap or, if these are two assets, rename one."
             )
-        values[place] = np.where(np.isnan(earlier), panel.values, earlier)
-    return Panel(values, labels, times, panels[0].time_name, panels[0].hint)
+        values[place] = np.where(np.isnan(earlier), series.values, earlier)
+    return AssetSeries(values, labels, times, parts[0].time_name, parts[0].hint)
 
 
 def time_text(time: Any) -> str:
@@ -126,9 +126,9 @@ def _first_of_each(
     keys: Ints,
     values: Floats,
     times: NDArray[Any],
-    lines: Lines,
+    lines: LineNumbers,
     assets: NDArray[np.str_] | None,
-    report: Report,
+    context: ReadContext,
 ) -> Ints:
     """The first row with each key, in the order of the keys. Repeats must be exact."""
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
@@ -140,14 +140,14 @@ def _first_of_each(
     differs = ((again != before) & ~(np.isnan(again) & np.isnan(before))).any(axis=0)
     for row, original in zip(repeats[differs], originals[differs], strict=True):
         whose = "" if assets is None else f" for {str(assets[row])!r}"
-        error = report.error(
-            f"{time_text(times[row])} is repeated{whose}, with other values than on {report.unit} "
+        error = context.error(
+            f"{time_text(times[row])} is repeated{whose}, with other values than on {context.unit} "
             f"{lines[original]}. Remove one of the two or, if each row is one asset's, name the "
             "column of assets with --asset-column.",
             lines[row],
         )
-        report.refuse(error, lines[row], [time_text(times[row]), *values[:, row]])
+        context.refuse(error, lines[row], [time_text(times[row]), *values[:, row]])
     if len(exact := repeats[~differs]):
-        where = f"{report.unit} {lines[exact[0]]}"
-        report.notice(f"dropped {len(exact)} exact duplicate row(s), the first on {where}")
+        where = f"{context.unit} {lines[exact[0]]}"
+        context.notice(f"dropped {len(exact)} exact duplicate row(s), the first on {where}")
     return first

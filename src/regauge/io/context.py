@@ -28,7 +28,7 @@ class Damage(NamedTuple):
 
 
 @dataclass
-class Report:
+class ReadContext:
     """The options for one source, and the record of its reading."""
 
     source: str

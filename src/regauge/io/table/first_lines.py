@@ -6,7 +6,7 @@ from regauge.io.cells import is_missing, is_number, parse_number
 from regauge.io.dates import is_date
 from regauge.io.words import DATE_NAMES, fold
 
-Row = list[str]
+TextRow = list[str]
 
 _QUOTED = re.compile(r'"[^"]*(?:"|$)')
 _STARTS_A_NUMBER = re.compile(r"(?:^|[,;\t| ])[-+$\"]*\.?\d")
@@ -35,7 +35,7 @@ def find_delimiter(lines: list[str]) -> str:
     return next((mark for mark in "\t;" if any(mark in line for line in lines[:1])), ",")
 
 
-def find_data(rows: list[Row], last_try: bool) -> int | None:
+def find_data(rows: list[TextRow], last_try: bool) -> int | None:
     """The index of the first row of data, below any titles and headers.
 
     Lines like "Rows,250" are details of the export unless, on the `last_try`, nothing else is left.
@@ -51,18 +51,18 @@ def find_data(rows: list[Row], last_try: bool) -> int | None:
     return None
 
 
-def is_holiday(row: Row) -> bool:
+def is_holiday(row: TextRow) -> bool:
     """Whether a row is a date without any value."""
     return len(row) > 1 and is_date(row[0]) and all(map(is_missing, row[1:]))
 
 
-def _date_position(row: Row) -> int | None:
+def _date_position(row: TextRow) -> int | None:
     # Dates further inside a wide table are found later; its rows pass as plain ones here.
     ends = range(len(row)) if len(row) <= 8 else (0, 1, 2, 3, len(row) - 2, len(row) - 1)
     return next((j for j in ends if is_date(row[j])), None)
 
 
-def _starts_dated_rows(row: Row, below: list[Row]) -> bool:
+def _starts_dated_rows(row: TextRow, below: list[TextRow]) -> bool:
     j = _date_position(row)
     if j is None:
         return False
@@ -73,12 +73,12 @@ def _starts_dated_rows(row: Row, below: list[Row]) -> bool:
     return not any(row[:j]) and next(dated, False)
 
 
-def _starts_undated_rows(row: Row, below: list[Row]) -> bool:
+def _starts_undated_rows(row: TextRow, below: list[TextRow]) -> bool:
     detail = row[0] and not is_number(row[0]) and not is_missing(row[0]) and not any(row[2:])
     return not detail and _starts_plain_rows(row, below)
 
 
-def _starts_plain_rows(row: Row, below: list[Row]) -> bool:
+def _starts_plain_rows(row: TextRow, below: list[TextRow]) -> bool:
     numbers = [is_number(cell) for cell in row]
     if not any(numbers) or (below and _numbers_its_columns(row, below[0])):
         return False
@@ -93,7 +93,7 @@ def _starts_plain_rows(row: Row, below: list[Row]) -> bool:
     return True
 
 
-def _numbers_its_columns(row: Row, below: Row) -> bool:
+def _numbers_its_columns(row: TextRow, below: TextRow) -> bool:
     """Whether a row is a header of numbers, such as pandas' ',0,1,2' or exchange codes."""
     labels = row[1:] if not row[0] else row
     if not labels or not all(label.isdecimal() for label in labels):
@@ -107,7 +107,7 @@ def _numbers_its_columns(row: Row, below: Row) -> bool:
     return bool(row[0]) and all(a and b is not None and not a / 2 < b < 2 * a for a, b in pairs)
 
 
-def _continues(row: Row, data: Row, has_row_above: bool) -> bool:
+def _continues(row: TextRow, data: TextRow, has_row_above: bool) -> bool:
     """Whether the row just above a row of data is data too."""
     j = _date_position(data)
     if j is not None and j < len(row) and is_date(row[j]):

@@ -3,39 +3,39 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from regauge.io.context import ReadContext
 from regauge.io.options import Kind, listed
-from regauge.io.panel import Floats, Panel, time_text
-from regauge.io.report import Report
+from regauge.io.series import AssetSeries, Floats, time_text
 
 _STRETCHES, _STRETCH = 6, 16
 _CACHED_CELLS = 1 << 15
 
 
-def find_kind(panel: Panel, report: Report) -> Kind:
+def find_kind(series: AssetSeries, context: ReadContext) -> Kind:
     """Decide from the values; the header speaks only where they do not."""
-    if given := report.options.get("kind"):
+    if given := context.options.get("kind"):
         return given
-    kind, doubt = judge(panel)
-    kind = kind or panel.hint
+    kind, doubt = guess_kind(series)
+    kind = kind or series.hint
     if kind is None:
-        raise report.error(f"{doubt}. Pass --kind prices or --kind returns.")
+        raise context.error(f"{doubt}. Pass --kind prices or --kind returns.")
     what = "prices, turned into log returns" if kind == "prices" else "returns, in the file's unit"
-    report.assume("kind", what)
+    context.assume("kind", what)
     return kind
 
 
-def log_returns(panel: Panel, report: Report) -> Floats:
+def log_returns(series: AssetSeries, context: ReadContext) -> Floats:
     """Each price's log ratio to the asset's previous one; NaN at its first.
 
     A gap is bridged, but a price of zero or below is not: nothing is known of the move across it.
     """
-    prices = panel.values
+    prices = series.values
     if np.fmin.reduce(prices, axis=None) <= 0:
         wrong = prices <= 0
         asset, date = np.unravel_index(wrong.argmax(), wrong.shape)
-        report.notice(
+        context.notice(
             f"{np.count_nonzero(wrong)} price(s) of zero or below, the first for "
-            f"{panel.labels[asset]!r} on {time_text(panel.times[date])}; the returns that touch "
+            f"{series.labels[asset]!r} on {time_text(series.times[date])}; the returns that touch "
             "them are missing"
         )
     returns = np.empty(prices.shape)
@@ -77,12 +77,12 @@ def _fill_returns(prices: Floats, returns: Floats) -> None:
     ratios[np.isinf(ratios)] = np.nan
 
 
-def judge(panel: Panel) -> tuple[Kind | None, str]:
+def guess_kind(series: AssetSeries) -> tuple[Kind | None, str]:
     """The kind, or else the reason for doubt.
 
     Prices stay near their last value. Returns jump about and are often negative.
     """
-    values = _sample(panel.values)
+    values = _sample(series.values)
     low = np.fmin.reduce(values, axis=None)
     if low >= 10:
         return "prices", ""
@@ -112,7 +112,7 @@ def judge(panel: Panel) -> tuple[Kind | None, str]:
     # A risk-free rate beside returns is steady too, but no larger than they are.
     size = np.nanmean(np.abs(values[jumpy]))
     if (priced := steady & ~signed & (level > 10 * size)).any():
-        prices, returns = ([panel.labels[i] for i in np.flatnonzero(m)] for m in (priced, jumpy))
+        prices, returns = ([series.labels[i] for i in np.flatnonzero(m)] for m in (priced, jumpy))
         return None, (
             f"{listed(prices, 3)} look(s) like prices, but {listed(returns, 3)} like returns. "
             "Pick one sort with --columns, or say what all of them are"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from regauge.io.cells import clean_label, is_missing, is_number
 from regauge.io.dates import is_date
-from regauge.io.head import Row
+from regauge.io.table.first_lines import TextRow
 from regauge.io.words import ASSET_NAMES, BEST_FIELDS, DATE_NAMES, FIELDS, fold
 
 _TUPLE = re.compile(r"\('(.*)', '(.*)'\)")
@@ -15,14 +15,14 @@ _BEST = frozenset(BEST_FIELDS)
 
 
 class Header(NamedTuple):
-    """Labels as in `Table`, and the indices of the rows that they came from."""
+    """Labels as in `RawTable`, and the indices of the rows that they came from."""
 
     names: list[str]
     owners: list[str] | None
     rows: list[int]
 
 
-def find_header(above: list[Row], sample: list[Row], chosen: int | None = None) -> Header:
+def find_header(above: list[TextRow], sample: list[TextRow], chosen: int | None = None) -> Header:
     """Read the header from the rows above the data; `chosen` is the user's choice of row."""
     width = len(sample[0])
     rows = {i: _aligned(row, sample) for i, row in enumerate(above) if any(row)}
@@ -48,7 +48,7 @@ def find_header(above: list[Row], sample: list[Row], chosen: int | None = None) 
     return header
 
 
-def is_header(cells: Row, names: list[str]) -> bool:
+def is_header(cells: TextRow, names: list[str]) -> bool:
     """Whether a line amid the data names the columns anew, perhaps other ones."""
     shared = sum(bool(cell) and clean_label(cell) in names for cell in cells)
     return shared >= min(2, len(names)) and not any(
@@ -56,7 +56,7 @@ def is_header(cells: Row, names: list[str]) -> bool:
     )
 
 
-def is_header_of(cells: Row, assets: Collection[str]) -> bool:
+def is_header_of(cells: TextRow, assets: Collection[str]) -> bool:
     """Whether a line with no numbers below it is the header of a feed of these assets."""
     names, owners = split_labels(list(map(clean_label, cells)))
     words = list(map(fold, names))
@@ -107,7 +107,7 @@ def _split_label(label: str) -> tuple[str, str]:
     return label, ""
 
 
-def _aligned(row: Row, sample: list[Row]) -> Row:
+def _aligned(row: TextRow, sample: list[TextRow]) -> TextRow:
     labels = [clean_label(cell) for cell in row]
     width = len(sample[0])
     # R's write.table gives the column of row names no cell in the header.
@@ -121,7 +121,7 @@ def _aligned(row: Row, sample: list[Row]) -> Row:
     return (labels + [""] * width)[:width]
 
 
-def _choose(rows: dict[int, Row], key: int, used: list[int]) -> int | None:
+def _choose(rows: dict[int, TextRow], key: int, used: list[int]) -> int | None:
     """The row of names, among titles, group names, units and details of the export."""
     labels = {i: [row[j] for j in used if row[j].strip("-:=")] for i, row in rows.items()}
     full = [i for i in rows if 2 * len(labels[i]) >= max(len(used), 1)]
@@ -144,7 +144,7 @@ def _choose(rows: dict[int, Row], key: int, used: list[int]) -> int | None:
 
 
 def _two_levels(
-    rows: dict[int, Row], chosen: int, near: list[int], key: int, dated: list[int]
+    rows: dict[int, TextRow], chosen: int, near: list[int], key: int, dated: list[int]
 ) -> Header | None:
     """The header as one row of fields and one of assets, if it is that."""
 
@@ -171,7 +171,7 @@ def _two_levels(
     return Header(_spread(rows[fields], rows[owners]), spread, [fields, owners])
 
 
-def _spread(row: Row, where: Row | None = None) -> Row:
+def _spread(row: TextRow, where: TextRow | None = None) -> TextRow:
     """Fill the blanks that merged cells leave, everywhere or under the labels of `where`."""
     filled = list(row)
     for j in range(1, len(row)):

@@ -6,15 +6,15 @@ from numpy.typing import NDArray
 
 from regauge.errors import InputError
 from regauge.io.cells import clean_label, is_missing, is_number
+from regauge.io.context import ReadContext, shown
 from regauge.io.dates import is_date
-from regauge.io.header import is_header
-from regauge.io.report import Report, shown
-from regauge.io.table import Rows, Table
+from regauge.io.table.header import is_header
+from regauge.io.table.raw import RawTable, RowIndex
 
 
 def data_rows(
-    table: Table, columns: list[int], key: int, readable: NDArray[np.bool_], report: Report
-) -> Rows:
+    table: RawTable, columns: list[int], key: int, readable: NDArray[np.bool_], context: ReadContext
+) -> RowIndex:
     """The rows of the first table, given those whose cell in the `key` column is `readable`."""
     good = readable.copy() if table.ragged else readable
     if table.ragged:
@@ -32,7 +32,7 @@ def data_rows(
     for row in np.flatnonzero(~good & ~blank).tolist():
         cells = table.row(row)
         if list(map(clean_label, cells)) == table.names and not blank[row - 1]:
-            report.notice("skipped the header where it is repeated amid the data")
+            context.notice("skipped the header where it is repeated amid the data")
             continue
         later = rows[rows > row]
         after_gap = row > 0 and bool(blank[row - 1])
@@ -40,39 +40,39 @@ def data_rows(
             ends = _starts_a_table(table, row, later[0], after_gap)
         else:
             ends = not _is_damaged_data(cells, key, after_gap)
-        if len(later) and report.known is not None and not after_gap:
+        if len(later) and context.known is not None and not after_gap:
             ends = False  # A burst of noise in a growing file must not hide all later rows.
         if not ends or not (rows < row).any():
-            if report.known is not None and is_header(cells, table.names):
-                raise report.error(
+            if context.known is not None and is_header(cells, table.names):
+                raise context.error(
                     "names the columns anew, so the rows below it cannot be read with those above. "
                     "Split the file here, or pipe it in.",
                     table.lines[row],
                 )
-            report.refuse(_damage(table, row, key, report), table.lines[row], cells)
+            context.refuse(_damage(table, row, key, context), table.lines[row], cells)
             continue
         last = np.flatnonzero(~blank)[-1]
-        where = report.span(table.lines[row], table.lines[last])
+        where = context.span(table.lines[row], table.lines[last])
         start = shown(" ".join(filter(None, cells)))
-        report.notice(f"left out what follows the table ({where}), which starts with {start}")
-        if len(later) and report.known is not None and not _repeats(table, key, rows, row):
+        context.notice(f"left out what follows the table ({where}), which starts with {start}")
+        if len(later) and context.known is not None and not _repeats(table, key, rows, row):
             # New rows may be among them.
             what = f"seems to start another table, so {where} are not read. If not, remove it."
-            report.refuse(report.error(what, table.lines[row]), table.lines[row], cells)
+            context.refuse(context.error(what, table.lines[row]), table.lines[row], cells)
         rows = rows[rows < row]
         break
     return slice(len(rows)) if len(rows) and rows[-1] == len(rows) - 1 else rows
 
 
-def _dated(table: Table) -> bool:
+def _dated(table: RawTable) -> bool:
     return is_date(table.sample[0][0])
 
 
-def _has_values(table: Table, column: int) -> bool:
+def _has_values(table: RawTable, column: int) -> bool:
     return any(row[column] for row in table.sample)
 
 
-def _are_blank(table: Table, columns: list[int], rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _are_blank(table: RawTable, columns: list[int], rows: NDArray[np.int64]) -> NDArray[np.bool_]:
     blank = np.ones(len(rows), dtype=bool)
     for column in columns:
         cells = table.cells.column(column).take(rows)
@@ -82,7 +82,7 @@ def _are_blank(table: Table, columns: list[int], rows: NDArray[np.int64]) -> NDA
     return blank
 
 
-def _starts_a_table(table: Table, row: int, resumes: int, after_gap: bool) -> bool:
+def _starts_a_table(table: RawTable, row: int, resumes: int, after_gap: bool) -> bool:
     """Whether the lines that interrupt the data are the title and header of another table."""
     between = [table.row(i) for i in range(row, min(resumes, row + 50))]
     between = [cells for cells in between if any(cells)]
@@ -96,7 +96,7 @@ def _starts_a_table(table: Table, row: int, resumes: int, after_gap: bool) -> bo
     )
 
 
-def _repeats(table: Table, key: int, rows: NDArray[np.int64], row: int) -> bool:
+def _repeats(table: RawTable, key: int, rows: NDArray[np.int64], row: int) -> bool:
     """Whether the rows below `row` go over dates from above it, as a second table does."""
     dates = table.cells.column(key)
     above, below = (
@@ -112,18 +112,18 @@ def _is_damaged_data(cells: list[str], key: int, after_gap: bool) -> bool:
     return cells[key][:1].isdigit() and any(map(is_number, cells))
 
 
-def _damage(table: Table, row: int, key: int, report: Report) -> InputError:
+def _damage(table: RawTable, row: int, key: int, context: ReadContext) -> InputError:
     line, cells = int(table.lines[row]), table.row(row)
     size = table.ragged.get(line, len(cells))
-    return damaged_line(cells, size, key, table.name(key), line, report)
+    return damaged_line(cells, size, key, table.name(key), line, context)
 
 
 def damaged_line(
-    cells: list[str], size: int, key: int, name: str, line: int, report: Report
+    cells: list[str], size: int, key: int, name: str, line: int, context: ReadContext
 ) -> InputError:
     """The error for a line with the wrong number of cells, or else with a bad date at `key`."""
     if size != len(cells):
-        return report.error(
+        return context.error(
             f"has {size} cell(s) where the table has {len(cells)}; it starts with "
             f"{shown(cells[0])}. Correct or remove the line, or check --delimiter.",
             line,
@@ -135,4 +135,4 @@ def damaged_line(
             f"{shown(cells[key])} cannot be read as a date or a number. Correct or remove the "
             "line, or see --date-format, --date-order and --date-column."
         )
-    return report.error(what, line, name)
+    return context.error(what, line, name)

@@ -1,4 +1,4 @@
-"""From a table to a panel, by way of its layout: wide, long, or fields of one or more assets."""
+"""From a table to a series, by way of its layout: wide, long, or fields of one or more assets."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -8,55 +8,59 @@ from itertools import pairwise
 import numpy as np
 
 from regauge.io.cells import is_number
-from regauge.io.fields import field_kind, look_like_bars, pick_field
-from regauge.io.header import are_fields
-from regauge.io.long_form import find_asset_column, read_long
+from regauge.io.context import ReadContext
+from regauge.io.layout.fields import field_kind, look_like_bars, pick_field
+from regauge.io.layout.long import find_asset_column, read_long
+from regauge.io.layout.timeline import Timeline, date_columns, find_timeline
 from regauge.io.numbers import read_numbers, refuse_cell
 from regauge.io.options import listed
-from regauge.io.panel import Panel, check_shape, in_order, join
-from regauge.io.report import Report
-from regauge.io.table import Table
-from regauge.io.timeline import Timeline, date_columns, find_timeline
+from regauge.io.series import AssetSeries, check_shape, in_order, join
+from regauge.io.table.header import are_fields
+from regauge.io.table.raw import RawTable
 from regauge.io.words import VOLUMES, fold
 
 Select = Callable[[list[str]], list[int]]
 """Given a file's assets, the positions of those that the user wants."""
 
 
-def read_panel(table: Table, stem: str, alone: bool, select: Select, report: Report) -> Panel:
+def read_series(
+    table: RawTable, stem: str, alone: bool, select: Select, context: ReadContext
+) -> AssetSeries:
     """The values in a table. `stem` names an asset that the table itself leaves unnamed."""
     dated = date_columns(table)
-    panels = []
-    for columns in _blocks(table, dated, report):
-        timeline = find_timeline(table, columns, [j for j in dated if j in columns], report)
-        if not timeline.columns or not (len(timeline.times) or report.damaged):
-            raise report.error("has dates but no values. Check --delimiter and --date-column.")
-        if (asset := find_asset_column(timeline, report)) is not None:
-            panels.append(read_long(timeline, asset, select, report))
+    parts = []
+    for columns in _blocks(table, dated, context):
+        timeline = find_timeline(table, columns, [j for j in dated if j in columns], context)
+        if not timeline.columns or not (len(timeline.times) or context.damaged):
+            raise context.error("has dates but no values. Check --delimiter and --date-column.")
+        if (asset := find_asset_column(timeline, context)) is not None:
+            parts.append(read_long(timeline, asset, select, context))
         else:
-            panels.append(_read_wide(timeline, stem, alone, select, report))
-    return join(panels, [report.source] * len(panels), report)
+            parts.append(_read_wide(timeline, stem, alone, select, context))
+    return join(parts, [context.source] * len(parts), context)
 
 
-def _blocks(table: Table, dated: list[int], report: Report) -> list[list[int]]:
+def _blocks(table: RawTable, dated: list[int], context: ReadContext) -> list[list[int]]:
     """The columns, split where each asset brings its own dates, as from Bloomberg's add-in."""
     edges = [*dated, len(table.names)]
     apart = len(dated) > 1 and all(right - left > 1 for left, right in pairwise(edges))
-    if apart and "date_column" not in report.options and not any(table.sample[0][: dated[0]]):
+    if apart and "date_column" not in context.options and not any(table.sample[0][: dated[0]]):
         twins = len({fold(table.names[j]).rstrip("0123456789") for j in dated}) == 1
         alike = len({right - left for left, right in pairwise(edges[:-1])}) == 1
         if twins or (alike and not are_fields(table.names) and edges[1] - edges[0] <= 3):
-            report.assume("date_column", "each asset has its own column of dates")
+            context.assume("date_column", "each asset has its own column of dates")
             return [list(range(left, right)) for left, right in pairwise(edges)]
     return [list(range(len(table.names)))]
 
 
-def _read_wide(timeline: Timeline, stem: str, alone: bool, select: Select, report: Report) -> Panel:
+def _read_wide(
+    timeline: Timeline, stem: str, alone: bool, select: Select, context: ReadContext
+) -> AssetSeries:
     table = timeline.table
-    columns, labels, field = wanted_assets(timeline, stem, alone, select, report)
-    if "first" not in report.options:
-        check_shape(len(columns), len(table), report)
-    values, unreadable, percent = read_numbers(table, columns, report)
+    columns, labels, field = wanted_assets(timeline, stem, alone, select, context)
+    if "first" not in context.options:
+        check_shape(len(columns), len(table), context)
+    values, unreadable, percent = read_numbers(table, columns, context)
     keep, times = list(range(len(columns))), timeline.times
     if unreadable.any():
         numbers, words = np.isfinite(values).sum(axis=1), unreadable.sum(axis=1)
@@ -64,48 +68,48 @@ def _read_wide(timeline: Timeline, stem: str, alone: bool, select: Select, repor
         notes = (4 * numbers < words) & ~np.isinf(values).any(axis=1)
         for i in np.flatnonzero(notes):  # Nor is a column with the other decimal mark.
             notes[i] = not is_number(table.cell(unreadable[i].argmax(), columns[i]))
-        if field or "columns" in report.options or notes.all():
+        if field or "columns" in context.options or notes.all():
             notes[:] = False
-        notes &= ~np.isin(labels, list(report.known or ()))
+        notes &= ~np.isin(labels, list(context.known or ()))
         flawed = unreadable & ~notes[:, None]
         for row in np.flatnonzero(flawed.any(axis=0)).tolist():
-            refuse_cell(table, row, columns[flawed[:, row].argmax()], report)
+            refuse_cell(table, row, columns[flawed[:, row].argmax()], context)
         sound = np.flatnonzero(~flawed.any(axis=0))
         table, times, values = table.take(sound), times[sound], values[:, sound]
         if left := [labels[i] for i in np.flatnonzero(notes)]:
-            report.notice(f"left out the text in {listed(left)}")
+            context.notice(f"left out the text in {listed(left)}")
         keep = np.flatnonzero(~notes).tolist()
-    guessed = not field and not {"layout", "columns"} & report.options.keys()
+    guessed = not field and not {"layout", "columns"} & context.options.keys()
     if guessed and look_like_bars(values):
-        raise report.error(
+        raise context.error(
             f"{listed(labels)} behave like the open, high, low and close of one asset. Name the "
             "one to use with --field or, if they are assets, pass --layout wide."
         )
     hint = "returns" if percent else field_kind(field)
-    panel = Panel(values, labels, times, timeline.name, hint).take(keep)
-    times, values = in_order(panel.times, panel.values, table.lines, report)
-    return replace(panel, times=times, values=values)
+    series = AssetSeries(values, labels, times, timeline.name, hint).take(keep)
+    times, values = in_order(series.times, series.values, table.lines, context)
+    return replace(series, times=times, values=values)
 
 
 def wanted_assets(
-    timeline: Timeline, stem: str, alone: bool, select: Select, report: Report
+    timeline: Timeline, stem: str, alone: bool, select: Select, context: ReadContext
 ) -> tuple[list[int], list[str], str]:
     """`_assets` of a wide table, with distinct labels, and only those that are selected."""
-    columns, labels, field = _assets(timeline.table, timeline.columns, stem, alone, report)
-    labels = _distinct(labels, report)
+    columns, labels, field = _assets(timeline.table, timeline.columns, stem, alone, context)
+    labels = _distinct(labels, context)
     wanted = select(labels)
     return [columns[i] for i in wanted], [labels[i] for i in wanted], field
 
 
 def _assets(
-    table: Table, columns: list[int], stem: str, alone: bool, report: Report
+    table: RawTable, columns: list[int], stem: str, alone: bool, context: ReadContext
 ) -> tuple[list[int], list[str], str]:
     """The column and the label of each asset, and the name of the field if one was chosen."""
     columns = [
         j for j in columns if table.names[j] or table.cells.column(j).null_count < len(table)
     ]
     if not columns:
-        raise report.error("has dates but no values. Check --delimiter and --date-column.")
+        raise context.error("has dates but no values. Check --delimiter and --date-column.")
     names = [table.name(j) for j in columns]
     if table.owners:
         groups: dict[str, list[int]] = {}
@@ -113,35 +117,35 @@ def _assets(
             groups.setdefault(table.owners[j], []).append(j)
         if len(groups) > 1:
             groups.pop("", None)
-        picked = [pick_field(table, group, report) for group in groups.values()]
+        picked = [pick_field(table, group, context) for group in groups.values()]
         return picked, [owner or stem for owner in groups], table.name(picked[0])
-    guessed = "layout" not in report.options
-    if "field" in report.options or (guessed and are_fields(names)):
-        if "field" not in report.options and len(set(names)) < len(names):
-            raise report.error(
+    guessed = "layout" not in context.options
+    if "field" in context.options or (guessed and are_fields(names)):
+        if "field" not in context.options and len(set(names)) < len(names):
+            raise context.error(
                 f"repeats the fields {listed(list(dict.fromkeys(names)))} without naming their "
                 "assets. Add a row of names above them, or pass --layout wide."
             )
-        column = pick_field(table, columns, report)
+        column = pick_field(table, columns, context)
         field = table.name(column)
         if len(columns) > 1:
-            report.assume("layout", "the columns are fields of one asset")
+            context.assume("layout", "the columns are fields of one asset")
         if not stem or (alone and len(columns) == 1):
             return [column], [field], field
-        report.named_by_file.add(stem)
+        context.named_by_file.add(stem)
         return [column], [stem], field
     if not alone and stem and not any(table.names):
         return columns, [stem if len(names) == 1 else f"{stem} {name}" for name in names], ""
     volumes = [j for j in columns if fold(table.names[j]) in VOLUMES]
-    if volumes and guessed and "columns" not in report.options and len(volumes) < len(columns):
-        report.notice(f"left out {listed([table.name(j) for j in volumes])}, which is no asset")
+    if volumes and guessed and "columns" not in context.options and len(volumes) < len(columns):
+        context.notice(f"left out {listed([table.name(j) for j in volumes])}, which is no asset")
         columns = [j for j in columns if j not in volumes]
     if len(columns) > 1:
-        report.assume("layout", "a column for each asset")
+        context.assume("layout", "a column for each asset")
     return columns, [table.name(j) for j in columns], ""
 
 
-def _distinct(labels: list[str], report: Report) -> list[str]:
+def _distinct(labels: list[str], context: ReadContext) -> list[str]:
     if len(set(labels)) == len(labels):
         return labels
     taken, seen, distinct = set(labels), Counter[str](), []
@@ -151,5 +155,5 @@ def _distinct(labels: list[str], report: Report) -> list[str]:
             seen[label] += 1
         distinct.append(label if seen[label] == 1 else f"{label} ({seen[label]})")
     renamed = [new for old, new in zip(labels, distinct, strict=True) if old != new]
-    report.notice(f"several columns share a name; the later ones are called {listed(renamed)}")
+    context.notice(f"several columns share a name; the later ones are called {listed(renamed)}")
     return distinct

@@ -1,4 +1,4 @@
-"""Delimited text to a `Table`."""
+"""Delimited text to a `RawTable`."""
 
 import csv
 import io
@@ -8,14 +8,14 @@ from itertools import islice
 import pyarrow as pa
 
 from regauge.errors import InputError
-from regauge.io.body import Body
 from regauge.io.cells import is_number
-from regauge.io.head import Row, find_data, find_delimiter, is_holiday
-from regauge.io.header import find_header, is_header_of
+from regauge.io.context import ReadContext, shown
 from regauge.io.options import listed
-from regauge.io.report import Report, shown
 from regauge.io.source import arrow_copy
-from regauge.io.table import Table
+from regauge.io.table.body import Body
+from regauge.io.table.first_lines import TextRow, find_data, find_delimiter, is_holiday
+from regauge.io.table.header import find_header, is_header_of
+from regauge.io.table.raw import RawTable
 from regauge.limits import MAX_COLUMNS
 
 _SAMPLE_ROWS = 8
@@ -31,73 +31,73 @@ class OnlyHeaderError(NoRowsError):
     """The header of a monitor's feed and no more: there is nothing new."""
 
 
-def read_delimited(data: pa.Buffer, report: Report) -> Table:
+def read_delimited(data: pa.Buffer, context: ReadContext) -> RawTable:
     """Split UTF-8 text into a header and cells."""
     if not re.search(rb"\S", data):
-        raise NoRowsError(f"{report.source}: is empty. Export or download it again.")
-    if report.known is not None and re.match(rb'\s*\{\s*"', data):
-        raise report.error(
+        raise NoRowsError(f"{context.source}: is empty. Export or download it again.")
+    if context.known is not None and re.match(rb'\s*\{\s*"', data):
+        raise context.error(
             "holds JSON. JSON Lines are read from one uncompressed file or from a pipe, so pipe "
             "them in, oldest first: zcat -f FILE... | regauge monitor --state STATE."
         )
     if re.match(rb'\s*(<(!doctype|html|\?xml|head|table)|\{\s*"|\[\s*[{\[])', data, re.IGNORECASE):
-        raise report.error("holds HTML, XML or JSON, not a table. Export it as CSV.")
-    header_line = report.options.get("header_line")
+        raise context.error("holds HTML, XML or JSON, not a table. Export it as CSV.")
+    header_line = context.options.get("header_line")
     # Most headers are short; look further only if the data have not begun.
     for more in (12, 50, 1000):
         reach = more + (header_line or 0)
         lines = _first_lines(data, reach)
-        delimiter = report.options.get("delimiter") or _delimiter(lines[header_line or 0 :])
+        delimiter = context.options.get("delimiter") or _delimiter(lines[header_line or 0 :])
         if delimiter == " ":
             lines = list(map(unpadded, lines))
-        rows, starts = _split(lines, delimiter, report)
+        rows, starts = _split(lines, delimiter, context)
         skip = sum(start < header_line for start in starts) if header_line else 0
         found = find_data(rows[skip:], len(lines) < reach or more == 1000)
         if len(lines) < reach or (found is not None and skip + found + 6 < len(rows) - 1):
             break
     if found is None and starts and starts[-1] + 1 < len(lines):
-        raise report.error("a quote is never closed. Correct the line.", starts[-1] + 1)
+        raise context.error("a quote is never closed. Correct the line.", starts[-1] + 1)
     if found is None and len(lines) < reach:
-        found = _quiet_day(rows, skip, report)
+        found = _quiet_day(rows, skip, context)
     if found is None:
         raise NoRowsError(
-            f"{report.source}: has no rows of numbers; it starts with {shown(lines[0].strip())}. "
+            f"{context.source}: has no rows of numbers; it starts with {shown(lines[0].strip())}. "
             "If there is a table in it, check --delimiter and --header-line."
         )
     if delimiter in _DELIMITERS:
-        report.assume("delimiter", f"{_DELIMITERS[delimiter]} between cells")
+        context.assume("delimiter", f"{_DELIMITERS[delimiter]} between cells")
     first = skip + found
     sample = _sample(rows[first:], rows[:first])
     above = rows[first - 1] if first else []
-    if report.known and not set(report.known).isdisjoint(above[len(sample[0]) :]):
+    if context.known and not set(context.known).isdisjoint(above[len(sample[0]) :]):
         # A day's only row has been cut short; the header is not too long.
         sample = [row + [""] * (len(above) - len(row)) for row in sample]
     width = len(sample[0])
     if width > MAX_COLUMNS:
-        raise report.error(f"has {width:,} columns; the limit is {MAX_COLUMNS:,}. Export fewer.")
+        raise context.error(f"has {width:,} columns; the limit is {MAX_COLUMNS:,}. Export fewer.")
     header = find_header(rows[:first], sample, None if header_line is None else skip - 1)
-    _report_head(rows[:first], starts, header.rows, report)
+    _note_header(rows[:first], starts, header.rows, context)
     if len(header.rows) == 1:
-        _check_width(rows[header.rows[0]], header.names, sample, starts[first] + 1, report)
+        _check_width(rows[header.rows[0]], header.names, sample, starts[first] + 1, context)
     if delimiter == " ":
         data = arrow_copy(unpadded(str(data, "utf-8")).encode())
     offset = len("".join(lines[: starts[first]]).encode())
     line = starts[first] + 1
     body = Body(data.slice(offset), line, delimiter, width)
-    cells, ragged = body.cells(sample, header.names, report)
+    cells, ragged = body.cells(sample, header.names, context)
     numbers = range(line, line + cells.num_rows)
-    return Table(cells, header.names, header.owners, numbers, sample, delimiter, ragged)
+    return RawTable(cells, header.names, header.owners, numbers, sample, delimiter, ragged)
 
 
-def _quiet_day(rows: list[Row], skip: int, report: Report) -> int | None:
+def _quiet_day(rows: list[TextRow], skip: int, context: ReadContext) -> int | None:
     """Where a holiday's row is, counted from `skip`, if it is all that a monitor is given."""
     filled = [at for at, row in enumerate(rows) if any(row)]
-    if not (report.known and filled):
+    if not (context.known and filled):
         return None
     *above, last = filled
-    if is_header_of(rows[last], report.known):
-        raise OnlyHeaderError(f"{report.source}: has a header, but no rows.")
-    headed = not above or any(is_header_of(rows[at], report.known) for at in above)
+    if is_header_of(rows[last], context.known):
+        raise OnlyHeaderError(f"{context.source}: has a header, but no rows.")
+    headed = not above or any(is_header_of(rows[at], context.known) for at in above)
     return last - skip if headed and last >= skip and is_holiday(rows[last]) else None
 
 
@@ -115,7 +115,9 @@ def _delimiter(lines: list[str]) -> str:
     return stated[1] if stated and stated[1] != '"' else find_delimiter(lines)
 
 
-def _split(lines: list[str], delimiter: str, report: Report) -> tuple[list[Row], list[int]]:
+def _split(
+    lines: list[str], delimiter: str, context: ReadContext
+) -> tuple[list[TextRow], list[int]]:
     """Rows of stripped cells, and the index of the line on which each starts."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
     rows, starts = [], [0]
@@ -124,11 +126,11 @@ def _split(lines: list[str], delimiter: str, report: Report) -> tuple[list[Row],
             rows.append(list(map(str.strip, row)))
             starts.append(reader.line_num)
     except csv.Error as error:
-        raise report.error(f"is not a table ({error}). Check --delimiter.") from None
+        raise context.error(f"is not a table ({error}). Check --delimiter.") from None
     return rows, starts[:-1]
 
 
-def _sample(rows: list[Row], above: list[Row]) -> list[Row]:
+def _sample(rows: list[TextRow], above: list[TextRow]) -> list[TextRow]:
     """The first rows of data, at the table's width."""
     rows = [row for row in rows if any(row)][:_SAMPLE_ROWS]
     widths = [len(row) for row in rows]
@@ -138,27 +140,31 @@ def _sample(rows: list[Row], above: list[Row]) -> list[Row]:
     return [(row + [""] * width)[:width] for row in rows]
 
 
-def _check_width(row: Row, names: list[str], sample: list[Row], line: int, report: Report) -> None:
+def _check_width(
+    row: TextRow, names: list[str], sample: list[TextRow], line: int, context: ReadContext
+) -> None:
     """A header of another width than the rows may not be over the values that it names."""
     width = len(names)
     if not names[-1] and any(is_number(cell) for cell in sample[0][len(row) :]):
-        raise report.error(
+        raise context.error(
             f"has {width} cells under a header of {len(row)}. Put quotes around numbers that "
             "contain the delimiter, or check --header-line.",
             line,
         )
     if spare := [name for name in row[width:] if name]:
-        report.notice(f"the rows are shorter than the header, and end before {listed(spare)}")
+        context.notice(f"the rows are shorter than the header, and end before {listed(spare)}")
 
 
-def _report_head(above: list[Row], starts: list[int], used: list[int], report: Report) -> None:
+def _note_header(
+    above: list[TextRow], starts: list[int], used: list[int], context: ReadContext
+) -> None:
     if not used:
-        report.assume("header_line", "no header, so columns are named by position")
+        context.assume("header_line", "no header, so columns are named by position")
     elif used != [0]:
-        where = report.span(starts[min(used)] + 1, starts[max(used)] + 1)
-        report.assume("header_line", f"header on {where}")
+        where = context.span(starts[min(used)] + 1, starts[max(used)] + 1)
+        context.assume("header_line", f"header on {where}")
     left = [i for i, row in enumerate(above) if any(row) and i not in used]
     if left:
-        where = report.span(starts[left[0]] + 1, starts[left[-1]] + 1)
+        where = context.span(starts[left[0]] + 1, starts[left[-1]] + 1)
         start = shown(" ".join(filter(None, above[left[0]])))
-        report.notice(f"left out the text above the data ({where}), which starts with {start}")
+        context.notice(f"left out the text above the data ({where}), which starts with {start}")
