@@ -2,8 +2,8 @@
 
     python benchmarks/reading.py [FILE ...]
 
-Files given as arguments are timed beside generated ones. Two peers are shown: a bare
-`pandas.read_csv`, which leaves dates as text, and one that also parses them into the index.
+Files given as arguments are timed beside generated ones. The peer is a `pandas.read_csv` that
+parses the dates into the index.
 """
 
 import argparse
@@ -28,7 +28,8 @@ PEAK = """
 import re, sys, pandas, regauge.io
 def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 before = peak()
-{reader}(sys.argv[1])
+path = sys.argv[1]
+{reader}
 print(peak() - before)
 """
 
@@ -58,25 +59,38 @@ def returns(rows, assets):
 
 
 def generate(folder, layout, rows, assets):
+    """A file of prices, and the keywords that pandas needs to read it."""
     prices = (100 * np.exp(returns(rows, assets).cumsum())).round(4)
+    path, writing, reading = Path(folder, f"{layout}_{rows}x{assets}.csv"), {}, {}
     if layout == "long":
         prices = prices.rename_axis(columns="ticker").stack().rename("close")
-    path = Path(folder, f"{layout}_{rows}x{assets}.csv")
-    prices.to_csv(path)
-    return path
+    elif layout == "gaps":
+        prices, writing = prices.mask(returns(rows, assets) > 0.01), {"na_rep": "NA"}
+    elif layout == "american":
+        writing = {"date_format": "%m/%d/%Y"}
+    elif layout == "german":
+        writing = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y"}
+        reading = writing
+    elif layout == "zoned":
+        prices.index = pd.date_range("2024", periods=rows, freq="min", tz="Asia/Tokyo")
+    prices.to_csv(path, **writing)
+    return path, reading
 
 
-def compare(path):
-    bare = partial(pd.read_csv, path)
-    dated = partial(bare, index_col=0, parse_dates=True)
+def read_with_dates(path, **keywords):
+    return pd.read_csv(path, index_col=0, parse_dates=True, **keywords)
+
+
+def compare(path, keywords):
+    jobs = partial(read_returns, path), partial(read_with_dates, path, **keywords)
     try:
-        bare()
+        jobs[1]()
     except ValueError:
-        [ours] = best_times(partial(read_returns, path))
+        [ours] = best_times(jobs[0])
         print(f"{path.name:34}{ours:10.2f}   pandas cannot read it without options")
         return
-    ours, plain, parsed = best_times(partial(read_returns, path), bare, dated)
-    print(f"{path.name:34}{ours:10.2f}{plain:10.2f}{ours / plain:8.2f}{ours / parsed:12.2f}")
+    ours, peer = best_times(*jobs)
+    print(f"{path.name:34}{ours:10.2f}{peer:10.2f}{ours / peer:8.2f}")
 
 
 def main():
@@ -88,9 +102,13 @@ def main():
     warnings.simplefilter("ignore")  # pandas warns about the dates of vendor files.
     with tempfile.TemporaryDirectory() as folder:
         sizes = [("wide", 20, 3), ("wide", 250, 10), ("wide", 2500, 50), ("long", 2500, 50)]
-        print(f"{'file':34}{'ms':>10}{'pandas':>10}{'ratio':>8}{'with dates':>12}")
-        for path in [generate(folder, *size) for size in sizes] + args.files:
-            compare(path)
+        sizes += [(layout, 2500, 50) for layout in ("gaps", "german")]
+        sizes += [(layout, 10_000, 1) for layout in ("american", "german", "zoned")]
+        print(f"{'file':34}{'ms':>10}{'pandas':>10}{'ratio':>8}")
+        for size in sizes:
+            compare(*generate(folder, *size))
+        for path in args.files:
+            compare(path, {})
         frame = returns(10_000, 20)
         ours, peer = best_times(lambda: write_csv(frame, io.BytesIO()), frame.to_csv)
         print(f"{'write_csv, 10000x20':34}{ours:10.2f}{peer:10.2f}{ours / peer:8.2f}")
@@ -99,10 +117,13 @@ def main():
         print(f"\n{'growth':34}{'ms':>10}{'pandas':>10}{'peak MB':>10}{'pandas':>10}")
         for layout, assets in (("wide", 400), ("long", 100)):
             for rows in (2500, 25_000):
-                path = generate(folder, layout, rows, assets)
-                row = best_times(partial(read_returns, path), partial(pd.read_csv, path))
+                path, _ = generate(folder, layout, rows, assets)
+                row = best_times(partial(read_returns, path), partial(read_with_dates, path))
                 if sys.platform == "linux":
-                    readers = ("regauge.io.read_returns", "pandas.read_csv")
+                    readers = (
+                        "regauge.io.read_returns(path)",
+                        "pandas.read_csv(path, index_col=0, parse_dates=True)",
+                    )
                     row += [peak_megabytes(reader, path) for reader in readers]
                 print(f"{path.name:34}" + "".join(f"{figure:10.0f}" for figure in row))
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regauge.io.cells import parse_number
-from regauge.io.dates import parse_date
+from regauge.io.dates.written import parse_date
+from regauge.io.numbers import parse_number
 
 
 def column(cells, delimiter=";", dates=None):

@@ -8,6 +8,17 @@ from regauge.errors import InputError
 from regauge.io.options import ReadOptions, flag
 
 
+class CellError(InputError):
+    """A parser's complaint about the cell at `position` among those that it was given.
+
+    The caller knows the line and the column, and adds them with `ReadContext.error`.
+    """
+
+    def __init__(self, what: str, position: int = 0) -> None:
+        super().__init__(what)
+        self.position = position
+
+
 @dataclass(frozen=True)
 class Assumption:
     """One guess: the source it is about, what was assumed, and the flag that overrides it."""
@@ -31,8 +42,8 @@ class Damage(NamedTuple):
 class ReadContext:
     """The options for one source, and the record of its reading."""
 
-    source: str
-    options: ReadOptions
+    source: str = ""
+    options: ReadOptions = field(default_factory=ReadOptions)
     unit: str = "line"
     assumptions: list[Assumption] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

@@ -1,173 +1,226 @@
-"""Whole columns of cells to floats.
+"""Numbers. `NumberParser` reads those of every file and every feed.
 
-Arrow converts the spellings that it can be trusted with; `cells.parse_number` has the last word
-on every other cell.
+A cell is one entry of a table: the text between two delimiters, or one value of a JSON object.
 """
 
-from collections.abc import Iterator
-from itertools import chain
-from typing import NamedTuple
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from regauge.errors import InputError
-from regauge.io.cells import decimal_marks, digits_pattern, find_decimal, parse_number
-from regauge.io.context import ReadContext, shown
-from regauge.io.table.raw import RawTable, floats, texts
+from regauge.arrays import Floats
+from regauge.io.context import CellError, ReadContext, shown
 
+UNREADABLE = math.inf
+"""The value of a cell that is no number. Infinity is refused too, so one test finds both."""
+
+_MISSING = re.compile(
+    r"|\.{1,3}|-{1,3}|[–—?:]|#?n[/.]?[ad]\.?|-?nan|nat|null|none|nil|<na>|\\n|missing|k\.a\."
+    # Spreadsheet errors in any language, and Bloomberg's "#N/A Field Not Applicable".
+    r"|#n/[ab].*|#nv|#[\w¡¿/]+[!?]|err:\d+"
+)
 # French's library and several data vendors write these for "no value".
-_SENTINELS = (-99.99, -999.0, -9999.0, -99999.0)
-ABOVE_ALL_MARKS = max(_SENTINELS)
-_BATCH_CELLS = 1 << 20
-_FLOAT = pa.float64()
+_MISSING_NUMBERS = (-99.99, -999.0, -9999.0, -99999.0)
+
+# The grammar is written for a decimal point. Text with decimal commas has its marks swapped first.
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
+_GROUP_MARKS = ", '"
+_GROUPED = rf"[1-9]\d{{0,2}}(?:[{_GROUP_MARKS}]\d{{2,3}})*[{_GROUP_MARKS}]\d{{3}}"  # also lakhs
+_DIGITS = rf"(?:(?:\d+|{_GROUPED})(?:\.\d*)?|\.\d+)"
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|kr[.,]?|zł)"
+_NUMBER = re.compile(
+    rf"(?P<sign>[-+]?) ?(?:{_CURRENCY} ?(?P<late_sign>[-+]?))?(?P<digits>{_DIGITS})"
+    rf"(?:[eE](?P<exponent>[-+]?\d+))? *(?:(?P<percent>%)|{_CURRENCY})?",
+    re.ASCII,
+)
+_ASCII_SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
+_NULL = pa.scalar(None, pa.string())
+_LONGEST_NUMBER = 400  # No float needs more characters, and longer text is slow to match.
 
 
-class Numbers(NamedTuple):
-    """Columns as the rows of a matrix, with NaN where a cell is missing or unreadable."""
+def parse_number(text: str, decimal: str = ".") -> float | None:
+    """A cell's value: NaN if it is missing, None if it is no number.
 
-    values: NDArray[np.float64]
-    unreadable: NDArray[np.bool_]
-    percent: bool
-
-
-def read_numbers(table: RawTable, columns: list[int], context: ReadContext) -> Numbers:
-    """Convert some columns of a table."""
-    values = np.empty((len(columns), len(table)))
-    unreadable = np.zeros(values.shape, dtype=bool)
-    types = table.cells.schema.types
-    plain = [i for i, column in enumerate(columns) if types[column] == _FLOAT]
-    written = sorted(set(range(len(columns))).difference(plain))
-    if plain:
-        _copy_floats(table.cells.select([columns[i] for i in plain]), values, plain)
-    arrays = {i: table.cells.column(columns[i]).cast(pa.string()) for i in written}
-    percent = False
-    if written and len(table):
-        decimal = _decimal(table, [columns[i] for i in written], context)
-        # One call for many columns saves Arrow's overhead; batches keep the copies small.
-        step = max(1, _BATCH_CELLS // len(table))
-        for start in range(0, len(written), step):
-            batch = written[start : start + step]
-            cells = pa.concat_arrays([chunk for i in batch for chunk in arrays[i].chunks])
-            converted, bad, signs = _convert(cells, decimal, context)
-            values[batch] = converted.reshape(len(batch), -1)
-            if bad is not None:
-                unreadable[batch] = bad.reshape(len(batch), -1)
-            percent |= signs
-    blank_marks(values, unreadable, context)
-    return Numbers(values, unreadable, percent)
-
-
-def _copy_floats(cells: pa.Table, values: NDArray[np.float64], rows: list[int]) -> None:
-    target = slice(None) if len(rows) == len(values) else rows
-    start = 0
-    for batch in cells.to_batches():
-        if batch.num_rows:
-            block = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
-            values[target, start : start + batch.num_rows] = block.T
-            start += batch.num_rows
-
-
-def _decimal(table: RawTable, columns: list[int], context: ReadContext) -> str:
-    if given := context.options.get("decimal"):
-        return given
-
-    def cells() -> Iterator[str]:
-        return chain.from_iterable(texts(table.cells.column(column)) for column in columns)
-
-    # Columns that are not wanted still show how the file writes its numbers.
-    decimal = find_decimal(chain.from_iterable(table.sample)) or find_decimal(cells())
+    >>> parse_number("$1,234.50"), parse_number("1.234,5", ","), parse_number("(1.5%)")
+    (1234.5, 1234.5, -0.015)
+    """
+    number = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_ASCII_SIGNS)
     if decimal == ",":
-        context.assume("decimal", "decimal commas")
-        context.settled["decimal"] = ","
-    if decimal:
-        return decimal
-    # A point is the decimal mark by default, except where semicolons hint at another locale.
-    marks = ",." if table.delimiter == ";" else ","
-    for position, cell in enumerate(cells()):
-        if any(mark in cell for mark in marks) and decimal_marks(cell):
-            column = columns[position // len(table)]
-            raise context.error(
-                f"{shown(cell)} is {parse_number(cell, '.'):g} or {parse_number(cell, ','):g}, "
-                "and no other number settles it. Pass --decimal . or --decimal ,",
-                table.lines[position % len(table)],
-                table.name(column),
-            )
-    return "."
+        number = number.encode().translate(_SWAP_MARKS).decode()
+    if "_" not in number:  # Python allows 1_000.
+        try:
+            return float(number)
+        except ValueError:
+            pass
+    number = number.strip()
+    if number[:1] == "(" and number[-1:] == ")":
+        number = "-" + number[1:-1]
+    elif number[-1:] == "-":
+        number = "-" + number[:-1]
+    if len(number) > _LONGEST_NUMBER or not (match := _NUMBER.fullmatch(number)):
+        return math.nan if is_missing(text) else None
+    sign, late_sign, digits, exponent, percent = match.groups()
+    for mark in _GROUP_MARKS:
+        digits = digits.replace(mark, "")
+    # Shifting the exponent gives the float nearest to the fraction; dividing by 100 would not.
+    value = float(f"{digits}e{int(exponent or 0) - (2 if percent else 0)}")
+    return -value if "-" in (sign, late_sign) else value
 
 
-def _convert(
-    cells: pa.Array, decimal: str, context: ReadContext
-) -> tuple[NDArray[np.float64], NDArray[np.bool_] | None, bool]:
-    """The values, the cells that are no numbers (if any), and whether '%' occurs."""
-    cells = pc.ascii_trim_whitespace(cells)
-    if decimal == "." and (values := _cast(cells)) is not None:
-        return values, None, False
-    usual = pc.match_substring_regex(cells, rf"^-?\$?{digits_pattern(decimal)}([eE][-+]?\d+)?$")
-    bare = cells.filter(usual)
-    present = bytes(bare.buffers()[2] or b"")
-    for mark in ", '$" if decimal == "." else ". '$,":
-        if mark.encode() in present:
-            bare = pc.replace_substring(bare, mark, "." if mark == decimal else "")
-    values = np.full(len(cells), np.nan)
-    values[pc.indices_nonzero(usual).to_numpy()] = floats(bare.cast(pa.float64()))
-    others = pc.indices_nonzero(pc.invert(usual))
-    if not len(others):
-        return values, None, False
-    encoded = cells.take(others).dictionary_encode()
-    words = encoded.dictionary.to_pylist()
-    missing = context.options.get("missing") or ()
-    parsed = [np.nan if word in missing else parse_number(word, decimal) for word in words]
-    places, codes = others.to_numpy(), encoded.indices.to_numpy()
-    values[places] = np.array(parsed, dtype=float)[codes]
-    bad = np.zeros(len(cells), dtype=bool)
-    bad[places] = np.array([value is None for value in parsed])[codes]
-    signs = any("%" in word for word, value in zip(words, parsed, strict=True) if value)
-    return values, bad, signs
+def is_missing(text: str) -> bool:
+    """Whether a cell is empty or holds one of the usual marks for no value."""
+    return _MISSING.fullmatch(text.strip().lower()) is not None
 
 
-def _cast(cells: pa.Array) -> NDArray[np.float64] | None:
-    try:
-        # A failing cast is slow, as it visits every cell; most failures show at the start.
-        if len(cells) > 64:
-            cells.slice(0, 32).cast(pa.float64())
-        return floats(cells.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        return None
+def is_number(text: str) -> bool:
+    """Whether a cell is a finite number with either decimal mark."""
+    return _reads_with(text, ".") or _reads_with(text, ",")
 
 
-def blank_marks(
-    values: NDArray[np.float64], unreadable: NDArray[np.bool_], context: ReadContext
-) -> None:
-    """Turn the numbers that stand for "no value" into NaN, and mark infinities."""
-    if not values.size:
-        return
-    for word in context.options.get("missing") or ():
-        if word.lower().lstrip("+-") in ("inf", "infinity"):
-            values[np.isinf(values)] = np.nan
-        elif (mark := parse_number(word, find_decimal([word]) or ".")) is not None:
-            values[values == mark] = np.nan
-    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
-    if low == -np.inf or high == np.inf:
-        unreadable |= np.isinf(values)
-    for mark in _SENTINELS:
-        if low <= mark and "missing" not in context.options and (hits := values == mark).any():
-            values[hits] = np.nan
-            context.assume("missing", f"{mark:g} means missing")
+def find_decimal(cells: Iterable[str]) -> str | None:
+    """The decimal mark of the first cell that can be read with only one."""
+    for cell in cells:
+        if _has_mark(cell) and (point := _reads_with(cell, ".")) != _reads_with(cell, ","):
+            return "." if point else ","
+    return None
 
 
-def refuse_cell(table: RawTable, row: int, column: int, context: ReadContext) -> None:
-    """Refuse the line of a cell that should have been a number."""
-    error = unreadable_cell(table.cell(row, column), table.lines[row], table.name(column), context)
-    context.refuse(error, table.lines[row], table.row(row))
+class NumberParser:
+    """Turns the cells of one file or feed into floats, and remembers its decimal mark.
+
+    A missing cell becomes NaN, and one that is no number becomes infinite: see `UNREADABLE`.
+    """
+
+    def __init__(self, context: ReadContext, delimiter: str = ",") -> None:
+        self.decimal: str | None = context.options.get("decimal")
+        """None until a number with a point or a comma has been met."""
+        self.saw_percent = False
+        self._context = context
+        # 2.013 has a decimal point, except where semicolons hint at a continental locale.
+        self._doubtful_marks = ",." if delimiter == ";" else ","
+        self._missing_words = context.options.get("missing")
+
+    def look_for_decimal(self, cells: Iterable[str]) -> None:
+        """Take the decimal mark from these cells, if it is still open and one of them shows it."""
+        if self.decimal is None:
+            self.decimal = find_decimal(cells)
+            if self.decimal == ",":
+                self._context.assume("decimal", "decimal commas")
+                self._context.settled["decimal"] = ","
+
+    def settle(self, cells: Sequence[object]) -> None:
+        """Fix the decimal mark, if these cells need one. Raises CellError if it is in doubt."""
+        marked = {at: c for at, c in enumerate(cells) if isinstance(c, str) and _has_mark(c)}
+        self.look_for_decimal(marked.values())
+        if self.decimal is not None:
+            return
+        numbers = {at: cell.strip() for at, cell in marked.items() if is_number(cell)}
+        for at, cell in numbers.items():
+            if any(mark in cell for mark in self._doubtful_marks):
+                raise CellError(
+                    f"{shown(cell)} is {parse_number(cell, '.'):g} or {parse_number(cell, ','):g}, "
+                    "and no other number settles it. Pass --decimal . or --decimal ,",
+                    at,
+                )
+        self.decimal = "." if numbers else None
+
+    def needs_settling(self, column: pa.ChunkedArray) -> bool:
+        """Whether `settle` might find anything but a decimal point in a column of text."""
+        suspect = rf"[{self._doubtful_marks}]|\..*\."
+        return bool(pc.any(pc.match_substring_regex(column, suspect)).as_py())
+
+    def parse_row(self, cells: Sequence[object]) -> Floats:
+        """The values on one line. Raises CellError for the first cell that is no number."""
+        if self.decimal is None:
+            self.settle(cells)
+        values = np.array(list(map(self._value, cells)))
+        self.blank_missing(values)
+        if (unreadable := np.isinf(values)).any():
+            at = int(unreadable.argmax())
+            raise CellError(why_unreadable(str(cells[at]).strip()), at)
+        return values
+
+    def parse_column(self, cells: pa.Array) -> Floats:
+        """The values of many cells of text, once the decimal mark is settled."""
+        values = _cast(cells if self.decimal != "," else _swapped(cells))
+        left = np.flatnonzero(np.isnan(values))
+        if len(left) > cells.null_count:
+            words = cells.take(left).dictionary_encode(null_encoding="encode")
+            parsed = np.array(list(map(self._value, words.dictionary.to_pylist())))
+            values = values.copy()
+            values[left] = parsed[words.indices.to_numpy()]
+        return values
+
+    def blank_missing(self, values: Floats) -> None:
+        """Overwrite with NaN the numbers that stand for no value, such as -99.99."""
+        if self._missing_words is not None:
+            for word in self._missing_words:
+                mark = parse_number(word, find_decimal([word]) or self.decimal or ".")
+                values[values == mark] = np.nan
+        elif np.fmin.reduce(values, axis=None, initial=0) <= max(_MISSING_NUMBERS):
+            for mark in _MISSING_NUMBERS:
+                if (hits := values == mark).any():
+                    values[hits] = np.nan
+                    self._context.assume("missing", f"{mark:g} means missing")
+
+    def _value(self, cell: object) -> float:
+        """One cell's value. A number from JSON is one already, whatever the decimal mark."""
+        if type(cell) is float:
+            return cell
+        if type(cell) is str:
+            if (value := parse_number(cell, self.decimal or ".")) is None:
+                return math.nan if cell.strip() in (self._missing_words or ()) else UNREADABLE
+            if "%" in cell:
+                self.saw_percent = True
+            return value
+        if type(cell) is int:
+            with suppress(OverflowError):
+                return float(cell)
+        return math.nan if cell is None else UNREADABLE
 
 
-def unreadable_cell(cell: str, line: int, column: str, context: ReadContext) -> InputError:
-    """The error for a cell that should have been a number."""
-    if len(decimal_marks(cell)) == 1 and ("," in cell or "." in cell):
+def why_unreadable(cell: str) -> str:
+    """What to tell the user about a cell that should have been a number."""
+    if find_decimal([cell]):
         what = "does not have the decimal mark of the other numbers. Correct it, or see --decimal."
     else:
         what = "is not a finite number. Correct it or, if it means no value, list it in --missing."
-    return context.error(f"{shown(cell)} {what}", line, column)
+    return f"{shown(cell)} {what}"
+
+
+def _has_mark(text: str) -> bool:
+    return "." in text or "," in text
+
+
+def _reads_with(text: str, decimal: str) -> bool:
+    return (value := parse_number(text, decimal)) is not None and math.isfinite(value)
+
+
+def _swapped(cells: pa.Array) -> pa.Array:
+    """The cells with points for commas, and commas for points."""
+    validity, offsets, text = cells.buffers()
+    buffers = [validity, offsets, pa.py_buffer(bytes(text or b"").translate(_SWAP_MARKS))]
+    return pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
+
+
+def _cast(cells: pa.Array) -> Floats:
+    """Arrow's cast of the cells that are just digits. It leaves NaN for `parse_number` to fill."""
+    cells = pc.if_else(pc.ascii_is_alpha(cells), _NULL, cells)  # R's NA would fail the cast.
+    try:
+        cells[:64].cast(pa.float64())  # A cast that fails is slow, and most fail at the start.
+        numbers = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        cells = pc.ascii_trim_whitespace(cells)
+        cells = pc.if_else(pc.match_substring_regex(cells, rf"^-?\$?{_DIGITS}$"), cells, _NULL)
+        text = bytes(cells.buffers()[2] or b"")
+        for mark in _GROUP_MARKS + "$":
+            if mark.encode() in text:
+                cells = pc.replace_substring(cells, mark, "")
+        numbers = cells.cast(pa.float64())
+    values: Floats = numbers.to_numpy(zero_copy_only=False)
+    return values

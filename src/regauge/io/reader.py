@@ -4,24 +4,25 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Unpack, cast
 
 import numpy as np
 import pandas as pd
 
 from regauge.errors import InputError
+from regauge.io.choice import AssetChoice, Select
 from regauge.io.context import Assumption, ReadContext
-from regauge.io.layout.assets import Select, read_series
-from regauge.io.options import Kind, ReadOptions, checked, listed, suggest
+from regauge.io.layout.assets import read_series
+from regauge.io.options import Kind, ReadOptions, checked, listed
 from regauge.io.returns import find_kind, guess_kind, log_returns
 from regauge.io.series import AssetSeries, check_shape, join
 from regauge.io.source import PARQUET, WORKBOOKS, Source, arrow_copy, as_utf8, load, source_name
 from regauge.io.table.binary import read_parquet, read_workbook
+from regauge.io.table.body import OPEN_QUOTE
 from regauge.io.table.delimited import OnlyHeaderError, read_delimited
 
 logger = logging.getLogger("regauge")
-_LABELS = pd.Index([""]).dtype  # Inferring it anew is a tenth of the time for a small file.
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,40 +109,6 @@ def read_values(
     return _combine(parts, filled, choice, whole), [*contexts, whole]
 
 
-@dataclass
-class AssetChoice:
-    """The assets that the user named, and all those met so far."""
-
-    names: Sequence[str] | None
-    known: Collection[str] = ()
-    """A monitor's assets. They may leave its input, though not all at once."""
-    met: dict[str, None] = field(default_factory=dict)
-
-    def select(self, labels: list[str]) -> list[int]:
-        if self.names is None:
-            return list(range(len(labels)))
-        self.met.update(dict.fromkeys(labels))
-        positions = {label: at for at, label in enumerate(labels)}
-        return [positions[name] for name in self._wanted() if name in positions]
-
-    def check(self, context: ReadContext) -> None:
-        wanted = self._wanted()
-        excused = self.known if any(name in self.met for name in wanted) else ()
-        for name in wanted:
-            if name not in self.met and name not in excused:
-                raise context.error(
-                    f"no asset {name!r} for --columns. {suggest(name, [*self.met])}"
-                )
-
-    def _wanted(self) -> list[str]:
-        """The names, with "A,B" as two unless an asset is called that."""
-        groups = (
-            [name] if name in self.met or name in self.known else name.split(",")
-            for name in self.names or ()
-        )
-        return list(dict.fromkeys(name.strip() for group in groups for name in group if name))
-
-
 def _read_one(source: Source, alone: bool, select: Select, context: ReadContext) -> AssetSeries:
     data, extension, stem = load(source, context)
     if extension in WORKBOOKS:
@@ -170,9 +137,7 @@ def _read_leniently(
             raise
         context.damaged.clear()
         for at in broken:
-            context.refuse(
-                context.error("a quote is never closed. Correct the line.", at + 1), at + 1
-            )
+            context.refuse(context.error(OPEN_QUOTE, at + 1), at + 1)
             lines[at] = b""
         table = read_delimited(arrow_copy(b"\n".join(lines)), context)
         series = read_series(table, stem, alone, select, context)
@@ -225,7 +190,7 @@ def _frames(
     index_type = pd.DatetimeIndex if series.times.dtype.kind == "M" else pd.Index
     index, columns = (
         index_type(series.times, name=series.time_name),
-        pd.Index(series.labels, dtype=_LABELS),
+        pd.Index(series.labels),
     )
     frame = pd.DataFrame(series.values.T, index, columns, copy=False)
     if kind == "returns":

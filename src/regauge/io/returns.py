@@ -1,14 +1,15 @@
 """Prices or returns? And log returns from prices."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from regauge.arrays import Floats
 from regauge.io.context import ReadContext
 from regauge.io.options import Kind, listed
-from regauge.io.series import AssetSeries, Floats, time_text
+from regauge.io.series import AssetSeries, time_text
 
 _STRETCHES, _STRETCH = 6, 16
-_CACHED_CELLS = 1 << 15
 
 
 def find_kind(series: AssetSeries, context: ReadContext) -> Kind:
@@ -38,43 +39,25 @@ def log_returns(series: AssetSeries, context: ReadContext) -> Floats:
             f"{series.labels[asset]!r} on {time_text(series.times[date])}; the returns that touch "
             "them are missing"
         )
-    returns = np.empty(prices.shape)
-    step = max(1, _CACHED_CELLS // prices.shape[1])
-    with np.errstate(all="ignore"):
-        for start in range(0, len(prices), step):
-            _fill_returns(prices[start : start + step], returns[start : start + step])
-    return returns
+    previous = pd.DataFrame(prices.T, copy=False).ffill().shift().to_numpy().T
+    return _log_ratios(prices, previous)
 
 
 def next_returns(prices: Floats, last: Floats) -> tuple[Floats, Floats]:
-    """`log_returns` for one more row, to the same bits, and each asset's latest price after it."""
-    both = np.concatenate((prices, last))
-    if both.min() > 1e-100 and both.max() < 1e100:  # no gap, and no ratio that overflows
-        return np.log(prices / last), prices
-    returns = np.empty((len(prices), 2))
-    with np.errstate(all="ignore"):
-        _fill_returns(np.column_stack([last, prices]), returns)
-    return returns[:, 1].copy(), np.where(np.isnan(prices), last, prices)
+    """`log_returns` for one more row, and each asset's latest price after it.
+
+    If every return is known, the latest prices are the very array that was given.
+    """
+    returns = _log_ratios(prices, last)
+    return returns, np.where(np.isnan(prices), last, prices) if np.isnan(returns).any() else prices
 
 
-def _fill_returns(prices: Floats, returns: Floats) -> None:
-    dates = prices.shape[1]
-    flat, ratios = prices.ravel(), returns.ravel()
-    gaps = np.isnan(flat)
-    if np.fmin.reduce(flat) <= 0:
-        flat = np.where(flat > 0, flat, np.nan)
-    np.divide(flat[1:], flat[:-1], out=ratios[1:])
-    if gaps.any():
-        # Edges alternate: the last price before a gap, and the last cell of that gap.
-        edges = np.flatnonzero(gaps[1:] != gaps[:-1])[int(gaps[0]) :]
-        after = edges[1::2] + 1
-        before = edges[::2][: len(after)]
-        ratios[after] = np.where(
-            after // dates == before // dates, flat[after] / flat[before], np.nan
-        )
-    returns[:, 0] = np.nan
-    np.log(ratios, out=ratios)
-    ratios[np.isinf(ratios)] = np.nan
+@np.errstate(all="ignore")
+def _log_ratios(prices: Floats, previous: Floats) -> Floats:
+    returns: Floats = np.divide(prices, previous)
+    np.log(returns, out=returns)
+    returns[np.isinf(returns) | (prices < 0)] = np.nan
+    return returns
 
 
 def guess_kind(series: AssetSeries) -> tuple[Kind | None, str]:

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.io.context import ReadContext
 from regauge.io.options import Kind
 from regauge.io.table.raw import LineNumbers
 from regauge.limits import MAX_ASSETS, MAX_CELLS
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.signedinteger[Any]]
+type Ints = NDArray[np.signedinteger[Any]]
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,18 @@ def fold(label: str) -> str:
     return _NOT_A_LETTER.sub("", _ORDINAL.sub("", unicodedata.normalize("NFKD", label.casefold())))
 
 
+def clean_label(text: str) -> str:
+    """A name without padding, and without the apostrophe that guards it in a spreadsheet."""
+    text = unicodedata.normalize("NFC", text.strip())
+    return text[1:] if text[:1] == "'" and needs_guard(text[1:]) else text
+
+
+def needs_guard(text: str) -> bool:
+    """Whether a spreadsheet could take this text, apostrophes aside, for a formula."""
+    text = text.lstrip("'")
+    return text[:1] in ("\t", "\r", "\n") or text.lstrip()[:1] in tuple("=+-@＝＋－＠")
+
+
 def _words(text: str) -> tuple[str, ...]:
     return tuple(map(fold, text.split()))
 

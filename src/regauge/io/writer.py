@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from regauge.errors import InputError
-from regauge.io.cells import needs_guard
+from regauge.io.words import needs_guard
 
 
 def write_csv(

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from regauge.errors import InputError
-from regauge.io.clock import Clock
 from regauge.io.context import Damage, ReadContext
+from regauge.io.dates.parser import DateParser
 from regauge.io.options import Kind
 from regauge.io.returns import find_kind, guess_kind
 from regauge.io.series import AssetSeries
@@ -68,7 +68,7 @@ class Monitor:
         self.saver = Saver(state, output, rejects, rewind, save_every, settings)
         self.state = self.saver.state
         self.processor = RowProcessor(self.saver, alarm_level)
-        self._seen, self._kind, self._clock = self.state.seen, kind, Clock({})
+        self._seen, self._kind, self._dates = self.state.seen, kind, DateParser(ReadContext())
         self._closed = self._kind_settled = False
         # Reentrant, so that a signal handler that calls `save` or `close` cannot deadlock.
         self._lock = threading.RLock()
@@ -88,7 +88,7 @@ class Monitor:
         if seen.last is not None:
             return
         if after is not None:
-            time = as_time(after, Clock({}))
+            time = as_time(after, DateParser(ReadContext()))
             seen.last, seen.dated = ordinal_of(time), not isinstance(time, int)
         elif self.tracker.n_rows:
             raise InputError(
@@ -147,7 +147,7 @@ class Monitor:
         try:
             table = as_row(cells, time)
             row = Row(
-                None if time is None else as_time(time, self._clock),
+                None if time is None else as_time(time, self._dates),
                 table.values[0].copy(),
                 table.labels,
                 text,

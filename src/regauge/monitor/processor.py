@@ -8,8 +8,8 @@ import numpy as np
 from regauge._kernels.codes import LARGEST_VALUE
 from regauge.arrays import Floats
 from regauge.errors import InputError
-from regauge.io.clock import Time
 from regauge.io.context import Damage
+from regauge.io.dates.parser import Time
 from regauge.io.returns import next_returns
 from regauge.io.stream.row import Row
 from regauge.monitor import ALERT_KINDS, alerts

@@ -10,7 +10,7 @@ from zlib import crc32
 import numpy as np
 
 from regauge.arrays import Floats
-from regauge.io.clock import Time
+from regauge.io.dates.parser import Time
 from regauge.io.options import Kind
 from regauge.monitor.times import iso, ordinal_of, time_of
 

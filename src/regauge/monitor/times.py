@@ -4,6 +4,7 @@ An ordinal is the whole number by which rows are ordered and remembered: microse
 for a row with a date, and the row's number for one without.
 """
 
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from numbers import Integral
 
@@ -11,24 +12,28 @@ import numpy as np
 import pandas as pd
 
 from regauge.errors import InputError
-from regauge.io.clock import EPOCH, Clock, Time
-from regauge.io.dates import ISO
+from regauge.io.context import CellError, ReadContext
+from regauge.io.dates.parser import DateParser, Time
+from regauge.io.dates.written import ISO
+from regauge.io.numbers import is_number
 from regauge.io.options import DATE_FORMAT_WORDS, ReadOptions
 
 ORDINAL_UNIT = timedelta(microseconds=1)
+EPOCH = datetime(1970, 1, 1)
 _MIDNIGHT = time()
 
 
-def as_time(value: object, clock: Clock) -> Time:
+def as_time(value: object, parser: DateParser) -> Time:
     """A date of any usual type or spelling, or the number of a row."""
     if isinstance(value, pd.Period):
         value = value.to_timestamp()
     if isinstance(value, Integral):
         return int(value)
-    if isinstance(value, date | np.datetime64) and not pd.isna(stamp := pd.Timestamp(value)):
-        return clock.settled(stamp.to_pydatetime(warn=False))
-    if isinstance(value, str) and (found := clock(value)) is not None:
-        return found
+    with suppress(CellError):
+        if isinstance(value, date | np.datetime64) and not pd.isna(stamp := pd.Timestamp(value)):
+            return parser.parse(stamp.to_pydatetime(warn=False))
+        if isinstance(value, str):
+            return parser.parse(value)
     raise InputError(f"{value!r} is not a time. Give a date like 2024-01-31, or a row's number.")
 
 
@@ -38,9 +43,11 @@ def as_time_in(value: object, reading: ReadOptions, numbered: bool) -> Time:
         spelling = reading.copy()
         if spelling.get("date_format") in DATE_FORMAT_WORDS:
             del spelling["date_format"]  # 20240131 must not become a Unix time.
-        if isinstance(found := Clock(spelling)(value), datetime):
-            return found
-    return as_time(value, Clock({}, numbered))
+        with suppress(CellError):
+            if isinstance(found := DateParser(ReadContext("", spelling)).parse(value), datetime):
+                return found
+    counts = numbered and isinstance(value, str) and is_number(value)
+    return as_time(value, DateParser(ReadContext("", {"date_format": "rows"} if counts else {})))
 
 
 def ordinal_of(time: Time) -> int:

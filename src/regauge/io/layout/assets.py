@@ -1,26 +1,25 @@
 """From a table to a series, by way of its layout: wide, long, or fields of one or more assets."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from regauge.io.cells import is_number
+from regauge.arrays import Floats
+from regauge.io.choice import Select
 from regauge.io.context import ReadContext
 from regauge.io.layout.fields import field_kind, look_like_bars, pick_field
 from regauge.io.layout.long import find_asset_column, read_long
 from regauge.io.layout.timeline import Timeline, date_columns, find_timeline
-from regauge.io.numbers import read_numbers, refuse_cell
+from regauge.io.layout.values import read_columns, refuse_cell
+from regauge.io.numbers import is_number, parse_number
 from regauge.io.options import listed
 from regauge.io.series import AssetSeries, check_shape, in_order, join
 from regauge.io.table.header import are_fields
 from regauge.io.table.raw import RawTable
 from regauge.io.words import VOLUMES, fold
-
-Select = Callable[[list[str]], list[int]]
-"""Given a file's assets, the positions of those that the user wants."""
 
 
 def read_series(
@@ -60,14 +59,10 @@ def _read_wide(
     columns, labels, field = wanted_assets(timeline, stem, alone, select, context)
     if "first" not in context.options:
         check_shape(len(columns), len(table), context)
-    values, unreadable, percent = read_numbers(table, columns, context)
+    values, unreadable, percent = read_columns(table, columns, context)
     keep, times = list(range(len(columns))), timeline.times
     if unreadable.any():
-        numbers, words = np.isfinite(values).sum(axis=1), unreadable.sum(axis=1)
-        # A column with any fair share of numbers is an asset with flaws, not a column of notes.
-        notes = (4 * numbers < words) & ~np.isinf(values).any(axis=1)
-        for i in np.flatnonzero(notes):  # Nor is a column with the other decimal mark.
-            notes[i] = not is_number(table.cell(unreadable[i].argmax(), columns[i]))
+        notes = _are_notes(table, columns, values, unreadable)
         if field or "columns" in context.options or notes.all():
             notes[:] = False
         notes &= ~np.isin(labels, list(context.known or ()))
@@ -91,6 +86,18 @@ def _read_wide(
     return replace(series, times=times, values=values)
 
 
+def _are_notes(
+    table: RawTable, columns: list[int], values: Floats, unreadable: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Which columns hold remarks. One with any fair share of numbers is an asset with flaws."""
+    notes: NDArray[np.bool_] = 4 * np.isfinite(values).sum(axis=1) < unreadable.sum(axis=1)
+    for at in np.flatnonzero(notes):
+        words = table.text(columns[at]).filter(unreadable[at]).unique().to_pylist()
+        # So is one with the other decimal mark, or with an infinity.
+        notes[at] = not is_number(words[0]) and all(parse_number(word) is None for word in words)
+    return notes
+
+
 def wanted_assets(
     timeline: Timeline, stem: str, alone: bool, select: Select, context: ReadContext
 ) -> tuple[list[int], list[str], str]:
@@ -105,9 +112,7 @@ def _assets(
     table: RawTable, columns: list[int], stem: str, alone: bool, context: ReadContext
 ) -> tuple[list[int], list[str], str]:
     """The column and the label of each asset, and the name of the field if one was chosen."""
-    columns = [
-        j for j in columns if table.names[j] or table.cells.column(j).null_count < len(table)
-    ]
+    columns = [j for j in columns if table.names[j] or not table.is_empty(j)]
     if not columns:
         raise context.error("has dates but no values. Check --delimiter and --date-column.")
     names = [table.name(j) for j in columns]

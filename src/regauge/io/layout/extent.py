@@ -5,24 +5,24 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from regauge.errors import InputError
-from regauge.io.cells import clean_label, is_missing, is_number
 from regauge.io.context import ReadContext, shown
-from regauge.io.dates import is_date
+from regauge.io.dates.parser import why_no_date
+from regauge.io.dates.written import is_date
+from regauge.io.numbers import is_number
 from regauge.io.table.header import is_header
 from regauge.io.table.raw import RawTable, RowIndex
+from regauge.io.words import clean_label
 
 
 def data_rows(
     table: RawTable, columns: list[int], key: int, readable: NDArray[np.bool_], context: ReadContext
 ) -> RowIndex:
     """The rows of the first table, given those whose cell in the `key` column is `readable`."""
-    good = readable.copy() if table.ragged else readable
+    good = readable.copy()
     if table.ragged:
-        # A line may stop short of columns that have no name and no values, or right after its date.
-        needed = max(j for j in columns if j == key or table.names[j] or _has_values(table, j)) + 1
+        needed = cells_needed(table, columns, key)
         for line, size in table.ragged.items():
-            if size > len(table.names) or (size < needed and not (size == 1 and _dated(table))):
-                good[line - table.lines[0]] = False
+            good[line - table.lines[0]] &= is_whole(table, size, needed)
     if good.all():
         return slice(len(table))
     odd = np.flatnonzero(~good)
@@ -64,12 +64,23 @@ def data_rows(
     return slice(len(rows)) if len(rows) and rows[-1] == len(rows) - 1 else rows
 
 
-def _dated(table: RawTable) -> bool:
-    return is_date(table.sample[0][0])
+def cells_needed(table: RawTable, columns: list[int], key: int) -> int:
+    """The least cells on a line. It may stop short of columns that have no name and no values."""
+    used = (j for j in columns if table.names[j] or any(row[j] for row in table.sample))
+    return max([key, *used]) + 1
 
 
-def _has_values(table: RawTable, column: int) -> bool:
-    return any(row[column] for row in table.sample)
+def is_whole(table: RawTable, size: int, needed: int) -> bool:
+    """Whether a line of `size` cells can be a row. That of a holiday may be only its date."""
+    return needed <= size <= len(table.names) or (size == 1 and is_date(table.sample[0][0]))
+
+
+def wrong_size(cells: list[str], size: int) -> str:
+    """What to tell the user about a line of `size` cells, which were padded or cut to `cells`."""
+    return (
+        f"has {size} cell(s) where the table has {len(cells)}; it starts with "
+        f"{shown(cells[0])}. Correct or remove the line, or check --delimiter."
+    )
 
 
 def _are_blank(table: RawTable, columns: list[int], rows: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -114,25 +125,6 @@ def _is_damaged_data(cells: list[str], key: int, after_gap: bool) -> bool:
 
 def _damage(table: RawTable, row: int, key: int, context: ReadContext) -> InputError:
     line, cells = int(table.lines[row]), table.row(row)
-    size = table.ragged.get(line, len(cells))
-    return damaged_line(cells, size, key, table.name(key), line, context)
-
-
-def damaged_line(
-    cells: list[str], size: int, key: int, name: str, line: int, context: ReadContext
-) -> InputError:
-    """The error for a line with the wrong number of cells, or else with a bad date at `key`."""
-    if size != len(cells):
-        return context.error(
-            f"has {size} cell(s) where the table has {len(cells)}; it starts with "
-            f"{shown(cells[0])}. Correct or remove the line, or check --delimiter.",
-            line,
-        )
-    if is_missing(cells[key]):
-        what = "the date is missing. Correct or remove the line."
-    else:
-        what = (
-            f"{shown(cells[key])} cannot be read as a date or a number. Correct or remove the "
-            "line, or see --date-format, --date-order and --date-column."
-        )
-    return context.error(what, line, name)
+    if line in table.ragged:
+        return context.error(wrong_size(cells, table.ragged[line]), line)
+    return context.error(why_no_date(cells[key]), line, table.name(key))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from regauge.arrays import Floats
 from regauge.io.context import ReadContext
 from regauge.io.options import Kind, listed, suggest
-from regauge.io.series import Floats
 from regauge.io.table.raw import RawTable
 from regauge.io.words import BEST_FIELDS, PRICE_FIELDS, RETURN_FIELDS, fold
 
@@ -26,7 +26,7 @@ def pick_field(table: RawTable, columns: list[int], context: ReadContext) -> int
         return columns[0]
     kind = context.options.get("kind")
     ranked = [
-        (_is_empty(table, j), kind is not None and field_kind(word) != kind, _RANKS[word], j)
+        (table.is_empty(j), kind is not None and field_kind(word) != kind, _RANKS[word], j)
         for j, word in zip(columns, words, strict=True)
         if word in _RANKS
     ]
@@ -63,7 +63,3 @@ def look_like_bars(values: Floats) -> bool:
             if start[low, 0] > 0 and np.count_nonzero(restless) >= 2:
                 return True
     return False
-
-
-def _is_empty(table: RawTable, column: int) -> bool:
-    return bool(table.cells.column(column).null_count == len(table))

@@ -1,22 +1,22 @@
 """Long tables, with one row for each date and asset."""
 
-from collections.abc import Callable
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from regauge.io.cells import clean_label, is_missing, is_number
+from regauge.arrays import Floats
+from regauge.io.choice import Select
 from regauge.io.context import ReadContext
 from regauge.io.layout.fields import field_kind, pick_field
 from regauge.io.layout.timeline import Timeline
-from regauge.io.numbers import read_numbers, refuse_cell
+from regauge.io.layout.values import read_columns, refuse_cell
+from regauge.io.numbers import is_missing, is_number
 from regauge.io.options import listed
-from regauge.io.series import AssetSeries, Floats, Ints, spread
+from regauge.io.series import AssetSeries, Ints, spread
 from regauge.io.table.raw import RawTable
-from regauge.io.words import ASSET_NAMES, FIELDS, ID_NAMES, LOOSE_ASSET_NAMES, fold
+from regauge.io.words import ASSET_NAMES, FIELDS, ID_NAMES, LOOSE_ASSET_NAMES, clean_label, fold
 
 _RANKS = {word: rank for rank, word in enumerate(ASSET_NAMES + LOOSE_ASSET_NAMES)}
 _SURE_NAMES = (*ID_NAMES, "ticker", "symbol")
@@ -51,9 +51,7 @@ def find_asset_column(timeline: Timeline, context: ReadContext) -> int | None:
     return None
 
 
-def read_long(
-    timeline: Timeline, asset: int, select: Callable[[list[str]], list[int]], context: ReadContext
-) -> AssetSeries:
+def read_long(timeline: Timeline, asset: int, select: Select, context: ReadContext) -> AssetSeries:
     """Spread a long table into a series, with its assets in the order of their first rows."""
     table, times = timeline.table, timeline.times
     context.assume("asset_column", f"a long table with its assets in {table.name(asset)!r}")
@@ -84,12 +82,13 @@ def read_long(
 
 
 def _values(table: RawTable, column: int, context: ReadContext) -> tuple[Floats, bool]:
-    matrix, unreadable, percent = read_numbers(table, [column], context)
+    matrix, unreadable, percent = read_columns(table, [column], context)
     values, bad = matrix[0], np.flatnonzero(unreadable[0])
     if "permno" in map(fold, table.names):
         # CRSP gives the reason for a missing return as a letter or a code, and marks a price
         # that is the middle of bid and ask with a minus sign.
         words = table.cells.column(column).take(bad).to_pylist()
+        values[bad] = np.nan
         bad = bad[[len(str(word).strip()) > 1 for word in words]]
         if fold(table.names[column]).endswith("prc"):
             values = np.abs(values)
@@ -109,24 +108,17 @@ def _may_be_values(table: RawTable, column: int) -> bool:
     word = fold(table.names[column])
     if word in FIELDS:
         return True
-    unused = not word and table.cells.column(column).null_count == len(table)
+    unused = not word and table.is_empty(column)
     return not (unused or word in _RANKS or _is_text(table, column))
 
 
 def _encode(table: RawTable, column: int) -> tuple[Ints, list[str]]:
     """Each row's position in the list of the column's distinct names, and that list."""
-    cells = table.cells.column(column)
-    if not pa.types.is_dictionary(cells.type) or cells.null_count:
-        cells = cells.cast(pa.string()).fill_null("").dictionary_encode()
-    encoded = cells.combine_chunks()
-    names = [clean_label(name) for name in encoded.dictionary.to_pylist()]
-    codes = encoded.indices.to_numpy()
-    # The dictionary may be older than the cut at the table's end, so list only the names in use.
-    used = dict.fromkeys(names[code] for code in encoded.indices.unique().to_pylist())
-    positions = {name: at for at, name in enumerate(used)}
-    if list(positions) != names:
-        codes = np.array([positions.get(name, -1) for name in names], np.int32)[codes]
-    return codes, list(positions)
+    encoded = table.text(column).fill_null("").dictionary_encode().combine_chunks()
+    names = list(map(clean_label, encoded.dictionary.to_pylist()))
+    positions = {name: at for at, name in enumerate(dict.fromkeys(names))}
+    codes = np.array([positions[name] for name in names], np.int32)
+    return codes[encoded.indices.to_numpy()], list(positions)
 
 
 def _merge_spellings(

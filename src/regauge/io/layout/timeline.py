@@ -8,19 +8,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from regauge.io.cells import is_number
-from regauge.io.context import ReadContext, shown
-from regauge.io.date_columns import written_dates
-from regauge.io.date_numbers import numeric_dates
-from regauge.io.dates import is_date
+from regauge.arrays import Floats, Integers
+from regauge.io.context import CellError, ReadContext
+from regauge.io.dates.numeric import Times, find_form, to_times
+from regauge.io.dates.parser import ROW_NUMBERS, DateParser, why_no_date
+from regauge.io.dates.written import is_date
 from regauge.io.layout.extent import data_rows
-from regauge.io.numbers import read_numbers
-from regauge.io.options import DATE_FORMAT_WORDS
+from regauge.io.layout.values import read_columns
+from regauge.io.numbers import is_number
 from regauge.io.table.raw import RawTable
 from regauge.io.words import DATE_NAMES, ROW_NAMES, fold
 
 _YEAR = re.compile(r"(?<![\d.])(?:19|20)\d\d(?!\d)")
-_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?")
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?")
 
 
 class Timeline(NamedTuple):
@@ -30,6 +30,8 @@ class Timeline(NamedTuple):
     times: NDArray[Any]
     name: str | None
     columns: list[int]
+    parser: DateParser
+    """It has settled how the dates are spelled, and can read those of later rows."""
     key: int | None = None
     """The column that tells the time, unless there is none or it takes several."""
 
@@ -48,24 +50,38 @@ def find_timeline(
     rest = [j for j in columns if j != key and j not in dated]
     if key is None:
         return _undated(table, rest, context)
-    pattern = context.options.get("date_format")
+    parser = DateParser(context)
+    try:
+        if parser.are_numbers([row[key] for row in table.sample]):
+            return _numbered(table, key, named, rest, parser, context)
+        return _written(table, key, columns, rest, parser, context)
+    except CellError as error:
+        raise context.error(str(error), table.lines[error.position], table.name(key)) from None
+
+
+def _written(
+    table: RawTable,
+    key: int,
+    columns: list[int],
+    rest: list[int],
+    parser: DateParser,
+    context: ReadContext,
+) -> Timeline:
+    """Written dates in the `key` column, perhaps with the time of day in another."""
+    stamps = table.cells.column(key)
+    hours = next((j for j in rest[:3] if _TIME_OF_DAY.fullmatch(table.sample[0][j])), None)
     first = next((row[key] for row in table.sample if row[key]), "")
-    if pattern in DATE_FORMAT_WORDS or (not pattern and is_number(first)):
-        return _numbered(table, key, named, rest, context)
-    cells = table.cells.column(key)
-    clock = next((j for j in rest[:3] if _CLOCK.fullmatch(table.sample[0][j])), None)
-    if clock is not None and ":" not in first and not pattern:
-        rest.remove(clock)
-        days = cells.cast(pa.date32()) if pa.types.is_timestamp(cells.type) else cells
-        hours = table.cells.column(clock).cast(pa.string()).fill_null("00:00")
-        cells = pc.binary_join_element_wise(days.cast(pa.string()), hours, " ")
-    times = written_dates(table, key, cells, context)
+    joined = hours is not None and ":" not in first and "date_format" not in context.options
+    if hours is not None and joined:
+        rest.remove(hours)
+        days = stamps.cast(pa.date32()) if pa.types.is_timestamp(stamps.type) else stamps
+        times_of_day = table.text(hours).fill_null("00:00")
+        stamps = pc.binary_join_element_wise(days.cast(pa.string()), times_of_day, " ")
+    times = parser.parse_column(stamps)
     rows = data_rows(table, columns, key, ~np.isnat(times), context)
     context.assume("date_column", f"dates in {table.name(key)!r}")
-    name, alone = table.names[key] or None, clock is None or clock in rest
-    return Timeline(
-        table.take(rows), times[rows], name, _values(table, rest), key if alone else None
-    )
+    name, rest = table.names[key] or None, _without_row_numbers(table, rest)
+    return Timeline(table.take(rows), times[rows], name, rest, parser, None if joined else key)
 
 
 def _key_column(
@@ -96,7 +112,7 @@ def _is_fraction(table: RawTable, column: int) -> bool:
     return not cell or (is_number(cell) and not cell.isdecimal())
 
 
-def _values(table: RawTable, columns: list[int]) -> list[int]:
+def _without_row_numbers(table: RawTable, columns: list[int]) -> list[int]:
     """The columns without the row numbers that pandas and R write first."""
     if len(columns) > 1 and columns[0] == 0 and any(table.names):
         numbered = all(row[0].isdecimal() for row in table.sample[:4] if is_number(row[0]))
@@ -106,52 +122,52 @@ def _values(table: RawTable, columns: list[int]) -> list[int]:
 
 
 def _numbered(
-    table: RawTable, key: int, named: bool, rest: list[int], context: ReadContext
+    table: RawTable,
+    key: int,
+    named: bool,
+    rest: list[int],
+    parser: DateParser,
+    context: ReadContext,
 ) -> Timeline:
-    """A first column of numbers: dates by some convention, row numbers, or just an asset."""
-    quiet = ReadContext(context.source, {"decimal": context.options.get("decimal")}, context.unit)
-    if table.sample[0][key].isdecimal():
-        quiet.options["decimal"] = "."
-    values = read_numbers(table, [key], quiet).values[0]
+    """Numbers in the `key` column: dates in some form, row numbers, or just an asset."""
+    values = parser.numbers_in(table.cells.column(key))
     if not _tells_time(values[np.isfinite(values)][:200], table, key, named, context):
         return _undated(table, sorted([key, *rest]), context)
     rows = data_rows(table, sorted([key, *rest]), key, np.isfinite(values), context)
     table, values = table.take(rows), values[rows]
     if not len(values):
-        return Timeline(table, values.astype(np.int64), None, rest, key)
-    others = len(rest)
-    values, rest = _with_parts(table, key, values, rest, context)
-    name = table.names[key] or None
-    if found := numeric_dates(values, named or name is None, context):
-        times, convention = found
-        for row in np.flatnonzero(np.isnat(times)).tolist():
-            what = f"{shown(table.cell(row, key))} is not a date ({convention}). Correct the line."
-            error = context.error(what, table.lines[row], table.name(key))
-            context.refuse(error, table.lines[row], table.row(row))
-        if context.damaged:
-            sound = np.flatnonzero(~np.isnat(times))
-            table, times = table.take(sound), times[sound]
-        context.assume("date_format", f"dates in {table.name(key)!r} as {convention}")
-        times, rest = _with_clock(table, times, rest, context)
+        return Timeline(table, values.astype(np.int64), None, rest, parser, key)
+    name, others = table.names[key] or None, len(rest)
+    values, rest = _with_month_and_day(table, key, values, rest, context)
+    form = parser.settle_numbers(values, named, unlabelled=name is None)
+    if form == ROW_NUMBERS:
+        context.assume("date_format", f"no dates: {table.name(key)!r} numbers the rows")
         return Timeline(
-            table, times, name, _values(table, rest), key if len(rest) == others else None
+            table, _row_numbers(values), name, _without_row_numbers(table, rest), parser, key
         )
-    if named and "date_format" not in context.options and values.min() > 9_999:
-        raise context.error(
-            f"{shown(table.cell(0, key))} is no date in a known form. Give its pattern with "
-            "--date-format or, if these only number the rows, pass --date-format rows.",
-            table.lines[0],
-            table.name(key),
-        )
-    context.assume("date_format", f"no dates: {table.name(key)!r} numbers the rows")
-    context.settled["date_format"] = "rows"
-    if (values != np.floor(values)).any() or np.abs(values).max() > 1e18:
-        values = np.unique(values, return_inverse=True)[1]  # R's fractional years keep their order.
-    return Timeline(table, values.astype(np.int64), name, _values(table, rest), key)
+    context.assume("date_format", f"dates in {table.name(key)!r} as {form}")
+    times = to_times(values, form)
+    if (impossible := np.isnat(times)).any():
+        for row in np.flatnonzero(impossible).tolist():
+            line = table.lines[row]
+            error = context.error(why_no_date(table.cell(row, key)), line, table.name(key))
+            context.refuse(error, line, table.row(row))
+        table, times = table.take(np.flatnonzero(~impossible)), times[~impossible]
+    times, rest = _with_time_of_day(table, times, rest, context)
+    alone = len(rest) == others
+    return Timeline(
+        table, times, name, _without_row_numbers(table, rest), parser, key if alone else None
+    )
+
+
+def _row_numbers(values: Floats) -> Integers:
+    """Whole numbers as they are. Others, such as R's fractional years, keep only their order."""
+    whole = (values == np.floor(values)).all() and np.abs(values).max() < 1e18
+    return values.astype(np.int64) if whole else np.unique(values, return_inverse=True)[1]
 
 
 def _tells_time(
-    start: NDArray[np.float64], table: RawTable, key: int, named: bool, context: ReadContext
+    start: Floats, table: RawTable, key: int, named: bool, context: ReadContext
 ) -> bool:
     """Whether a column's first numbers are dates or row numbers. T, X and DAY are tickers too."""
     if "date_column" in context.options or "date_format" in context.options:
@@ -164,7 +180,7 @@ def _tells_time(
     if word in ROW_NAMES and 2 * np.count_nonzero(np.abs(steps) <= 1) >= len(steps):
         return True
     counts = len(start) > 2 and start[0] in (0, 1) and bool((steps == 1).all())
-    return counts or (len(start) > 0 and numeric_dates(start[:24], False, context) is not None)
+    return counts or (len(start) > 0 and find_form(start[:24], named=False) is not None)
 
 
 def _named(table: RawTable, columns: list[int], name: str) -> int | None:
@@ -172,27 +188,32 @@ def _named(table: RawTable, columns: list[int], name: str) -> int | None:
     return next((j for j in whole if fold(table.names[j]) == name), None)
 
 
-def _with_parts(
-    table: RawTable, key: int, values: NDArray[np.float64], rest: list[int], context: ReadContext
-) -> tuple[NDArray[np.float64], list[int]]:
+def _digits(table: RawTable, columns: list[int], context: ReadContext) -> Floats:
+    """Parts of a date or time, with zero for a cell that is no number."""
+    return np.nan_to_num(read_columns(table, columns, context).matrix, posinf=0, neginf=0)
+
+
+def _with_month_and_day(
+    table: RawTable, key: int, values: Floats, rest: list[int], context: ReadContext
+) -> tuple[Floats, list[int]]:
     """Join columns of years, months and days into YYYYMMDD."""
     year, month, day = (_named(table, [key, *rest], part) for part in ("year", "month", "day"))
     if year is None or month is None or key not in (year, month, day):
         return values, rest
     parts = [year, month] if day is None else [year, month, day]
-    digits = np.nan_to_num(read_numbers(table, parts, context).values)
+    digits = _digits(table, parts, context)
     return 100.0 ** np.arange(len(parts))[::-1] @ digits, [j for j in rest if j not in parts]
 
 
-def _with_clock(
-    table: RawTable, days: NDArray[Any], rest: list[int], context: ReadContext
-) -> tuple[NDArray[Any], list[int]]:
+def _with_time_of_day(
+    table: RawTable, days: Times, rest: list[int], context: ReadContext
+) -> tuple[Times, list[int]]:
     """Add a column of times such as Stooq's 153000 to the days."""
-    if (clock := _named(table, rest, "time")) is None:
+    if (column := _named(table, rest, "time")) is None:
         return days, rest
-    digits = np.nan_to_num(read_numbers(table, [clock], context).values[0]).astype(np.int64)
+    digits = _digits(table, [column], context)[0].astype(np.int64)
     seconds = digits // 10_000 * 3600 + digits // 100 % 100 * 60 + digits % 100
-    return days + seconds.astype("m8[s]"), [j for j in rest if j != clock]
+    return days + seconds.astype("m8[s]"), [j for j in rest if j != column]
 
 
 def _undated(table: RawTable, columns: list[int], context: ReadContext) -> Timeline:
@@ -203,20 +224,24 @@ def _undated(table: RawTable, columns: list[int], context: ReadContext) -> Timel
     key = next((j for j in columns if any(is_number(row[j]) for row in table.sample)), None)
     if key is None:
         raise context.error("has no column of numbers. Check --delimiter and --header-line.")
-    numbers = read_numbers(table, [key], context)
+    numbers = read_columns(table, [key], context)
     readable = ~numbers.unreadable[0]
     # Only its other cells tell a row whose first value is missing from an empty line.
-    gaps = np.flatnonzero(np.isnan(numbers.values[0]) & readable)
+    gaps = np.flatnonzero(np.isnan(numbers.matrix[0]) & readable)
     if len(gaps) and len(columns) > 1:
         cells = table.cells.take(gaps)
         filled = [cells.column(j).is_valid().to_numpy() for j in columns if j != key]
         readable[gaps] = np.any(filled, axis=0)
     elif len(gaps):
-        readable[gaps[gaps > np.flatnonzero(np.isfinite(numbers.values[0])).max(initial=0)]] = False
+        readable[gaps[gaps > np.flatnonzero(np.isfinite(numbers.matrix[0])).max(initial=0)]] = False
     table = table.take(data_rows(table, columns, key, readable, context))
     context.assume("newest_first", "no dates, oldest row first")
     # A line that is set aside keeps its number, so that mending it does not move the later ones.
     times = np.arange(len(table)) + np.searchsorted(sorted(context.damaged), table.lines)
     return Timeline(
-        table, times[::-1] if context.options.get("newest_first") else times, None, columns
+        table,
+        times[::-1] if context.options.get("newest_first") else times,
+        None,
+        columns,
+        DateParser(context),
     )

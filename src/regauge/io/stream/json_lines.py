@@ -2,17 +2,18 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import orjson
 
-from regauge.io.cells import clean_label
-from regauge.io.clock import Clock
-from regauge.io.context import ReadContext, shown
-from regauge.io.reader import AssetChoice
-from regauge.io.stream.csv_lines import plain_values, read_cells
+from regauge.errors import InputError
+from regauge.io.choice import AssetChoice
+from regauge.io.context import CellError, ReadContext, shown
+from regauge.io.dates.parser import DateParser
+from regauge.io.numbers import NumberParser
 from regauge.io.stream.row import Row
-from regauge.io.words import DATE_NAMES, ROW_NAMES, fold
+from regauge.io.words import DATE_NAMES, ROW_NAMES, clean_label, fold
 
 
 def time_key(record: Mapping[Any, Any]) -> Any:
@@ -27,44 +28,61 @@ def time_key(record: Mapping[Any, Any]) -> Any:
 class JsonLines:
     """The reader of a feed's objects. Their keys may change from line to line."""
 
-    def __init__(self, context: ReadContext) -> None:
-        self._report, self._clock = context, Clock(context.options)
+    def __init__(self, head: list[bytes], context: ReadContext) -> None:
+        """`head`, the lines so far, settles how the feed spells its dates and numbers."""
+        self._context = context
+        self._dates, self._numbers = DateParser(context), NumberParser(context)
         self._choice = AssetChoice(context.options.get("columns"))
         self._key = context.options.get("date_column")
         self._keys: tuple[str, ...] = ()
         self._labels: tuple[str, ...] = ()
-        self._wanted: list[int] | None = None
+        self._wanted: list[int] = []
+        self._settle(head)
 
     def __call__(self, raw: bytes, line: int) -> Row | None:
         """The row on a line, or None for a blank one. Raises InputError for a damaged one."""
         if not raw.strip():
             return None
-        record, time = self._object(raw, line), None
+        stamp, cells = self._split(raw, line)
+        try:
+            time = None if self._key in (None, "none") else self._dates.parse(stamp)
+        except CellError as error:
+            raise self._context.error(str(error), line, self._key) from None
+        try:
+            values = self._numbers.parse_row(cells)
+        except CellError as error:
+            raise self._context.error(str(error), line, self._labels[error.position]) from None
+        return Row(time, values, self._labels, raw)
+
+    def _settle(self, head: list[bytes]) -> None:
+        """Let the parsers see these lines at once. What they leave in doubt refuses the feed."""
+        stamps: dict[tuple[int, str | None], object] = {}
+        cells: dict[tuple[int, str | None], object] = {}
+        for line, raw in enumerate(head, start=1):
+            with suppress(InputError):  # A damaged line is refused in its turn.
+                stamp, row = self._split(raw, line)
+                stamps[line, self._key] = stamp
+                cells.update(zip([(line, label) for label in self._labels], row, strict=True))
+        for parser, by_place in (self._dates, stamps), (self._numbers, cells):
+            try:
+                parser.settle(list(by_place.values()))
+            except CellError as error:
+                raise self._context.error(str(error), *list(by_place)[error.position]) from None
+
+    def _split(self, raw: bytes, line: int) -> tuple[object, list[object]]:
+        """A line's stamp, and the cells of the wanted assets."""
+        record = self._object(raw, line)
         if self._key is None:
             self._key = time_key(record)
-        if self._key not in (None, "none"):
-            cell = record.pop(self._key, "")
-            if (time := self._clock(str(cell))) is None:
-                what = (
-                    f"{shown(cell)} cannot be read as a date. Correct the line, or see "
-                    "--date-format, --date-order and --date-column."
-                )
-                raise self._report.error(what, line, self._key)
+        stamp = None if self._key in (None, "none") else record.pop(self._key, None)
         if len(record) == 1 and isinstance(inner := next(iter(record.values())), dict):
             record = inner
         if (keys := tuple(record)) != self._keys:
             self._choose(keys, line)
+        if not self._wanted:
+            raise self._context.error("has no value for any asset. Correct the line.", line)
         cells = list(record.values())
-        if self._wanted is not None:
-            cells = [cells[at] for at in self._wanted]
-        if not cells:
-            raise self._report.error("has no value for any asset. Correct the line.", line)
-        # Python would take a truth value for a number.
-        doubtful = b"true" in raw or b"false" in raw or "missing" in self._report.options
-        if doubtful or (values := plain_values(cells)) is None:
-            texts = ["" if cell is None else str(cell) for cell in cells]
-            values = read_cells(texts, self._labels, line, self._report)
-        return Row(time, values, self._labels, raw)
+        return stamp, [cells[at] for at in self._wanted]
 
     def _object(self, raw: bytes, line: int) -> dict[str, Any]:
         try:
@@ -77,15 +95,15 @@ class JsonLines:
                 record = None
         if not isinstance(record, dict):
             what = f"{shown(raw.decode(errors='replace'))} is not a JSON object. Correct the line."
-            raise self._report.error(what, line)
+            raise self._context.error(what, line)
         return record
 
     def _choose(self, keys: tuple[str, ...], line: int) -> None:
+        """Find the wanted assets among keys that differ from those of the line before."""
         labels = list(map(clean_label, keys))
         if len(set(labels)) < len(labels):
-            raise self._report.error("names an asset twice. Correct the line.", line)
-        wanted = self._choice.select(labels)[: self._report.options.get("first")]
-        self._keys, self._labels = keys, tuple(labels[at] for at in wanted)
-        self._wanted = None if wanted == list(range(len(keys))) else wanted
-        if "first" in self._report.options and self._choice.names is None:
+            raise self._context.error("names an asset twice. Correct the line.", line)
+        self._wanted = self._choice.select(labels)[: self._context.options.get("first")]
+        self._keys, self._labels = keys, tuple(labels[at] for at in self._wanted)
+        if "first" in self._context.options and self._choice.names is None:
             self._choice = AssetChoice(self._labels)

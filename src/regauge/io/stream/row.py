@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from regauge.arrays import Floats
-from regauge.io.clock import Time
+from regauge.io.dates.parser import Time
 
 
 class Row(NamedTuple):

@@ -7,13 +7,13 @@ import zipfile
 import pyarrow as pa
 
 from regauge.errors import InputError
-from regauge.io.cells import clean_label
 from regauge.io.context import ReadContext
 from regauge.io.options import suggest
 from regauge.io.source import arrow_copy, check_size
 from regauge.io.table.delimited import read_delimited
 from regauge.io.table.header import split_labels
 from regauge.io.table.raw import RawTable
+from regauge.io.words import clean_label
 
 _DAMAGED = "If it is damaged, fetch it again; if it is really text, pass --file-format csv."
 

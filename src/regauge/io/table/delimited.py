@@ -8,14 +8,14 @@ from itertools import islice
 import pyarrow as pa
 
 from regauge.errors import InputError
-from regauge.io.cells import is_number
 from regauge.io.context import ReadContext, shown
+from regauge.io.numbers import is_number
 from regauge.io.options import listed
 from regauge.io.source import arrow_copy
-from regauge.io.table.body import Body
-from regauge.io.table.first_lines import TextRow, find_data, find_delimiter, is_holiday
+from regauge.io.table.body import OPEN_QUOTE, fitted, split_body
+from regauge.io.table.first_lines import find_data, find_delimiter, is_holiday
 from regauge.io.table.header import find_header, is_header_of
-from regauge.io.table.raw import RawTable
+from regauge.io.table.raw import RawTable, TextRow
 from regauge.limits import MAX_COLUMNS
 
 _SAMPLE_ROWS = 8
@@ -56,7 +56,7 @@ def read_delimited(data: pa.Buffer, context: ReadContext) -> RawTable:
         if len(lines) < reach or (found is not None and skip + found + 6 < len(rows) - 1):
             break
     if found is None and starts and starts[-1] + 1 < len(lines):
-        raise context.error("a quote is never closed. Correct the line.", starts[-1] + 1)
+        raise context.error(OPEN_QUOTE, starts[-1] + 1)
     if found is None and len(lines) < reach:
         found = _quiet_day(rows, skip, context)
     if found is None:
@@ -83,8 +83,7 @@ def read_delimited(data: pa.Buffer, context: ReadContext) -> RawTable:
         data = arrow_copy(unpadded(str(data, "utf-8")).encode())
     offset = len("".join(lines[: starts[first]]).encode())
     line = starts[first] + 1
-    body = Body(data.slice(offset), line, delimiter, width)
-    cells, ragged = body.cells(sample, header.names, context)
+    cells, ragged = split_body(data.slice(offset), line, delimiter, width, context)
     numbers = range(line, line + cells.num_rows)
     return RawTable(cells, header.names, header.owners, numbers, sample, delimiter, ragged)
 
@@ -137,7 +136,7 @@ def _sample(rows: list[TextRow], above: list[TextRow]) -> list[TextRow]:
     # The header has the casting vote, so that a damaged first row does not set the width.
     votes = widths + [len(row) for row in above[-1:] if len(row) in widths] * _SAMPLE_ROWS
     width = max(votes, key=votes.count)
-    return [(row + [""] * width)[:width] for row in rows]
+    return [fitted(row, width)[0] for row in rows]
 
 
 def _check_width(

@@ -2,11 +2,10 @@
 
 import re
 
-from regauge.io.cells import is_missing, is_number, parse_number
-from regauge.io.dates import is_date
+from regauge.io.dates.written import is_date
+from regauge.io.numbers import is_missing, is_number, parse_number
+from regauge.io.table.raw import TextRow
 from regauge.io.words import DATE_NAMES, fold
-
-TextRow = list[str]
 
 _QUOTED = re.compile(r'"[^"]*(?:"|$)')
 _STARTS_A_NUMBER = re.compile(r"(?:^|[,;\t| ])[-+$\"]*\.?\d")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from regauge.io.cells import clean_label, is_missing, is_number
-from regauge.io.dates import is_date
-from regauge.io.table.first_lines import TextRow
-from regauge.io.words import ASSET_NAMES, BEST_FIELDS, DATE_NAMES, FIELDS, fold
+from regauge.io.dates.written import is_date
+from regauge.io.numbers import is_missing, is_number
+from regauge.io.table.raw import TextRow
+from regauge.io.words import ASSET_NAMES, BEST_FIELDS, DATE_NAMES, FIELDS, clean_label, fold
 
 _TUPLE = re.compile(r"\('(.*)', '(.*)'\)")
 _JOINT = re.compile(r"[ ._:|/-]+")

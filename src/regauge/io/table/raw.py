@@ -1,18 +1,21 @@
 """A table of cells under its header, whichever format it came from."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from regauge.arrays import Integers
 from regauge.io.context import ReadContext
+from regauge.io.numbers import is_missing
 from regauge.io.options import flag, suggest
 
-LineNumbers = range | NDArray[np.int64]
-RowIndex = slice | NDArray[np.int64]
+type TextRow = list[str]
+type LineNumbers = range | Integers
+type RowIndex = slice | Integers
+
+_TEXT = pa.string()
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class RawTable:
     """The asset of each column, where the header has one row of assets and one of fields."""
     lines: LineNumbers
     """The line of the file that each row came from."""
-    sample: list[list[str]]
+    sample: list[TextRow]
     """The first few rows, as text."""
     delimiter: str = ","
     ragged: dict[int, int] = field(default_factory=dict)
@@ -48,6 +51,21 @@ class RawTable:
         """One row as text."""
         return [self.cell(row, column) for column in range(len(self.names))]
 
+    def text(self, column: int) -> pa.ChunkedArray:
+        """One column as text."""
+        cells = self.cells.column(column)
+        return cells if cells.type == _TEXT else cells.cast(_TEXT)
+
+    def holds_floats(self, column: int) -> bool:
+        """Whether a column is stored as floats, and so needs no parsing."""
+        return bool(pa.types.is_floating(self.cells.field(column).type))
+
+    def is_empty(self, column: int) -> bool:
+        """Whether a column has no value at all."""
+        if not all(is_missing(row[column]) for row in self.sample):
+            return False
+        return all(map(is_missing, self.text(column).drop_null().unique().to_pylist()))
+
     def take(self, rows: RowIndex) -> Self:
         """The table of some rows."""
         if isinstance(rows, slice):
@@ -66,18 +84,3 @@ class RawTable:
         if name.isdecimal() and 1 <= int(name) <= len(self.names):
             return int(name) - 1
         raise context.error(f"no column {name!r} for {flag(option)}. {suggest(name, self.names)}")
-
-
-def texts(column: pa.ChunkedArray) -> Iterator[str]:
-    """A column's cells as text, converted only as far as they are asked for."""
-    start, size = 0, 16
-    while start < len(column):
-        for cell in column.slice(start, size).to_pylist():
-            yield "" if cell is None else str(cell)
-        start, size = start + size, min(4 * size, 1 << 16)
-
-
-def floats(array: pa.Array | pa.ChunkedArray) -> NDArray[np.float64]:
-    """An Arrow array of floats in NumPy, with NaN for null."""
-    values: NDArray[np.float64] = array.to_numpy(zero_copy_only=False)
-    return values

@@ -98,7 +98,7 @@ class LineFeed:
         )
         above, complete = 0, last or len(head) > _LONGEST_HEAD
         if any(map(STARTS_JSON.match, head[:10])):
-            self._read = JsonLines(context)
+            self._read = JsonLines(head, context)
         else:
             try:
                 self._read = CsvLines(head, self._stem, context, complete)

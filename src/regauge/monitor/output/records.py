@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from regauge.io.clock import Time
+from regauge.io.dates.parser import Time
 from regauge.monitor.alerts import Alert, feed_fault
 from regauge.monitor.times import iso
 from regauge.online.steps import Step

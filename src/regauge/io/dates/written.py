@@ -1,12 +1,8 @@
-"""The rules for one date cell."""
+"""Dates that are written out, such as 2024-01-02, 02.01.2024 and Jan 2, 2024 4:30 pm."""
 
 import re
 import unicodedata
 from datetime import UTC, date, datetime, timedelta, timezone
-from typing import TypeVar
-
-import numpy as np
-from numpy.typing import NDArray
 
 from regauge.io.words import DATE_FILLERS, MONTHS, fold
 
@@ -20,32 +16,50 @@ _TWO_DIGITS = re.compile(r"\d\d")
 _MONTH_ONLY = re.compile(r"(\d{4})(?:[-/]|-?[Mm])(\d\d?)|(\d\d?)[-/](\d{4})")
 _QUARTER = re.compile(r"(\d{4})[- ]?[Qq]([1-4])|[Qq]([1-4])[- /]?(\d{4})")
 
-ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(Z|[-+][\d:]+)?)?")
-"""A date in ISO 8601; the group is its zone."""
+ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[-+][\d:]+)?)?")
+"""The shape of a date in ISO 8601."""
 
-Triple = tuple[str, str, str]
-Years = TypeVar("Years", int, NDArray[np.int64])
+type Triple = tuple[str, str, str]
 
 
-def parse_date(text: str, order: str = "dmy", pattern: str | None = None) -> datetime | None:
+class OpenOrderError(Exception):
+    """A date like 01/02/2024 was met before the order of day and month was known."""
+
+
+def parse_date(text: str, order: str | None = "dmy", pattern: str | None = None) -> datetime | None:
     """A cell's date and time, with its UTC offset if it states one; None if it is no date.
 
-    `order` settles dates like 01/02/2024, and `pattern` replaces all rules by `strptime`.
+    `order` settles dates like 01/02/2024; if it is None, they raise OpenOrderError. A `pattern`
+    replaces all rules by `strptime`.
 
     >>> parse_date("2. März 2024 4:30 pm")
     datetime.datetime(2024, 3, 2, 16, 30)
     """
+    text = text.strip()
     try:
         if pattern:
-            return datetime.strptime(text.strip(), pattern)
+            return datetime.strptime(text, pattern)
+        if ISO.fullmatch(text):
+            try:
+                return datetime.fromisoformat(text)
+            except ValueError:
+                pass  # It may be nearly ISO, with an hour of one digit.
         day_text, time = _split_time(text)
         parts, fixed = _parts(day_text)
         if parts is None:
             return None
-        found = dict(zip("ymd" if fixed else order, parts, strict=True))
-        year = int(found["y"]) if len(found["y"]) == 4 else full_year(int(found["y"]))
-        day = datetime(year, int(found["m"]), int(found["d"]))
-        return day if time is None else _with_time(day, time)
+        if fixed or order == "ymd":
+            year, month, day = parts
+        elif order is None and int(parts[0]) != int(parts[1]):
+            raise OpenOrderError
+        elif order == "mdy":
+            month, day, year = parts
+        else:
+            day, month, year = parts
+        found = datetime(
+            int(year) if len(year) == 4 else _full_year(int(year)), int(month), int(day)
+        )
+        return found if time is None else _with_time(found, time)
     except ValueError, re.error:
         return None
 
@@ -73,22 +87,21 @@ def _split_time(text: str) -> tuple[str, re.Match[str] | None]:
 
 def _parts(text: str) -> tuple[Triple | None, bool]:
     """A date's three numbers, and whether they are known to be year, month and day."""
-    if len(text) == 8 and text.isdecimal():
-        return (text[:4], text[4:6], text[6:]), True
-    if match := _MONTH_ONLY.fullmatch(text):
-        return (match[1] or match[4], match[2] or match[3], "1"), True
-    if match := _QUARTER.fullmatch(text):
-        return (match[1] or match[4], str(3 * int(match[2] or match[3]) - 2), "1"), True
+    if len(text) <= 8 and (parts := _compact_parts(text)):
+        return parts, True
     tokens = _TOKEN.findall(text)
-    numbers = [token for token in tokens if token.isdecimal()]
-    words = [fold(token) for token in tokens if not token.isdecimal()]
-    words = [word for word in words if word not in DATE_FILLERS]
+    numbers, words = [], []
+    for token in tokens:
+        if token.isdecimal():
+            numbers.append(token)
+        elif (word := fold(token)) not in DATE_FILLERS:
+            words.append(word)
     sizes = [len(number) for number in numbers]
     if not words and len(numbers) == 3 and ":" not in text and "," not in text.rpartition(" ")[2]:
         triple = (numbers[0], numbers[1], numbers[2])
-        if sizes[0] == 4 and max(sizes[1:]) <= 2:
+        if sizes[0] == 4 and sizes[1] <= 2 and sizes[2] <= 2:
             return triple, True
-        if max(sizes[:2]) <= 2 and sizes[2] in (2, 4):
+        if sizes[0] <= 2 and sizes[1] <= 2 and sizes[2] in (2, 4):
             return triple, False
     elif len(words) == 1 and words[0] in MONTHS and numbers and set(sizes) <= {1, 2, 4}:
         month = str(MONTHS[words[0]])
@@ -101,7 +114,18 @@ def _parts(text: str) -> tuple[Triple | None, bool]:
     return None, False
 
 
-def full_year[Years: (int, NDArray[np.int64])](two_digits: Years) -> Years:
+def _compact_parts(text: str) -> Triple | None:
+    """Year, month and day of 20240102, or of the first day of a period like 2024-01 or 2024Q1."""
+    if len(text) == 8 and text.isdecimal():
+        return text[:4], text[4:6], text[6:]
+    if match := _MONTH_ONLY.fullmatch(text):
+        return match[1] or match[4], match[2] or match[3], "1"
+    if match := _QUARTER.fullmatch(text):
+        return match[1] or match[4], str(3 * int(match[2] or match[3]) - 2), "1"
+    return None
+
+
+def _full_year(two_digits: int) -> int:
     """The year that ends so. Market history lies in the past, so 62 is 1962."""
     latest = date.today().year + 1
     return latest - (latest - two_digits) % 100

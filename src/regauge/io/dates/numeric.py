@@ -1,0 +1,81 @@
+"""Dates that are given as numbers: YYYYMMDD, Unix time and spreadsheet day numbers."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regauge.arrays import Floats
+
+type Times = NDArray[np.datetime64]
+
+# Each form of date is known by the words in which messages describe it.
+_SPREADSHEET = "spreadsheet day numbers"
+_DIGIT_FORMS = {"YYYYMMDD": (1, 0), "YYYYMM": (100, 1), "years": (10_000, 101)}
+"""The factor and the addend that complete such a number to YYYYMMDD."""
+_UNIX_FORMS = {
+    "Unix time in ns": 1e9,
+    "Unix time in µs": 1e6,
+    "Unix time in ms": 1e3,
+    "Unix time in s": 1.0,
+}
+"""The ticks in a second."""
+_SPREADSHEET_DAY_OF_1970 = 25_569
+_NAT = np.datetime64("NaT", "us")
+
+
+def find_form(values: Floats, named: bool, given: str | None = None) -> str | None:
+    """The form in which these numbers are dates, if any. `given` is the user's --date-format.
+
+    Unless the header has `named` the column as dates, only numbers that could hardly be prices
+    are taken.
+    """
+    if given and given != "epoch":
+        return _SPREADSHEET if given == "excel" else None
+    steps = np.diff(values)
+    whole = bool((values == np.floor(values)).all())
+    ordered = bool((steps > 0).all() or (steps < 0).all())
+    if whole and not given and (form := _digit_form(values, named, ordered)):
+        return form
+    if given or named or (whole and ordered):
+        late = np.quantile(values, 0.9, method="lower")  # The largest may be a stray.
+        earliest = 3e8 if named else 9e8  # seconds, in 1979 and 1998; 5e9 is in 2128
+        for form, ticks in _UNIX_FORMS.items():
+            if earliest < late / ticks < 5e9 or (given and ticks == 1):
+                return form
+    # Trading days skip weekends and holidays, where row numbers do not.
+    trading_days = whole and ordered and len(values) > 20 and 1 < np.abs(steps).max() <= 5
+    in_range = values.min() > 9_000 and values.max() < 80_000  # 1924 to 2119
+    return _SPREADSHEET if in_range and (named or trading_days) else None
+
+
+def to_times(values: Floats, form: str) -> Times:
+    """Numbers as dates in this form, with NaT for impossible ones."""
+    if form in _UNIX_FORMS:
+        return _from_seconds(values / _UNIX_FORMS[form], decimals=6)
+    if form == _SPREADSHEET:  # A day number is exact only to about a microsecond.
+        return _from_seconds((values - _SPREADSHEET_DAY_OF_1970) * 86_400, decimals=3)
+    factor, addend = _DIGIT_FORMS[form]
+    digits = values * factor + addend
+    valid = (values == np.floor(values)) & (digits >= 1000_00_00) & (digits <= 9999_99_99)
+    year, rest = np.divmod(np.where(valid, digits, 0).astype(np.int64), 10_000)
+    month, day = np.divmod(rest, 100)
+    months = (12 * year + month - (12 * 1970 + 1)).view("M8[M]")
+    days = months + (day - 1).view("m8[D]")
+    valid &= (month >= 1) & (month <= 12) & (days.astype("M8[M]") == months)
+    return np.where(valid, days, _NAT)
+
+
+def _digit_form(values: Floats, named: bool, ordered: bool) -> str | None:
+    middle = values[len(values) // 2]
+    for form, (factor, _) in _DIGIT_FORMS.items():
+        if 1700_00_00 <= middle * factor <= 2200_00_00:
+            if form == "years":
+                return form if named and (np.abs(np.diff(values)) <= 1).all() else None
+            mostly_valid = np.isnat(to_times(values, form)).mean() < 0.2
+            return form if mostly_valid and (named or ordered or form == "YYYYMMDD") else None
+    return None
+
+
+def _from_seconds(seconds: Floats, decimals: int) -> Times:
+    valid = np.abs(seconds) < 2e10  # six centuries either side of 1970
+    ticks = np.rint(np.where(valid, seconds, 0) * 10**decimals).astype(np.int64)
+    return np.where(valid, (ticks * 10 ** (6 - decimals)).view("M8[us]"), _NAT)

@@ -1,0 +1,215 @@
+"""From stamps to times. A stamp is the cell that says when a row is from."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, time
+
+import numpy as np
+import pyarrow as pa
+
+from regauge.arrays import Floats
+from regauge.io.context import CellError, ReadContext, shown
+from regauge.io.dates.numeric import Times, find_form, to_times
+from regauge.io.dates.written import OpenOrderError, is_date, open_parts, parse_date
+from regauge.io.numbers import find_decimal, is_missing, is_number, parse_number
+from regauge.io.options import DATE_FORMAT_WORDS
+
+type Time = datetime | int
+"""A date and time without a zone, or the number of a row."""
+
+WRITTEN, ROW_NUMBERS = "written dates", "row numbers"
+_ORDERS = {"dmy": "day before month", "mdy": "month before day"}
+_MIDNIGHT = time()
+_MICROSECONDS = pa.timestamp("us")
+
+
+class DateParser:
+    """Turns the stamps of one file or feed into times, and remembers how they are spelled.
+
+    What one stamp leaves open is settled by all that are given together: a file's whole column,
+    or the first lines of a feed. A CellError names the stamp that nothing settles.
+    """
+
+    def __init__(self, context: ReadContext) -> None:
+        self.form: str | None = None
+        """WRITTEN, ROW_NUMBERS or a form from `dates.numeric`. None until a stamp shows it."""
+        self.order: str | None = context.options.get("date_order")
+        """That of day, month and year in dates like 01/02/2024."""
+        self.daily = True
+        """Whether every stamp with a UTC offset has been a local midnight."""
+        self._context = context
+        self._given = context.options.get("date_format")
+        self._pattern = None if self._given in DATE_FORMAT_WORDS else self._given
+
+    def parse(self, stamp: object) -> Time:
+        """The time of one row of a feed. Raises CellError if the stamp is none."""
+        found: Time | None
+        if self.form is None and not isinstance(stamp, datetime):
+            self.settle([stamp])
+        if isinstance(stamp, datetime):
+            [found] = self._without_zones([stamp])
+        elif self.form in (WRITTEN, None):
+            [found] = self._parse_written([_text(stamp)])
+        elif self.form == ROW_NUMBERS:
+            number = self._number(stamp)
+            found = int(number) if number.is_integer() and abs(number) < 1e18 else None
+        else:
+            found = to_times(np.array([self._number(stamp)]), self.form).item()
+        if found is None:
+            raise CellError(why_no_date(_text(stamp)))
+        return found
+
+    def settle(self, stamps: Sequence[object]) -> None:
+        """Learn the spelling from the first stamps of a feed."""
+        texts = list(map(_text, stamps))
+        if not self.are_numbers(texts):
+            self._parse_written(texts)
+        elif numbers := list(filter(math.isfinite, map(self._number, stamps))):
+            self.settle_numbers(np.array(numbers), named=True)
+
+    def are_numbers(self, stamps: Sequence[str]) -> bool:
+        """Whether a column that starts with these stamps holds numbers, not written dates."""
+        if self._given:
+            return self._pattern is None
+        filled = [stamp for stamp in stamps if stamp]
+        if not filled or is_date(filled[0]):
+            return False
+        return is_number(filled[0]) or 2 * sum(map(is_number, filled)) > len(filled)
+
+    def numbers_in(self, column: pa.ChunkedArray) -> Floats:
+        """A column of stamps as floats, with NaN where one is no number."""
+        if column.type == pa.float64() or self._context.options.get("decimal") != ",":
+            with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                return np.asarray(column.cast(pa.float64()).to_numpy())
+        return np.array(list(map(self._number, column.to_pylist())))
+
+    def settle_numbers(self, values: Floats, named: bool, unlabelled: bool = False) -> str:
+        """Decide on the form of stamps that are numbers.
+
+        Their header has `named` them as dates, or has left them `unlabelled` as pandas does with
+        an index, or else calls them something else.
+        """
+        form = find_form(values, named or unlabelled, self._given)
+        if form is None and named and not self._given and values.min() > 9_999:
+            raise CellError(
+                f"{shown(f'{values[0]:.15g}')} is no date in a known form. Give its pattern with "
+                "--date-format or, if these only number the rows, pass --date-format rows."
+            )
+        if form is None:
+            self._context.settled["date_format"] = "rows"
+        self.form = form or ROW_NUMBERS
+        return self.form
+
+    def parse_column(self, column: pa.ChunkedArray) -> Times:
+        """The times in a column of written dates, with NaT where a stamp is none."""
+        self.form = WRITTEN
+        if column.type == _MICROSECONDS:
+            return np.asarray(column.to_numpy())
+        stamps = column.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
+        distinct, places = stamps.dictionary, stamps.indices.to_numpy()
+        if (times := None if self._pattern else _cast(distinct)) is None:
+            try:
+                found = self._parse_written(distinct.to_pylist())
+            except CellError as error:
+                raise CellError(str(error), int(np.argmax(places == error.position))) from None
+            times = pa.array(found, _MICROSECONDS).to_numpy(zero_copy_only=False)
+        return np.asarray(times[places])
+
+    def _without_zones(self, times: list[datetime | None]) -> list[datetime | None]:
+        """Daily rows keep their calendar day, and other times with an offset move to UTC.
+
+        In UTC, a midnight anywhere east of London would fall on the day before.
+        """
+        if not (zoned := [each for each in times if each and each.tzinfo]):
+            return times
+        self.daily = self.daily and all(each.time() == _MIDNIGHT for each in zoned)
+        if not self.daily and any(each.utcoffset() for each in zoned):
+            self._context.assume("date_format", "times moved to UTC")
+        return [self._without_zone(each) if each and each.tzinfo else each for each in times]
+
+    def _without_zone(self, zoned: datetime) -> datetime | None:
+        try:
+            moved = zoned if self.daily else zoned.astimezone(UTC)
+        except OverflowError:  # before the year 1, or after 9999
+            return None
+        return datetime.combine(moved, moved.time(), None)
+
+    def _parse_written(self, stamps: list[str]) -> list[datetime | None]:
+        try:
+            found = [parse_date(stamp, self.order, self._pattern) for stamp in stamps]
+        except OpenOrderError:
+            self._settle_order(stamps)
+            return self._parse_written(stamps)
+        if any(found):
+            self.form = WRITTEN
+        return self._without_zones(found)
+
+    def _settle_order(self, stamps: list[str]) -> None:
+        """Take the order of day and month from the first date that allows only one."""
+        order, witness = None, None
+        for at, stamp in enumerate(stamps):
+            if parts := open_parts(stamp):
+                one, two = int(parts[0]), int(parts[1])
+                if max(one, two) > 12:
+                    order, witness = "dmy" if one > 12 else "mdy", at
+                    break
+                if one != two and witness is None:
+                    witness = at
+        stamp = stamps[witness or 0]
+        if order is None and re.match(r"\s*\d+\.", stamp):
+            order = "dmy"  # No country writes the month first with dots.
+        if order is None or _year_may_lead(stamps, stamp, order):
+            raise CellError(
+                f"the order of day, month and year in {shown(stamp)} is open, and no other date "
+                "settles it. Pass --date-order dmy, mdy or ymd.",
+                witness or 0,
+            )
+        self._context.assume("date_order", _ORDERS[order])
+        self.order = self._context.settled["date_order"] = "dmy" if order == "dmy" else "mdy"
+
+    def _number(self, stamp: object) -> float:
+        if type(stamp) is float:
+            return stamp
+        text = _text(stamp)
+        decimal = find_decimal([text]) or self._context.options.get("decimal") or "."
+        return math.nan if (value := parse_number(text, decimal)) is None else value
+
+
+def why_no_date(stamp: str) -> str:
+    """What to tell the user about a stamp that cannot be read."""
+    if is_missing(stamp):
+        return "the date is missing. Correct or remove the line."
+    return (
+        f"{shown(stamp)} cannot be read as a date or a number. Correct or remove the line, or see "
+        "--date-format, --date-order and --date-column."
+    )
+
+
+def _text(stamp: object) -> str:
+    return "" if stamp is None else str(stamp).strip()
+
+
+def _cast(stamps: pa.Array) -> Times | None:
+    """Arrow's cast, if every stamp is in ISO 8601 and has no offset."""
+    try:
+        stamps[:8].cast(_MICROSECONDS)  # A cast that fails is slow, and most fail at the start.
+        times: Times = stamps.cast(_MICROSECONDS).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    return None if (times < np.datetime64(datetime.min)).any() else times  # Arrow has a year 0.
+
+
+def _year_may_lead(stamps: list[str], stamp: str, order: str) -> bool:
+    """Whether dates like 24/01/15 lie closer together with the year first than in `order`."""
+    parts = open_parts(stamp)
+    if parts is None or len(parts[2]) != 2:
+        return False
+    start = list(filter(open_parts, stamps[:40]))
+
+    def misfit(trial: str) -> tuple[int, int]:
+        days = [day.toordinal() for each in start if (day := parse_date(each, trial))]
+        return len(start) - len(days), max(days, default=0) - min(days, default=0)
+
+    return misfit("ymd") < misfit(order)
