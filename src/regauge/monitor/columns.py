@@ -21,14 +21,32 @@ def check_assets(labels: Labels, engine: Engine) -> None:
         )
 
 
-def in_columns(row: Row, engine: Engine) -> tuple[Floats, Labels | None]:
-    """The row's values by column, and the columns' labels: the tracker's, then any new ones."""
-    labels = engine.labels
-    if row.labels is not None and row.labels != labels:
-        check_assets(row.labels, engine)
-        labels = tuple(dict.fromkeys((labels or ()) + row.labels))
-    width = len(labels) if labels else engine.width or len(row.values)
-    return aligned(Table(row.values[None], row.labels, None), labels, width)[0], labels
+class ColumnMatcher:
+    """Puts rows into the tracker's columns.
+
+    A match of labels takes time for every label ever seen, so it is kept until they change.
+    """
+
+    def __init__(self) -> None:
+        self._matched: tuple[Labels, Labels | None] | None = None
+
+    def in_columns(self, row: Row, engine: Engine) -> tuple[Floats, Labels | None]:
+        """The row's values by column, and the columns' labels: the tracker's, then any new ones."""
+        if row.labels is None:
+            width = engine.width or len(row.values)
+            return aligned(Table(row.values[None], None, None), None, width)[0], engine.labels
+        if (row.labels, engine.labels) != self._matched:
+            self._match(row.labels, engine)
+        return np.append(row.values, np.nan)[self._cells], self._labels
+
+    def _match(self, given: Labels, engine: Engine) -> None:
+        """Find which of a row's cells goes into each column. Where none does, a NaN after them."""
+        check_assets(given, engine)
+        self._labels = tuple(dict.fromkeys((engine.labels or ()) + given))
+        numbered = Table(np.arange(len(given), dtype=float)[None], given, None)
+        cells = aligned(numbered, self._labels, len(self._labels))[0]
+        self._cells = np.nan_to_num(cells, nan=len(given)).astype(int)
+        self._matched = given, engine.labels
 
 
 def by_label(returns: Floats, labels: Labels, n_known: int) -> dict[Hashable, float]:

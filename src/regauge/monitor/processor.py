@@ -13,7 +13,7 @@ from regauge.io.dates.parser import Time
 from regauge.io.returns import next_returns
 from regauge.io.stream.row import Row
 from regauge.monitor import ALERT_KINDS, alerts
-from regauge.monitor.columns import by_label, in_columns, widened
+from regauge.monitor.columns import ColumnMatcher, by_label, widened
 from regauge.monitor.output.records import Record, fault_record, learned_record, row_text
 from regauge.monitor.persistence.saver import Saver
 from regauge.monitor.regime import fast_variance
@@ -34,6 +34,7 @@ class RowProcessor:
         self._saver, self._alarm_level = saver, alarm_level
         state = saver.state
         self._tracker, self._seen, self._regime = state.tracker, state.seen, state.regime
+        self._columns = ColumnMatcher()
         self.row_counts = Counter(learned=0, skipped=0, revised=0, rejected=0)
         self.alert_counts = Counter(dict.fromkeys(ALERT_KINDS, 0))
         self.last_step: Step | None = None
@@ -61,7 +62,7 @@ class RowProcessor:
             why = f"A row has {'a' if dated else 'no'} date, unlike those before it. Correct it."
             return self._reject_row(row, why)
         try:
-            values, labels = in_columns(row, self._tracker.engine)
+            values, labels = self._columns.in_columns(row, self._tracker.engine)
         except InputError as error:
             return self._reject_row(row, str(error))
         if seen.resume_by is not None and ordinal > seen.resume_by:
