@@ -128,7 +128,7 @@ def as_csv_pipe(rows, delimiter, at_once=ROWS, **options):
         csv_lines(rows, delimiter),
         ReadContext("<stream>", UTF8 | options, known=NAMES[1:]),
     )
-    return by_line(CsvLines(lines[: 1 + at_once], "", context, complete=False), lines)
+    return by_line(CsvLines(lines[: 1 + at_once], context, complete=False), lines)
 
 
 def as_json_lines(rows, delimiter, at_once=ROWS, **options):
@@ -198,13 +198,17 @@ def test_a_json_number_is_a_number_whatever_the_decimal_mark():
     assert read[0][1] == [101.125, None, 1234.5]
 
 
-def test_one_stamp_in_another_unit_costs_one_row():
-    rows = [[str(1_704_153_600 + 60 * at), "10.5", "11.5", "12.5"] for at in range(12)]
-    rows[5][0] += "000"
-    for way in as_file, as_csv_pipe, as_json_lines:
-        read, [refused] = way(rows, ",")
-        assert (read[0][0], len(read)) == (datetime(2024, 1, 2), 11)
-        assert "line 7, column 'date'" in refused
+@pytest.mark.parametrize("way", [as_file, as_csv_pipe, as_json_lines])
+@pytest.mark.parametrize(
+    ("spelling", "stray"),
+    [("17041536{:02}", "1704153605000"), ("2024-01-02 00:00:{:02}", "01/02/2024 00:00:05")],
+)
+def test_one_stamp_in_another_spelling_costs_one_row(way, spelling, stray):
+    rows = [[spelling.format(second), "10.5", "11.5", "12.5"] for second in range(12)]
+    rows[5][0] = stray
+    read, [refused] = way(rows, ",")
+    assert (read[0][0], len(read)) == (datetime(2024, 1, 2), 11)
+    assert "line 7, column 'date'" in refused
 
 
 def mutations(texts, letters, count):

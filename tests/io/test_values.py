@@ -44,7 +44,6 @@ def test_ragged_prices_against_pandas(load, rows):
     prices.iloc[0, 3] = 50.0
     expected = np.log(prices / prices.ffill().shift()).iloc[1:]
     long = prices.melt(var_name="ticker", value_name="close", ignore_index=False)
-    # A footer takes the file off the quick path.
     for text in (prices.to_csv(), prices.to_csv() + "The end\n", long.to_csv()):
         np.testing.assert_array_equal(load(text).returns, expected)
 

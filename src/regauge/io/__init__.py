@@ -1,4 +1,15 @@
-"""Reading price and return files as their providers export them, and writing CSV."""
+"""Reading price and return files as their providers export them, and writing CSV.
+
+`reader` takes a file through these stages:
+
+    source    a path or stream becomes bytes
+    table/    the bytes become a `RawTable`: cells under the names of their columns
+    layout/   the table becomes `AssetSeries`: values by asset and date
+    returns   prices become log returns
+
+`stream/` reads a feed a line at a time. Files and feeds share one parser of `numbers` and one of
+`dates/`. A `ReadContext` goes along, with the user's options and a record of every guess.
+"""
 
 from regauge.io.context import Assumption
 from regauge.io.options import ReadOptions

@@ -1,4 +1,4 @@
-"""What the reader assumed and noticed on its way through one source."""
+"""What goes along with one source while it is read: the options, the guesses and the errors."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -43,8 +43,14 @@ class ReadContext:
     """The options for one source, and the record of its reading."""
 
     source: str = ""
+    """What messages call it."""
     options: ReadOptions = field(default_factory=ReadOptions)
     unit: str = "line"
+    """What messages count: lines of text, or rows of a sheet."""
+    stem: str = ""
+    """The file's name without extensions. It names an asset that the header leaves unnamed."""
+    alone: bool = True
+    """False if the source is one of several that will be joined."""
     assumptions: list[Assumption] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     settled: ReadOptions = field(default_factory=ReadOptions)
@@ -52,6 +58,7 @@ class ReadContext:
     known: Collection[str] | None = None
     """The assets of a running monitor. With them, damaged lines are set aside, not refused."""
     damaged: dict[int, Damage] = field(default_factory=dict)
+    """The lines that were set aside, by their number."""
     named_by_file: set[str] = field(default_factory=set)
     """The assets that have no name but the file's."""
 

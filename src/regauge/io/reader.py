@@ -5,10 +5,11 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from regauge.errors import InputError
 from regauge.io.choice import AssetChoice, Select
@@ -81,27 +82,24 @@ def read(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> R
 def read_values(
     source: Source | Sequence[Source], options: ReadOptions, known: Collection[str] | None = None
 ) -> tuple[AssetSeries, list[ReadContext]]:
-    """The values as they stand, with a context for each source and a last one for the whole.
+    """Prices or returns as the sources have them, a context for each source, and one for all.
 
-    Given the `known` assets of a monitor, damaged lines go to the contexts and reading goes on.
+    Given the `known` assets of a monitor, a damaged line is set aside in its context, not refused.
     """
     options = checked(options)
     one = isinstance(source, str | bytes | os.PathLike | pd.DataFrame) or hasattr(source, "read")
-    sources = list(source) if not one and isinstance(source, Iterable) else [source]
+    sources: list[Any] = list(source) if not one and isinstance(source, Iterable) else [source]
     if not sources:
         raise InputError("No file was given to read.")
-    contexts = [
-        ReadContext(source_name(cast(Source, each)), options, known=known) for each in sources
-    ]
-    name = contexts[0].source
-    whole = ReadContext(
-        name if len(contexts) == 1 else f"{name} and {len(contexts) - 1} more", options
-    )
+    names = [source_name(each) for each in sources]
+    alone = len(names) == 1
+    contexts = [ReadContext(name, options, alone=alone, known=known) for name in names]
+    whole = ReadContext(names[0] if alone else f"{names[0]} and {len(names) - 1} more", options)
     choice = AssetChoice(options.get("columns"), known or ())
     parts, filled = [], []
     for each, context in zip(sources, contexts, strict=True):
         with suppress(OnlyHeaderError):
-            parts.append(_read_one(cast(Source, each), len(sources) == 1, choice.select, context))
+            parts.append(_read_one(each, choice.select, context))
             filled.append(context)
     if not parts:
         return AssetSeries(np.empty((0, 0)), [], np.empty(0), None), [*contexts, whole]
@@ -109,26 +107,24 @@ def read_values(
     return _combine(parts, filled, choice, whole), [*contexts, whole]
 
 
-def _read_one(source: Source, alone: bool, select: Select, context: ReadContext) -> AssetSeries:
-    data, extension, stem = load(source, context)
+def _read_one(source: Source, select: Select, context: ReadContext) -> AssetSeries:
+    data, extension = load(source, context)
     if extension in WORKBOOKS:
         table = read_workbook(data, context)
     elif extension in PARQUET:
         table = read_parquet(data, context)
     elif context.known is not None:
-        return _read_leniently(as_utf8(data, context), stem, alone, select, context)
+        return _read_leniently(as_utf8(data, context), select, context)
     else:
         table = read_delimited(as_utf8(data, context), context)
     del data  # The cells are a copy, and large files need the room.
-    return read_series(table, stem, alone, select, context)
+    return read_series(table, select, context)
 
 
-def _read_leniently(
-    text: Any, stem: str, alone: bool, select: Select, context: ReadContext
-) -> AssetSeries:
+def _read_leniently(text: pa.Buffer, select: Select, context: ReadContext) -> AssetSeries:
     """Read text for a monitor, and give each line that is set aside its exact text."""
     try:
-        series = read_series(read_delimited(text, context), stem, alone, select, context)
+        series = read_series(read_delimited(text, context), select, context)
     except InputError:
         # An open quote swallows the lines below it, so it has to go before they are split.
         lines = text.to_pybytes().splitlines()
@@ -140,7 +136,7 @@ def _read_leniently(
             context.refuse(context.error(OPEN_QUOTE, at + 1), at + 1)
             lines[at] = b""
         table = read_delimited(arrow_copy(b"\n".join(lines)), context)
-        series = read_series(table, stem, alone, select, context)
+        series = read_series(table, select, context)
     if context.damaged:
         lines = text.to_pybytes().splitlines()
         for line, damage in context.damaged.items():
@@ -151,7 +147,7 @@ def _read_leniently(
 def _combine(
     parts: list[AssetSeries], contexts: list[ReadContext], choice: AssetChoice, whole: ReadContext
 ) -> AssetSeries:
-    """Drop empty assets, apply `first`, and join."""
+    """Join the sources on date, without their empty assets and those past --first."""
     kept, kinds = [], dict[Kind, str]()
     first = whole.options.get("first")
     for series, context in zip(parts, contexts, strict=True):
@@ -187,11 +183,8 @@ def _combine(
 def _frames(
     series: AssetSeries, kind: Kind, context: ReadContext
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    index_type = pd.DatetimeIndex if series.times.dtype.kind == "M" else pd.Index
-    index, columns = (
-        index_type(series.times, name=series.time_name),
-        pd.Index(series.labels),
-    )
+    """The returns as a DataFrame, and the prices if there are any."""
+    index, columns = pd.Index(series.times, name=series.time_name), pd.Index(series.labels)
     frame = pd.DataFrame(series.values.T, index, columns, copy=False)
     if kind == "returns":
         return frame, None

@@ -1,4 +1,4 @@
-"""Prices or returns? And log returns from prices."""
+"""From values to returns: telling prices from returns, and taking the log returns of prices."""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ _STRETCHES, _STRETCH = 6, 16
 
 
 def find_kind(series: AssetSeries, context: ReadContext) -> Kind:
-    """Decide from the values; the header speaks only where they do not."""
+    """Prices or returns. The header's hint counts only where the values leave it open."""
     if given := context.options.get("kind"):
         return given
     kind, doubt = guess_kind(series)
@@ -61,7 +61,7 @@ def _log_ratios(prices: Floats, previous: Floats) -> Floats:
 
 
 def guess_kind(series: AssetSeries) -> tuple[Kind | None, str]:
-    """The kind, or else the reason for doubt.
+    """The kind that the values show, or else None and the reason for doubt.
 
     Prices stay near their last value. Returns jump about and are often negative.
     """
@@ -69,6 +69,7 @@ def guess_kind(series: AssetSeries) -> tuple[Kind | None, str]:
     low = np.fmin.reduce(values, axis=None)
     if low >= 10:
         return "prices", ""
+    # An asset is steady if at least half of its positive values lie within 25% of the one before.
     assets = len(values)
     owner, place = np.nonzero(values > 0)
     positive = values[owner, place]
@@ -77,7 +78,7 @@ def guess_kind(series: AssetSeries) -> tuple[Kind | None, str]:
     near = (owner[1:] == owner[:-1]) & (np.abs(after - before) < 0.25 * np.minimum(after, before))
     steady = (positives > 1) & (2 * np.bincount(owner[1:], near, assets) >= positives - 1)
     if not low < 0:
-        return _judge_positive(values, steady[positives > 1], positive)
+        return _guess_without_negatives(values, steady[positives > 1], positive)
     negatives = np.count_nonzero(values < 0, axis=1)
     level = np.bincount(owner, positive, assets) / np.maximum(positives, 1)
     # A few small returns can lie close together by chance, but then they are not of price size.
@@ -85,6 +86,7 @@ def guess_kind(series: AssetSeries) -> tuple[Kind | None, str]:
     flips = np.count_nonzero(np.sign(values[:, 1:]) * np.sign(values[:, :-1]) < 0, axis=1)
     lasting = (positives > 12) & (5 * flips < positives + negatives)
     steady &= lasting | ((level > 5) & (positives > negatives) & (flips < 6))
+    # It is signed if a tenth of its values are negative, and jumpy if it is also not steady.
     signed = 10 * negatives >= np.maximum(positives + negatives, 1)
     jumpy = signed & ~steady
     if not jumpy.any():
@@ -103,9 +105,10 @@ def guess_kind(series: AssetSeries) -> tuple[Kind | None, str]:
     return "returns", ""
 
 
-def _judge_positive(
+def _guess_without_negatives(
     values: Floats, steady: NDArray[np.bool_], positive: Floats
 ) -> tuple[Kind | None, str]:
+    """`guess_kind` where no value is negative: prices, unless they are unsteady or near 0 or 1."""
     doubt = "the values could be prices or returns"
     if not len(positive):
         return None, doubt

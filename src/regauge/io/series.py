@@ -19,24 +19,26 @@ type Ints = NDArray[np.signedinteger[Any]]
 
 @dataclass(frozen=True)
 class AssetSeries:
-    """Prices or returns, with one row of `values` for each asset and times that rise."""
+    """Prices or returns, with a row of `values` for each asset and a column for each time."""
 
     values: Floats
     labels: list[str]
     times: NDArray[Any]
+    """Dates or row numbers, rising."""
     time_name: str | None
+    """The name of their column in the file."""
     hint: Kind | None = None
     """What the header or a percent sign suggests that the values are."""
 
     def take(self, assets: list[int]) -> Self:
-        """The series of some assets."""
+        """The series of the assets at these positions."""
         if assets == list(range(len(self.labels))):
             return self
         return replace(self, values=self.values[assets], labels=[self.labels[i] for i in assets])
 
 
 def check_shape(assets: int, dates: int, context: ReadContext) -> None:
-    """Refuse a series past the limits, before it is built."""
+    """Refuse a matrix past the limits, before it is built."""
     remedy = "Pick some assets with --columns or --first."
     if assets > MAX_ASSETS:
         raise context.error(f"has {assets:,} assets; the limit is {MAX_ASSETS:,}. {remedy}")
@@ -86,7 +88,7 @@ def spread(
 
 
 def join(parts: list[AssetSeries], sources: list[str], context: ReadContext) -> AssetSeries:
-    """Panels side by side on all their dates. An asset may come in pieces that agree."""
+    """The assets of several parts, on all their dates. An asset may come in pieces that agree."""
     if len(parts) == 1:
         return parts[0]
     undated = [series.times.dtype.kind != "M" for series in parts]

@@ -8,7 +8,7 @@ import sys
 import zipfile
 import zlib
 from codecs import BOM_UTF8
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -30,14 +30,6 @@ _TEXT = ("csv", "tsv", "txt", "dat")
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
-class Content(NamedTuple):
-    """Decompressed bytes, the extension that says what they are, and the file's bare name."""
-
-    data: pa.Buffer
-    extension: str
-    stem: str
-
-
 def source_name(source: Source) -> str:
     """What messages call a source."""
     if isinstance(source, str | os.PathLike):
@@ -48,9 +40,10 @@ def source_name(source: Source) -> str:
     return name if isinstance(name, str) and name else "<stream>"
 
 
-def load(source: Source, context: ReadContext) -> Content:
-    """Read a source whole. Its format comes from its extension, or from `file_format`."""
+def load(source: Source, context: ReadContext) -> tuple[pa.Buffer, str]:
+    """A source's bytes, decompressed, and the extension that gives their format."""
     stem, extensions = split_name(os.path.basename(context.source))
+    context.stem = "" if stem.startswith("<") else stem
     if isinstance(source, io.TextIOBase | gzip.GzipFile):
         # These are plain already, though they may bear the name of an archive.
         extensions = [extension for extension in extensions if extension not in _ARCHIVES]
@@ -69,7 +62,7 @@ def load(source: Source, context: ReadContext) -> Content:
     except (OSError, EOFError, ValueError, RuntimeError, *_ARCHIVE_ERRORS) as error:
         raise context.error(_reason(error)) from None
     formats = [extension for extension in extensions if extension not in _ARCHIVES]
-    return Content(data, formats[-1] if formats else "csv", "" if stem.startswith("<") else stem)
+    return data, formats[-1] if formats else "csv"
 
 
 def is_plain_text(source: Source, file_format: str | None) -> bool:
@@ -148,6 +141,7 @@ def _read(source: Source, context: ReadContext) -> pa.Buffer:
 
 
 def _drain(stream: Any, context: ReadContext) -> pa.Buffer:
+    """Read to the end in pieces, so that the limit on size holds before memory runs out."""
     whole = pa.BufferOutputStream()
     while chunk := stream.read(1 << 20):
         if isinstance(chunk, str):

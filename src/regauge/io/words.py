@@ -1,4 +1,7 @@
-"""The words that data vendors put in headers and dates, in the form that `fold` gives."""
+"""Labels: how they are cleaned and compared, and the words that data vendors use in them.
+
+The lists of words are in the form that `fold` gives.
+"""
 
 import re
 import unicodedata

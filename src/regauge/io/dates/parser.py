@@ -140,7 +140,14 @@ class DateParser:
         try:
             found = [parse_date(stamp, self.order, self._pattern) for stamp in stamps]
         except OpenOrderError:
-            self._settle_order(stamps)
+            try:
+                self._settle_order(stamps)
+            except CellError:
+                first = next(filter(is_date, stamps), None)
+                if first is None or open_parts(first):
+                    raise
+                # Among dates of another spelling, such a stamp is a flaw of its own row.
+                stamps = ["" if open_parts(stamp) else stamp for stamp in stamps]
             return self._parse_written(stamps)
         if any(found):
             self.form = WRITTEN

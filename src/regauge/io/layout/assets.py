@@ -1,4 +1,8 @@
-"""From a table to a series, by way of its layout: wide, long, or fields of one or more assets."""
+"""From a table to the values of each asset.
+
+A wide table has a row for each date. Its columns are assets, or the fields (open, close, volume
+and so on) of one or more assets. A long table, with a row for each date and asset, goes to `long`.
+"""
 
 from collections import Counter
 from dataclasses import replace
@@ -21,21 +25,21 @@ from regauge.io.table.header import are_fields
 from regauge.io.table.raw import RawTable
 from regauge.io.words import VOLUMES, fold
 
+_NO_VALUES = "has dates but no values. Check --delimiter and --date-column."
 
-def read_series(
-    table: RawTable, stem: str, alone: bool, select: Select, context: ReadContext
-) -> AssetSeries:
-    """The values in a table. `stem` names an asset that the table itself leaves unnamed."""
+
+def read_series(table: RawTable, select: Select, context: ReadContext) -> AssetSeries:
+    """The values of the selected assets in a table of any layout."""
     dated = date_columns(table)
     parts = []
     for columns in _blocks(table, dated, context):
         timeline = find_timeline(table, columns, [j for j in dated if j in columns], context)
         if not timeline.columns or not (len(timeline.times) or context.damaged):
-            raise context.error("has dates but no values. Check --delimiter and --date-column.")
+            raise context.error(_NO_VALUES)
         if (asset := find_asset_column(timeline, context)) is not None:
             parts.append(read_long(timeline, asset, select, context))
         else:
-            parts.append(_read_wide(timeline, stem, alone, select, context))
+            parts.append(_read_wide(timeline, select, context))
     return join(parts, [context.source] * len(parts), context)
 
 
@@ -44,19 +48,19 @@ def _blocks(table: RawTable, dated: list[int], context: ReadContext) -> list[lis
     edges = [*dated, len(table.names)]
     apart = len(dated) > 1 and all(right - left > 1 for left, right in pairwise(edges))
     if apart and "date_column" not in context.options and not any(table.sample[0][: dated[0]]):
-        twins = len({fold(table.names[j]).rstrip("0123456789") for j in dated}) == 1
-        alike = len({right - left for left, right in pairwise(edges[:-1])}) == 1
-        if twins or (alike and not are_fields(table.names) and edges[1] - edges[0] <= 3):
+        same_name = len({fold(table.names[j]).rstrip("0123456789") for j in dated}) == 1
+        evenly_spaced = len({right - left for left, right in pairwise(edges[:-1])}) == 1
+        if same_name or (
+            evenly_spaced and not are_fields(table.names) and edges[1] - edges[0] <= 3
+        ):
             context.assume("date_column", "each asset has its own column of dates")
             return [list(range(left, right)) for left, right in pairwise(edges)]
     return [list(range(len(table.names)))]
 
 
-def _read_wide(
-    timeline: Timeline, stem: str, alone: bool, select: Select, context: ReadContext
-) -> AssetSeries:
+def _read_wide(timeline: Timeline, select: Select, context: ReadContext) -> AssetSeries:
     table = timeline.table
-    columns, labels, field = wanted_assets(timeline, stem, alone, select, context)
+    columns, labels, field = wanted_assets(timeline, select, context)
     if "first" not in context.options:
         check_shape(len(columns), len(table), context)
     values, unreadable, percent = read_columns(table, columns, context)
@@ -99,23 +103,24 @@ def _are_notes(
 
 
 def wanted_assets(
-    timeline: Timeline, stem: str, alone: bool, select: Select, context: ReadContext
+    timeline: Timeline, select: Select, context: ReadContext
 ) -> tuple[list[int], list[str], str]:
-    """`_assets` of a wide table, with distinct labels, and only those that are selected."""
-    columns, labels, field = _assets(timeline.table, timeline.columns, stem, alone, context)
+    """The columns and labels of a wide table's selected assets, and the field that they hold."""
+    columns, labels, field = _assets(timeline.table, timeline.columns, context)
     labels = _distinct(labels, context)
     wanted = select(labels)
     return [columns[i] for i in wanted], [labels[i] for i in wanted], field
 
 
 def _assets(
-    table: RawTable, columns: list[int], stem: str, alone: bool, context: ReadContext
+    table: RawTable, columns: list[int], context: ReadContext
 ) -> tuple[list[int], list[str], str]:
     """The column and the label of each asset, and the name of the field if one was chosen."""
     columns = [j for j in columns if table.names[j] or not table.is_empty(j)]
     if not columns:
-        raise context.error("has dates but no values. Check --delimiter and --date-column.")
+        raise context.error(_NO_VALUES)
     names = [table.name(j) for j in columns]
+    stem, alone = context.stem, context.alone
     if table.owners:
         groups: dict[str, list[int]] = {}
         for j in columns:
@@ -151,6 +156,7 @@ def _assets(
 
 
 def _distinct(labels: list[str], context: ReadContext) -> list[str]:
+    """The labels, with a second 'A' renamed to 'A (2)'."""
     if len(set(labels)) == len(labels):
         return labels
     taken, seen, distinct = set(labels), Counter[str](), []

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from regauge.arrays import Integers
 from regauge.errors import InputError
 from regauge.io.context import ReadContext, shown
 from regauge.io.dates.parser import why_no_date
@@ -17,7 +18,11 @@ from regauge.io.words import clean_label
 def data_rows(
     table: RawTable, columns: list[int], key: int, readable: NDArray[np.bool_], context: ReadContext
 ) -> RowIndex:
-    """The rows of the first table, given those whose cell in the `key` column is `readable`."""
+    """The rows of data in the first table, without blank lines, footers and later tables.
+
+    `readable` marks the rows whose cell in the `key` column is a date or a row number. Any other
+    line that is not blank either ends the table, with a notice, or is refused as damaged.
+    """
     good = readable.copy()
     if table.ragged:
         needed = cells_needed(table, columns, key)
@@ -25,9 +30,9 @@ def data_rows(
             good[line - table.lines[0]] &= is_whole(table, size, needed)
     if good.all():
         return slice(len(table))
-    odd = np.flatnonzero(~good)
+    unread = np.flatnonzero(~good)
     blank = np.zeros(len(table), dtype=bool)
-    blank[odd] = _are_blank(table, columns, odd)
+    blank[unread] = _are_blank(table, columns, unread)
     rows = np.flatnonzero(good)
     for row in np.flatnonzero(~good & ~blank).tolist():
         cells = table.row(row)
@@ -83,12 +88,12 @@ def wrong_size(cells: list[str], size: int) -> str:
     )
 
 
-def _are_blank(table: RawTable, columns: list[int], rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _are_blank(table: RawTable, columns: list[int], rows: Integers) -> NDArray[np.bool_]:
     blank = np.ones(len(rows), dtype=bool)
     for column in columns:
-        cells = table.cells.column(column).take(rows)
+        cells = table.text(column).take(rows)
         if cells.null_count < len(rows):
-            filled = pc.match_substring_regex(cells.cast("string"), r"[^\s\x1a\xa0]")
+            filled = pc.match_substring_regex(cells, r"[^\s\x1a\xa0]")
             blank &= ~filled.fill_null(False).to_numpy()
     return blank
 
@@ -107,7 +112,7 @@ def _starts_a_table(table: RawTable, row: int, resumes: int, after_gap: bool) ->
     )
 
 
-def _repeats(table: RawTable, key: int, rows: NDArray[np.int64], row: int) -> bool:
+def _repeats(table: RawTable, key: int, rows: Integers, row: int) -> bool:
     """Whether the rows below `row` go over dates from above it, as a second table does."""
     dates = table.cells.column(key)
     above, below = (
@@ -124,6 +129,7 @@ def _is_damaged_data(cells: list[str], key: int, after_gap: bool) -> bool:
 
 
 def _damage(table: RawTable, row: int, key: int, context: ReadContext) -> InputError:
+    """The error for a line with the wrong number of cells, or else with a bad date."""
     line, cells = int(table.lines[row]), table.row(row)
     if line in table.ragged:
         return context.error(wrong_size(cells, table.ragged[line]), line)

@@ -46,14 +46,16 @@ def field_kind(name: str) -> Kind | None:
 def look_like_bars(values: Floats) -> bool:
     """Whether some of these series are one asset's open, high, low and close.
 
-    A high and a low enclose the other two closely on every row, while those leap about between
-    them. Distinct assets keep their places for days, so this gives away an unknown header.
+    This catches fields whose names are unknown. On every row the high and the low enclose the
+    other two closely, and these jump about between them from day to day. Distinct assets, in
+    contrast, keep their order for many days.
     """
     start = values[:, :60]
     if not 4 <= len(start) <= 12 or start.shape[1] < _LEAST_BARS:
         return False
     with np.errstate(all="ignore"):
         ratios = start[:, None] / start
+        # above[i, j]: series i is never below series j, and never far above it.
         above = (np.fmin.reduce(ratios, axis=2) >= 1) & (np.fmax.reduce(ratios, axis=2) < 1.5)
         for high, low in np.argwhere(above & (above.sum(1)[:, None] > 3) & (above.sum(0) > 3)):
             places = (start[above[high] & above[:, low]] - start[low]) / (start[high] - start[low])

@@ -52,7 +52,7 @@ def find_asset_column(timeline: Timeline, context: ReadContext) -> int | None:
 
 
 def read_long(timeline: Timeline, asset: int, select: Select, context: ReadContext) -> AssetSeries:
-    """Spread a long table into a series, with its assets in the order of their first rows."""
+    """The values of a long table, with its assets in the order of their first rows."""
     table, times = timeline.table, timeline.times
     context.assume("asset_column", f"a long table with its assets in {table.name(asset)!r}")
     columns = [j for j in timeline.columns if j != asset]
@@ -82,6 +82,7 @@ def read_long(timeline: Timeline, asset: int, select: Select, context: ReadConte
 
 
 def _values(table: RawTable, column: int, context: ReadContext) -> tuple[Floats, bool]:
+    """A value for each row, and whether any has a percent sign."""
     matrix, unreadable, percent = read_columns(table, [column], context)
     values, bad = matrix[0], np.flatnonzero(unreadable[0])
     if "permno" in map(fold, table.names):
@@ -142,4 +143,5 @@ def _merge_spellings(
 
 
 def _distinct_rows(table: RawTable, column: int, dates: Ints) -> int:
+    """How many pairs of date and name there are. The column of assets has the most."""
     return len(np.unique(_encode(table, column)[0].astype(np.int64) * len(dates) + dates))

@@ -1,4 +1,7 @@
-"""Which columns tell the time, and the time of each row."""
+"""Which columns tell the time, and the time of each row.
+
+The key column is the one that holds the dates, or else the numbers of the rows.
+"""
 
 import re
 from typing import Any, NamedTuple
@@ -87,7 +90,7 @@ def _written(
 def _key_column(
     table: RawTable, columns: list[int], dated: list[int], context: ReadContext
 ) -> tuple[int | None, bool]:
-    """The likeliest column of dates, and whether anything but its place says so."""
+    """The likeliest column of dates, and whether its name, its cells or the user say so."""
     if (given := context.options.get("date_column")) is not None:
         none = given.lower() == "none" and given not in table.names
         return (None, False) if none else (table.find("date_column", given, context), True)
@@ -149,9 +152,7 @@ def _numbered(
     times = to_times(values, form)
     if (impossible := np.isnat(times)).any():
         for row in np.flatnonzero(impossible).tolist():
-            line = table.lines[row]
-            error = context.error(why_no_date(table.cell(row, key)), line, table.name(key))
-            context.refuse(error, line, table.row(row))
+            table.refuse(row, key, why_no_date(table.cell(row, key)), context)
         table, times = table.take(np.flatnonzero(~impossible)), times[~impossible]
     times, rest = _with_time_of_day(table, times, rest, context)
     alone = len(rest) == others
@@ -184,6 +185,7 @@ def _tells_time(
 
 
 def _named(table: RawTable, columns: list[int], name: str) -> int | None:
+    """The column of whole numbers that has this name."""
     whole = (j for j in columns if table.sample[0][j].isdecimal())
     return next((j for j in whole if fold(table.names[j]) == name), None)
 
@@ -217,6 +219,7 @@ def _with_time_of_day(
 
 
 def _undated(table: RawTable, columns: list[int], context: ReadContext) -> Timeline:
+    """No column tells the time, so the rows are counted from 0."""
     if 2 * sum(map(is_date, table.names)) > len(table.names):
         raise context.error(
             "has its dates across the top. Transpose it, so that each row is a date."

@@ -61,6 +61,4 @@ def number_parser(table: RawTable, columns: list[int], context: ReadContext) -> 
 
 def refuse_cell(table: RawTable, row: int, column: int, context: ReadContext) -> None:
     """Refuse the line of a cell that should have been a number."""
-    line = table.lines[row]
-    error = context.error(why_unreadable(table.cell(row, column)), line, table.name(column))
-    context.refuse(error, line, table.row(row))
+    table.refuse(row, column, why_unreadable(table.cell(row, column)), context)

@@ -17,9 +17,9 @@ from regauge.io.layout.values import number_parser
 from regauge.io.options import listed
 from regauge.io.source import arrow_copy, as_utf8
 from regauge.io.stream.row import Row
-from regauge.io.table.body import fitted
 from regauge.io.table.delimited import NoRowsError, read_delimited, unpadded
 from regauge.io.table.header import is_header
+from regauge.io.table.raw import fitted
 
 _ENOUGH_LINES = 5
 _NO_HEADER = re.compile(rb"\d\.\d|^\d+[-/]\d")
@@ -28,16 +28,16 @@ _NO_HEADER = re.compile(rb"\d\.\d|^\d+[-/]\d")
 class CsvLines:
     """The reader of the lines under one header."""
 
-    def __init__(self, head: list[bytes], stem: str, context: ReadContext, complete: bool) -> None:
+    def __init__(self, head: list[bytes], context: ReadContext, complete: bool) -> None:
         """Find the layout in `head`, the lines so far. Raises NoRowsError if it takes more.
 
         Unless the head is `complete`, a doubtful first row waits for others to outvote it.
-        `stem` names an asset that the header leaves unnamed.
         """
         wait = NoRowsError(f"{context.source}: has too few rows to tell its layout.")
         patient = not complete and len(head) < _ENOUGH_LINES
         if patient and len(head) == 1 and not _NO_HEADER.search(head[0]):
             raise wait  # A header may consist of whole numbers.
+        # An open quote or a NUL would spoil the lines around it.
         sound = [b"" if line.count(b'"') % 2 or b"\0" in line else line for line in head]
         try:
             table = read_delimited(as_utf8(arrow_copy(b"\n".join(sound)), context), context)
@@ -48,7 +48,7 @@ class CsvLines:
         # The lines are judged one by one later, so what is amiss with these is not said twice.
         trial = replace(context, damaged={}, notices=[])
         choice = AssetChoice(context.options.get("columns"), context.known or ())
-        sample = read_series(table, stem, True, choice.select, trial)
+        sample = read_series(table, choice.select, trial)
         if patient and sound[0].rstrip(b" ,;").count(table.delimiter.encode()) >= len(table.names):
             raise wait  # The only row so far is shorter than its header.
         choice.check(trial)
@@ -58,7 +58,7 @@ class CsvLines:
         every = list(range(len(table.names)))
         timeline = find_timeline(table, every, date_columns(table), trial)
         _check_line_by_line(timeline, trial)
-        columns, labels, _ = wanted_assets(timeline, stem, True, choice.select, trial)
+        columns, labels, _ = wanted_assets(timeline, choice.select, trial)
         if left := [label for label in labels if label not in sample.labels]:
             if patient:
                 raise wait

@@ -10,7 +10,7 @@ import pyarrow.csv as arrow_csv
 
 from regauge.io.context import ReadContext
 from regauge.io.source import arrow_copy
-from regauge.io.table.raw import TextRow
+from regauge.io.table.raw import TextRow, fitted
 
 # The commonest of the marks that `is_missing` knows. Arrow blanks them for free, which spares
 # their columns the slower way to numbers. "NA" and "NULL" are not here: they could be tickers.
@@ -37,15 +37,6 @@ def split_body(
     if quoted and _count(text[:-1], "\n") >= cells.num_rows:
         _check_quotes(cells, first_line, delimiter, context)
     return cells, {first_line + at: size for at, (_, size) in rows.items() if size != width}
-
-
-def fitted(row: TextRow, width: int) -> tuple[TextRow, int]:
-    """A row padded or cut to `width`, and its true size. Blank cells past the end do not count."""
-    size = len(row)
-    if size == width:
-        return row, size
-    spare_but_blank = size > width and not any(map(str.strip, row[width:]))
-    return (row + [""] * width)[:width], width if spare_but_blank else size
 
 
 def _read(

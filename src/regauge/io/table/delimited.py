@@ -12,10 +12,10 @@ from regauge.io.context import ReadContext, shown
 from regauge.io.numbers import is_number
 from regauge.io.options import listed
 from regauge.io.source import arrow_copy
-from regauge.io.table.body import OPEN_QUOTE, fitted, split_body
+from regauge.io.table.body import OPEN_QUOTE, split_body
 from regauge.io.table.first_lines import find_data, find_delimiter, is_holiday
 from regauge.io.table.header import find_header, is_header_of
-from regauge.io.table.raw import RawTable, TextRow
+from regauge.io.table.raw import RawTable, TextRow, fitted
 from regauge.limits import MAX_COLUMNS
 
 _SAMPLE_ROWS = 8
@@ -58,7 +58,7 @@ def read_delimited(data: pa.Buffer, context: ReadContext) -> RawTable:
     if found is None and starts and starts[-1] + 1 < len(lines):
         raise context.error(OPEN_QUOTE, starts[-1] + 1)
     if found is None and len(lines) < reach:
-        found = _quiet_day(rows, skip, context)
+        found = _find_holiday(rows, skip, context)
     if found is None:
         raise NoRowsError(
             f"{context.source}: has no rows of numbers; it starts with {shown(lines[0].strip())}. "
@@ -88,8 +88,8 @@ def read_delimited(data: pa.Buffer, context: ReadContext) -> RawTable:
     return RawTable(cells, header.names, header.owners, numbers, sample, delimiter, ragged)
 
 
-def _quiet_day(rows: list[TextRow], skip: int, context: ReadContext) -> int | None:
-    """Where a holiday's row is, counted from `skip`, if it is all that a monitor is given."""
+def _find_holiday(rows: list[TextRow], skip: int, context: ReadContext) -> int | None:
+    """The index from `skip` of a date without values, if that is a monitor's whole input."""
     filled = [at for at, row in enumerate(rows) if any(row)]
     if not (context.known and filled):
         return None

@@ -62,6 +62,7 @@ def _date_position(row: TextRow) -> int | None:
 
 
 def _starts_dated_rows(row: TextRow, below: list[TextRow]) -> bool:
+    """Whether a row has a date, in a column where the rows below have dates too."""
     j = _date_position(row)
     if j is None:
         return False
@@ -73,11 +74,13 @@ def _starts_dated_rows(row: TextRow, below: list[TextRow]) -> bool:
 
 
 def _starts_undated_rows(row: TextRow, below: list[TextRow]) -> bool:
+    """`_starts_plain_rows`, unless the row is a label and one value, like "Rows,250"."""
     detail = row[0] and not is_number(row[0]) and not is_missing(row[0]) and not any(row[2:])
     return not detail and _starts_plain_rows(row, below)
 
 
 def _starts_plain_rows(row: TextRow, below: list[TextRow]) -> bool:
+    """Whether a row has numbers, in the same columns as the rows below."""
     numbers = [is_number(cell) for cell in row]
     if not any(numbers) or (below and _numbers_its_columns(row, below[0])):
         return False

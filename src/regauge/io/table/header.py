@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from regauge.io.dates.written import is_date
 from regauge.io.numbers import is_missing, is_number
-from regauge.io.table.raw import TextRow
+from regauge.io.table.raw import TextRow, fitted
 from regauge.io.words import ASSET_NAMES, BEST_FIELDS, DATE_NAMES, FIELDS, clean_label, fold
 
 _TUPLE = re.compile(r"\('(.*)', '(.*)'\)")
@@ -15,7 +15,7 @@ _BEST = frozenset(BEST_FIELDS)
 
 
 class Header(NamedTuple):
-    """Labels as in `RawTable`, and the indices of the rows that they came from."""
+    """`names` and `owners` as in `RawTable`, and the indices of the rows that they came from."""
 
     names: list[str]
     owners: list[str] | None
@@ -99,6 +99,7 @@ def split_labels(labels: list[str]) -> tuple[list[str], list[str] | None]:
 
 
 def _split_label(label: str) -> tuple[str, str]:
+    """A field and its asset, or else the whole label and no asset."""
     splits = [(label[: at.start()], label[at.end() :]) for at in _JOINT.finditer(label)]
     # Longest field first, or "AAPL Adj Close" would be the close of "AAPL Adj".
     for name, owner in [(tail, head) for head, tail in splits] + splits[::-1]:
@@ -108,6 +109,7 @@ def _split_label(label: str) -> tuple[str, str]:
 
 
 def _aligned(row: TextRow, sample: list[TextRow]) -> TextRow:
+    """A row above the data as one label for each column."""
     labels = [clean_label(cell) for cell in row]
     width = len(sample[0])
     # R's write.table gives the column of row names no cell in the header.
@@ -118,7 +120,7 @@ def _aligned(row: TextRow, sample: list[TextRow]) -> TextRow:
             return ["", *labels]
     elif short and sample[0][0].isdecimal() and is_date(sample[0][1]):
         return ["", *labels]
-    return (labels + [""] * width)[:width]
+    return fitted(labels, width)[0]
 
 
 def _choose(rows: dict[int, TextRow], key: int, used: list[int]) -> int | None:

@@ -20,9 +20,10 @@ _TEXT = pa.string()
 
 @dataclass(frozen=True)
 class RawTable:
-    """The lines from the first row of data to the end of the file."""
+    """The lines from the first row of data to the end of the file, footers included."""
 
     cells: pa.Table
+    """Text, with null for blank. From Parquet, a column may also be floats or times."""
     names: list[str]
     """A label for each column; empty where the file gives none."""
     owners: list[str] | None
@@ -69,11 +70,15 @@ class RawTable:
     def take(self, rows: RowIndex) -> Self:
         """The table of some rows."""
         if isinstance(rows, slice):
-            whole = rows.stop == len(self)
-            return self if whole else replace(self, cells=self.cells[rows], lines=self.lines[rows])
+            return replace(self, cells=self.cells[rows], lines=self.lines[rows])
         lines = self.lines
         lines = lines.start + rows if isinstance(lines, range) else lines[rows]
         return replace(self, cells=self.cells.take(rows), lines=lines)
+
+    def refuse(self, row: int, column: int, what: str, context: ReadContext) -> None:
+        """Refuse the line of a cell. `what` says what is wrong with it."""
+        line = self.lines[row]
+        context.refuse(context.error(what, line, self.name(column)), line, self.row(row))
 
     def find(self, option: str, name: str, context: ReadContext) -> int:
         """The column that the user named, by its label or its number from 1."""
@@ -84,3 +89,12 @@ class RawTable:
         if name.isdecimal() and 1 <= int(name) <= len(self.names):
             return int(name) - 1
         raise context.error(f"no column {name!r} for {flag(option)}. {suggest(name, self.names)}")
+
+
+def fitted(row: TextRow, width: int) -> tuple[TextRow, int]:
+    """A row padded or cut to `width`, and its true size. Blank cells past the end do not count."""
+    size = len(row)
+    if size == width:
+        return row, size
+    spare_but_blank = size > width and not any(map(str.strip, row[width:]))
+    return (row + [""] * width)[:width], width if spare_but_blank else size

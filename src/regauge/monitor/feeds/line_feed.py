@@ -94,14 +94,14 @@ class LineFeed:
         """Hold lines until they show the layout. Then return those below the header."""
         head = self._waiting = self._waiting + lines
         self._context = context = ReadContext(
-            self._context.source, self._options, known=known_assets(self._monitor)
+            self._context.source, self._options, stem=self._stem, known=known_assets(self._monitor)
         )
         above, complete = 0, last or len(head) > _LONGEST_HEAD
         if any(map(STARTS_JSON.match, head[:10])):
             self._read = JsonLines(head, context)
         else:
             try:
-                self._read = CsvLines(head, self._stem, context, complete)
+                self._read = CsvLines(head, context, complete)
             except NoRowsError as error:
                 for line, damage in sorted(context.damaged.items()):
                     damaged.append(self._placed(_damage(damage.message, head[line - 1])))
