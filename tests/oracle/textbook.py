@@ -1,4 +1,4 @@
-"""The method's equations, written out slowly and densely. Nothing here comes from regauge.
+"""Textbook online EM: no shrinkage, no guard, and a fixed set of assets.
 
 X = mu + gamma Y + sqrt(Y) Z, with Z ~ N(0, sigma) and Y ~ GIG(p, a, b).
 """
@@ -47,7 +47,11 @@ def log_norm(p, a, b):
 
 
 def moment(law, k):
-    return math.exp(log_norm(law.p + k, law.a, law.b) - log_norm(*law))
+    p, a, b = law
+    if a > 0 and b > 0:
+        root = math.sqrt(a * b)
+        return (b / a) ** (k / 2) * special.kve(p + k, root) / special.kve(p, root)
+    return math.exp(log_norm(p + k, a, b) - log_norm(p, a, b))
 
 
 def mean_log(law):
@@ -118,7 +122,7 @@ def exact_moments(p, a, b):
 # The E-step
 
 
-def _observed(model, x):
+def observed(model, x):
     """The observed cells' count, log|sigma|, and the forms r'Pr, gamma'Pr and gamma'P gamma."""
     seen = ~np.isnan(x)
     sigma, r, gamma = model.sigma[np.ix_(seen, seen)], (x - model.mu)[seen], model.gamma[seen]
@@ -128,18 +132,21 @@ def _observed(model, x):
 
 
 def posterior(model, x):
-    n, _, q, _, q_tilde = _observed(model, x)
+    n, _, q, _, q_tilde = observed(model, x)
     return Law(model.law.p - n / 2, model.law.a + q_tilde, model.law.b + q)
 
 
 def log_density(model, x):
-    n, log_det, _, cross, _ = _observed(model, x)
+    n, log_det, _, cross, _ = observed(model, x)
     mixing = log_norm(*posterior(model, x)) - log_norm(*model.law)
     return cross + mixing - (n * math.log(2 * math.pi) + log_det) / 2
 
 
-def e_step(model, x):
-    """E[t(X, Y) | the observed cells]. Given Y, X has mean x0 + b Y and covariance C Y."""
+def e_step(model, x, law=None):
+    """E[t(X, Y) | the observed cells]. Given Y, X has mean x0 + b Y and covariance C Y.
+
+    Y has its posterior law, unless another `law` is given.
+    """
     mu, gamma, sigma, _ = model
     gap, seen = np.isnan(x), ~np.isnan(x)
     slope = sigma[np.ix_(gap, seen)] @ np.linalg.inv(sigma[np.ix_(seen, seen)])
@@ -147,7 +154,7 @@ def e_step(model, x):
     x0[gap] = mu[gap] + slope @ (x - mu)[seen]
     b[gap] = gamma[gap] - slope @ gamma[seen]
     c[np.ix_(gap, gap)] = sigma[np.ix_(gap, gap)] - slope @ sigma[np.ix_(seen, gap)]
-    law = posterior(model, x)
+    law = law or posterior(model, x)
     inverse, y = moment(law, -1), moment(law, 1)
     square = inverse * np.outer(x0, x0) + np.outer(x0, b) + np.outer(b, x0) + y * np.outer(b, b) + c
     return Eta(mean_log(law), inverse, y, x0 + b * y, inverse * x0 + b, square)
@@ -268,7 +275,7 @@ def track(
     start, path, drift = model, [], 0.0
     directions = [np.linalg.solve(model.sigma, model.gamma)]
     for x in rows:
-        _, _, q, cross, q_tilde = _observed(model, x)
+        _, _, q, cross, q_tilde = observed(model, x)
         expected, unit = e_step(model, x), moment(model.law, 1)
         scores = {
             "log_density": log_density(model, x),

@@ -1,0 +1,262 @@
+"""The default tracker against the literal one in tests/oracle, row by row."""
+
+import math
+
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+from pinned import markets
+from pinned.cases import FAMILIES, GAUGES, POLICIES, given_model
+
+import regauge as rg
+
+TOLERANCE = 1e-8
+
+
+@pytest.fixture
+def check(dense, assert_same, assert_columns):
+    """Run both trackers, from a model or else after a warm-up. Give the rules that acted."""
+
+    def run(returns, family="nig", *, model=None, n_fitted=None, lend_law=True, **settings):
+        rows = np.asarray(returns)
+        n_rows, adaptive = settings.pop("n_rows", None), settings.pop("adaptive", False)
+        literal = (oracle.AdaptiveTracker if adaptive else oracle.Tracker)(family, **settings)
+        settings |= {"family": family, "adaptive": adaptive}
+        if n_fitted is None:
+            model = model or given_model(rows.shape[1], family)
+            tracker = rg.Tracker.from_model(model, n_rows=n_rows, **settings)
+            literal.from_model(dense(model), n_rows or math.inf)
+        else:
+            tracker, taken = rg.Tracker(**settings), 0
+            while not tracker.is_warm:
+                tracker.update(rows[taken])
+                taken += 1
+            eta, start = dense(tracker.eta), dense(tracker.model)
+            if family == "gh":
+                literal.fit_law = lender([law_in_working_gauge(tracker)])
+            literal.after_warm_up(rows[:taken], tracker.assets, eta, ridge_of(start, eta), n_fitted)
+            assert_same(start, literal.model, TOLERANCE)
+            rows = rows[taken:]
+
+        if family == "gh" and lend_law:
+            path, marks, laws = trace_with_laws(tracker, rows)
+            literal.fit_law = lender(laws)
+        else:
+            path, marks, _ = tracker.trace(rows)
+        expected = pd.DataFrame(map(literal.update, rows))
+
+        assert path.status.tolist() == expected.pop("status").tolist()
+        assert np.take(rg.STATUSES, marks).tolist() == expected.pop("marks").tolist()
+        assert_columns(path, expected, TOLERANCE)
+        assert_same(tracker.model, literal.next_model, TOLERANCE)
+        if not adaptive:
+            assert_same(tracker.eta, literal.eta, TOLERANCE)
+        return set(+literal.reached) | set(path.status)
+
+    return run
+
+
+def ridge_of(model, eta):
+    """The ridge of a batch fit: off its diagonal, Sigma is a multiple of S - g gamma'."""
+    centred = oracle.shrinkage.centre(eta, np.zeros_like(eta.x))
+    _, gamma, sigma, _ = oracle.move_model(model, eta.inverse_y)
+    unshrunk = centred.scatter - np.outer(centred.g, gamma)
+    inflation = sigma[0, 1] / unshrunk[0, 1]
+    return np.diag(sigma / inflation - unshrunk) * eta.inverse_y
+
+
+# The tracker's Newton steps for GH stop within 1e-7 of the maximum. So the oracle is lent the law
+# that they found, and checks that it is as likely as its own.
+
+
+def law_in_working_gauge(tracker, lead=1.0):
+    law = tracker.model.mixing.scaled(tracker.eta.inverse_y / lead)
+    return oracle.Law(law.p, law.a, law.b)
+
+
+def trace_with_laws(tracker, rows):
+    traces, laws, drift = [], [], 0.0
+    for row in rows:
+        traces.append(tracker.trace(row[None]))
+        step = traces[-1].path.iloc[0]
+        if not math.isnan(step.turnover):  # the row had an M-step
+            lead = math.exp(step.gauge_drift - drift) if tracker.settings.policy == "naive" else 1
+            laws.append(law_in_working_gauge(tracker, lead))
+            drift = step.gauge_drift
+    paths, marks, _ = zip(*traces, strict=True)
+    return pd.concat(paths), pd.concat(marks), laws
+
+
+def lender(laws):
+    remaining = enumerate(laws)
+
+    def fit_law(eta):
+        at, law = next(remaining)
+        if at % 20 == 0:  # the oracle's own fit is slow
+            best = oracle.law_likelihood(oracle.fit_law(eta, "gh"), eta)
+            assert oracle.law_likelihood(law, eta) == pytest.approx(best, rel=0, abs=1e-12)
+        return law
+
+    return fit_law
+
+
+@pytest.mark.xfail(
+    strict=True, raises=AssertionError, reason="GH's Newton steps stop within 1e-7 of the maximum"
+)
+def test_gh_with_the_law_that_the_oracle_fits(check):
+    check(markets.ragged()[:100], "gh", lend_law=False)
+
+
+RAGGED_RULES = {
+    *("closed", "empty", "missing", "stale", "entering", "listed", "retired", "suspect"),
+    *("cap", "changed for good", "outsized", "outsized and believed"),
+    *("unscored", "false start", "settled", "below the knots", "above the knots"),
+}
+
+
+def sparse(n, d):
+    """Scattered gaps, and in one row of four only one or two quotes."""
+    rows = markets.with_gaps(markets.complete(n, d), 0.15).to_numpy(copy=True)
+    for t in range(3, n, 4):
+        rows[t, np.roll(np.arange(d), t // 4)[1 + t // 4 % 2 :]] = np.nan
+    return rows
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("family", FAMILIES)
+class TestEachFamilyAndPolicy:
+    def test_complete_rows(self, check, family, policy):
+        reached = check(markets.complete(80, 3), family, policy=policy)
+        assert {"first ridge", "renewal on schedule", "ok"} <= reached
+
+    def test_ragged_rows_after_the_warm_up(self, check, family, policy):
+        reached = check(markets.ragged(), family, policy=policy, n_fitted=62)  # one is outsized
+        assert RAGGED_RULES | {"duplicate"} <= reached
+
+    def test_one_asset(self, check, family, policy):
+        reached = check(markets.rough_asset()[100:180], family, policy=policy)
+        assert {"outsized", "stale", "empty", "renewal on schedule"} <= reached
+
+    def test_forty_assets_with_most_cells_missing(self, check, family, policy):
+        assert "renewal on schedule" in check(sparse(64, 40), family, policy=policy)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("d", [3, 10, 40])
+def test_complete_rows_after_the_warm_up(check, family, d):
+    assert "renewal on schedule" in check(markets.complete(110, d), family, n_fitted=63)
+
+
+def test_ragged_rows_from_a_model(check):
+    assert RAGGED_RULES | {"ok"} <= check(markets.ragged(twin=False))
+
+
+def test_a_wide_model_makes_its_listings_wait(check):
+    assert check(markets.ragged(40), n_fitted=62) >= RAGGED_RULES
+
+
+def test_more_assets_than_rows(check):
+    check(markets.complete(100, 70), n_fitted=63)
+
+
+@pytest.mark.parametrize("policy", ["eta_consistent", "naive"])
+@pytest.mark.parametrize("gauge", GAUGES[1:])
+def test_each_gauge(check, gauge, policy):
+    check(sparse(30, 3), gauge=gauge, policy=policy)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"shrinkage": 0.3},
+        {"shrinkage": 0, "half_life": 20},
+        {"half_life": 3, "cosine_lag": 1},
+        {"half_life": 40, "n_rows": 25},
+        {"half_life": 10, "n_rows": 1000},
+    ],
+    ids=str,
+)
+def test_other_settings(check, settings):
+    assert "renewal on schedule" in check(sparse(80, 5), **settings)
+
+
+def test_under_endless_memory_a_newcomer_settles_after_a_year(check):
+    rows = markets.complete(420, 3).to_numpy(copy=True)
+    rows[:70, 2] = np.nan
+    assert "settled" in check(rows, half_life=math.inf, n_fitted=63)
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_calm_rows_meet_the_floor_on_the_posterior(check, policy):
+    rows = sparse(70, 4)
+    rows[20:40] = np.asarray(given_model(4, "vg").mu) + rows[20:40] / 100
+    assert {"posterior floor", "renewal after calm rows"} <= check(rows, "vg", policy=policy)
+
+
+def test_a_huge_row_renews_the_ridge(check):
+    rows = markets.complete(12, 3).to_numpy(copy=True)
+    rows[4:8] *= 5000
+    assert "renewal after a huge row" in check(rows, half_life=2)
+
+
+def test_light_tails_meet_the_floor_on_the_spread(check):
+    given = given_model(3, "nig")
+    model = rg.Mixture(given.mu, given.gamma, given.sigma, rg.GIG.with_cv2(1.00001e-4))
+    rows = markets.complete(30, 3).to_numpy()
+    assert "spread floor" in check(np.sign(rows) * [0.012, 0.02, 0.028] + rows / 100, model=model)
+
+
+def test_tails_without_a_mean_take_the_geometric_gauge(check):
+    rows = markets.complete(120, 3).to_numpy() * np.resize([1, 0.3, 6, 0.1, 1, 12], (120, 1))
+    with pytest.warns(rg.GaugeWarning):
+        assert "fallback gauge" in check(rows, "ninvg", half_life=20)
+
+
+def test_a_newcomer_that_hardly_moves_starts_its_probation_again(check):
+    rows = markets.complete(110, 3).to_numpy(copy=True)
+    rows[:70, 2] = np.nan
+    rows[70:74, 2] = rows[75:79, 2] = 0.0
+    assert "listed" not in check(rows[:89], n_fitted=63)
+    assert "listed" in check(rows, n_fitted=63)
+
+
+def test_the_last_asset_stays_until_another_has_joined(check):
+    rows = markets.complete(130, 3).to_numpy(copy=True)
+    rows[:90, 2] = rows[70:, :2] = np.nan
+    rows[70:90, 2] = np.where(np.arange(20) % 5 == 0, np.arange(1, 21) / 1000, 0.0)
+    assert {"unscored", "retired", "listed"} <= check(rows, n_fitted=63)
+
+
+@pytest.mark.parametrize(
+    "n_unused",
+    [
+        1,
+        pytest.param(
+            0,
+            marks=pytest.mark.xfail(
+                strict=True,
+                raises=AssertionError,
+                reason="the tracker counts that row only if a column is young or outside the model",
+            ),
+        ),
+    ],
+)
+def test_the_last_strike_is_the_first_row_of_the_new_probation(check, n_unused):
+    rows = markets.complete(160, 5).to_numpy(copy=True)
+    rows[[130, 132, 135, 137], 2] = 2, -2, 2, -2
+    rows = np.pad(rows, ((0, 0), (0, n_unused)), constant_values=np.nan)
+    assert "changed for good" in check(rows, n_fitted=63)
+
+
+class TestAdaptive:
+    @pytest.mark.parametrize("policy", POLICIES)
+    @pytest.mark.parametrize("family", FAMILIES)
+    def test_rows_with_gaps(self, check, family, policy):
+        check(sparse(60, 4), family, policy=policy, adaptive=True)
+
+    def test_ragged_rows(self, check):
+        assert check(markets.ragged(), "ninvg", adaptive=True, n_fitted=62) >= RAGGED_RULES
+
+    def test_one_asset(self, check):
+        check(markets.rough_asset(), adaptive=True)

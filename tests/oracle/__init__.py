@@ -1,0 +1,67 @@
+"""The method, written out slowly and densely. Nothing here comes from regauge.
+
+It is the specification that the fast code is tested against. Read it in this order:
+
+    textbook    the mixing law, the E-step, the M-step, gauges, and plain online EM
+    tracker     what the default tracker does with a row, which draws on the rest
+    shrinkage   the ridge, the inflation, the prior on gamma and the floor on the posterior
+    guard       wild cells and outsized rows
+    universe    stale quotes, listings and retirements
+    noise       the floor under kappa
+    alarm       the p-value
+    adaptive    fast variances
+"""
+
+from oracle.adaptive import AdaptiveTracker
+from oracle.textbook import (
+    Eta,
+    Law,
+    Model,
+    cdf,
+    cv2,
+    e_step,
+    exact_moments,
+    fit_law,
+    law_likelihood,
+    log_density,
+    log_norm,
+    m_step,
+    mean_e_step,
+    mean_log,
+    median,
+    moment,
+    move_eta,
+    move_model,
+    own_eta,
+    posterior,
+    size,
+    track,
+)
+from oracle.tracker import Tracker
+
+__all__ = [
+    "AdaptiveTracker",
+    "Eta",
+    "Law",
+    "Model",
+    "Tracker",
+    "cdf",
+    "cv2",
+    "e_step",
+    "exact_moments",
+    "fit_law",
+    "law_likelihood",
+    "log_density",
+    "log_norm",
+    "m_step",
+    "mean_e_step",
+    "mean_log",
+    "median",
+    "moment",
+    "move_eta",
+    "move_model",
+    "own_eta",
+    "posterior",
+    "size",
+    "track",
+]
