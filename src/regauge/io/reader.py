@@ -192,4 +192,4 @@ def _frames(
     start = int(np.isnan(series.values).all(axis=0).argmin()) + 1
     if start == len(index):
         raise context.error("has prices for one date only, and a return takes two. Export more.")
-    return pd.DataFrame(returns[:, start:].T, index[start:], columns, copy=False), frame
+    return pd.DataFrame(returns[:, start - 1 :].T, index[start:], columns, copy=False), frame

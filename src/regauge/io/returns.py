@@ -26,7 +26,7 @@ def find_kind(series: AssetSeries, context: ReadContext) -> Kind:
 
 
 def log_returns(series: AssetSeries, context: ReadContext) -> Floats:
-    """Each price's log ratio to the asset's previous one; NaN at its first.
+    """Each price's log ratio to the asset's previous one, from the second date on.
 
     A gap is bridged, but a price of zero or below is not: nothing is known of the move across it.
     """
@@ -39,8 +39,8 @@ def log_returns(series: AssetSeries, context: ReadContext) -> Floats:
             f"{series.labels[asset]!r} on {time_text(series.times[date])}; the returns that touch "
             "them are missing"
         )
-    previous = pd.DataFrame(prices.T, copy=False).ffill().shift().to_numpy().T
-    return _log_ratios(prices, previous)
+    latest = pd.DataFrame(prices.T, copy=False).ffill().to_numpy().T
+    return _log_ratios(prices[:, 1:], latest[:, :-1])
 
 
 def next_returns(prices: Floats, last: Floats) -> tuple[Floats, Floats]:
