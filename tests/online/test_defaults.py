@@ -249,6 +249,48 @@ def test_the_last_strike_is_the_first_row_of_the_new_probation(check, n_unused):
     assert "changed for good" in check(rows, n_fitted=63)
 
 
+class TestLimits:
+    """Rows on which a threshold or a clamp decides, though ordinary ones never come near it."""
+
+    @pytest.mark.parametrize("d", [31, 32])
+    def test_the_width_from_which_the_ridge_lasts_longer(self, check, d):
+        assert "renewal on schedule" in check(markets.complete(30, d), half_life=20)
+
+    def test_listings_on_successive_rows_are_gathered(self, check):
+        rows = markets.complete(90, 40).to_numpy(copy=True)
+        for j in range(8):
+            rows[: 64 + j, j] = np.nan
+        assert "listed" in check(rows, n_fitted=63)
+
+    @pytest.mark.parametrize("memory", [{"half_life": 2}, {"half_life": math.inf, "n_rows": 2}])
+    def test_the_bounds_on_the_optimism(self, check, memory):
+        check(markets.complete(25, 40), shrinkage=0.001, **memory)
+
+    def test_the_least_ridge(self, check):
+        rows = markets.complete(60, 3).to_numpy(copy=True)
+        rows[:, 2] = rows[:, 0] + rows[:, 2] / 20
+        check(rows, shrinkage=1e-9, half_life=8)
+
+    def test_a_newcomer_that_is_the_market(self, check):
+        rows = markets.complete(60, 2).to_numpy()
+        rows = np.stack([rows, -rows], axis=1).reshape(-1, 2)  # so that the mean stays near 0
+        rows = np.column_stack([rows, (rows / rows.std(axis=0)).mean(axis=1) / 100])
+        rows[:64, 2] = np.nan
+        assert "listed" in check(rows, n_fitted=63)
+
+    def test_the_level_from_which_a_row_is_outsized(self, check):
+        rows = markets.complete(66, 3).to_numpy(copy=True)
+        rows[:, 2] = rows[:, 0] + rows[:, 2] / 20
+        against_the_twin, verdicts = rows.std(axis=0) * [1, 1, -1], set()
+        for size in np.linspace(6, 13, 8):
+            rows[64] = size * against_the_twin
+            verdicts.add("outsized" in check(rows, n_fitted=63))
+        assert verdicts == {False, True}
+
+    def test_rows_of_one_size_press_the_knots_together(self, check):
+        check(np.resize([0.012, -0.012], (1500, 1)), half_life=1000)
+
+
 class TestAdaptive:
     @pytest.mark.parametrize("policy", POLICIES)
     @pytest.mark.parametrize("family", FAMILIES)
