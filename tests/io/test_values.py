@@ -6,6 +6,7 @@ import pytest
 
 from regauge.io.dates.written import parse_date
 from regauge.io.numbers import parse_number
+from regauge.io.returns import next_returns
 
 
 def column(cells, delimiter=";", dates=None):
@@ -30,6 +31,17 @@ def test_returns_that_touch_a_price_of_zero_or_below_are_missing(load, price):
     expected = [np.log(1.01), np.nan, np.nan, np.nan, np.log(104 / 103)]
     np.testing.assert_allclose(reading.returns["A"], expected)
     assert "'A' on 2024-01-03" in reading.notices[0]
+
+
+def test_levels_give_differences_in_a_file_and_row_by_row(load):
+    levels, expected = [0.5, 0.0, np.nan, -0.25, 0.25], [-0.5, np.nan, -0.25, 0.5]
+    reading = load(column(levels), kind="levels")
+    np.testing.assert_array_equal(reading.returns["A"], expected)
+    assert (reading.kind, reading.notices) == ("levels", ())
+    last = np.array(levels[:1])
+    for level, move in zip(levels[1:], expected, strict=True):
+        moves, last = next_returns(np.array([level]), last, "levels")
+        np.testing.assert_array_equal(moves, [move])
 
 
 @pytest.mark.parametrize("rows", [40, 9000])

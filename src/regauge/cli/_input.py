@@ -7,7 +7,10 @@ if TYPE_CHECKING:
     from regauge.io import Reading
 
 _FLAGS: dict[str, dict[str, Any]] = {
-    "kind": {"choices": ["prices", "returns"], "help": "what the values are"},
+    "kind": {
+        "choices": ["prices", "returns", "levels"],
+        "help": "what the values are; levels, such as yields and spreads, give differences",
+    },
     "columns": {"nargs": "+", "metavar": "ASSET", "help": "use these assets, in this order"},
     "first": {"type": int, "metavar": "N", "help": "use the first N assets"},
     "field": {"metavar": "NAME", "help": "which of an asset's fields to use, such as Close"},

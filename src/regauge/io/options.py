@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from numbers import Integral
-from typing import Any, Literal, TypedDict, cast
+from typing import Any, Literal, TypedDict, cast, get_args
 
 from regauge.errors import InputError
 
-Kind = Literal["prices", "returns"]
+Kind = Literal["prices", "returns", "levels"]
+"""Prices give log returns. Levels, such as yields and spreads, give differences."""
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class ReadOptions(TypedDict, total=False):
@@ -33,7 +35,7 @@ class ReadOptions(TypedDict, total=False):
 
 
 _CHOICES = {
-    "kind": ("prices", "returns"),
+    "kind": KINDS,
     "layout": ("wide", "long"),
     "date_order": ("dmy", "mdy", "ymd"),
     "decimal": (".", ","),

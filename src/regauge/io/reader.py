@@ -16,7 +16,7 @@ from regauge.io.choice import AssetChoice, Select
 from regauge.io.context import Assumption, ReadContext
 from regauge.io.layout.assets import read_series
 from regauge.io.options import Kind, ReadOptions, checked, listed
-from regauge.io.returns import find_kind, guess_kind, log_returns
+from regauge.io.returns import find_kind, guess_kind, to_returns
 from regauge.io.series import AssetSeries, check_shape, join
 from regauge.io.source import PARQUET, WORKBOOKS, Source, arrow_copy, as_utf8, load, source_name
 from regauge.io.table.binary import read_parquet, read_workbook
@@ -32,24 +32,22 @@ class Reading:
 
     returns: pd.DataFrame
     prices: pd.DataFrame | None
-    """As in the files, with the first date, and with any that are zero or below."""
+    """The prices or levels as in the files, with the first date and any that are zero or below."""
+    kind: Kind
+    """What the files held."""
     assumptions: tuple[Assumption, ...]
     notices: tuple[str, ...]
     settled: ReadOptions
     """The guesses that later rows of the same feed should be read by."""
-
-    @property
-    def kind(self) -> Kind:
-        """What the files held."""
-        return "returns" if self.prices is None else "prices"
 
 
 def read_returns(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> pd.DataFrame:
     """Returns by date and asset, oldest row first, with NaN where one is missing.
 
     `source` is a path, "-" for standard input, an open file, or several of these to be joined on
-    date. Prices become log returns, each from the asset's previous price. What was assumed is
-    logged to the "regauge" logger, and each guess has an option: see `ReadOptions`.
+    date. Prices become log returns, each from the asset's previous price, and with
+    `kind="levels"` yields and spreads become differences. What was assumed is logged to the
+    "regauge" logger, and each guess has an option: see `ReadOptions`.
 
     >>> from io import StringIO
     >>> read_returns(StringIO("date,A\\n2024-01-02,100\\n2024-01-03,103")).A.round(4).tolist()
@@ -62,10 +60,12 @@ def read(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> R
     """Like `read_returns`, but with the prices, the assumptions and the notices."""
     series, contexts = read_values(source, options)
     whole = contexts[-1]
-    returns, prices = _frames(series, find_kind(series, whole), whole)
+    kind = find_kind(series, whole)
+    returns, prices = _frames(series, kind, whole)
     reading = Reading(
         returns,
         prices,
+        kind,
         tuple(assumption for context in contexts for assumption in context.assumptions),
         tuple(notice for context in contexts for notice in context.notices),
         contexts[0].settled,
@@ -188,8 +188,8 @@ def _frames(
     frame = pd.DataFrame(series.values.T, index, columns, copy=False)
     if kind == "returns":
         return frame, None
-    returns = log_returns(series, context)
+    returns = to_returns(series, kind, context)
     start = int(np.isnan(series.values).all(axis=0).argmin()) + 1
     if start == len(index):
-        raise context.error("has prices for one date only, and a return takes two. Export more.")
+        raise context.error(f"has {kind} for one date only, and a return takes two. Export more.")
     return pd.DataFrame(returns[:, start - 1 :].T, index[start:], columns, copy=False), frame

@@ -1,4 +1,4 @@
-"""From values to returns: telling prices from returns, and taking the log returns of prices."""
+"""From values to returns: telling what the values are, and taking their moves."""
 
 import numpy as np
 import pandas as pd
@@ -19,44 +19,50 @@ def find_kind(series: AssetSeries, context: ReadContext) -> Kind:
     kind, doubt = guess_kind(series)
     kind = kind or series.hint
     if kind is None:
-        raise context.error(f"{doubt}. Pass --kind prices or --kind returns.")
+        raise context.error(
+            f"{doubt}. Pass --kind prices, --kind returns or, for the "
+            "differences of yields and spreads, --kind levels."
+        )
     what = "prices, turned into log returns" if kind == "prices" else "returns, in the file's unit"
     context.assume("kind", what)
     return kind
 
 
-def log_returns(series: AssetSeries, context: ReadContext) -> Floats:
-    """Each price's log ratio to the asset's previous one, from the second date on.
+def to_returns(series: AssetSeries, kind: Kind, context: ReadContext) -> Floats:
+    """The move from each asset's previous price or level, from the second date on.
 
     A gap is bridged, but a price of zero or below is not: nothing is known of the move across it.
     """
-    prices = series.values
-    if np.fmin.reduce(prices, axis=None) <= 0:
-        wrong = prices <= 0
+    values = series.values
+    if kind == "prices" and np.fmin.reduce(values, axis=None) <= 0:
+        wrong = values <= 0
         asset, date = np.unravel_index(wrong.argmax(), wrong.shape)
         context.notice(
             f"{np.count_nonzero(wrong)} price(s) of zero or below, the first for "
             f"{series.labels[asset]!r} on {time_text(series.times[date])}; the returns that touch "
             "them are missing"
         )
-    latest = pd.DataFrame(prices.T, copy=False).ffill().to_numpy().T
-    return _log_ratios(prices[:, 1:], latest[:, :-1])
+    latest = pd.DataFrame(values.T, copy=False).ffill().to_numpy().T
+    return _moves(values[:, 1:], latest[:, :-1], kind)
 
 
-def next_returns(prices: Floats, last: Floats) -> tuple[Floats, Floats]:
-    """`log_returns` for one more row, and each asset's latest price after it.
+def next_returns(values: Floats, last: Floats, kind: Kind) -> tuple[Floats, Floats]:
+    """`to_returns` for one more row, and each asset's latest price or level after it.
 
-    If every return is known, the latest prices are the very array that was given.
+    If every return is known, the latest values are the very array that was given.
     """
-    returns = _log_ratios(prices, last)
-    return returns, np.where(np.isnan(prices), last, prices) if np.isnan(returns).any() else prices
+    returns = _moves(values, last, kind)
+    return returns, np.where(np.isnan(values), last, values) if np.isnan(returns).any() else values
 
 
 @np.errstate(all="ignore")
-def _log_ratios(prices: Floats, previous: Floats) -> Floats:
-    returns: Floats = np.divide(prices, previous)
+def _moves(values: Floats, previous: Floats, kind: Kind) -> Floats:
+    """The differences of levels, or the log ratios of prices."""
+    if kind == "levels":
+        return values - previous
+    returns: Floats = np.divide(values, previous)
     np.log(returns, out=returns)
-    returns[np.isinf(returns) | (prices < 0)] = np.nan
+    returns[np.isinf(returns) | (values < 0)] = np.nan
     return returns
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from regauge.errors import InputError
 from regauge.io.context import Damage, ReadContext
 from regauge.io.dates.parser import DateParser
-from regauge.io.options import Kind
+from regauge.io.options import KINDS, Kind
 from regauge.io.returns import find_kind, guess_kind
 from regauge.io.series import AssetSeries
 from regauge.io.stream.json_lines import time_key
@@ -31,7 +31,7 @@ class Monitor:
     """A tracker on a feed: it saves itself, skips rows that it has seen, and raises alerts.
 
     state        the file to resume from and save to; it is locked until `close`
-    kind         "prices" or "returns"; by default the state's, or else returns
+    kind         "prices", "returns" or "levels"; by default the state's, or else returns
     output       a file that gets each record once, as a line of JSON
     rejects      the file for rows that cannot be used; by default the state's name + ".rejects"
     rewind       go back to a checkpoint from before this time
@@ -61,7 +61,7 @@ class Monitor:
         **settings: Unpack[Options],
     ) -> None:
         if kind is not None:
-            check_word("kind", kind, ("prices", "returns"))
+            check_word("kind", kind, KINDS)
         check_number("alarm_level", alarm_level, 0, 1)
         if save_every is not None:
             check_number("save_every", save_every, 0, math.inf)
@@ -165,7 +165,7 @@ class Monitor:
     ) -> None:
         """Settle whether an input that starts with `sample` holds prices or returns."""
         kind = self._kind or self._seen.kind or default or find_kind(sample, context)
-        other = None if self._kind else guess_kind(sample)[0]
+        other = None if self._kind or kind == "levels" else guess_kind(sample)[0]
         # One negative price among few rows passes for returns, but a fifth of the values do not.
         sure = other == "prices" or np.count_nonzero(sample.values < 0) > 0.2 * sample.values.size
         if other not in (None, kind) and sure:

@@ -88,10 +88,10 @@ class RowProcessor:
         seen, tracker = self._seen, self._tracker
         found: list[alerts.Alert] = []
         returns, prices = values, seen.prices
-        if seen.kind == "prices":
+        if seen.kind in ("prices", "levels"):
             last = widened(prices, len(values))
-            returns, prices = next_returns(values, last)
-            if prices is not values:
+            returns, prices = next_returns(values, last, seen.kind)
+            if seen.kind == "prices" and prices is not values:
                 found += alerts.bad_prices(values, last, labels)
         engine = tracker.engine
         same_assets = len(row.values) == len(values) == engine.width
@@ -112,8 +112,8 @@ class RowProcessor:
                 raise
             return self._reject_row(row, str(error), time)
 
-        if seen.kind == "prices" and not seen.rows and step.status == "empty":
-            step = step._replace(detail="first prices; returns start with the next row")
+        if seen.kind in ("prices", "levels") and not seen.rows and step.status == "empty":
+            step = step._replace(detail=f"first {seen.kind}; returns start with the next row")
         else:
             seen.idle = seen.idle + 1 if step.status in ("closed", "empty") else 0
         seen.add(time, values, prices)
@@ -145,7 +145,7 @@ class RowProcessor:
                 f"The input has no dates, so its rows are known by their place, and row {time} is "
                 f"not the one learned. Add dates, pipe the new rows in, or use --rewind {time}."
             )
-        if seen.kind == "prices":
+        if seen.kind in ("prices", "levels"):
             self._adopt_prices(ordinal, values)
         if differs and self._note_fault(ordinal, compared.tobytes()):
             return self._report_revision(time)
