@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 
 import regauge as rg
-from regauge.monitor.regime import Regime, fast_variance
+from regauge.monitor.regime import Regime
 
 JUMP_AT, WITHIN = 1000, 20
 
@@ -17,7 +17,7 @@ JUMP_AT, WITHIN = 1000, 20
 def alerts(returns, **settings):
     tracker, regime = rg.Tracker(**settings), Regime()
     sizes = (
-        fast_variance(tracker.engine) * tracker.update(row).y_posterior
+        tracker.engine.core.fast_variance * tracker.update(row).y_posterior
         for row in returns.to_numpy()
     )
     return np.flatnonzero([regime.update(size) is not None for size in sizes])

@@ -30,7 +30,8 @@ priors = {
 }
 rows = {}
 for name, prior in priors.items():
-    optimiser = MeanRisk(risk_measure=RiskMeasure.CVAR, prior_estimator=prior)
+    # A daily CVaR is small beside the solver's tolerance, so it is minimised in percent.
+    optimiser = MeanRisk(risk_measure=RiskMeasure.CVAR, prior_estimator=prior, scale_objective=100)
     walk = online_predict(optimiser, returns, warmup_size=252, test_size=63)
     weights = np.array([portfolio.weights for portfolio in walk])
     rows[name] = {

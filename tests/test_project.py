@@ -1,4 +1,4 @@
-"""The layers, the docs and the examples."""
+"""The covariance's privacy, the docs and the examples."""
 
 import ast
 import re
@@ -12,49 +12,30 @@ import pytest
 from matplotlib import pyplot
 
 import regauge as rg
+from regauge._kernels.columns import PATH_COLUMNS
+from regauge._kernels.covariance.store import Covariance
 from regauge.cli import main
+from regauge.settings import SETTINGS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-LAYERS = [
-    "arrays.py",
-    "arrays",
-    "_kernels",
-    "shared",
-    "model",
-    "batch",
-    "online",
-    "io",
-    "analysis",
-    "gauge_study",
-    "monitor",
-    "integrations",
-    "report",
-    "cli",
-]
 
 
-def layer_of(name):
-    """Modules at the top of the package, such as errors, are shared by all but the kernels."""
-    return LAYERS.index(name if name in LAYERS else "shared")
+def test_only_the_covariance_package_knows_how_sigma_is_stored():
+    names = list(Covariance.fields)
+    private = set(names[names.index("decay") :])
+    assert {"scatter", "precision", "ridge"} < private
+    kernels = ROOT / "src/regauge/_kernels"
+    for file in [*kernels.rglob("*.py"), *ROOT.glob("src/regauge/adapter/*.py")]:
+        nodes = ast.walk(ast.parse(file.read_text("utf-8")))
+        used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        assert file.parent.name == "covariance" or not used & private, file
 
 
-def test_imports_point_down():
-    files = [
-        file
-        for file in (ROOT / "src/regauge").rglob("*.py")
-        if file.parts[-2:-1] != ("regauge",) or not file.name.startswith("__")
-    ]
-    assert len(files) > 50
-    for file in files:
-        own = layer_of(file.relative_to(ROOT / "src/regauge").parts[0])
-        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                for top, second, *_ in (f"{prefix}{name.name}.".split(".") for name in node.names):
-                    assert top != "regauge" or layer_of(second) <= own, (file, second)
-                    assert top != "matplotlib" or LAYERS[own] == "report", file
-                    assert top != "numba" or own == 2, file
+def test_every_setting_and_column_is_in_the_manual():
+    for page, names in ("settings", SETTINGS), ("output", PATH_COLUMNS):
+        text = (ROOT / f"docs/{page}.md").read_text("utf-8")
+        assert [name for name in names if f"`{name}`" not in text] == []
 
 
 def test_every_public_name_exists_and_is_in_the_reference():

@@ -7,9 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from regauge.errors import ConvergenceWarning, GaugeWarning, InputError, RegaugeWarning
+from regauge.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from regauge._kernels.codes import FAMILIES, GAUGES, STATUSES
+    from regauge._kernels.columns import Step
     from regauge.analysis.backtest import Backtest, backtest
     from regauge.analysis.compare import Comparison, compare
     from regauge.analysis.coverage import var_tests
@@ -23,22 +24,20 @@ if TYPE_CHECKING:
     from regauge.analysis.replay import Replay, replay
     from regauge.analysis.simulate import Stream, simulate
     from regauge.analysis.skew import SkewTest, skew_test
-    from regauge.batch import Fit, fit_batch
+    from regauge.batch.fit import Fit, fit_batch, m_step
     from regauge.gauge_study import Study, study
     from regauge.io import read_returns
     from regauge.model.eta import Eta
     from regauge.model.mixing import GIG
     from regauge.model.mixture import Mixture
-    from regauge.model.states import m_step
     from regauge.monitor.monitor import Monitor
     from regauge.online.policies import Policy, PolicyView, Rescale
-    from regauge.online.steps import Step, Trace
+    from regauge.online.steps import Trace
     from regauge.online.tracker import Tracker
-
-__version__ = "0.1.0"
+    from regauge.words import FAMILIES, GAUGES, STATUSES
 
 _HOMES = {
-    "_kernels.codes": ("FAMILIES", "GAUGES", "STATUSES"),
+    "words": ("FAMILIES", "GAUGES", "STATUSES"),
     "analysis.backtest": ("Backtest", "backtest"),
     "analysis.coverage": ("var_tests",),
     "analysis.compare": ("Comparison", "compare"),
@@ -47,15 +46,15 @@ _HOMES = {
     "analysis.replay": ("Replay", "replay"),
     "analysis.simulate": ("Stream", "simulate"),
     "gauge_study": ("Study", "study"),
-    "batch": ("Fit", "fit_batch"),
+    "batch.fit": ("Fit", "fit_batch", "m_step"),
     "io": ("read_returns",),
     "monitor.monitor": ("Monitor",),
     "model.eta": ("Eta",),
     "model.mixing": ("GIG",),
     "model.mixture": ("Mixture",),
-    "model.states": ("m_step",),
     "online.policies": ("Policy", "PolicyView", "Rescale"),
-    "online.steps": ("Step", "Trace"),
+    "online.steps": ("Trace",),
+    "_kernels.columns": ("Step",),
     "online.tracker": ("Tracker",),
 }
 

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from regauge._kernels.codes import LARGEST_VALUE
 from regauge.arrays import Floats
 from regauge.errors import InputError
-from regauge.limits import MAX_ASSETS
+from regauge.limits import LARGEST_VALUE, MAX_ASSETS, MAX_COLUMNS
 
 Labels = tuple[Hashable, ...]
 
@@ -117,6 +116,14 @@ def aligned(table: Table, labels: Labels | None, width: int) -> Floats:
     return values
 
 
+def check_width(n_assets: int) -> None:
+    if not 0 < n_assets <= MAX_ASSETS:
+        raise InputError(
+            f"The returns have {n_assets:,} assets; 1 to {MAX_ASSETS:,} can be tracked at one "
+            "time. Rows are dates and columns are assets."
+        )
+
+
 def _listed(data: Any) -> Any:
     """numpy takes a generator or a dict's values for one object."""
     return list(data) if isinstance(data, Iterator | ValuesView) else data
@@ -138,11 +145,8 @@ def _array(data: Any) -> Any:
 def _checked(table: Table) -> Table:
     values, labels = table.values, table.labels
     no_quotes = labels == () and len(values) == 1  # an empty dict, in which every asset is missing
-    if not (no_quotes or 0 < values.shape[1] <= MAX_ASSETS):
-        raise InputError(
-            f"The returns have {values.shape[1]:,} assets; 1 to {MAX_ASSETS:,} can be tracked. "
-            "Rows are dates and columns are assets."
-        )
+    if not (no_quotes or 0 < values.shape[1] <= MAX_COLUMNS):
+        check_width(values.shape[1])
     if labels is not None and len(set(labels)) < len(labels):
         twice = dict.fromkeys(label for label in labels if labels.count(label) > 1)
         raise InputError(f"The label {listing(twice)} is used twice. Give each asset its own.")

@@ -1,161 +1,192 @@
-"""The settings that the tracker and batch EM share, checked once."""
+"""The settings. `Options` declares each once; the checks, the flags and the help follow from it."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any, TypedDict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, make_dataclass
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Unpack, get_args
 
-import numpy as np
-
-from regauge._kernels import codes
-from regauge._kernels.state import State, allocate
+from regauge.checks import check_number, check_word
 from regauge.errors import InputError
+from regauge.words import FAMILIES, FAMILY_FIXES, GAUGES, POLICIES
 
-POLICIES = {"none": (False, False), "naive": (True, False), "eta_consistent": (True, True)}
-"""Whether each re-gauges the model, and whether it takes eta along."""
+ALPHA_MIN_OVER_HALF_D = {"density": 0.1, "inverse_moment": 1.1}
+"""VG's density is bounded above a shape of d/2, and E[1/Y | x] above d/2 + 1."""
 
-# VG's density is bounded above a shape of d/2, and E[1/Y | x] above d/2 + 1.
-_ALPHA_MIN = {"density": 0.1, "inverse_moment": 1.1}
-
-REGULAR_Q_FLOOR = 0.01
-"""With shrinkage, a row counts as at least a tenth of a standard deviation from mu."""
-
-_LONGEST_LAG = 10_000
+_AUTO, _SKIP_OR_KEEP = ("auto",), ("skip", "keep")
 
 
-def check_word(name: str, value: object, words: Collection[str], other: str = "") -> None:
-    if not (isinstance(value, str) and value in words):
-        raise InputError(f"{name}={value!r} is not known. Use {', '.join(words)}{other}.")
+@dataclass(frozen=True)
+class Setting:
+    """A setting's default, its meaning, and the values that it takes beside the default."""
+
+    default: Any
+    help: str
+    words: tuple[str, ...] = ()
+    numbers: tuple[float, float] | None = None  # the least and the most
+    whole: bool = False
+    python: str = ""  # what a callable is to it, if it takes one
+    convert: Callable[[str, Any], Any] | None = None  # checks a value that is none of those
+
+    @property
+    def values(self) -> str:
+        """In words, for a help text."""
+        kinds = [*self.words, *["a number"] * bool(self.numbers), *filter(None, [self.python])]
+        return f" ({', '.join(kinds)})" if self.words else ""
+
+    def checked(self, name: str, value: Any) -> Any:
+        if self.convert:
+            return self.convert(name, value)
+        is_word = isinstance(value, str) and value in (*self.words, self.default)
+        if is_word or value is self.default or (self.python and callable(value)):
+            return value
+        if self.numbers:
+            other = "".join(f', or "{word}"' for word in self.words)
+            check_number(name, value, *self.numbers, whole=self.whole, other=other)
+        else:
+            check_word(name, value, self.words, self.python and f", or {self.python}")
+        return value
 
 
-def check_number(
-    name: str, value: Any, least: float, most: float, *, whole: bool = False, other: str = ""
-) -> None:
-    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (is_number and least <= value <= most):
-        span = f"of at least {least:,}" if math.isinf(most) else f"from {least:,} to {most:,}"
-        kind = "a whole number" if whole else "a number"
-        raise InputError(f"{name}={value!r} cannot be used. Give {kind} {span}{other}.")
+def _true_or_false(name: str, value: Any) -> bool:
+    if not (
+        isinstance(value, bool) or (getattr(value, "dtype", None) == "bool" and not value.ndim)
+    ):
+        raise InputError(f"{name}={value!r} cannot be used. Give True or False.")
+    return bool(value)
 
 
-def check_gauge(gauge: object, family: str) -> None:
-    if not callable(gauge):
-        check_word("gauge", gauge, codes.GAUGES, ", or a function of the model")
-    if gauge == "a_eq_b" and family in ("vg", "ninvg"):
-        raise InputError(
-            f"The {family} family has no a_eq_b gauge, because one of its a and b is 0. Use "
-            "mean_y_one or geometric."
-        )
+def _weights(name: str, weights: Any) -> Any:
+    """ "equal", a list of weights by position, or a dict of them by label."""
+    import numpy as np  # not before it is needed: `regauge --help` reads this module
+
+    if isinstance(weights, str):
+        check_word(f"portfolios[{name!r}]", weights, ["equal"], ", a list of weights or a dict")
+        return weights
+    by_label = hasattr(weights, "keys")
+    given = dict(weights if by_label else enumerate(np.atleast_1d(np.asarray(weights, object))))
+    for asset, weight in given.items():
+        check_number(f"portfolios[{name!r}][{asset!r}]", weight, -(10**15), 10**15)
+    if not any(given.values()):
+        raise InputError(f"The portfolio {name!r} holds nothing. Give an asset a weight.")
+    given = {asset: float(weight) for asset, weight in given.items()}
+    return given if by_label else list(given.values())
 
 
-def _checked_portfolios(portfolios: Any) -> dict[str, Any] | None:
-    """Each portfolio as "equal", a list of weights by position, or a dict of them by label."""
+def _portfolios(_: str, portfolios: Any) -> dict[str, Any] | None:
     if portfolios is None:
         return None
     if not isinstance(portfolios, Mapping) or not all(isinstance(name, str) for name in portfolios):
         raise InputError('portfolios must map names to weights, such as {"all": "equal"}.')
-    checked: dict[str, Any] = {}
-    for name, weights in portfolios.items():
-        if isinstance(weights, str):
-            check_word(f"portfolios[{name!r}]", weights, ["equal"], ", a list of weights or a dict")
-            checked[name] = weights
-            continue
-        by_label = hasattr(weights, "keys")
-        given = (
-            dict(weights)
-            if by_label
-            else dict(enumerate(np.atleast_1d(np.asarray(weights, object))))
-        )
-        for asset, weight in given.items():
-            check_number(f"portfolios[{name!r}][{asset!r}]", weight, -(10**15), 10**15)
-        if not any(given.values()):
-            raise InputError(f"The portfolio {name!r} holds nothing. Give an asset a weight.")
-        given = {asset: float(weight) for asset, weight in given.items()}
-        checked[name] = given if by_label else list(given.values())
-    return checked or None
+    return {name: _weights(name, weights) for name, weights in portfolios.items()} or None
 
 
 class Options(TypedDict, total=False):
-    """The keywords that make `Settings`."""
+    """The keywords of `Tracker`, and of all that is built on it."""
 
-    family: str
-    policy: str | Callable[..., Any]
-    gauge: str | Callable[..., float]
-    half_life: float | str
-    warmup: int | str
-    shrinkage: float | str
-    alpha_min: float | str | None
-    closed_rows: str
-    stale_runs: str
-    bad_ticks: str
-    cosine_lag: int
-    adaptive: bool
-    portfolios: Mapping[str, Any] | None
-    var_level: float
-    return_type: str
+    family: Annotated[str, Setting("auto", "the law of Y: nig, or ninvg if adaptive", FAMILIES)]
+    policy: Annotated[
+        str | Callable[..., Any],
+        Setting(
+            "eta_consistent",
+            "how to re-gauge after each row",
+            tuple(POLICIES),
+            python="a callable policy",
+        ),
+    ]
+    gauge: Annotated[
+        str | Callable[..., float],
+        Setting(
+            "mean_y_one", "what fixes the scale of Y", GAUGES, python="a function of the model"
+        ),
+    ]
+    half_life: Annotated[
+        float | str,
+        Setting(
+            "auto",
+            "the memory in rows; auto grows with the assets; inf is 1/t",
+            _AUTO,
+            (1, math.inf),
+        ),
+    ]
+    warmup: Annotated[
+        int | str,
+        Setting("auto", "the rows of the batch warm start", _AUTO, (5, math.inf), whole=True),
+    ]
+    shrinkage: Annotated[
+        float | str,
+        Setting("auto", "the strength of the ridge; 0 is the plain recursion", _AUTO, (0, 100)),
+    ]
+    alpha_min: Annotated[
+        float | str | None,
+        Setting(None, "a floor on the shape of vg", tuple(ALPHA_MIN_OVER_HALF_D), (0, 10**6)),
+    ]
+    closed_rows: Annotated[
+        str, Setting("skip", "rows in which two or more assets are all zero", _SKIP_OR_KEEP)
+    ]
+    stale_runs: Annotated[
+        str, Setting("skip", "an asset's repeats of one value, from the fifth on", _SKIP_OR_KEEP)
+    ]
+    bad_ticks: Annotated[
+        str, Setting("guard", "whether to cap what a wild value teaches", ("guard", "keep"))
+    ]
+    cosine_lag: Annotated[
+        int,
+        Setting(21, "the rows between the cosine's two directions", (), (1, 10_000), whole=True),
+    ]
+    adaptive: Annotated[
+        bool,
+        Setting(False, "add fast variances, for each asset and in common", convert=_true_or_false),
+    ]
+    portfolios: Annotated[
+        Mapping[str, Any] | None,
+        Setting(None, "weights by name, for VaR and ES", convert=_portfolios),
+    ]
+    var_level: Annotated[
+        float, Setting(0.01, "the tail probability of VaR and ES", (), (1e-6, 0.5))
+    ]
+    return_type: Annotated[
+        str,
+        Setting(
+            "simple", "log makes returns simple before a portfolio sums them", ("simple", "log")
+        ),
+    ]
 
 
-def settings_from(options: Options) -> Settings:
-    for name in options:
-        check_word("setting", name, Options.__annotations__)
-    return Settings(**options)
+SETTINGS: dict[str, Setting] = {
+    name: get_args(annotation)[1] for name, annotation in Options.__annotations__.items()
+}
+
+if TYPE_CHECKING:
+
+    class _Fields:
+        def __init__(self, **options: Unpack[Options]) -> None: ...
+        def __getattr__(self, name: str) -> Any: ...
+
+else:
+    _Fields = make_dataclass(
+        "Settings",
+        [(name, Any, setting.default) for name, setting in SETTINGS.items()],
+        namespace={"__post_init__": None},  # so that __init__ calls the one below
+        frozen=True,
+        kw_only=True,
+    )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """See `Tracker` for what each means."""
-
-    family: str = "auto"
-    policy: str | Callable[..., Any] = "eta_consistent"
-    gauge: str | Callable[..., float] = "mean_y_one"
-    half_life: float | str = "auto"
-    warmup: int | str = "auto"
-    shrinkage: float | str = "auto"
-    alpha_min: float | str | None = None
-    closed_rows: str = "skip"
-    stale_runs: str = "skip"
-    bad_ticks: str = "guard"
-    cosine_lag: int = 21
-    adaptive: bool = False
-    portfolios: Mapping[str, Any] | None = None
-    var_level: float = 0.01
-    return_type: str = "simple"
+class Settings(_Fields):
+    """Checked `Options`, as a frozen dataclass with the defaults filled in."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.adaptive, bool | np.bool_):
-            raise InputError(f"adaptive={self.adaptive!r} cannot be used. Give True or False.")
-        self.__dict__["adaptive"] = bool(self.adaptive)
-        if isinstance(self.family, str) and self.family == "auto":
+        values = vars(self)
+        values.update({name: each.checked(name, values[name]) for name, each in SETTINGS.items()})
+        if self.family == "auto":
             # Fast variances leave Y little spread, and with that NIG's tails are thin.
-            self.__dict__["family"] = "ninvg" if self.adaptive else "nig"
-        self.__dict__["portfolios"] = _checked_portfolios(self.portfolios)
-        check_number("var_level", self.var_level, 1e-6, 0.5)
-        check_word("return_type", self.return_type, ("simple", "log"))
-        check_word("family", self.family, codes.FAMILIES)
-        if not callable(self.policy):
-            check_word("policy", self.policy, POLICIES, ", or a callable policy")
+            values["family"] = "ninvg" if self.adaptive else "nig"
         check_gauge(self.gauge, self.family)
-        check_word("closed_rows", self.closed_rows, ("skip", "keep"))
-        check_word("stale_runs", self.stale_runs, ("skip", "keep"))
-        check_word("bad_ticks", self.bad_ticks, ("guard", "keep"))
-        check_number("cosine_lag", self.cosine_lag, 1, _LONGEST_LAG, whole=True)
-        for name, least, most in (
-            ("half_life", 1, math.inf),
-            ("warmup", 5, math.inf),
-            ("shrinkage", 0, 100),
-        ):
-            if not (isinstance(value := getattr(self, name), str) and value == "auto"):
-                check_number(name, value, least, most, whole=name == "warmup", other=', or "auto"')
-        if self.alpha_min is not None:
-            if self.family != "vg":
-                raise InputError(
-                    f"alpha_min bounds the shape of vg, not of {self.family}. Drop it."
-                )
-            if not (isinstance(self.alpha_min, str) and self.alpha_min in _ALPHA_MIN):
-                check_number(
-                    "alpha_min", self.alpha_min, 0, 10**6, other=", density or inverse_moment"
-                )
+        if self.alpha_min is not None and self.family != "vg":
+            raise InputError(f"alpha_min bounds the shape of vg, not of {self.family}. Drop it.")
+
+    def replaced(self, **changes: Any) -> Settings:
+        return settings_from(vars(self) | changes)
 
     @property
     def is_compiled(self) -> bool:
@@ -164,25 +195,17 @@ class Settings:
             self.policy == "none" or isinstance(self.gauge, str)
         )
 
-    def new_state(self, n_columns: int) -> State:
-        """An empty state under these settings."""
-        state = allocate(n_columns, self.cosine_lag)
-        scalars = state.scalars
-        scalars["family"] = codes.FAMILIES.index(self.family)
-        if isinstance(self.gauge, str):
-            scalars["gauge"] = codes.GAUGES.index(self.gauge)
-        if self.is_compiled:
-            scalars["moves_model"], scalars["moves_eta"] = POLICIES[str(self.policy)]
-        scalars["half_life"] = math.nan if self.half_life == "auto" else self.half_life
-        scalars["shrinkage"] = math.nan if self.shrinkage == "auto" else self.shrinkage
-        scalars["q_floor"] = 0.0 if self.shrinkage == 0 else REGULAR_Q_FLOOR
-        if isinstance(self.alpha_min, str):
-            scalars["alpha_min"], scalars["alpha_min_per_asset"] = _ALPHA_MIN[self.alpha_min], 0.5
-        else:
-            scalars["alpha_min"] = self.alpha_min or 0.0
-        scalars["skip_closed"] = self.closed_rows == "skip"
-        scalars["skip_stale"] = self.stale_runs == "skip"
-        scalars["guard"] = self.bad_ticks == "guard"
-        scalars["adaptive"] = self.adaptive
-        scalars["lag"] = self.cosine_lag
-        return state
+
+def settings_from(options: Mapping[str, Any]) -> Settings:
+    for name in options:
+        check_word("setting", name, SETTINGS)
+    return Settings(**options)
+
+
+def check_gauge(gauge: object, family: str) -> None:
+    SETTINGS["gauge"].checked("gauge", gauge)
+    if gauge == "a_eq_b" and FAMILY_FIXES[family].keys() & {"a", "b"}:
+        raise InputError(
+            f"The {family} family has no a_eq_b gauge, because one of its a and b is 0. Use "
+            "mean_y_one or geometric."
+        )

@@ -14,14 +14,14 @@ import regauge as rg
 
 CALLER = """
 from tiny.callee import constant
-from tiny.jit import entry
+from tiny.native.jit import entry
 
 @entry
 def answer():
     return constant()
 """
 CALLEE = """
-from tiny.jit import kernel
+from tiny.native.jit import kernel
 
 @kernel
 def constant():
@@ -54,8 +54,8 @@ def python(code, cwd=None, stdin=None, **variables):
 def tiny(tmp_path):
     """A package of two kernels in two files, with the real decorators."""
     package = tmp_path / "tiny"
-    package.mkdir()
-    shutil.copy(Path(rg.__file__).parent / "_kernels" / "jit.py", package)
+    (package / "native").mkdir(parents=True)
+    shutil.copy(Path(rg.__file__).parent / "_kernels/native/jit.py", package / "native")
     (package / "caller.py").write_text(CALLER)
     (package / "callee.py").write_text(CALLEE.format(1))
     return package

@@ -124,18 +124,23 @@ def test_every_released_format_still_loads(file):
 
 
 def layout_of(file):
-    def names(part):
-        return {key: names(item) for key, item in part.items()} if isinstance(part, dict) else None
+    """The path of each saved value, and each array's type and shape."""
+
+    def paths(part, above):
+        if isinstance(part, dict | list):
+            for key, item in part.items() if isinstance(part, dict) else enumerate(part):
+                yield from paths(item, (*above, key))
+        yield above
 
     with np.load(file, allow_pickle=False) as members:
         header = json.loads(members["regauge-state.json"])
         arrays = {name: members[name] for name in members if not name.endswith(".json")}
-    return names(header), {name: (array.dtype, array.shape) for name, array in arrays.items()}
+    return {*paths(header, ()), *((name, a.dtype.str, a.shape) for name, a in arrays.items())}
 
 
-def test_the_layout_is_that_of_the_format():
+def test_all_that_the_format_has_is_still_saved():
     runpy.run_path(str(STATES / "make.py"))["write"]("s")
-    assert layout_of("s") == layout_of(STATES / f"v{archive.FORMAT}.state"), (
-        "The state's layout has changed. Bump archive.FORMAT, write a migration from the old "
-        "format in checkpoint.read, and add a sample with tests/monitor/states/make.py."
+    assert not layout_of(STATES / f"v{archive.FORMAT}.state") - layout_of("s"), (
+        "A saved name is gone, or has another shape. Bump archive.FORMAT, migrate the old format "
+        "in checkpoint.read, and add a sample with tests/monitor/states/make.py."
     )

@@ -9,6 +9,7 @@ from river import drift
 from regauge.monitor.migration import monitor_from_format_1
 from regauge.monitor.regime import PageHinkley, Regime
 
+REST = {"ledger": {}, "reading": {"decimal": ","}, "output": None}
 SIZES = np.random.default_rng(0).lognormal(np.repeat([0, 2, 0], 100)).tolist()
 CHANGES = [(107, "up"), (205, "down")]
 OLD_NAMES = (
@@ -68,7 +69,7 @@ def test_page_hinkley_finds_the_changes_that_rivers_does():
 def test_format_1_goes_on_with_its_sums(rows):
     moments, sums = FORMAT_1[rows]
     detector = dict(zip(OLD_NAMES, sums, strict=True))
-    old = {"reading": {"decimal": ","}, "regime": {"moments": moments, "detector": detector}}
+    old = REST | {"regime": {"moments": moments, "detector": detector}}
     new = monitor_from_format_1(old)
     assert new["reading"] == old["reading"]
 
@@ -81,6 +82,6 @@ def test_format_1_goes_on_with_its_sums(rows):
 
 
 def test_sums_under_unknown_names_start_anew(caplog):
-    old = {"regime": {"moments": FORMAT_1[102][0], "detector": {"_other": 1.0}}}
+    old = REST | {"regime": {"moments": FORMAT_1[102][0], "detector": {"_other": 1.0}}}
     assert monitor_from_format_1(old)["regime"]["detector"] == Regime().saved()["detector"]
     assert "starts anew" in caplog.text

@@ -228,20 +228,7 @@ def test_the_last_asset_stays_until_another_has_joined(check):
     assert {"unscored", "retired", "listed"} <= check(rows, n_fitted=63)
 
 
-@pytest.mark.parametrize(
-    "n_unused",
-    [
-        1,
-        pytest.param(
-            0,
-            marks=pytest.mark.xfail(
-                strict=True,
-                raises=AssertionError,
-                reason="the tracker counts that row only if a column is young or outside the model",
-            ),
-        ),
-    ],
-)
+@pytest.mark.parametrize("n_unused", [0, 1])
 def test_the_last_strike_is_the_first_row_of_the_new_probation(check, n_unused):
     rows = markets.complete(160, 5).to_numpy(copy=True)
     rows[[130, 132, 135, 137], 2] = 2, -2, 2, -2

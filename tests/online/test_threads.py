@@ -4,15 +4,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import regauge as rg
-from regauge._kernels.threads import all_blas
 from regauge.analysis.parallel import run_jobs
 
 
 def counts():
-    return {library["num_threads"] for library in all_blas.info()}
+    ours = ("numpy.libs", "scipy.libs", ".dylibs")
+    return {
+        library["num_threads"]
+        for library in threadpool_info()
+        if any(folder in library["filepath"] for folder in ours)
+    }
 
 
 @pytest.mark.parametrize("d", [20, 63, 150])

@@ -10,9 +10,9 @@ import pytest
 
 from regauge import study
 from regauge.cli import main
-from regauge.cli._settings import _FLAGS
 from regauge.cli.study import configure
 from regauge.io import write_csv
+from regauge.settings import SETTINGS
 from regauge.strict_json import plain
 
 QUICK = ["--half-life", "21", "--replicates", "3", "--iterations", "3"]
@@ -35,7 +35,7 @@ def test_the_report_on_all_cores(returns, small, tmp_path, capsys):
 
 def test_every_setting_on_offer_is_one_that_the_study_takes():
     configure(parser := ArgumentParser())
-    offered = set(vars(parser.parse_args(["file"]))) & set(_FLAGS)
+    offered = set(vars(parser.parse_args(["file"]))) & set(SETTINGS)
     assert offered - set(inspect.signature(study).parameters) == {"half_life"}
 
 

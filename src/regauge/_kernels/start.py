@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from regauge._kernels.adaptive import set_scales
-from regauge._kernels.alarm import start_knots
-from regauge._kernels.jit import entry, kernel
-from regauge._kernels.learn import ewma_weight
-from regauge._kernels.m_step import m_step, refresh_precision
-from regauge._kernels.noise import start_noise
-from regauge._kernels.policy import log_det_per_asset, log_scale_to_gauge, rescale
-from regauge._kernels.readouts import turn_direction, write_model
-from regauge._kernels.state import P_DIAGONAL, S_DIAGONAL, G, M, State
-from regauge._kernels.universe import find_duplicates, weigh_market
+from regauge._kernels.config import Config
+from regauge._kernels.covariance.sample import load_scatter
+from regauge._kernels.diagnostics.direction import turn_direction
+from regauge._kernels.diagnostics.noise import start_noise
+from regauge._kernels.em.m_step import m_step
+from regauge._kernels.em.policy import log_det_per_asset, regauge
+from regauge._kernels.em.shrinkage import renew_ridge
+from regauge._kernels.em.weights import ewma_weight
+from regauge._kernels.forecast.alarm import start_knots
+from regauge._kernels.native.jit import entry
+from regauge._kernels.report import report_model
+from regauge._kernels.rows.universe import find_duplicates, weigh_market
+from regauge._kernels.state import State
+from regauge._kernels.step import gauge_request
 from regauge.arrays import Floats
 
 HEAD = 2
@@ -22,56 +26,37 @@ diag(P) is there because the ridge is a function of it.
 
 
 @entry
-def unpack(state: State, packed: Floats) -> None:
-    """Take eta from `packed`, for `d` assets, and do the M-step."""
-    s, vectors = state.scalars[0], state.vectors
-    d, at = s.d, HEAD + 3 * s.d
-    s.c, s.log_y, s.decay, s.n_backlog = np.exp(packed[0]), np.exp(packed[1]), 1.0, 0
+def unpack(config: Config, state: State, packed: Floats) -> None:
+    """Take eta from `packed`, for the assets that are seated, and do the M-step."""
+    eta, cov, d = state.eta, state.covariance, state.covariance.d
+    eta.c, eta.log_y = np.exp(packed[0]), np.exp(packed[1])
     for i in range(d):
-        vectors[M, i], vectors[G, i] = packed[HEAD + i], packed[HEAD + d + i]
-        vectors[P_DIAGONAL, i] = np.exp(packed[HEAD + 2 * d + i])
-        for j in range(i + 1):
-            state.scatter[i, j] = packed[at + j]
-        vectors[S_DIAGONAL, i] = state.scatter[i, i]
-        at += i + 1
-    refresh_precision(state)
-    m_step(state)
-
-
-@kernel
-def pack(state: State, packed: Floats) -> None:
-    """The reverse of `unpack`, for a settled S. diag(P) is left as it is."""
-    s, vectors = state.scalars[0], state.vectors
-    d, at = s.d, HEAD + 3 * s.d
-    packed[0], packed[1] = np.log(s.c), np.log(s.log_y)
-    for i in range(d):
-        packed[HEAD + i], packed[HEAD + d + i] = vectors[M, i], vectors[G, i]
-        for j in range(i + 1):
-            packed[at + j] = state.scatter[i, j]
-        at += i + 1
+        eta.m[i], eta.g[i] = packed[HEAD + i], packed[HEAD + d + i]
+    load_scatter(cov, packed[HEAD + 2 * d :], packed[HEAD + 3 * d :])
+    renew_ridge(config, state.weights, cov, state.shrinkage, eta.g, state.quotes.n_rows)
+    state.law = m_step(config, eta, state.weights, cov, state.shrinkage, state.law)
 
 
 @entry
-def begin_tracking(state: State) -> None:
+def begin_tracking(config: Config, state: State) -> None:
     """Make a freshly unpacked state, in its final gauge, the start of a path."""
-    s = state.scalars[0]
-    s.weight = ewma_weight(s.half_life, s.d, s.adaptive)
-    s.log_det_start = log_det_per_asset(state) - s.log_scale - s.offset
-    start_noise(state)
-    start_knots(state)
-    set_scales(state)
-    weigh_market(state)
-    find_duplicates(state)
-    turn_direction(state)
+    cov, gauge, variances = state.covariance, state.gauge, state.variances
+    state.weights.ewma = ewma_weight(config, cov.d)
+    gauge.log_det_target = log_det_per_asset(cov, variances.level) - gauge.to_eta - gauge.offset
+    start_noise(state.noise, state.weights, cov, state.eta.c)
+    start_knots(state.alarm, state.eta.log_y, cov.d)
+    weigh_market(state.universe, cov)
+    find_duplicates(state.universe, cov, state.row.spare)
+    turn_direction(state.directions, cov, variances.scale, state.row.spare)
 
 
 @entry
-def gauge_request(state: State) -> float:
-    return log_scale_to_gauge(state)
+def ask_gauge(config: Config, state: State) -> float:
+    return gauge_request(config, state)
 
 
 @entry
 def finish_row(state: State, log_model: float, log_eta: float, out: Floats) -> None:
     """Apply a policy's answer to the row that `run` has just left in eta's gauge."""
-    rescale(state, log_model, log_eta)
-    write_model(state, out)
+    regauge(state.gauge, log_model, log_eta)
+    report_model(state, out)

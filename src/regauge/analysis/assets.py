@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regauge._kernels import codes
-from regauge._kernels.cells import STALE_FROM
+from regauge._kernels.tuning import STALE_FROM
 from regauge.batch.sample import screen
 from regauge.rows import as_table, listing, show_time
 from regauge.settings import Settings
+from regauge.words import LISTED, MISSING, OK, RETIRED, STALE, STATUSES, SUSPECT
 
 
 def _longest_runs(flags: Any) -> Any:
@@ -20,8 +20,8 @@ def _longest_runs(flags: Any) -> Any:
 def survey(returns: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The assets and the findings, from robust scales of the whole sample, without a tracker."""
     marks = screen(as_table(returns), Settings()).marks
-    statuses = pd.Series(np.take(codes.STATUSES, marks.max(axis=1)))
-    cells = pd.DataFrame(np.where(marks == codes.MISSING, codes.OK, marks), columns=returns.columns)
+    statuses = pd.Series(np.take(STATUSES, marks.max(axis=1)))
+    cells = pd.DataFrame(np.where(marks == MISSING, OK, marks), columns=returns.columns)
     moves = returns.loc[:, returns.abs().max() > 0]
     twins = moves.columns[moves.T.duplicated(keep=False)].tolist()
     return describe_assets(returns, marks), data_findings(statuses, cells, twins)
@@ -39,7 +39,7 @@ def describe_assets(returns: pd.DataFrame, marks: Any) -> pd.DataFrame:
     first, last = quoted.argmax(axis=0), len(quoted) - 1 - quoted[::-1].argmax(axis=0)
     row = np.arange(len(quoted))[:, None]
     gaps = ~quoted & (row > first) & (row < last) & quoted.any(axis=0)
-    stale, suspect = marks == codes.STALE, marks == codes.SUSPECT
+    stale, suspect = marks == STALE, marks == SUSPECT
     longest_stale = _longest_runs(stale)
     return pd.DataFrame(
         {
@@ -64,18 +64,18 @@ def data_findings(statuses: pd.Series[Any], marks: pd.DataFrame, duplicates: Any
     findings = []
     cells = marks.to_numpy()
     for mark, words in (
-        (codes.SUSPECT, "wild value(s) are capped for learning, in"),
-        (codes.STALE, "stale quote(s) or pegged day(s) are treated as missing, in"),
-        (codes.MISSING, "missing cell(s) are bridged, in"),
-        (codes.LISTED, "asset(s) joined the model on the way:"),
-        (codes.RETIRED, "asset(s) left the model:"),
+        (SUSPECT, "wild value(s) are capped for learning, in"),
+        (STALE, "stale quote(s) or pegged day(s) are treated as missing, in"),
+        (MISSING, "missing cell(s) are bridged, in"),
+        (LISTED, "asset(s) joined the model on the way:"),
+        (RETIRED, "asset(s) left the model:"),
     ):
         counts = pd.Series((cells == mark).sum(axis=0), marks.columns)
         if counts.any():
             names = counts[counts > 0].sort_values(ascending=False, kind="stable").index
-            count = len(names) if mark in (codes.LISTED, codes.RETIRED) else counts.sum()
+            count = len(names) if mark in (LISTED, RETIRED) else counts.sum()
             findings.append(f"{count:,} {words} {listing(names, 5)}.")
-    outsized = (statuses == "suspect").to_numpy() & ~(cells == codes.SUSPECT).any(axis=1)
+    outsized = (statuses == "suspect").to_numpy() & ~(cells == SUSPECT).any(axis=1)
     for count, words in (
         (outsized.sum(), "are far too large as a whole, as if in another unit"),
         ((statuses == "closed").sum(), "are all zero, and are skipped as days of a closed market"),

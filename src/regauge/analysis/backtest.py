@@ -9,16 +9,17 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from regauge._kernels import codes
 from regauge.analysis.coverage import BASEL_ROWS, var_tests
 from regauge.analysis.history import check_scored, history_of, with_warmup_for
 from regauge.analysis.parallel import run_jobs
 from regauge.analysis.result import Result
 from regauge.analysis.rivals import gaussian_ewma, two_speed_t, usual_shrinkage
 from regauge.analysis.statistics import mean_and_error
+from regauge.checks import check_number
 from regauge.online.steps import Trace
 from regauge.online.tracker import Tracker
-from regauge.settings import Options, Settings, check_number, settings_from
+from regauge.settings import Options, Settings, settings_from
+from regauge.words import OK, STALE, SUSPECT
 
 ALARM_LEVELS = (0.05, 0.01, 0.001)
 _TWO_YEARS, _SIGNIFICANT = 504, 0.05
@@ -149,8 +150,8 @@ def backtest(
     check_scored(path[kept])
 
     cells, trading = marks.to_numpy(), ~path["status"].isin(["closed", "empty"]).to_numpy()
-    rows = np.where(cells == codes.STALE, math.nan, frame.to_numpy())
-    scored = np.isin(cells, [codes.OK, codes.SUSPECT]) & ~np.isnan(rows) & kept[:, None]
+    rows = np.where(cells == STALE, math.nan, frame.to_numpy())
+    scored = np.isin(cells, [OK, SUSPECT]) & ~np.isnan(rows) & kept[:, None]
     data, d = (rows[trading], scored[trading]), int(path["n_assets"].max())
     slow, shrink = 126 + d, usual_shrinkage(d)
     # The stronger baseline gets the best of three settings, in hindsight.

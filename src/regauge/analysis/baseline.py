@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regauge._kernels.cells import RETIRE_ABSENT
+from regauge._kernels.tuning import RETIRE_ABSENT
 from regauge.analysis.simulate import DIRECTION
 from regauge.analysis.skew import SCREENING
 from regauge.arrays import Floats
-from regauge.batch import Fit, fit_batch
+from regauge.batch.fit import Fit, fit_batch
 from regauge.errors import InputError, RegaugeWarning
 from regauge.rows import aligned, as_row
 from regauge.settings import Settings

@@ -19,7 +19,8 @@ from regauge.analysis.statistics import mean_and_error
 from regauge.analysis.verdict import verdict
 from regauge.errors import InputError
 from regauge.online.tracker import Tracker
-from regauge.settings import POLICIES, Options, settings_from
+from regauge.settings import Options, settings_from
+from regauge.words import POLICIES
 
 _AXES = {"half_life": "half_lives", "policy": "policies", "gauge": "gauges", "family": "families"}
 _SHOWN = [

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, chdtrc, gammaincc, gammaln, xlogy
 
+from regauge.checks import check_number
 from regauge.errors import InputError
 from regauge.rows import as_history
-from regauge.settings import check_number
 
 BASEL_ROWS, _GREEN_BELOW, _YELLOW_BELOW = 250, 0.95, 0.9999
 

@@ -19,11 +19,12 @@ from regauge.analysis.history import check_scored, history_of, with_warmup_for
 from regauge.analysis.parallel import run_jobs
 from regauge.analysis.skew import p_value, skew_verdict
 from regauge.arrays import Floats
-from regauge.batch import fit_batch
+from regauge.batch.fit import fit_batch
+from regauge.checks import check_number
 from regauge.errors import RegaugeWarning
 from regauge.model.mixture import Mixture
 from regauge.online.tracker import Tracker
-from regauge.settings import Options, check_number
+from regauge.settings import Options
 
 _LOOSE: dict[str, Any] = {"tol": 1e-5}  # far below the noise of a replicate
 _BAND = (0.025, 0.5, 0.975)

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 
-from regauge._kernels.threads import all_blas
+from regauge._kernels.native.threads import one_blas_thread, one_numpy_thread
 from regauge.progress import progress_bar
 
 
 def _alone[Result](job: Callable[[], Result]) -> Result:
     # The jobs are the parallelism. This also makes their bits the same on any worker.
-    with all_blas.limit(limits=1):
+    with one_blas_thread, one_numpy_thread:
         return job()
 
 
@@ -26,7 +26,6 @@ def run_jobs[Result](
     processes the jobs must pickle, as `functools.partial` of a module's function does.
     """
     with ExitStack() as stack:
-        stack.enter_context(all_blas.limit(limits=1))  # a job that ends must not lift it for all
         if executor is None:
             executor = stack.enter_context(ThreadPoolExecutor(os.process_cpu_count()))
         futures = [executor.submit(_alone, job) for job in jobs]

@@ -8,7 +8,6 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from regauge._kernels.codes import STATUSES
 from regauge.analysis.assets import data_findings, describe_assets
 from regauge.analysis.baseline import Baseline, cosine_reference, fit_baseline
 from regauge.analysis.history import check_scored, history_of, with_warmup_for
@@ -18,6 +17,7 @@ from regauge.analysis.skew import SkewTest, flip_test, rows_behind, skew_verdict
 from regauge.online.tracker import Tracker
 from regauge.rows import show_time
 from regauge.settings import Options
+from regauge.words import STATUSES
 
 _SHOWN = [
     "log_density",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
-from regauge._kernels.ewma import ewma_forms
+from regauge._kernels.baselines import ewma_forms
 from regauge.arrays import Floats
 
 _DEGREES_OF_FREEDOM = (3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50)

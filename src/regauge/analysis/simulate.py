@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from regauge.checks import check_number
 from regauge.errors import InputError
 from regauge.limits import MAX_ASSETS, MAX_CELLS
 from regauge.model.mixing import GIG
 from regauge.model.mixture import Mixture
-from regauge.settings import check_number
 
 DIRECTION = "direction_"
 """The prefix of the truth's columns that hold Sigma^-1 gamma."""

@@ -1,14 +1,14 @@
 """A quick test of whether a fit's skew is more than noise."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from regauge.arrays import Floats
-from regauge.batch import Fit, fit_batch
+from regauge.batch.fit import Fit, fit_batch
 from regauge.batch.sample import screen
 from regauge.model.mixing import generator
 from regauge.model.mixture import Mixture
@@ -51,7 +51,7 @@ def rows_behind(returns: Any, fit: Fit, **settings: Any) -> Floats:
     """The cells that a fit under these settings has learned from, in the order of its assets."""
     table = as_table(returns)
     screening = {name: settings[name] for name in SCREENING if name in settings}
-    rows = screen(table, replace(Settings(bad_ticks="keep"), **screening)).rows
+    rows = screen(table, Settings(bad_ticks="keep").replaced(**screening)).rows
     names = [table.name(j) for j in range(rows.shape[1])]
     rows = rows[:, [names.index(name) for name in fit.model.labels or names]]
     return np.asarray(rows[~np.isnan(rows).all(axis=1)])

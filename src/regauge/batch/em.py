@@ -7,43 +7,31 @@ stops them, is free of units and of gauge.
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import dsyrk
 
-from regauge._kernels.start import HEAD, unpack
-from regauge._kernels.state import P_DIAGONAL, S_DIAGONAL, State, set_weights
-from regauge._kernels.sweep import expect
+from regauge.adapter.fitting import BatchCore
+from regauge.adapter.packed import in_units, lengths, pack
 from regauge.arrays import Floats
 from regauge.batch.anderson import Iterate, accelerate
 from regauge.batch.sample import Sample, centre_and_deviation, usable_rows
-from regauge.model.states import (
-    in_units,
-    is_sound,
-    packed,
-    scalars_of,
-    seat,
-    settle_ridge,
-    singular_error,
-)
-from regauge.settings import REGULAR_Q_FLOOR, Settings
+from regauge.settings import Settings
 
 TOLERANCE, MAX_ITER = 1e-9, 1000
-_BLOCK = 256
 _PLAIN_STEPS = 20
 _LARGEST_AT_START = 10.0
 _CELLS_A_SPREAD = 100
-_FLAT_ABOVE = 1e4  # about kappa
-_COLLINEAR_ABOVE = 1e9  # an asset's variance over its variance given the others
 
 Reason = Literal["converged", "gaussian", "collapsed", "max_iter"]
 
 
 class Solution(NamedTuple):
-    """How EM ended. The fit itself is left in the sample's state."""
+    """How EM ended."""
 
+    eta: Floats
+    """Packed, in the sample's own units."""
     reason: Reason
     n_iter: int
     n_rows: int
@@ -63,48 +51,24 @@ class _Map:
         self.least_spread = spread_error(n, d) * (3.0 if self.shrinks else 0.25)
         capped = self.shrinks and settings.family == "nig"  # the others' shapes follow E[log Y]
         self.most_spread = max(n * d / _CELLS_A_SPREAD, self.least_spread) if capped else math.inf
-        self.state = settings.new_state(d)
-        _prepare(self.state, np.arange(d), n)
-        self.blocks = np.zeros((2, min(n, _BLOCK), d))
+        self.core = BatchCore(settings, rows)
         # Each entry of S counts for less, so that S as a whole does not drown the slow directions.
-        counts = HEAD + 3 * d, d * (d + 1) // 2, n
-        self.weights = np.repeat([1, d**-0.5, n**-0.5], counts)
+        self.weights = np.repeat([1, d**-0.5, n**-0.5], [*lengths(d), n])
         self.n_iter = self.floored = 0
         self.merit = math.nan
 
     def __call__(self, point: Floats) -> Iterate:
         image, merit = point.copy(), math.nan
         if abs(point[0]) < 200 and point[1] < math.log(math.log1p(math.exp(point[0]))):
-            unpack(self.state, point)
-            if is_sound(self.state):
+            self.core.unpack(point)
+            if self.core.is_sound:
                 if self.shrinks:
-                    settle_ridge(self.state, image, self.rows.shape[1])
-                merit, self.floored = expect(
-                    self.state, self.rows, self.blocks, self.least_spread, image
-                )
+                    self.core.settle_ridge(image)
+                merit, self.floored = self.core.expect(self.least_spread, self.most_spread, image)
                 self.n_iter, self.merit = self.n_iter + 1, merit
-                if image[0] > math.log(self.most_spread):
-                    self._cap_spread(image)
         if math.isnan(merit):
             return Iterate(point, point, merit)
         return Iterate(image, (image - point) * self.weights[: len(point)], merit)
-
-    def _cap_spread(self, image: Floats) -> None:
-        """Lower c and E[log Y] together, but leave Y more spread than gamma explains."""
-        most = max(self.most_spread, 2 * self.state.scalars["signal"].item())
-        if (c := math.exp(image[0])) > most:
-            image[:HEAD] += np.log([most / c, math.log1p(most) / math.log1p(c)])
-
-    @property
-    def is_flat(self) -> bool:
-        """Whether Sigma has all but vanished along gamma, as few rows or Gaussian ones allow."""
-        s = scalars_of(self.state)
-        return bool(s["signal"] > _FLAT_ABOVE * (s["spread"] - s["signal"]))
-
-
-def _prepare(state: State, columns: Any, n: int) -> None:
-    seat(state, columns)
-    set_weights(state, n, n**-1, n**-2)
 
 
 def _standardised(rows: Floats) -> tuple[Floats, Floats, Floats]:
@@ -123,14 +87,7 @@ def _start(rows: Floats) -> Floats:
     filled /= np.maximum(np.abs(filled).max(axis=1, keepdims=True) / _LARGEST_AT_START, 1.0)
     root = np.sqrt(len(rows) - gaps.sum(axis=0))
     zeros = np.zeros(rows.shape[1])
-    return packed(0.5, 0.2, zeros, zeros, dsyrk(1.0, filled.T, lower=1) / np.outer(root, root))
-
-
-def _is_collinear(state: State, start: Floats) -> bool:
-    """Whether an asset is a combination of the others but for rounding, which EM would then fit."""
-    unpack(state, start)
-    ratio = (state.vectors[S_DIAGONAL] * state.vectors[P_DIAGONAL]).max()
-    return bool(ratio > _COLLINEAR_ABOVE)
+    return pack(0.5, 0.2, zeros, zeros, dsyrk(1.0, filled.T, lower=1) / np.outer(root, root))
 
 
 def _iterate(
@@ -139,14 +96,14 @@ def _iterate(
     n, d = step.rows.shape
     if step.shrinks:  # score each row out of sample, as the tracker does
         start = np.append(start, np.zeros(n))
-    ascends = not step.state.scalars["q_floor"].item()
+    ascends = not step.core.holds_rows_off_mu
     recent, eta = deque[float](maxlen=5), start
     plain = _PLAIN_STEPS if is_wide(n, d) else 0
     for iterate in accelerate(step, start, step.weights[: len(start)], ascends, plain):
         on_iteration(1)
         eta = iterate.image
         recent.append(iterate.merit)
-        if ascends and step.floored and step.state.scalars["p"].item() <= d / 2:
+        if ascends and step.floored and step.core.mixing.p <= d / 2:
             break  # mu sits on a row, where the density has no bound
         gaussian = math.exp(eta[0]) < 3.001 * spread_error(n, d)
         flat = ascends and len(recent) == recent.maxlen and n * (recent[-1] - recent[0]) < 0.01
@@ -179,27 +136,26 @@ def solve(
     max_iter: int = MAX_ITER,
     on_iteration: Callable[[int], object] = lambda _: None,
 ) -> Solution:
-    """Fit the sample's `columns`, and leave the fit in its state."""
+    """Fit the sample's `columns`."""
     rows, origin, unit = _standardised(usable_rows(sample, columns, settings))
     n = len(rows)
     step, start = _Map(rows, settings), _start(rows)
-    if not step.shrinks and _is_collinear(step.state, start):
-        raise singular_error(step.state, tuple(sample.table.name(j) for j in columns.tolist()))
+    if not step.shrinks:
+        step.core.unpack(start)
+        if step.core.is_collinear:  # EM would fit the rounding
+            raise step.core.singular_error(tuple(map(sample.table.name, columns.tolist())))
     effort = tol, max_iter, on_iteration
     eta, reason = _iterate(step, start, *effort)
-    if not step.shrinks and step.is_flat:
+    if not step.shrinks and step.core.is_flat:
         # The result is one plain step from the shrunk fit, whose prior holds gamma back.
-        eta, _ = _iterate(_Map(rows, replace(settings, shrinkage="auto")), start, *effort)
+        eta, _ = _iterate(_Map(rows, settings.replaced(shrinkage="auto")), start, *effort)
         reason = "gaussian" if reason == "gaussian" else "collapsed"
     elif reason == "collapsed":
-        step.state.scalars["q_floor"], step.n_iter = REGULAR_Q_FLOOR, 0
+        step.core.hold_rows_off_mu()
+        step.n_iter = 0
         eta, _ = _iterate(step, start, *effort)
 
     eta = eta[: len(start)]
-    _prepare(sample.state, columns, n)
-    unpack(sample.state, in_units(eta, origin, unit))
-    if not is_sound(sample.state):
-        raise singular_error(sample.state, sample.table.labels)
     log_jacobian = np.log(unit) @ (n - np.isnan(rows).sum(axis=0)) / n
     # At a maximum, a last step of size tol has moved the likelihood by about tol^2.
     at_maximum = reason == "converged" and settings.shrinkage == 0 and tol <= TOLERANCE
@@ -207,4 +163,4 @@ def solve(
     def log_likelihood() -> float:
         return float((step.merit if at_maximum else step(eta).merit) - log_jacobian)
 
-    return Solution(reason, step.n_iter, n, log_likelihood)
+    return Solution(in_units(eta, origin, unit), reason, step.n_iter, n, log_likelihood)

@@ -6,15 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from regauge._kernels import codes
-from regauge._kernels.start import unpack
-from regauge._kernels.state import State, set_weights
-from regauge._kernels.sweep import cap_ticks, mark_quotes
+from regauge.adapter.fitting import BatchCore, marks_of
 from regauge.arrays import Floats, Marks
 from regauge.errors import InputError, RegaugeWarning
-from regauge.model.states import packed, seat
-from regauge.rows import Table, listing
+from regauge.rows import Table, check_width, listing
 from regauge.settings import Settings
+from regauge.words import OK, SUSPECT
 
 _FEWEST_MOVES = 3
 
@@ -27,23 +24,20 @@ class Sample:
     rows: Floats
     """As the table's, with NaN for every cell that is not to be learned."""
     marks: Marks
-    state: State
-    """Empty, but with each asset's clocks at the end of the table."""
     counts: Any
     """Usable cells by column; 0 for an asset that hardly ever moves."""
 
 
 def screen(table: Table, settings: Settings) -> Sample:
-    state = settings.new_state(table.values.shape[1])
-    marks = np.empty(table.values.shape, np.int8)
-    mark_quotes(state, table.values, marks)
-    rows = np.where(marks == codes.OK, table.values, np.nan)
-    usable = marks == codes.OK
+    marks = marks_of(table.values, settings)
+    rows = np.where(marks == OK, table.values, np.nan)
+    usable = marks == OK
     moves = (usable & (rows != 0)).sum(axis=0) >= _FEWEST_MOVES
     varies = np.fmax.reduce(rows, axis=0, initial=-np.inf) > np.fmin.reduce(
         rows, axis=0, initial=np.inf
     )
-    sample = Sample(table, rows, marks, state, np.where(moves & varies, usable.sum(axis=0), 0))
+    sample = Sample(table, rows, marks, np.where(moves & varies, usable.sum(axis=0), 0))
+    check_width(int(np.count_nonzero(sample.counts)) or 1)
     _warn_of_prices(rows)
     if settings.bad_ticks == "guard" and sample.counts.any():
         _cap_bad_ticks(sample)
@@ -78,12 +72,7 @@ def _cap_bad_ticks(sample: Sample) -> None:
     columns = np.flatnonzero(sample.counts)
     cells = np.ix_(np.flatnonzero(~np.isnan(sample.rows[:, columns]).all(axis=1)), columns)
     rows, marks = sample.rows[cells], sample.marks[cells]
-    centre, deviation = centre_and_deviation(rows)
-    state = Settings(shrinkage=0).new_state(len(columns))
-    seat(state, np.arange(len(columns)))
-    set_weights(state, len(rows), len(rows) ** -1, len(rows) ** -2)
-    unpack(state, packed(1e-4, 5e-5, centre, np.zeros_like(centre), np.diag(deviation**2)))
-    cap_ticks(state, rows, marks)
+    BatchCore(Settings(shrinkage=0), rows).cap_ticks(*centre_and_deviation(rows), marks)
     sample.rows[cells], sample.marks[cells] = rows, marks
 
 
@@ -95,7 +84,7 @@ def usable_rows(sample: Sample, columns: Any, settings: Settings) -> Floats:
             "is nothing to fit. Give a longer history."
         )
     rows = sample.rows if len(columns) == len(sample.counts) else sample.rows[:, columns]
-    if sample.counts[columns].max() < len(rows) or (sample.marks == codes.SUSPECT).any():
+    if sample.counts[columns].max() < len(rows) or (sample.marks == SUSPECT).any():
         rows = rows[~np.isnan(rows).all(axis=1)]
     short = [sample.table.name(j) for j in columns if sample.counts[j] <= len(columns) + 1]
     if short and settings.shrinkage == 0:

@@ -8,8 +8,8 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
 
-from regauge import __version__
 from regauge.errors import InputError, RegaugeWarning
+from regauge.version import __version__
 
 _COMMANDS = ("replay", "compare", "study", "fit", "monitor", "backtest", "simulate", "inspect")
 _BAD_INPUT, _INTERRUPTED = 2, 130

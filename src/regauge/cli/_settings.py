@@ -6,8 +6,8 @@ from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from regauge._kernels.codes import FAMILIES, GAUGES
 from regauge.errors import InputError
+from regauge.settings import SETTINGS, Setting
 
 
 def number_or_word(text: str) -> float | str:
@@ -28,43 +28,26 @@ def _portfolio(text: str) -> tuple[str, Any]:
     raise ArgumentTypeError(f"{text!r} is not equal, or like book=AAPL:0.6,MSFT:0.4")
 
 
-_NUMBER = {"type": number_or_word, "metavar": "N"}
-_FLAGS: dict[str, dict[str, Any]] = {
-    "family": {"choices": FAMILIES, "help": "the law of Y (default: nig; ninvg if adaptive)"},
-    "policy": {
-        "choices": ["eta_consistent", "none", "naive"],
-        "help": "how to re-gauge after each row",
-    },
-    "gauge": {
-        "choices": GAUGES,
-        "metavar": "NAME",
-        "help": f"{', '.join(GAUGES)} (default: the first)",
-    },
-    "half_life": _NUMBER | {"help": "the memory in rows; auto grows with the assets; inf is 1/t"},
-    "warmup": _NUMBER | {"help": "the rows of the batch warm start, or auto"},
-    "shrinkage": _NUMBER | {"help": "auto, or the strength of the ridge; 0 is none"},
-    "alpha_min": _NUMBER | {"help": "a floor on vg's shape: a number, density or inverse_moment"},
-    "closed_rows": {"choices": ["skip", "keep"], "help": "rows that are all zero (default: skip)"},
-    "stale_runs": {
-        "choices": ["skip", "keep"],
-        "help": "runs of one value in one asset (default: skip)",
-    },
-    "bad_ticks": {"choices": ["guard", "keep"], "help": "whether to cap what wild values teach"},
-    "cosine_lag": _NUMBER | {"help": "the rows between the cosine's directions (default: 21)"},
-    "adaptive": {"action": "store_const", "const": True, "help": "add fast variances"},
-    "portfolios": {
-        "type": _portfolio,
-        "nargs": "+",
-        "action": "extend",
-        "metavar": "SPEC",
-        "help": "for VaR and ES: equal, or NAME=ASSET:WEIGHT,ASSET:WEIGHT",
-    },
-    "var_level": _NUMBER | {"help": "the tail probability of VaR and ES (default: 0.01)"},
-    "return_type": {
-        "choices": ["simple", "log"],
-        "help": "log makes returns simple before a portfolio sums them",
-    },
-}
+def _flag(name: str, setting: Setting) -> dict[str, Any]:
+    """What `add_argument` needs for a setting."""
+    if name == "portfolios":
+        words = "for VaR and ES: equal, or NAME=ASSET:WEIGHT,ASSET:WEIGHT"
+        return {
+            "type": _portfolio,
+            "nargs": "+",
+            "action": "extend",
+            "metavar": "SPEC",
+            "help": words,
+        }
+    if setting.default is False:
+        return {"action": "store_const", "const": True, "help": setting.help}
+    default = "" if setting.default is None else f" (default: {setting.default})"
+    if setting.numbers:
+        words = "".join(f"; or {word}" for word in setting.words if word != setting.default)
+        return {"type": number_or_word, "metavar": "N", "help": setting.help + words + default}
+    return {"choices": setting.words, "help": setting.help + default}
+
+
 FORECASTING = ("adaptive", "portfolios", "var_level", "return_type")
 
 
@@ -77,15 +60,15 @@ def add_settings(
 ) -> None:
     """Add a flag for each setting. Those in `several` take a list."""
     group = parser.add_argument_group("settings", note)
-    for name, flag in _FLAGS.items():
+    for name, setting in SETTINGS.items():
         if name not in without:
             many: dict[str, Any] = {"nargs": "+"} if name in several else {}
-            group.add_argument("--" + name.replace("_", "-"), **flag, **many)
+            group.add_argument("--" + name.replace("_", "-"), **_flag(name, setting), **many)
 
 
 def settings_of(args: Namespace) -> Any:
     """The settings that were given, as keywords."""
-    given = {name: value for name in _FLAGS if (value := getattr(args, name, None)) is not None}
+    given = {name: value for name in SETTINGS if (value := getattr(args, name, None)) is not None}
     if "portfolios" in given:
         given["portfolios"] = dict(given["portfolios"])
     return given

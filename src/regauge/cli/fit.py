@@ -42,7 +42,7 @@ def run(args: Namespace) -> None:
 
     from regauge.analysis.nulls import bootstrap_direction, null_of_fit
     from regauge.analysis.skew import flip_test, rows_behind, skew_verdict
-    from regauge.batch import fit_batch
+    from regauge.batch.fit import fit_batch
 
     reading, settings = read_input(args), settings_of(args) | {"max_iter": args.max_iter}
     fit = fit_batch(reading.returns, progress=True, **settings)

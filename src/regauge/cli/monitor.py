@@ -76,14 +76,14 @@ def _exempt_from_gc() -> Iterator[None]:
 
 def run(args: Namespace) -> int:
     with _exempt_from_gc():
+        from regauge.adapter.tracking import compiled_loop
         from regauge.io.options import options_among
         from regauge.monitor.feeds.inputs import batches
         from regauge.monitor.loop import lines_to, serve
         from regauge.monitor.monitor import Monitor
         from regauge.monitor.persistence.saver import check_distinct
-        from regauge.online.engine import run_unchecked
 
-        run_unchecked()  # now, not while the first row waits
+        compiled_loop()  # now, not while the first row waits
 
     files = args.files or ["-"]
     for file in set(files) - {"-"}:

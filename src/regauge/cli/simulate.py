@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from regauge._kernels.codes import FAMILIES
 from regauge.cli._output import write_files
+from regauge.words import FAMILIES
 
 _FLAGS: dict[str, tuple[Any, str]] = {
     "cv2": (float, "Var(Y) / E[Y]^2, how heavy the tails are (default: 0.6)"),

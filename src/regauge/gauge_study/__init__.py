@@ -9,10 +9,11 @@ from typing import Any
 
 import pandas as pd
 
-from regauge._kernels.threads import one_blas_thread
+from regauge._kernels.native.threads import one_blas_thread
 from regauge.analysis.compare import Comparison
 from regauge.analysis.history import history_of
 from regauge.analysis.result import Result
+from regauge.checks import check_number
 from regauge.errors import RegaugeWarning
 from regauge.gauge_study.audit import equivariance, units
 from regauge.gauge_study.claims import Verdict
@@ -25,7 +26,7 @@ from regauge.gauge_study.online import policies
 from regauge.gauge_study.panel import complete_panel
 from regauge.gauge_study.plan import Plan, Tables, table_of
 from regauge.rows import listing, show_time
-from regauge.settings import Settings, check_number
+from regauge.settings import Settings
 
 __all__ = ["Study", "study"]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from regauge._kernels.gauges import MEAN_MARGIN
+from regauge._kernels.tuning import MEAN_MARGIN
 from regauge.analysis.verdict import SAME
 from regauge.gauge_study.audit import LEAK
 from regauge.gauge_study.claims import Verdict

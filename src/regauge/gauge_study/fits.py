@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from regauge.arrays import Floats
-from regauge.batch import Fit, fit_batch
+from regauge.batch.fit import Fit, fit_batch
 from regauge.errors import GaugeWarning
 from regauge.gauge_study.panel import AS_IS
 from regauge.gauge_study.plan import Plan, table_of

@@ -16,14 +16,13 @@ import numpy as np
 import pandas as pd
 
 from regauge.arrays import Floats
-from regauge.batch import fit_batch
+from regauge.batch.fit import fit_batch, m_step
 from regauge.errors import InputError
 from regauge.gauge_study.panel import AS_IS
 from regauge.model.eta import Eta
 from regauge.model.mixing import GIG
 from regauge.model.mixture import Mixture
 from regauge.model.parameters import Arrays
-from regauge.model.states import m_step
 
 LEAST_POSTERIOR_B, RIDGE, GIG_RANGE = 1e-6, 1e-8, (1e-6, 1e6)
 FLOORS = {

@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from regauge._kernels.jit import interpreted
-from regauge._kernels.learn import ewma_weight
+from regauge.adapter.online import row_weight
 from regauge.analysis.compare import Comparison, compare
 from regauge.analysis.statistics import mean_and_error
 from regauge.gauge_study.audit import gaps
 from regauge.gauge_study.instruments import FLOORS, MOST_ROWS, plain_online_em
 from regauge.gauge_study.panel import AS_IS
 from regauge.gauge_study.plan import Plan, Tables, table_of
+from regauge.settings import Settings
 
 _ASSETS, _WARMUP = 50, 504
 _SHOWN = [
@@ -60,12 +60,11 @@ def _literal(plan: Plan, returns: pd.DataFrame, settings: dict[str, Any]) -> pd.
     The tracker computes in one gauge under every policy, so that its eta_consistent cannot differ
     from its none. Here eta really is transformed, and the two could part.
     """
-    weight = interpreted(ewma_weight)
     jobs = {
         (half_life, floors, policy): partial(
             plain_online_em,
             returns,
-            weight(math.nan if half_life == "auto" else half_life, returns.shape[1], False),
+            row_weight(Settings(half_life=half_life), returns.shape[1]),
             settings["warmup"],
             settings["cosine_lag"],
             tuple(FLOORS) if floors == "all" else (),

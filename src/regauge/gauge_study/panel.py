@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import solve_triangular
 
-from regauge._kernels import codes
 from regauge.batch.sample import screen
 from regauge.errors import InputError
 from regauge.rows import as_table, listing
 from regauge.settings import Settings
+from regauge.words import SUSPECT
 
 FEWEST_ROWS, ROWS_AN_ASSET = 250, 4
 
@@ -53,7 +53,7 @@ def complete_panel(returns: pd.DataFrame, settings: Settings) -> tuple[pd.DataFr
     if len(rows) < len(returns):
         notes.append(f"{len(returns) - len(rows):,} row(s) are left out as closed or incomplete.")
     cells = np.ix_(rows, kept)
-    if capped := int((sample.marks[cells] == codes.SUSPECT).sum()):
+    if capped := int((sample.marks[cells] == SUSPECT).sum()):
         notes.append(f"{capped:,} wild value(s) are capped.")
     return pd.DataFrame(sample.rows[cells], returns.index[rows], returns.columns[kept]), notes
 

@@ -8,20 +8,18 @@ from typing import Any, Unpack
 import pandas as pd
 from river import base
 
-from regauge._kernels import codes
+from regauge._kernels.columns import NUMBERS, OF_THE_MODEL, Step
+from regauge.checks import check_word
 from regauge.errors import InputError
 from regauge.online.portfolios import risk_columns
-from regauge.online.steps import Step
 from regauge.online.tracker import Tracker
 from regauge.rows import as_history, listing
-from regauge.settings import Options, check_word
+from regauge.settings import Options
 
 __all__ = ["MixtureDetector", "MixtureFeatures"]
 
 Row = dict[Any, Any]
 
-# These describe the model after a row is learned, so a feature takes them from the row before.
-_OF_THE_MODEL = frozenset(codes.NUMBERS[codes.MEAN_Y : codes.N_ASSETS])
 # They say nothing of the market, and a scaler would blow the rounding in mean_y up to a signal.
 _OF_THE_GAUGE = ("mean_y", "gauge_drift")
 
@@ -138,7 +136,7 @@ class MixtureFeatures(_Learner, base.Transformer):
     def __init__(self, columns: Sequence[str] | None = None, **settings: Unpack[Options]) -> None:
         super().__init__(**settings)
         self.columns = columns
-        known = (*codes.NUMBERS, *risk_columns(self.tracker.settings))
+        known = (*NUMBERS, *risk_columns(self.tracker.settings))
         if columns is None:
             columns = [name for name in known if name not in _OF_THE_GAUGE]
         elif isinstance(columns, str) or not isinstance(columns, Sequence) or not columns:
@@ -154,7 +152,7 @@ class MixtureFeatures(_Learner, base.Transformer):
             return {}
         features = {}
         for name in self._names:
-            value = getattr(previous if name in _OF_THE_MODEL else step, name, math.nan)
+            value = getattr(previous if name in OF_THE_MODEL else step, name, math.nan)
             if math.isfinite(value):
                 features[name] = value
         return features

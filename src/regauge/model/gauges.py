@@ -3,21 +3,22 @@
 import math
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from regauge._kernels import codes
-from regauge._kernels.laws import size_in_gauge
+from regauge._kernels.laws.entries import size_in_gauge
+from regauge._kernels.laws.gauges import UNREAD, SigmaSizes
 from regauge.errors import GaugeWarning, InputError
+from regauge.model.mixing import GIG
 from regauge.settings import check_gauge
+from regauge.words import GAUGES, GAUGES_ON_SIGMA
 
-if TYPE_CHECKING:
-    from regauge.model.mixture import Mixture
+type Gauge = str | Callable[[Any], float]
+"""A name, or a function of a `Mixture`."""
 
-Gauge = str | Callable[["Mixture"], float]
-
-_WHY = {
+_WHERE = {
     "mean_y_one": "E[Y] does not safely exist",
     "a_eq_b": "the fit is on the boundary, where a or b is 0",
     "det_sigma_x": "X has no finite covariance",
@@ -25,35 +26,44 @@ _WHY = {
 
 
 def warn_of_fallback(gauge: str) -> None:
+    where = _WHERE.get(gauge, "that does not exist")
     warnings.warn(
-        f"The geometric gauge, E[log Y] = 0, stands in for {gauge} where {_WHY[gauge]}.",
+        f"The geometric gauge, E[log Y] = 0, stands in for {gauge} where {where}.",
         GaugeWarning,
-        stacklevel=4,
+        skip_file_prefixes=(str(Path(__file__).parents[1]),),
     )
 
 
-def log_size(model: Mixture, gauge: Gauge, log_det_target: float | None = None) -> float:
-    """log T, where the gauge is T = 1. det_sigma_x aims at |Cov(X)| unless a target is given."""
+def _log_size(law: GIG, gauge: str, sigma: SigmaSizes) -> tuple[float, bool]:
+    return size_in_gauge(GAUGES.index(gauge), law.p, law.a, law.b, np.array(sigma))
+
+
+def log_size_on_y(law: GIG, gauge: str) -> float:
+    """log T for a gauge that reads only Y, or silently the geometric one's if it has none."""
+    return _log_size(law, gauge, UNREAD)[0]
+
+
+def log_size(model: Any, gauge: Gauge, log_det_target: float | None = None) -> float:
+    """log T of a Mixture, where the gauge is T = 1.
+
+    det_sigma_x aims at |Cov(X)|, which is E[Y]^d |Sigma| (1 + kappa), unless a target is given.
+    """
     check_gauge(gauge, model.family)
     if callable(gauge):
         return _log_custom_size(model, gauge)
-    log_sigma = 0.0
-    if gauge == "trace":
-        log_sigma = math.log(np.trace(model.arrays.sigma) / model.d)
-    elif gauge == "det_sigma_one":
-        log_sigma = model.log_det / model.d
-    elif gauge == "det_sigma_x" and log_det_target is not None:
-        log_sigma = (model.log_det - log_det_target) / model.d
-    elif gauge == "det_sigma_x":  # |Cov(X)| = E[Y]^d |Sigma| (1 + kappa)
-        log_sigma = -math.log(model.mean_y) - math.log1p(model.kappa) / model.d
-    law = model.mixing
-    size, fell_back = size_in_gauge(codes.GAUGES.index(gauge), law.p, law.a, law.b, log_sigma)
+    sigma, d = UNREAD, model.d
+    if gauge in GAUGES_ON_SIGMA:
+        if log_det_target is None:
+            log_det_target = model.log_det + d * math.log(model.mean_y) + math.log1p(model.kappa)
+        log_trace = math.log(np.trace(model.arrays.sigma) / d)
+        sigma = SigmaSizes(model.log_det / d, log_det_target / d, log_trace)
+    size, fell_back = _log_size(model.mixing, gauge, sigma)
     if fell_back:
         warn_of_fallback(gauge)
     return size
 
 
-def _log_custom_size(model: Mixture, gauge: Callable[[Mixture], float]) -> float:
+def _log_custom_size(model: Any, gauge: Callable[[Any], float]) -> float:
     size, doubled = gauge(model), gauge(model.rescaled(2.0))
     try:
         proportional = 0 < size < math.inf and math.isclose(doubled, 2 * size, rel_tol=1e-6)

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from regauge._kernels import codes
-from regauge._kernels.laws import describe_law, size_in_gauge
+from regauge._kernels.laws.entries import describe_law, size_in_gauge
+from regauge._kernels.laws.gauges import MEDIAN, UNREAD
 from regauge.arrays import Floats
+from regauge.checks import check_number, check_word
 from regauge.errors import InputError
-from regauge.settings import check_number, check_word
+from regauge.words import FAMILIES, FAMILY_FIXES
 
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
@@ -62,7 +63,7 @@ class GIG:
     @classmethod
     def with_cv2(cls, cv2: float, family: str = "nig") -> GIG:
         """The family's law with E[Y] = 1 and Var(Y) = cv2. For gh, the one with p = -1."""
-        check_word("family", family, codes.FAMILIES)
+        check_word("family", family, FAMILIES)
         check_number("cv2", cv2, 1e-6, 1000)
         if family == "nig":
             return cls(-0.5, 1 / cv2, 1 / cv2)
@@ -72,16 +73,28 @@ class GIG:
             return cls(-2 - 1 / cv2, 0, 2 + 2 / cv2)
         from scipy.optimize import brentq
 
-        root = math.exp(brentq(lambda x: cls(-1, math.exp(x), math.exp(x)).cv2 - cv2, -20, 20))
-        law = cls(-1, root, root)
+        p = FAMILY_FIXES[family].get("p", -1)
+
+        def excess(log_root: float) -> float:
+            return cls(p, math.exp(log_root), math.exp(log_root)).cv2 - cv2
+
+        if excess(-20) < 0:
+            raise InputError(f"No law of the {family} family has cv2={cv2}. Give a smaller one.")
+        root = math.exp(brentq(excess, -20, 20))
+        law = cls(p, root, root)
         return law.scaled(1 / law.mean)
 
     @property
     def family(self) -> str:
         """The narrowest family that mixes with this law."""
-        return (
-            "vg" if self.b == 0 else "ninvg" if self.a == 0 else "nig" if self.p == -0.5 else "gh"
-        )
+        # One on a boundary, a = 0 or b = 0, comes before one with a fixed p.
+        families = sorted(FAMILIES, key=lambda name: (name == "gh", "p" in FAMILY_FIXES[name]))
+        return next(name for name in families if self.is_of(name))
+
+    def is_of(self, family: str) -> bool:
+        """Whether that family can mix with this law."""
+        fixes = FAMILY_FIXES.get(family)
+        return fixes is not None and all(getattr(self, key) == at for key, at in fixes.items())
 
     @cached_property
     def _moments(self) -> tuple[float, float, float, float, float]:
@@ -120,7 +133,7 @@ class GIG:
     @property
     def median(self) -> float:
         """The median of Y."""
-        return math.exp(size_in_gauge(codes.MEDIAN, self.p, self.a, self.b, 0.0)[0])
+        return math.exp(size_in_gauge(MEDIAN, self.p, self.a, self.b, np.array(UNREAD))[0])
 
     @property
     def packed(self) -> Floats:

@@ -11,8 +11,8 @@ from scipy.linalg import LinAlgError, cholesky
 from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dtrtrs
 
-from regauge._kernels.laws import score_rows
-from regauge._kernels.threads import one_blas_thread
+from regauge._kernels.laws.entries import score_rows
+from regauge._kernels.native.threads import one_blas_thread
 from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.model.eta import Eta
@@ -58,7 +58,7 @@ class Mixture:
     ) -> None:
         if not isinstance(mixing, GIG):
             raise InputError(f"mixing={mixing!r} is not a law. Pass GIG(p, a, b).")
-        if family not in (None, "gh", mixing.family):
+        if not (family is None or (isinstance(family, str) and mixing.is_of(family))):
             raise InputError(f"{mixing} mixes {mixing.family}, not {family}. Leave family out.")
         arrays, labels = checked_parameters(mu, gamma, sigma, labels)
         self.__dict__.update(
@@ -257,7 +257,7 @@ class Mixture:
 
     @cached_property
     def _univariate(self) -> Univariate:
-        return Univariate(self)
+        return Univariate(self.arrays, self.mixing)
 
     def cdf(self, x: Any) -> Any:
         """P(X <= x), for a model of one asset."""

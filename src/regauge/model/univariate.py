@@ -5,31 +5,30 @@ mirror image. Both tails then keep their relative accuracy.
 """
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from regauge._kernels.laws import quantiles, tails
+from regauge._kernels.laws.entries import quantiles, tails
 from regauge.arrays import Floats
 from regauge.errors import InputError
-
-if TYPE_CHECKING:
-    from regauge.model.mixture import Mixture
+from regauge.model.mixing import GIG
+from regauge.model.parameters import Arrays
 
 
 class Univariate:
     """X = mu + unit * (skew * Y + sqrt(Y) Z), in the gauge where Y has a geometric mean of 1."""
 
-    def __init__(self, model: Mixture) -> None:
-        if model.d != 1:
+    def __init__(self, arrays: Arrays, mixing: GIG) -> None:
+        if (d := len(arrays.mu)) != 1:
             raise InputError(
-                f"This needs a model of one asset, not of {model.d}. Take one with marginal(), or "
+                f"This needs a model of one asset, not of {d}. Take one with marginal(), or "
                 "a portfolio with project()."
             )
-        model = model.rescaled(math.exp(-model.mixing.mean_log))
-        mu, gamma, variance = (array.item() for array in model.arrays)
-        self._mu, self._unit = mu, math.sqrt(variance)
-        self._skew, self._law = gamma / self._unit, model.mixing.packed
+        mu, gamma, variance = (array.item() for array in arrays)
+        scale = math.exp(-mixing.mean_log)
+        self._mu, self._unit = mu, math.sqrt(variance / scale)
+        self._skew, self._law = gamma / scale / self._unit, mixing.scaled(scale).packed
 
     def probability(self, x: Any, upper: bool) -> Any:
         z = (_numbers(x) - self._mu) / self._unit

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from regauge._kernels.state import State
+from regauge._kernels.columns import Step
 from regauge.arrays import Floats
-from regauge.online.explain import standouts
-from regauge.online.steps import Step
+from regauge.online.engine import Engine
 from regauge.rows import Labels, listing
 
 type Alert = dict[str, Any]
@@ -22,9 +21,10 @@ def feed_fault(message: str) -> Alert:
     return {"kind": "feed", "message": message}
 
 
-def surprise(p_value: float, state: State, row: Floats, labels: Labels | None) -> Alert:
-    """Names the assets that make a row unlikely. Call it before the row is learned."""
-    columns, expected, z = (part[:_ASSETS_NAMED].tolist() for part in standouts(state, row))
+def surprise(p_value: float, engine: Engine, returns: Floats) -> Alert:
+    """For a row, in the columns of all labels, that has yet to be learned."""
+    row, labels = returns[engine.core.watched], engine.watched
+    columns, expected, z = (part[:_ASSETS_NAMED].tolist() for part in engine.core.standouts(row))
     assets = [
         {"asset": labels[j] if labels else j, "value": float(row[j]), "expected": mean, "z": gap}
         for j, mean, gap in zip(columns, expected, z, strict=True)

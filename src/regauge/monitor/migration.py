@@ -10,9 +10,14 @@ logger = logging.getLogger("regauge")
 
 
 def monitor_from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 differs only in the regime test, which it saved under river's names."""
+    """Format 1 called the seen rows a ledger, and saved the regime test under river's names."""
     regime = saved["regime"]
-    return saved | {"regime": regime | {"detector": asdict(_detector_from(regime["detector"]))}}
+    return {
+        "seen": saved["ledger"],
+        "regime": regime | {"detector": asdict(_detector_from(regime["detector"]))},
+        "reading": saved["reading"],
+        "output": saved["output"],
+    }
 
 
 def _detector_from(old: dict[str, Any]) -> PageHinkley:

@@ -9,6 +9,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 import pandas as pd
 
+from regauge.checks import check_number, check_word
 from regauge.errors import InputError
 from regauge.io.context import Damage, ReadContext
 from regauge.io.dates.parser import DateParser
@@ -24,7 +25,7 @@ from regauge.monitor.times import as_time, ordinal_of
 from regauge.online.archive import File
 from regauge.online.tracker import Tracker
 from regauge.rows import as_row
-from regauge.settings import Options, check_number, check_word
+from regauge.settings import Options
 
 
 class Monitor:

@@ -5,21 +5,20 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from regauge._kernels.codes import LARGEST_VALUE
+from regauge._kernels.columns import Step
 from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.io.context import Damage
 from regauge.io.dates.parser import Time
 from regauge.io.returns import next_returns
 from regauge.io.stream.row import Row
+from regauge.limits import LARGEST_VALUE
 from regauge.monitor import ALERT_KINDS, alerts
 from regauge.monitor.columns import ColumnMatcher, by_label, widened
 from regauge.monitor.output.records import Record, fault_record, learned_record, row_text
 from regauge.monitor.persistence.saver import Saver
-from regauge.monitor.regime import fast_variance
 from regauge.monitor.seen_rows import digest_of, fault_key
 from regauge.monitor.times import ORDINAL_UNIT, iso, ordinal_of
-from regauge.online.steps import Step
 from regauge.rows import Labels
 
 _LONGEST_GAP = timedelta(days=100) // ORDINAL_UNIT  # Quarterly rows must pass.
@@ -96,15 +95,14 @@ class RowProcessor:
         engine = tracker.engine
         same_assets = len(row.values) == len(values) == engine.width
         given = by_label(returns, labels, engine.width) if labels and not same_assets else returns
-        level = fast_variance(engine)
+        level = engine.core.fast_variance  # It would hide a change of regime from Y.
 
         self._saver.before_change()
         self._saver.row_unfinished = True
         try:
-            state = engine.state if self._alarm_level > 0 else None
-            if state and (p_value := tracker.p_value(given)) < self._alarm_level:
-                known = returns[: engine.width]  # A new asset has no part in the p-value.
-                found.append(alerts.surprise(p_value, state, known, labels))
+            alarmed = self._alarm_level > 0 and tracker.is_warm
+            if alarmed and (p_value := tracker.p_value(given)) < self._alarm_level:
+                found.append(alerts.surprise(p_value, engine, returns))
             self.last_step = step = tracker.update(given, time)
         except InputError as error:
             self._saver.row_unfinished = False  # An error leaves the tracker as it was.

@@ -4,9 +4,6 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from regauge._kernels.state import LEVEL
-from regauge.online.engine import Engine
-
 # The test's settings, in standard deviations. benchmarks/monitor_regime.py measures what they
 # give: how rare false alerts are, and how soon a doubling of volatility is found.
 SLACK, THRESHOLD = 0.5, 8.0
@@ -15,15 +12,6 @@ LEAST_VALUES = 5  # after a start or a change, before the test's own mean is of 
 _SLOW_ROWS, _FAST_ROWS = 250, 5  # the memories of the usual level (a year) and of the current one
 _LEAST_ROWS = 20  # before the spread is known well enough
 _CLIP = 3.5  # standard deviations from the current level, so that no single row is a regime
-
-
-def fast_variance(engine: Engine) -> float:
-    """What adaptive mode divides the next row's variance by. It would hide a change from Y."""
-    state = engine.state
-    if state is None or not engine.settings.adaptive:
-        return 1.0
-    levels = state.vectors[LEVEL].tolist()
-    return math.exp(sum(levels) / max(len(levels) - levels.count(0.0), 1))
 
 
 @dataclass

@@ -18,13 +18,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regauge import __version__
 from regauge.errors import InputError
+from regauge.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 
-File = str | os.PathLike[str]
-Arrays = dict[str, NDArray[Any]]
+type File = str | os.PathLike[str]
+type Members = dict[str, NDArray[Any]]
+"""The arrays in the archive, by name."""
 
 _HEADER = "regauge-state.json"
 _NAME_AT = 30  # where a zip file has the name of its first member
@@ -40,7 +41,7 @@ def is_state(file: File) -> bool:
     return False
 
 
-def write_archive(file: File, parts: dict[str, Any], arrays: Arrays) -> None:
+def write_archive(file: File, parts: dict[str, Any], arrays: Members) -> None:
     header = {"format": FORMAT, "regauge": __version__, "parts": parts}
     buffer = io.BytesIO()
     # ZipInfo's default date is fixed, so equal states give equal files.
@@ -59,7 +60,8 @@ def write_archive(file: File, parts: dict[str, Any], arrays: Arrays) -> None:
         raise OSError(error.errno, reason, os.fspath(file)) from None
 
 
-def read_archive(file: File) -> tuple[dict[str, Any], Arrays]:
+def read_archive(file: File) -> tuple[int, dict[str, Any], Members]:
+    """Its format, its parts as JSON, and their arrays."""
     try:
         with open(file, "rb") as stream:
             if not is_state(file):
@@ -82,7 +84,8 @@ def read_archive(file: File) -> tuple[dict[str, Any], Arrays]:
                 f"{file} has format {header['format']}, from regauge {header['regauge']}. This is "
                 f"regauge {__version__}, which reads up to format {FORMAT}. Upgrade it."
             )
-        return header["parts"], {name: members[name] for name in members if name != _HEADER}
+        arrays = {name: members[name] for name in members if name != _HEADER}
+        return header["format"], header["parts"], arrays
 
 
 def _checksum(content: memoryview) -> bytes:

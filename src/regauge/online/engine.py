@@ -1,180 +1,197 @@
 """A tracker's memory, and the feeding of checked rows to the compiled loop."""
 
 import copy
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache
+import logging
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from regauge._kernels import codes
-from regauge._kernels.cells import idle_status
-from regauge._kernels.jit import for_types_of, interpreted
-from regauge._kernels.risk import combine
-from regauge._kernels.run import run
-from regauge._kernels.state import State, copy_of
-from regauge.arrays import Floats
+from regauge._kernels import outcomes
+from regauge._kernels.columns import COLUMN
+from regauge._kernels.tuning import RETIRE_ABSENT
+from regauge.adapter.books import BOOK_SETTINGS
+from regauge.adapter.tracking import Block, TrackerCore
+from regauge.arrays import Floats, Integers
 from regauge.errors import InputError
 from regauge.limits import MAX_ASSETS
 from regauge.model.gauges import warn_of_fallback
-from regauge.model.states import singular_error
 from regauge.online.policies import consult
-from regauge.online.portfolios import portfolio_settings, weights_of
+from regauge.online.portfolios import check_portfolios, risk_columns, weights_of
+from regauge.online.row_buffer import FEW, RowBuffer
 from regauge.online.starts import warm_start, warmup_length
-from regauge.online.steps import Block
-from regauge.rows import Labels, Table, aligned
+from regauge.rows import Labels, Table, aligned, check_width
 from regauge.settings import Settings
+from regauge.words import WARMUP
 
-
-@cache
-def run_unchecked() -> Callable[..., int]:
-    """`run`, for arrays that were made here and so are known to have its types."""
-    return for_types_of(run, Settings().new_state(1), np.empty((1, 1)), *Block.blank(1, 1), True)
-
-
-@cache
-def _combine_unchecked() -> Callable[..., None]:
-    rows, (numbers, marks, _) = np.empty((1, 1)), Block.blank(1, 1)
-    return for_types_of(combine, rows[0], True, rows, numbers, marks, 0, rows)
-
-
-def portfolio_room(n: int) -> tuple[Floats, Block]:
-    """For n of a portfolio's returns, and for what its tracker makes of them."""
-    return np.empty((n, 1)), Block.blank(n, 1, len(codes.RISKS))
+logger = logging.getLogger("regauge")
 
 
 @dataclass
 class Engine:
+    """Its assets never change: `admitting` makes a new one, which a tracker swaps in at once."""
+
     settings: Settings
+    core: TrackerCore
     labels: Labels | None = None
-    width: int = 0
-    """The columns seen so far, whether or not they are in the model."""
-    state: State | None = None
-    """None during the warm-up."""
+    """Every one seen so far, whether or not its asset is in the model."""
     held: list[Floats] = field(default_factory=list)
     """The warm-up rows so far, each as wide as the table was when it came."""
-    portfolios: dict[str, Engine] = field(default_factory=dict)
-    """The tracker of each portfolio's return."""
-    weights: dict[str, Floats] = field(default_factory=dict)
-    is_portfolio: bool = False
+
+    @classmethod
+    def opened(cls, settings: Settings, labels: Labels | None = None, width: int = 0) -> Engine:
+        """For the assets of the first rows, or for none."""
+        assets = labels or range(width)
+        if width:
+            check_portfolios(settings, assets)
+        weights = weights_of(settings, assets, np.arange(width)) if width else ()
+        return cls(settings, TrackerCore(settings, width, weights), labels)
 
     def __deepcopy__(self, memo: object) -> Engine:
-        twin = copy.copy(self)
-        twin.state, twin.held = self.state and copy_of(self.state), list(self.held)
-        twin.portfolios = copy.deepcopy(self.portfolios)
+        twin = replace(self, core=copy.deepcopy(self.core), held=list(self.held))
+        vars(twin).update({k: v for k, v in vars(self).items() if k in ("positions", "watched")})
         return twin
+
+    @property
+    def width(self) -> int:
+        """The number of assets seen so far."""
+        return self.core.width
+
+    @cached_property
+    def positions(self) -> dict[Hashable, int]:
+        return {label: at for at, label in enumerate(self.labels or ())}
+
+    @cached_property
+    def watched(self) -> Labels | None:
+        """The labels of the kernels' columns."""
+        if self.labels is None or len(self.core.watched) == self.width:
+            return self.labels
+        return tuple(map(self.labels.__getitem__, self.core.watched.tolist()))
+
+    @cached_property
+    def risks(self) -> tuple[str, ...]:
+        return risk_columns(self.settings)
+
+    @cached_property
+    def buffer(self) -> RowBuffer:
+        n_columns = len(self.core.watched)
+        return RowBuffer(self.watched, n_columns, n_columns == self.width, self.blank(1))
+
+    def blank(self, n: int, with_directions: bool = False) -> Block:
+        return Block.blank(n, len(self.core.watched), len(self.risks), with_directions)
 
     @property
     def can_fail(self) -> bool:
         """Whether rows that have passed their checks may still meet an error part of the way."""
-        return self.state is None or self.settings.shrinkage == 0 or not self.settings.is_compiled
+        settings = self.settings
+        return not self.core.is_started or settings.shrinkage == 0 or not settings.is_compiled
 
-    def admit(self, table: Table) -> Floats:
-        """The table's values by column. Labels that are new get new columns."""
+    def admitting(self, table: Table) -> tuple[Engine, Floats]:
+        """This engine, or a copy with the table's assets; and the table in its kernels' columns."""
+        engine, width = self, table.values.shape[1]
         if self.width == 0:
-            self.labels, self.width = table.labels, table.values.shape[1]
-            self._open_portfolios()
-        elif self.labels is not None and table.labels not in (None, self.labels):
-            labels = tuple(dict.fromkeys(self.labels + (table.labels or ())))
-            if len(labels) > MAX_ASSETS:
-                raise InputError(
-                    f"These rows bring the labels seen to {len(labels):,}, past the limit of "
-                    f"{MAX_ASSETS:,}. Check that the keys are assets."
-                )
-            if self.state is not None and len(labels) > self.width:
-                self.state = copy_of(self.state, len(labels))
-            added = (0, len(labels) - self.width)
-            self.labels, self.width = labels, len(labels)
-            self.weights = {
-                name: np.pad(weights, added, constant_values=0 * weights[0])  # NaN stays NaN
-                for name, weights in self.weights.items()
-            }
-        return aligned(table, self.labels, self.width)
+            engine = Engine.opened(self.settings, table.labels, width)
+        elif self.labels is not None and table.labels is None:
+            aligned(table, self.labels, self.width)  # by position, it must have every asset
+            engine = self._watching(self.labels)
+        elif self.labels is not None and table.labels != self.watched:
+            engine = self._watching(table.labels or ())
+        rows = aligned(table, engine.watched, len(engine.core.watched))
+        if rows.shape[1] > MAX_ASSETS:
+            check_width(engine._most_live(rows))
+        return engine, rows
 
-    def _open_portfolios(self) -> None:
-        given = (self.settings.portfolios or {}).items() if self.width else ()
-        self.weights = {
-            name: weights_of(name, each, self.labels, self.width) for name, each in given
-        }
-        own = portfolio_settings(self.settings) if self.weights else self.settings
-        self.portfolios = {name: Engine(own, width=1, is_portfolio=True) for name in self.weights}
-
-    @classmethod
-    def started(cls, settings: Settings, labels: Labels | None, state: State) -> Engine:
-        engine = cls(settings, labels, len(state.assets), state)
-        engine._open_portfolios()
+    def _watching(self, given: Labels) -> Engine:
+        """An engine that watches these labels, and not many more than it must."""
+        labels, positions, core = self.labels or (), self.positions, self.core
+        if new := tuple(label for label in given if label not in positions):
+            positions = positions | {label: at for at, label in enumerate(new, len(labels))}
+            labels += new
+        wanted: Integers = np.union1d(core.awake, np.fromiter(map(positions.get, given), int))
+        if np.isin(wanted, core.watched).all() and len(core.watched) <= 2 * len(wanted) + FEW:
+            return self
+        core = core.watching(wanted, len(labels), weights_of(self.settings, labels, wanted))
+        engine = Engine(self.settings, core, labels, list(self.held))
+        engine.positions = positions
         return engine
 
-    def feed(self, rows: Floats, block: Block) -> None:
+    def _most_live(self, rows: Floats) -> int:
+        """The most assets that have a recent quote at any one of the rows."""
+        unquoted, most = self.core.rows_unquoted, 0
+        for row in *self.held, *rows:
+            unquoted += 1
+            unquoted[np.flatnonzero(row == row)] = 0
+            most = max(most, int((unquoted < RETIRE_ABSENT).sum()))
+        return most
+
+    def learn(self, rows: Floats, block: Block) -> None:
         """Score and learn the rows, filling `block`."""
-        self._feed_model(rows, block)
-        if self.portfolios:
-            self.feed_portfolios(rows, block, True, portfolio_room(len(rows)))
-
-    def feed_portfolios(
-        self, rows: Floats, block: Block, learning: bool, room: tuple[Floats, Block]
-    ) -> None:
-        """Fill in the risk columns of a block that the joint model has been through."""
-        from_log, column = self.settings.return_type == "log", codes.VAR
-        (returns, own), (numbers, marks, _) = room, block
-        for name, engine in self.portfolios.items():
-            at = column + codes.RETURN - codes.VAR
-            _combine_unchecked()(self.weights[name], from_log, rows, numbers, marks, at, returns)
-            if engine.state is not None:
-                run_unchecked()(engine.state, returns, *own, learning)
-            elif learning:
-                engine.feed(returns, own)
-            else:
-                own.numbers[:] = np.nan
-            numbers[:, column:at] = own.numbers[:, codes.VAR : codes.RETURN]
-            column = at + 1
-
-    def _feed_model(self, rows: Floats, block: Block) -> None:
-        done = self._warm_up(rows, block) if self.state is None else 0
-        if self.state is None:
-            return
+        done, core = self._warm_up(rows, block), self.core
         if self.settings.is_compiled:
-            self.check(run(self.state, rows[done:], *block.part(done, len(rows)), True))
+            self.run(rows[done:], block.part(done, len(rows)), True)
             return
-        scalars = self.state.scalars
         for t in range(done, len(rows)):
-            steps, had_fallen_back = scalars["n_directions"].item(), scalars["fell_back"].item()
-            self.check(run(self.state, rows[t : t + 1], *block.part(t, t + 1), True))
-            if scalars["n_directions"].item() > steps:
-                consult(self.state, self.settings, self.labels, block.numbers[t])
-            if scalars["fell_back"].item() and not had_fallen_back:
-                self.check(codes.DONE_IN_FALLBACK_GAUGE)
+            m_steps, had_fallen_back = core.n_m_steps, core.has_fallen_back
+            self.run(rows[t : t + 1], block.part(t, t + 1), True)
+            if core.n_m_steps > m_steps:
+                consult(core, self.settings, self.watched, block.numbers[t])
+            if core.has_fallen_back and not had_fallen_back:
+                self.attend(outcomes.FIRST_FALLBACK)
 
-    def check(self, outcome: int) -> None:
-        """Turn what the compiled loop reports into a warning or an error."""
-        if outcome == codes.DONE_IN_FALLBACK_GAUGE:
-            warn_of_fallback(str(self.settings.gauge))
-        elif outcome == codes.SINGULAR and self.state is not None:
-            raise singular_error(self.state, self.labels)
+    def run(self, rows: Floats, block: Block, learning: bool) -> None:
+        """The compiled loop, through all the rows."""
+        t = 0
+        while t < len(rows):
+            done, outcome = self.core.run(rows[t:], block.part(t, len(rows)), learning)
+            self.attend(outcome)
+            t += done
+
+    def attend(self, outcome: int) -> None:
+        """Do what the compiled loop has stopped for."""
+        match outcome:
+            case outcomes.FIRST_FALLBACK:
+                warn_of_fallback(self.settings.gauge)
+            case outcomes.SINGULAR:
+                raise self.core.singular_error(self.watched)
+            case outcomes.UNREADABLE:
+                raise InputError("The rows were changed while they were read. Pass a copy.")
+            case outcomes.UNPREPARED:
+                self.core.make_room()
+                for at, returns in self.core.books_to_start():
+                    self.core.start_book(at, self._book_start(at, returns))
+
+    def _book_start(self, at: int, returns: Floats) -> TrackerCore:
+        """A portfolio that cannot start must not hold up the rest, so it warms up anew."""
+        name, core = list(self.settings.portfolios)[at], TrackerCore(BOOK_SETTINGS, 1)
+        try:
+            warm_start(core, BOOK_SETTINGS, returns, (f"portfolio {name}",))
+        except InputError:
+            logger.warning(
+                "The returns of the portfolio %r have no fit yet. It warms up anew.", name
+            )
+            return TrackerCore(BOOK_SETTINGS, 1)
+        return core
 
     def _warm_up(self, rows: Floats, block: Block) -> int:
         """Hold rows until there are enough, then fit them. Return how many were taken."""
-        taken, needed = 0, 0
-        while self.state is None and taken < len(rows):
-            status = interpreted(idle_status)(rows[taken], self.settings.closed_rows == "skip")
-            if status == codes.OK:
-                self.held.append(rows[taken].copy())
-            block.numbers[taken] = np.nan
-            block.numbers[taken, codes.N_ASSETS : codes.VAR] = 0, status or codes.WARMUP
-            taken += 1
-            if status == codes.OK and len(self.held) >= max(
-                needed, warmup_length(self.settings, 0)
-            ):
-                held = self._held_table()
+        taken, needed = 0, warmup_length(self.settings, 0)
+        while not self.core.is_started and taken < len(rows):
+            stop = taken + max(needed - len(self.held), 1)
+            some, part = rows[taken:stop], block.part(taken, stop)
+            self.run(some, part, True)
+            usable = some[part.numbers[:, COLUMN.status] == WARMUP]
+            self.held += list(usable)
+            taken += len(some)
+            if len(usable) and len(self.held) >= needed:
+                held = self.held_table()
                 needed = warmup_length(self.settings, int((~np.isnan(held)).any(axis=0).sum()))
                 if len(held) >= needed:
-                    self.state = warm_start(held, self.labels, self.settings)
-                    self.held = []
-                    if self.is_portfolio and self.state is not None:
-                        self.state.scalars["var_level"] = self.settings.var_level
+                    warm_start(self.core, self.settings, held, self.labels)
+                    self.held, needed = [], warmup_length(self.settings, 0)
         return taken
 
-    def _held_table(self) -> Floats:
+    def held_table(self) -> Floats:
         table = np.full((len(self.held), self.width), np.nan)
         for target, row in zip(table, self.held, strict=True):
             target[: len(row)] = row

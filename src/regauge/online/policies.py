@@ -5,15 +5,14 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from regauge._kernels.start import finish_row, gauge_request
-from regauge._kernels.state import State
+from regauge.adapter.online import OnlineCore
 from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.model.gauges import log_size
 from regauge.model.mixture import Mixture
-from regauge.model.states import model_of, scalars_of
 from regauge.rows import Labels
-from regauge.settings import POLICIES, Settings
+from regauge.settings import Settings
+from regauge.words import POLICIES
 
 
 class Rescale(NamedTuple):
@@ -29,40 +28,39 @@ class Rescale(NamedTuple):
 class PolicyView:
     """What a policy sees after a row's M-step. Valid only during that call."""
 
-    def __init__(self, state: State, settings: Settings, labels: Labels | None) -> None:
-        self._state, self._settings, self._labels = state, settings, labels
-        self._scalars = scalars_of(state)
+    def __init__(self, core: OnlineCore, settings: Settings, labels: Labels | None) -> None:
+        self._core, self._settings, self._labels = core, settings, labels
 
     @property
     def n_rows(self) -> int:
         """The rows seen so far, without closed and empty ones."""
-        return int(self._scalars["tick"])
+        return self._core.n_rows
 
     @property
     def mean_y(self) -> float:
         """E[Y] of the new model."""
-        return float(self._scalars["mean_y"] * math.exp(self._scalars["log_scale"]))
+        return self._core.mean_y * math.exp(self._core.log_scale)
 
     @cached_property
     def model(self) -> Mixture:
         """The new model, in eta's gauge. Building it costs O(d^2)."""
-        return model_of(self._state, self._labels).rescaled(math.exp(self._scalars["log_scale"]))
+        return self._core.model(self._labels).rescaled(math.exp(self._core.log_scale))
 
     @cached_property
     def scale(self) -> float:
         """The factor on Y that would put the new model into the tracker's gauge."""
         gauge = self._settings.gauge
         return math.exp(
-            -log_size(self.model, gauge) if callable(gauge) else gauge_request(self._state)
+            -log_size(self.model, gauge) if callable(gauge) else self._core.log_scale_to_gauge()
         )
 
 
 Policy = Callable[[PolicyView], Rescale]
 
 
-def consult(state: State, settings: Settings, labels: Labels | None, numbers: Floats) -> None:
+def consult(core: OnlineCore, settings: Settings, labels: Labels | None, numbers: Floats) -> None:
     """Ask the policy about the row that has just been learned, and apply its answer."""
-    view = PolicyView(state, settings, labels)
+    view = PolicyView(core, settings, labels)
     if callable(settings.policy):
         answer = settings.policy(view)
     else:
@@ -76,4 +74,4 @@ def consult(state: State, settings: Settings, labels: Labels | None, numbers: Fl
             f"The policy answered {answer!r} after {view.n_rows} rows. It must return "
             "Rescale(model, eta), with two positive, finite factors."
         )
-    finish_row(state, log_model, log_eta, numbers)
+    core.regauge(log_model, log_eta, numbers)

@@ -1,45 +1,48 @@
-"""VaR and ES. Each portfolio has an adaptive tracker of its own return.
+"""The weights and the columns of the portfolios in the settings."""
 
-In many dimensions the cross-section pins Y down, so a VaR projected from the joint model has tails
-that are far too thin.
-"""
-
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from regauge._kernels import codes
-from regauge.arrays import Floats
+from regauge._kernels.columns import RISKS
+from regauge.arrays import Floats, Integers
 from regauge.errors import InputError
-from regauge.online.steps import Risks
-from regauge.rows import Labels, listing
+from regauge.rows import listing
 from regauge.settings import Settings
 
 
-def portfolio_settings(settings: Settings) -> Settings:
-    """The same for every joint model, so that a VaR does not depend on its family or half-life."""
-    return Settings(family="nig", adaptive=True, var_level=settings.var_level, cosine_lag=1)
+def risk_columns(settings: Settings) -> tuple[str, ...]:
+    return tuple(f"{risk}_{name}" for name in settings.portfolios or () for risk in RISKS)
 
 
-def risk_columns(settings: Settings) -> Risks:
-    return tuple(f"{risk}_{name}" for name in settings.portfolios or () for risk in codes.RISKS)
-
-
-def weights_of(name: str, weights: Any, labels: Labels | None, width: int) -> Floats:
-    """By column, as `combine` takes them. An asset that comes later has no weight in a list."""
-    if isinstance(weights, str):
-        return np.full(width, np.nan)
-    if isinstance(weights, list):
-        if len(weights) != width:
+def check_portfolios(settings: Settings, assets: Sequence[Hashable]) -> None:
+    """Against the assets of the first rows."""
+    for name, weights in (settings.portfolios or {}).items():
+        if isinstance(weights, list) and len(weights) != len(assets):
             raise InputError(
-                f"The portfolio {name!r} has {len(weights)} weight(s) for {width} asset(s). Give "
-                "one for each, or give them by label."
+                f"The portfolio {name!r} has {len(weights)} weight(s) for {len(assets)} asset(s). "
+                "Give one for each, or give them by label."
             )
-        return np.array(weights, float)
-    known = range(width) if labels is None else labels
-    if unknown := weights.keys() - set(known):
-        raise InputError(
-            f"The portfolio {name!r} holds {listing(sorted(map(str, unknown)))}, but the assets "
-            f"are {listing(known)}. Check the names; give NaN for an asset that is not listed yet."
-        )
-    return np.array([weights.get(label, 0.0) for label in known], float)
+        if isinstance(weights, dict) and (unknown := weights.keys() - set(assets)):
+            raise InputError(
+                f"The portfolio {name!r} holds {listing(sorted(map(str, unknown)))}, but the "
+                f"assets are {listing(assets)}. Check the names; give NaN for an asset that is not "
+                "listed yet."
+            )
+
+
+def weights_of(settings: Settings, assets: Sequence[Hashable], watched: Integers) -> list[Floats]:
+    """Each portfolio's, for the watched assets. Equal weights are NaN.
+
+    An asset that came after the first rows has no weight in a list.
+    """
+
+    def of(weights: Any) -> Floats:
+        if isinstance(weights, str):
+            return np.full(len(watched), np.nan)
+        if isinstance(weights, list):
+            return np.append(weights, 0.0)[np.minimum(watched, len(weights))]
+        return np.array([weights.get(assets[at], 0.0) for at in watched.tolist()])
+
+    return [of(weights) for weights in (settings.portfolios or {}).values()]

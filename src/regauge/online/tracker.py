@@ -3,37 +3,33 @@
 import copy
 import math
 import os
+import threading
 import warnings
 from collections.abc import Hashable
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 import pandas as pd
 
-from regauge._kernels import codes
-from regauge._kernels.jit import interpreted
-from regauge._kernels.noise import skew_rates
-from regauge._kernels.run import run
-from regauge._kernels.state import State
-from regauge._kernels.threads import one_blas_thread
-from regauge.arrays import Floats
-from regauge.errors import GaugeWarning, InputError
+from regauge._kernels.columns import COLUMN, Step
+from regauge._kernels.native.threads import one_blas_thread
+from regauge.adapter.online import row_weight
+from regauge.adapter.tracking import Block, TrackerCore
+from regauge.checks import check_number
+from regauge.errors import GaugeWarning, InputError, enough_memory
 from regauge.model.eta import Eta
 from regauge.model.labelled import as_index
 from regauge.model.mixture import Mixture
-from regauge.model.states import eta_of, live_labels, model_of, scalars_of
 from regauge.online import checkpoint
-from regauge.online.engine import Engine, portfolio_room, run_unchecked
-from regauge.online.explain import standouts
-from regauge.online.intake import Intake
-from regauge.online.portfolios import risk_columns
+from regauge.online.engine import Engine
 from regauge.online.starts import model_start
-from regauge.online.steps import Block, Step, Trace, path_of, step_of
+from regauge.online.steps import Trace, path_of, step_of
 from regauge.progress import progress_bar
 from regauge.rows import Labels, Table, as_history, as_row
-from regauge.settings import Options, Settings, check_number, settings_from
+from regauge.settings import SETTINGS, Options, Settings, settings_from
 
 _CELLS_A_CALL = 10**9  # rows x assets^2: about a fifth of a second between two looks at Ctrl-C
+_PYTHON_ROWS_A_CALL = 256
 _LARGEST_LOG_SCALE = 230.0
 _EXPLAINED = ("value", "expected", "z")
 
@@ -41,21 +37,9 @@ _EXPLAINED = ("value", "expected", "z")
 class Tracker:
     """Online EM for a normal mean-variance mixture. Each row is scored, then learned.
 
-    family       nig, gh, vg or ninvg; nig unless `adaptive`, then ninvg
-    policy       eta_consistent, none, naive, or a callable from `PolicyView` to `Rescale`
-    gauge        one of `GAUGES`, or a function of the model that is proportional to Y
-    half_life    in rows; "auto" is the number of assets plus 55, or 126 if `adaptive`; inf is 1/t
-    warmup       the rows of the batch warm start, or "auto"
-    shrinkage    "auto", or the strength of the ridge on Sigma; 0 is the plain recursion
-    alpha_min    for vg, a floor on the shape: a number, "density" or "inverse_moment"
-    closed_rows  "skip" or "keep" rows in which two or more assets are all exactly zero
-    stale_runs   "skip" or "keep" an asset's repeats of one value, from the fifth in a row on
-    bad_ticks    "guard" caps what is learned from a wild value; "keep" learns it in full
-    cosine_lag   the rows between the two directions of `cosine`
-    adaptive     whether to add fast variances, for each asset and in common
-    portfolios   {name: weights} for VaR and ES; weights by label, by position, or "equal"
-    var_level    their tail probability
-    return_type  "simple" sums weight x return as given; "log" first makes each return simple
+    Any call is safe from any thread. docs/settings.md has more on the settings:
+
+    {settings}
 
     >>> rows = np.random.default_rng(0).standard_t(5, (500, 3)) / 100
     >>> tracker = Tracker(half_life=63)
@@ -65,10 +49,8 @@ class Tracker:
     1.0
     """
 
-    _width = -1
-
     def __init__(self, **settings: Unpack[Options]) -> None:
-        self._use(Engine(settings_from(settings)))
+        self._take(Engine.opened(settings_from(settings)))
 
     @classmethod
     def from_model(
@@ -92,15 +74,16 @@ class Tracker:
         if n_rows is not None:
             check_number("n_rows", n_rows, 1, math.inf, whole=True)
         settings.setdefault("family", model.family)
-        checked = settings_from(settings)
-        state = model_start(model, eta, n_rows, checked)
-        return cls.from_engine(Engine.started(checked, model.labels, state))
+        engine = Engine.opened(settings_from(settings), model.labels, model.d)
+        with one_blas_thread, enough_memory(model.d):
+            model_start(engine.core, engine.settings, model, eta, n_rows)
+        return cls.from_engine(engine)
 
     @classmethod
     def from_engine(cls, engine: Engine) -> Tracker:
         """The tracker around an engine, which it takes over."""
         tracker = cls.__new__(cls)
-        tracker._use(engine)
+        tracker._take(engine)
         return tracker
 
     @property
@@ -108,43 +91,34 @@ class Tracker:
         """All that the tracker remembers, for checkpoints. An update may replace the object."""
         return self._engine
 
-    def _use(self, engine: Engine) -> None:
-        """Set up the buffers through which a single row takes its short way to the loop."""
-        self._engine = engine
-        self._quick = engine.state is not None and engine.settings.is_compiled
-        # The short way cannot be undone, so it is closed while a row might make Sigma singular.
-        at_risk = engine.state is not None and engine.settings.shrinkage == 0
-        self._fragile = self._state().scalars["fragile"].view(np.ndarray) if at_risk else (False,)
-        if engine.width != self._width:
-            self._width, self._risks = engine.width, risk_columns(engine.settings)
-            self._intake, self._block = Intake(engine.labels, engine.width), self._blank(1, engine)
-            self._numbers, self._marks = self._block.numbers[0], self._block.marks[0]
-            self._room = portfolio_room(1)
+    def _take(self, engine: Engine) -> None:
+        self._engine, self._lock = engine, threading.RLock()
+        self._is_compiled = engine.settings.is_compiled
+        self._is_unshrunk = engine.settings.shrinkage == 0
 
-    def _blank(self, n: int, engine: Engine, with_directions: bool = False) -> Block:
-        return Block.blank(n, engine.width, len(self._risks), with_directions)
-
-    def save(self, file: str | os.PathLike[str]) -> None:
+    def save(self, file: str | os.PathLike[str], **beside: Any) -> None:
         """Write all that the tracker remembers to one file, replaced whole or not at all."""
-        checkpoint.save(self._engine, file)
+        with self._lock:
+            checkpoint.save(self._engine, file, **beside)
 
     @classmethod
     def load(cls, file: str | os.PathLike[str], **settings: Unpack[Options]) -> Tracker:
         """The tracker that was saved. A policy or gauge written in Python must be given again."""
-        return cls.from_engine(checkpoint.load(file, settings))
+        return cls.from_engine(checkpoint.resumed(checkpoint.read(file).engine, settings, file))
 
     def __getstate__(self) -> Engine:
-        return self._engine
+        with self._lock:
+            return copy.deepcopy(self._engine)
 
     def __setstate__(self, engine: Engine) -> None:
-        engine = copy.deepcopy(engine)
         engine.settings = copy.deepcopy(engine.settings)  # a user's policy may have a memory
-        self._use(engine)
+        self._take(engine)
 
     def __repr__(self) -> str:
-        if self._engine.state is None:
-            return f"<Tracker: warming up, {len(self._engine.held)} row(s) held>"
-        return f"<Tracker: {self.n_rows:,} row(s), half-life {self.half_life:g}, {self.model}>"
+        with self._lock:
+            if not self.is_warm:
+                return f"<Tracker: warming up, {self.n_rows} row(s) held>"
+            return f"<Tracker: {self.n_rows:,} row(s), half-life {self.half_life:g}, {self.model}>"
 
     def update(self, row: Any, time: Hashable = None) -> Step:
         """Score one row, then learn it. A dict or Series is matched by label; NaN is missing."""
@@ -156,50 +130,58 @@ class Tracker:
 
     def p_value(self, row: Any) -> float:
         """`score(row).p_value`, without the work for the other columns."""
-        if self._run_quickly(row, False):
-            return float(self._numbers[codes.P_VALUE])
-        return self.score(row).p_value
+        with self._lock:
+            if self._run_quickly(row, False):
+                return float(self._engine.buffer.numbers[COLUMN.p_value])
+            return self.score(row).p_value
 
     def _run_quickly(self, row: Any, learning: bool) -> bool:
-        """Put the row through the joint model, if it can take the short way."""
-        if not self._quick or self._fragile[0] or not self._intake.take(row):
+        """Put the row straight into the compiled loop, if nothing but that is needed."""
+        engine = self._engine
+        core = engine.core
+        # This way cannot be undone, so it is closed while a row might make Sigma singular.
+        if not (core.is_started and self._is_compiled) or (self._is_unshrunk and core.is_fragile):
             return False
-        numbers, marks, directions = self._block
-        outcome = run_unchecked()(
-            self._engine.state, self._intake.rows, numbers, marks, directions, learning
-        )
-        if outcome:
-            self._engine.check(outcome)
-        return outcome != codes.BAD_VALUE
+        buffer = engine.buffer
+        if not buffer.take(row):
+            return False
+        done, outcome = core.run(buffer.rows, buffer.block, learning)
+        if done and outcome:
+            engine.attend(outcome)
+        return done > 0
 
     def _step(self, row: Any, time: Hashable, learning: bool) -> Step:
-        engine = self._engine
-        if self._run_quickly(row, learning):
-            if self._risks:
-                engine.feed_portfolios(self._intake.rows, self._block, learning, self._room)
-            return step_of(self._numbers, self._marks, engine.labels, self._risks, time)
-        if isinstance(row, pd.Series) and self._is_history(row):
-            raise InputError("This Series is one asset's history, not a row. Use update_many.")
-        table = as_row(row, time)
-        block = self._advance(table) if learning else self._score(table)
-        return step_of(block.numbers[0], block.marks[0], self._engine.labels, self._risks, time)
+        with self._lock:
+            if self._run_quickly(row, learning):
+                engine = self._engine
+                buffer = engine.buffer
+                return step_of(buffer.numbers, buffer.marks, engine.watched, engine.risks, time)
+            if isinstance(row, pd.Series) and self._is_history(row):
+                raise InputError("This Series is one asset's history, not a row. Use update_many.")
+            table = as_row(row, time)
+            engine, block = self._learn(table) if learning else self._score(table)
+        return step_of(block.numbers[0], block.marks[0], engine.watched, engine.risks, time)
 
     def update_many(self, returns: Any, *, progress: bool = False) -> pd.DataFrame:
         """`update` for each row, to the same bits. One Step a row, on the same index."""
         table = self._history(returns)
-        block = self._advance(table, progress=progress)
-        return path_of(block, self._engine.labels, self._risks, table.times)
+        engine, block = self._learn(table, progress=progress)
+        return path_of(block, engine.watched, engine.risks, table.times)
 
     def trace(self, returns: Any, *, progress: bool = False) -> Trace:
         """`update_many`, with each cell's status and each row's skew direction beside the path."""
         table = self._history(returns)
-        block = self._advance(table, with_directions=True, progress=progress)
-        marks, directions = (
-            pd.DataFrame(a, table.times, self._intake.index, copy=False) for a in block[1:]
+        engine, block = self._learn(table, with_directions=True, progress=progress)
+        frames = (
+            pd.DataFrame(
+                cells, table.times, engine.watched and as_index(engine.watched), copy=False
+            )
+            for cells in (block.marks, block.directions)
         )
-        return Trace(
-            path_of(block, self._engine.labels, self._risks, table.times), marks, directions
-        )
+        if engine.labels and engine.watched != engine.labels:
+            every = as_index(engine.labels)
+            frames = (frame.reindex(columns=every, fill_value=0) for frame in list(frames))
+        return Trace(path_of(block, engine.watched, engine.risks, table.times), *frames)
 
     def _history(self, returns: Any) -> Table:
         labels = self._engine.labels or ()
@@ -225,50 +207,40 @@ class Tracker:
         By asset: the `value`, what was `expected` given the row's other cells, and the gap between
         them, `z`, in standard deviations of an ordinary day.
         """
-        engine, rows = self._peek(as_row(row))
-        columns, expected, z = standouts(engine.state or self._state(), rows[0])
-        assets = as_index(engine.labels).take(columns) if engine.labels else pd.Index(columns)
+        with self._lock:
+            self._core()
+            engine, rows = self._engine.admitting(as_row(row))
+            columns, expected, z = engine.core.standouts(rows[0])
+        assets = as_index(engine.watched).take(columns) if engine.watched else pd.Index(columns)
         table = np.column_stack([rows[0, columns], expected, z])
         assets = assets.rename("asset") if assets.nlevels == 1 else assets
         return pd.DataFrame(table, assets, as_index(_EXPLAINED), copy=False)
 
-    def _peek(self, table: Table) -> tuple[Engine, Floats]:
-        """The table by column, with an engine to look at: a copy if the table would widen it."""
-        known = table.labels is None or set(table.labels) <= set(self._engine.labels or ())
-        engine = self._engine if known and self.is_warm else copy.deepcopy(self._engine)
-        return engine, engine.admit(table)
-
-    def _advance(
+    def _learn(
         self, table: Table, with_directions: bool = False, progress: bool = False
-    ) -> Block:
-        # Work that can fail part of the way is done on a copy, so an error leaves no trace.
-        engine = copy.deepcopy(self._engine) if self._engine.can_fail else self._engine
-        rows = engine.admit(table)
-        if engine is self._engine:  # Ctrl-C must not find it wider than its buffers
-            self._use(engine)
-        block = self._blank(len(rows), engine, with_directions)
-        size = (
-            max(_CELLS_A_CALL // (engine.width + 64) ** 2, 1)
-            if engine.settings.is_compiled
-            else 256
-        )
-        with one_blas_thread, progress_bar("replay", len(rows), "rows", progress) as advance:
-            for start in range(0, len(rows), size):
-                engine.feed(rows[start : start + size], block.part(start, start + size))
-                advance(min(size, len(rows) - start))
-        self._use(engine)
-        return block
+    ) -> tuple[Engine, Block]:
+        with self._lock, enough_memory(max(table.values.shape[1], self._engine.core.d)):
+            engine, rows = self._engine.admitting(table)
+            # Work that can fail part of the way is done on a copy, so an error leaves no trace.
+            if not engine.can_fail:
+                self._engine = engine
+            elif engine is self._engine:
+                engine = copy.deepcopy(engine)
+            block, size = engine.blank(len(rows), with_directions), _PYTHON_ROWS_A_CALL
+            if self._is_compiled:
+                size = max(_CELLS_A_CALL // (rows.shape[1] + 64) ** 2, 1)
+            with one_blas_thread, progress_bar("replay", len(rows), "rows", progress) as advance:
+                for start in range(0, len(rows), size):
+                    engine.learn(rows[start : start + size], block.part(start, start + size))
+                    advance(min(size, len(rows) - start))
+            self._engine = engine
+        return engine, block
 
-    def _score(self, table: Table) -> Block:
-        engine, rows = self._peek(table)
-        block = self._blank(1, engine)
-        if engine.state is None:
-            block.numbers[:] = np.nan
-            block.numbers[0, codes.N_ASSETS : codes.VAR] = 0, codes.WARMUP
-        else:
-            run(engine.state, rows, *block, False)
-        engine.feed_portfolios(rows, block, False, portfolio_room(1))
-        return block
+    def _score(self, table: Table) -> tuple[Engine, Block]:
+        engine, rows = self._engine.admitting(table)
+        block = engine.blank(1)
+        engine.run(rows, block, False)
+        return engine, block
 
     @property
     def settings(self) -> Settings:
@@ -277,68 +249,78 @@ class Tracker:
     @property
     def is_warm(self) -> bool:
         """Whether the warm-up is over, so that there is a model."""
-        return self._engine.state is not None
+        return self._engine.core.is_started
 
     @property
     def n_rows(self) -> int:
         """The rows seen so far, without closed and empty ones."""
-        state = self._engine.state
-        return len(self._engine.held) if state is None else int(state.scalars["tick"].item())
+        with self._lock:
+            return self._engine.core.n_rows if self.is_warm else len(self._engine.held)
 
     @property
     def half_life(self) -> float:
         """The half-life in force."""
         if not isinstance(self.settings.half_life, str):
-            return self.settings.half_life
-        return float(round(-math.log(2) / math.log1p(-self._state().scalars["weight"].item())))
+            return cast(float, self.settings.half_life)
+        with self._lock:
+            w = row_weight(self.settings, self._core().d)
+        return float(round(-math.log(2) / math.log1p(-w)))
 
     @property
     def noise_cosine(self) -> float:
         """About what `cosine` would be if the skew direction were pure noise."""
-        s, corrected = scalars_of(self._state()), interpreted(skew_rates)(self._state())[1]
-        if s["weight"] == 0:  # under 1/t the noise shrinks as it is forgotten
-            return float(max(1 - s["lag"] / s["count"], 0) ** (corrected / 2))
-        return float((1 - s["weight"] * corrected) ** s["lag"])
+        with self._lock:
+            return self._core().noise_cosine
 
     @property
     def assets(self) -> Labels:
         """The assets in the model now: labels, or positions if rows come without them."""
-        return live_labels(self._state(), self._engine.labels) or tuple(range(self._engine.width))
+        with self._lock:
+            core = self._core()
+            return core.live_labels(self._engine.watched) or tuple(range(core.width))
 
     @property
     def duplicates(self) -> Labels:
         """The assets whose returns are a multiple of another one's."""
-        columns = np.flatnonzero(self._state().assets["duplicate"]).tolist()
-        return tuple(self._engine.labels[j] if self._engine.labels else j for j in columns)
+        with self._lock:
+            labels = self._engine.watched
+            return tuple(labels[j] if labels else j for j in self._core().duplicates.tolist())
 
     @property
     def model(self) -> Mixture:
         """The law of the next row, in the gauge in which the policy has left it."""
-        state = self._state()
-        scale = self._scale() * math.exp(state.scalars["offset"].item())
-        return model_of(state, self._engine.labels).rescaled(scale)
+        with self._lock, one_blas_thread:
+            core = self._core()
+            scale = self._scale() * math.exp(core.log_offset)
+            return core.model(self._engine.watched).rescaled(scale)
 
     @property
     def eta(self) -> Eta:
         """The running expectations."""
-        return eta_of(self._state(), self._engine.labels, self._scale())
+        with self._lock, one_blas_thread:
+            return self._core().eta(self._engine.watched, self._scale())
 
     def _scale(self) -> float:
-        s = scalars_of(self._state())
-        if abs(s["log_scale"]) < _LARGEST_LOG_SCALE:
-            return math.exp(s["log_scale"])
+        core = self._core()
+        if abs(core.log_scale) < _LARGEST_LOG_SCALE:
+            return math.exp(core.log_scale)
         warnings.warn(
-            f"The scale of Y has drifted to exp({s['log_scale']:.0f}), beyond what floats can work "
+            f"The scale of Y has drifted to exp({core.log_scale:.0f}), beyond what floats can work "
             "with, so the result is given in the gauge where the running E[Y] is 1.",
             GaugeWarning,
             stacklevel=3,
         )
-        return float(1 / (1 + s["c"]))
+        return 1 / core.running_mean_y
 
-    def _state(self) -> State:
-        if self._engine.state is None:
+    def _core(self) -> TrackerCore:
+        if not self.is_warm:
             raise InputError(
                 f"There is no model until the warm-up is over, and only {self.n_rows} row(s) are "
                 "in. Feed more rows, or set a shorter warmup."
             )
-        return self._engine.state
+        return self._engine.core
+
+
+Tracker.__doc__ = (Tracker.__doc__ or "").format(
+    settings="\n".join(f"{name:<12} {each.help}{each.values}" for name, each in SETTINGS.items())
+)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regauge.arrays import Floats
-from regauge.batch import Fit
+from regauge.batch.fit import Fit
 from regauge.model.mixture import Mixture
 from regauge.report.chart import BLUE, GREY, INK, SHADE, Chart, legend_above, log_scale
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from regauge import __version__
 from regauge.analysis.result import as_html_list, as_html_table
+from regauge.version import __version__
 
 
 def _title(name: str) -> str:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from regauge._kernels.columns import Step
 from regauge.io.dates.parser import Time
 from regauge.monitor.alerts import Alert, feed_fault
 from regauge.monitor.times import iso
-from regauge.online.steps import Step
 
 type Record = dict[str, Any]
 

@@ -29,28 +29,27 @@ class MonitorState:
 
     def save(self, file: File) -> None:
         saved = {
-            "tracker": None,  # It is a part of its own, beside this one.
-            "ledger": self.seen.saved(),
+            "seen": self.seen.saved(),
             "regime": self.regime.saved(),
             "reading": self.read_options,
             "output": self.bookmark,
         }
-        checkpoint.save(self.tracker.engine, file, monitor=saved)
+        self.tracker.save(file, monitor=saved)
 
     @classmethod
     def load(cls, file: File, options: Options | None) -> Self:
         """`options` must agree with the saved settings. With None, the state is only to read."""
-        parts = checkpoint.read(file)
-        engine = parts["tracker"]
+        engine, beside, version = checkpoint.read(file)
         if options is not None:
             engine = checkpoint.resumed(engine, options, file)
         tracker = Tracker.from_engine(engine)
-        if (saved := parts.get("monitor")) is None:
+        if (saved := beside.get("monitor")) is None:
             return cls(tracker)
-        if "rise" not in saved["regime"]["detector"]:
-            saved = monitor_from_format_1(saved)
-        seen, regime = SeenRows.restored(saved["ledger"]), Regime(saved["regime"])
-        return cls(tracker, seen, regime, saved["reading"], saved["output"])
+        with checkpoint.understanding(file):
+            if version == 1:
+                saved = monitor_from_format_1(saved)
+            seen, regime = SeenRows.restored(saved["seen"]), Regime(saved["regime"])
+            return cls(tracker, seen, regime, saved["reading"], saved["output"])
 
     def take_over_output(self, old: Self) -> None:
         """Go on in the output file of a state that this one replaces.

@@ -7,7 +7,7 @@ from typing import Any
 from regauge.errors import InputError
 from regauge.monitor.persistence.state import MonitorState
 from regauge.monitor.persistence.state_file import MOST_CHECKPOINTS, checkpoints
-from regauge.online.archive import FORMAT, File
+from regauge.online.archive import File, read_archive
 from regauge.rows import listing
 
 
@@ -16,7 +16,7 @@ def describe(file: File) -> dict[str, Any]:
     tracker, seen = state.tracker, state.seen
     engine = tracker.engine
     facts: dict[str, Any] = {
-        "format": FORMAT,
+        "format": read_archive(file)[0],
         "rows_learned": tracker.n_rows,
         "warm": tracker.is_warm,
         "columns": list(engine.labels or range(engine.width)),

@@ -1,0 +1,55 @@
+"""The settings, as compiled code reads them. They are made from `Settings`, and never saved."""
+
+import math
+from numbers import Real
+
+from regauge._kernels.native.parts import Part
+from regauge._kernels.tuning import Q_FLOOR
+from regauge.settings import ALPHA_MIN_OVER_HALF_D, Settings
+from regauge.words import FAMILIES, GAUGES, POLICIES
+
+
+class Config(Part, lasting=False):
+    # A field with the name of a setting is copied from it. NaN stands for "auto".
+    half_life: float
+    shrinkage: float
+    adaptive: bool
+    var_level: float
+    # The rest are translated in `adopt`.
+    family: int
+    gauge: int
+    moves_model: bool  # whether the compiled policy re-gauges the model
+    moves_eta: bool  # and whether it takes eta along
+    least_shape: float  # of VG's law
+    least_shape_an_asset: float
+    q_floor: float  # an asset, on the posterior's b over the geometric mean of Y
+    skip_closed: bool
+    skip_stale: bool
+    guard: bool
+    from_log: bool  # whether returns are made simple before a portfolio sums them
+
+    def adopt(self, settings: Settings) -> None:
+        for name in self.fields.keys() & vars(settings):
+            if isinstance(value := getattr(settings, name), Real) or value == "auto":
+                setattr(self, name, math.nan if value == "auto" else value)
+        self.family = FAMILIES.index(settings.family)
+        if isinstance(settings.gauge, str):
+            self.gauge = GAUGES.index(settings.gauge)
+        if settings.is_compiled:
+            self.moves_model, self.moves_eta = POLICIES[settings.policy]
+        if isinstance(settings.alpha_min, str):
+            self.least_shape = ALPHA_MIN_OVER_HALF_D[settings.alpha_min]
+            self.least_shape_an_asset = 0.5
+        else:
+            self.least_shape = settings.alpha_min or 0.0
+        self.q_floor = 0.0 if settings.shrinkage == 0 else Q_FLOOR
+        self.skip_closed = settings.closed_rows == "skip"
+        self.skip_stale = settings.stale_runs == "skip"
+        self.guard = settings.bad_ticks == "guard"
+        self.from_log = settings.return_type == "log"
+
+
+def config_of(settings: Settings) -> Config:
+    config = Config()
+    config.adopt(settings)
+    return config

@@ -1,0 +1,78 @@
+"""Changes to the assets of a settled S. P is invalid until `rebuild`."""
+
+from regauge._kernels.covariance.store import Covariance, symmetric
+from regauge._kernels.native.jit import kernel
+from regauge._kernels.native.sums import dot
+from regauge.arrays import Floats
+
+_TWIN_FROM = 1.0 - 1e-9  # a squared correlation
+
+
+@kernel
+def close_up(by_slot: Floats, slot: int, d: int) -> None:
+    """Drop `slot` from an array that now has d slots in use. A zero moves in from beyond."""
+    for i in range(slot, d + 1):
+        by_slot[i] = by_slot[i + 1]
+
+
+@kernel
+def add_asset(cov: Covariance, variance: float) -> None:
+    """In the next slot, uncorrelated with the others."""
+    i = cov.d
+    cov.scatter[i, i] = cov.s_diagonal[i] = variance
+    cov.p_diagonal[i] = 1.0 / variance
+    cov.d += 1
+
+
+@kernel
+def drop_asset(cov: Covariance, slot: int) -> None:
+    cov.d -= 1
+    d, scatter = cov.d, cov.scatter
+    for i in range(slot, d):
+        for j in range(i + 1):
+            scatter[i, j] = scatter[i + 1, j + (j >= slot)]
+    for j in range(d + 1):
+        scatter[d, j] = cov.precision[d, j] = cov.precision[j, d] = 0.0
+    for by_slot in cov.h, cov.s_diagonal, cov.ridge, cov.pending, cov.p_diagonal:
+        close_up(by_slot, slot, d)
+
+
+@kernel
+def covariances_with(cov: Covariance, weights: Floats, out: Floats) -> None:
+    """out = S weights."""
+    for i in range(cov.d):
+        line = cov.scatter[i]
+        out[i] = dot(line, weights, i + 1)
+        for j in range(i):
+            out[j] += line[j] * weights[i]
+
+
+@kernel
+def change_variable(
+    cov: Covariance, i: int, scale: float, shift: float, with_market: Floats, variance: float
+) -> None:
+    """x_i -> scale * x_i + shift * market, which keeps S positive definite.
+
+    `with_market` has each asset's covariance with the market, whose own is `variance`, and is kept
+    up to date.
+    """
+    scatter = cov.scatter
+    own = scale * (scale * scatter[i, i] + 2.0 * shift * with_market[i]) + shift * shift * variance
+    for j in range(cov.d):
+        scatter[max(i, j), min(i, j)] = scale * symmetric(scatter, i, j) + shift * with_market[j]
+    scatter[i, i] = cov.s_diagonal[i] = own
+    with_market[i] = scale * with_market[i] + shift * variance
+    cov.p_diagonal[i] /= scale * scale
+
+
+@kernel
+def count_twins(cov: Covariance, out: Floats) -> None:
+    """For each asset, how many others are a multiple of it."""
+    variances = cov.s_diagonal
+    for i in range(cov.d):
+        line, bar, count = cov.scatter[i], _TWIN_FROM * variances[i], 0
+        for j in range(i):
+            count += line[j] * line[j] > bar * variances[j]
+        out[i] = count
+        for j in range(i if count > 0 else 0):
+            out[j] += line[j] * line[j] > bar * variances[j]

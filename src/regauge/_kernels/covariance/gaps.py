@@ -1,0 +1,160 @@
+"""The exact E-step for a row that lacks the cells M and has the cells O.
+
+Let K = A_MM - A_MO inverse(A_OO) A_OM, which is the inverse of P_MM. Given Y and the observed
+cells, the missing ones are normal, with mean v0 + slope * Y and covariance
+Y * (K - rest * slope slope'), where rest is the spread that O leaves unexplained and
+slope = (g_M - A_MO inverse(A_OO) g_O) / rest. So the row is learned as the complete row
+v0 + slope / E[1/Y], after K + excess * slope slope' has been added to S, with
+excess = E[Y] - 1/E[1/Y] - rest.
+
+The work goes through the smaller of the blocks P_MM and A_OO, and costs its size times d^2. This
+module has the first way, and `few_cells` the second.
+"""
+
+import numpy as np
+
+from regauge._kernels.covariance import few_cells
+from regauge._kernels.covariance.sigma import measure, unexplained
+from regauge._kernels.covariance.store import Covariance, adopt_precision, solve, symmetric
+from regauge._kernels.laws.posterior import Posterior
+from regauge._kernels.native import lapack
+from regauge._kernels.native.jit import kernel
+from regauge._kernels.row import Row, Seen
+from regauge.arrays import Floats
+
+
+@kernel
+def _is_mostly_gaps(cov: Covariance, row: Row) -> bool:
+    return 2 * row.n_gaps > cov.d
+
+
+@kernel
+def factor_gaps(cov: Covariance, row: Row) -> float:
+    """Write L, the factor of P_MM, to `block_factor` and K to `block_inverse`. Return log|P_MM|."""
+    factor, inverse, gaps, k = cov.block_factor, cov.block_inverse, row.gaps, row.n_gaps
+    scale = 1.0 / cov.decay
+    for i in range(k):
+        for j in range(i + 1):
+            factor[i, j] = scale * symmetric(cov.precision, gaps[i], gaps[j])
+    return lapack.factor_and_invert(factor, inverse, k)
+
+
+@kernel
+def regress_gaps(cov: Covariance, row: Row, log_det: float, v: Floats, u: Floats) -> Seen:
+    """Given K, log|P_MM|, and u = Pv with zeros in v's gaps, fill those and set the slope."""
+    inverse, h, gaps, k = cov.block_inverse, cov.h, row.gaps, row.n_gaps
+    slope, fill = row.slope, row.spare
+    for i in range(k):
+        h_i, u_i = h[gaps[i]], u[gaps[i]]
+        slope_i, fill_i = inverse[i, i] * h_i, inverse[i, i] * u_i
+        for j in range(i):
+            slope_i += inverse[i, j] * h[gaps[j]]
+            fill_i += inverse[i, j] * u[gaps[j]]
+            slope[j] += inverse[i, j] * h_i
+            fill[j] += inverse[i, j] * u_i
+        slope[i], fill[i] = slope_i, fill_i
+    signal = cov.signal
+    for i in range(k):
+        v[gaps[i]] = -fill[i]
+        signal -= slope[i] * h[gaps[i]]
+    for i in range(k):
+        slope[i] /= unexplained(cov.spread, signal)
+    whole = measure(cov, v, u)
+    return Seen(cov.d - k, cov.log_det + log_det, whole.vv, whole.vg, signal)
+
+
+@kernel
+def observe(cov: Covariance, g: Floats, row: Row) -> None:
+    """Measure the row. Its gaps are filled by regression, and u = Pv is left beside it."""
+    if _is_mostly_gaps(cov, row):
+        row.seen = few_cells.regress(cov, g, row)
+    elif row.n_gaps > 0:
+        for i in range(row.n_gaps):
+            row.v[row.gaps[i]] = 0.0
+        solve(cov, row.v, row.u)
+        row.seen = regress_gaps(cov, row, factor_gaps(cov, row), row.v, row.u)
+    solve(cov, row.v, row.u)
+    if row.n_gaps == 0:
+        row.seen = measure(cov, row.v, row.u)
+
+
+@kernel
+def complete_row(
+    cov: Covariance, row: Row, seen: Seen, post: Posterior, v: Floats, mean: Floats, weight: float
+) -> float:
+    """Make v the row to learn, add weight * (E[v] - v) to `mean`, and return the excess."""
+    variation = post.mean - 1.0 / post.inverse
+    for i in range(row.n_gaps):
+        v[row.gaps[i]] += row.slope[i] * (1.0 / post.inverse - 1.0 - seen.vg)
+        mean[row.gaps[i]] += weight * row.slope[i] * variation
+    return variation - unexplained(cov.spread, seen.gg)
+
+
+@kernel
+def add_uncertainty(cov: Covariance, row: Row, excess: float, weight: float) -> None:
+    """S += weight * (K + excess * slope slope' - ridge_M).
+
+    K holds the ridge. Left in S, it would be shrunk again and again for an asset with many gaps.
+    """
+    scatter, gaps, slope, stored = cov.scatter, row.gaps, row.slope, weight / cov.decay
+    for i in range(row.n_gaps):
+        gap, before = gaps[i], scatter[gaps[i], gaps[i]]
+        for j in range(i + 1):
+            term = cov.block_inverse[i, j] + excess * slope[i] * slope[j]
+            scatter[max(gap, gaps[j]), min(gap, gaps[j])] += stored * term
+        scatter[gap, gap] -= weight * cov.ridge[gap]
+        cov.s_diagonal[gap] += scatter[gap, gap] - before
+
+
+@kernel
+def _narrow_precision(cov: Covariance, row: Row, excess: float, weight: float) -> float:
+    """Follow A += weight * (K + excess * slope slope') in P, by Woodbury. Spoils the slope.
+
+    In the basis that whitens P_MM the new term is weight * (I + excess * t t'), t = L' slope.
+    Returns its eigenvalue along t.
+    """
+    factor, panel, slope, along = cov.block_factor, cov.panel, row.slope, row.spare
+    d, k, length = cov.d, row.n_gaps, 0.0
+    for j in range(d):
+        along[j] = 0.0
+    for i in range(k):
+        gap, line, slope_i, t_i = row.gaps[i], panel[i], slope[i], 0.0
+        for j in range(gap):
+            line[j] = cov.precision[gap, j]
+        for j in range(gap, d):
+            line[j] = cov.precision[j, gap]
+        for j in range(d):
+            along[j] += slope_i * line[j]
+        for j in range(i, k):
+            t_i += factor[j, i] * slope[j]
+        slope[i] = t_i
+        length += t_i * t_i
+    lapack.solve_lower(factor, k, panel, d)
+    stretched = weight * max(1.0 + excess * length, 0.0)
+    tilt = np.sqrt(stretched / (1.0 + stretched) * (1.0 + weight) / weight) - 1.0
+    for i in range(k):
+        line, share = panel[i], tilt * slope[i] / length if length > 0.0 else 0.0
+        for j in range(d):
+            line[j] += share * along[j]
+    lapack.add_outer_products(1.0, cov.precision, d, -weight / (1.0 + weight) / cov.decay, panel, k)
+    return stretched
+
+
+@kernel
+def learn_gaps(cov: Covariance, g: Floats, row: Row, odds: float, weight: float) -> None:
+    """Add what is unknown of an observed row to g at `odds` to the past, and to S at `weight`.
+
+    The row is then complete, and measured anew.
+    """
+    excess = complete_row(cov, row, row.seen, row.posterior, row.v, g, odds)
+    if _is_mostly_gaps(cov, row):
+        stretched = few_cells.add_uncertainty(cov, row, excess, weight)
+    else:
+        add_uncertainty(cov, row, excess, weight)
+        stretched = _narrow_precision(cov, row, excess, weight)
+    for i in range(row.n_gaps):
+        cov.ridge[row.gaps[i]] *= 1.0 + weight
+    cov.log_det += (row.n_gaps - 1) * np.log1p(weight) + np.log1p(stretched)
+    adopt_precision(cov, g)
+    row.n_gaps = 0
+    observe(cov, g, row)

@@ -1,0 +1,128 @@
+"""Learning a complete row at O(d^2), and rebuilding P from S at O(d^3)."""
+
+import numpy as np
+
+from regauge._kernels.covariance.store import BACKLOG, Covariance, adopt_precision, symmetric
+from regauge._kernels.native import lapack
+from regauge._kernels.native.jit import kernel
+from regauge._kernels.native.sums import dot
+from regauge._kernels.row import Row
+from regauge._kernels.tuning import SMALLEST_RIDGE
+from regauge.arrays import Floats
+
+# Levels of collinearity: an asset's variance over its variance given the others.
+SINGULAR = 1e12  # four digits are left
+COLLINEAR = 1e9  # batch EM would fit the rounding
+FRAGILE = 1e6  # one row may make it singular
+
+_LARGEST_GAIN = 1e3  # an update that shrinks P by more along a row has cost too many digits
+
+
+@kernel
+def flush_backlog(cov: Covariance) -> None:
+    lapack.add_outer_products(1.0, cov.scatter, cov.d, 1.0, cov.backlog, cov.n_backlog)
+    cov.n_backlog = 0
+
+
+@kernel
+def add_row(cov: Covariance, g: Floats, row: Row, w: float, f: float, keep: float) -> bool:
+    """A <- keep * (A + f vv'), after g <- (1 - w) g + (w - f) v. Needs u = Pv.
+
+    Returns whether P has lost so many digits that it must be rebuilt.
+    """
+    d, v, u, h = cov.d, row.v, row.u, cov.h
+    gain = 1.0 + f * max(row.seen.vv, 0.0)
+    to_s, to_p = np.sqrt(f / cov.decay), np.sqrt(f * cov.decay / gain)
+    from_h, from_u = (1.0 - w) / keep, (w - f - (1.0 - w) * f * row.seen.vg) / (gain * keep)
+    waiting, s_diagonal = cov.backlog[cov.n_backlog], cov.s_diagonal
+    pending, p_diagonal = cov.pending, cov.p_diagonal
+    for i in range(d):
+        waiting[i] = to_s * v[i]
+        s_diagonal[i] += waiting[i] * waiting[i]
+    for i in range(d):
+        h[i] = from_h * h[i] + from_u * u[i]
+        pending[i] = to_p * u[i]
+        p_diagonal[i] -= pending[i] * pending[i]
+    cov.signal = dot(g, h, d)
+    cov.log_det += d * np.log(keep) + np.log(gain)
+    cov.decay *= keep
+    cov.n_backlog += 1
+    if cov.n_backlog == BACKLOG:
+        flush_backlog(cov)
+    return bool(gain > _LARGEST_GAIN)
+
+
+@kernel
+def log_ridge_left(cov: Covariance) -> float:
+    """The log of the factor by which the ridge has decayed since S was settled."""
+    return float(np.log(cov.decay))
+
+
+@kernel
+def settle(cov: Covariance) -> None:
+    """Catch up on all that was put off in S. P is invalid until `rebuild`."""
+    flush_backlog(cov)
+    decay = cov.decay
+    for i in range(cov.d):
+        line = cov.scatter[i]
+        for j in range(i + 1):
+            line[j] *= decay
+        cov.s_diagonal[i] = line[i]
+        cov.ridge[i] *= decay
+        cov.p_diagonal[i] /= decay
+    cov.decay = 1.0
+
+
+@kernel
+def _invert(cov: Covariance) -> float:
+    """Returns the largest ratio of an asset's variance to its variance given the others."""
+    d, precision = cov.d, cov.precision
+    for i in range(d):
+        source, target = cov.scatter[i], precision[i]
+        for j in range(i + 1):
+            target[j] = source[j]
+        target[i] += cov.ridge[i]
+    cov.log_det = lapack.cholesky(precision, d)
+    if not np.isfinite(cov.log_det):
+        return np.inf
+    lapack.invert_from_factor(precision, d)
+    ratio = 0.0
+    for i in range(d):
+        ratio = max(ratio, precision[i, i] * cov.scatter[i, i])
+    return ratio
+
+
+@kernel
+def rebuild(cov: Covariance, g: Floats, strength: float) -> None:
+    """Give a settled S the ridge strength * sqrt(S_ii / P_ii), and rebuild P, h and the signal.
+
+    That is the geometric mean of an asset's variance and its variance given the others, so nearly
+    collinear assets keep their small spreads. If A is singular, that is flagged, and the ridge is
+    raised until the row can be finished.
+    """
+    for i in range(cov.d):
+        variance = cov.s_diagonal[i]
+        ridge = strength * np.sqrt(variance / cov.p_diagonal[i])
+        cov.ridge[i] = max(ridge, SMALLEST_RIDGE * variance) if strength > 0.0 else 0.0
+    ratio, rescue = _invert(cov), 1e-10
+    cov.collinearity, cov.singular = ratio, ratio > SINGULAR
+    while ratio > SINGULAR and rescue < 1e3:
+        for i in range(cov.d):
+            cov.ridge[i] += rescue * cov.s_diagonal[i]
+        ratio, rescue = _invert(cov), rescue * 1e3
+    adopt_precision(cov, g)
+
+
+@kernel
+def freedom(cov: Covariance) -> float:
+    """tr(PS): the dimensions that the ridge leaves to the data."""
+    return cov.d - dot(cov.ridge, cov.p_diagonal, cov.d)
+
+
+@kernel
+def move_to_mean(cov: Covariance, row: Row, i: int) -> None:
+    """Move v_i to its mean given the rest of v, and keep u = Pv."""
+    u, share = row.u, row.u[i] / cov.p_diagonal[i]
+    row.v[i] -= share * cov.decay
+    for j in range(cov.d):
+        u[j] -= share * symmetric(cov.precision, j, i)

@@ -1,0 +1,1 @@
+"""What is reported of the model. Nothing here feeds back into it."""

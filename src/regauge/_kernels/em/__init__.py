@@ -1,0 +1,1 @@
+"""Online EM: eta, the E-step, the M-step and the policy."""

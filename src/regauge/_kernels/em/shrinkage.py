@@ -1,0 +1,85 @@
+"""The ridge on S, the prior on gamma, and the factor that keeps the scale of Sigma in place."""
+
+import numpy as np
+
+from regauge._kernels import tuning
+from regauge._kernels.config import Config
+from regauge._kernels.covariance.store import Covariance
+from regauge._kernels.covariance.update import freedom, log_ridge_left, rebuild
+from regauge._kernels.em.weights import Weights
+from regauge._kernels.native.jit import kernel
+from regauge._kernels.native.parts import Part
+from regauge.arrays import Floats
+
+
+class Shrinkage(Part):
+    optimism: float  # see `_optimism`
+    weight_since_renewal: float  # of the ridge
+    renewed_at: int  # a count of rows; -1 for a model that was given, and has no ridge yet
+
+
+@kernel
+def _strength(config: Config, weights: Weights, d: int) -> float:
+    """d / n_eff, at most 1, unless it is set."""
+    return float(min(1.0, d * weights.squared) if np.isnan(config.shrinkage) else config.shrinkage)
+
+
+@kernel
+def _ridge_period(d: int) -> float:
+    return tuning.RIDGE_PERIOD if d < tuning.WIDE_FROM else tuning.RIDGE_PERIOD_WIDE
+
+
+@kernel
+def renewal_is_due(config: Config, shrinkage: Shrinkage, cov: Covariance) -> bool:
+    """After a period's weight; sooner if rows next to mu have pushed the past out faster."""
+    if config.shrinkage != 0.0 and shrinkage.renewed_at < 0:
+        return True
+    period = tuning.PLAIN_PERIOD if config.shrinkage == 0.0 else _ridge_period(cov.d)
+    return shrinkage.weight_since_renewal >= period or log_ridge_left(cov) < -4.0 * period
+
+
+@kernel
+def renew_ridge(
+    config: Config, weights: Weights, cov: Covariance, shrinkage: Shrinkage, g: Floats, now: int
+) -> None:
+    """Give a settled S a fresh ridge, and rebuild P."""
+    # It starts high by half of what a longer period will take from it.
+    head_start = np.exp(0.5 * (_ridge_period(cov.d) - tuning.RIDGE_PERIOD))
+    rebuild(cov, g, _strength(config, weights, cov.d) * head_start)
+    shrinkage.weight_since_renewal, shrinkage.renewed_at = 0.0, now
+
+
+@kernel
+def _optimism(weights: Weights, learned: float) -> float:
+    """How much larger v'Pv is on a new row than on the rows that made S, where it is `learned`.
+
+    If it averages t on a new row, a learned row of weight w has t / (1 + w t), so that
+    learned = sum(w t / (1 + w t)). The sum is (1 - (1 + r t)^-k) / (r k) for equal weights (k = 1)
+    and for exponential ones (k -> 0); in between, r and k are matched to sum(w^2) and sum(w^3).
+    """
+    first, second, third = weights.shares, weights.shares_squared, weights.shares_cubed
+    skew = 1.5 * first * third / (second * second)
+    k = min(max((2.0 - skew) / (skew - 1.0), 1e-6), 1.0)
+    load = 2.0 * second / (first * first * (1.0 + k)) * learned
+    load = min(max(load, 1e-12), min(0.95 / k, tuning.LARGEST_LOAD))
+    return float(np.expm1(-np.log1p(-k * load) / k) / load)
+
+
+@kernel
+def calibrate(
+    config: Config, weights: Weights, cov: Covariance, shrinkage: Shrinkage, c: float
+) -> None:
+    """Set the spread, the optimism, and the inflation, under which v' Sigma^-1 v averages d.
+
+    The spread is c and a normal prior on gamma, of the order of Sigma / d. Without that, nearly
+    Gaussian rows let gamma grow until Sigma is singular along it, and the noise in gamma pulls
+    every row's posterior toward E[Y], which reads as a small cv2. Without the inflation the gauge
+    would drift, and the drift would read as variance of Y.
+    """
+    d, free = cov.d, freedom(cov)
+    from_data = 1.0 - weights.seeded / d
+    prior = tuning.SKEW_PRIOR_ADAPTIVE if config.adaptive else tuning.SKEW_PRIOR
+    cov.spread = c + prior * _strength(config, weights, d) * from_data
+    shrinkage.optimism = _optimism(weights, free * from_data)
+    plain = config.shrinkage == 0.0 or weights.seeded == d
+    cov.inflation = 1.0 if plain else free / d * shrinkage.optimism

@@ -1,0 +1,51 @@
+"""The schedule of the EWMA, and the sums of its weights."""
+
+import numpy as np
+
+from regauge._kernels.config import Config
+from regauge._kernels.native.jit import kernel
+from regauge._kernels.native.parts import Part
+from regauge._kernels.tuning import AUTO_HALF_LIFE, AUTO_HALF_LIFE_ADAPTIVE
+
+
+class Weights(Part):
+    ewma: float  # a new row's weight, once 1/n has fallen below it
+    count: float  # rows learned; inf if there is no 1/n phase
+    squared: float  # the sum of the squared weights w: one over the effective number of rows
+    # Sums of each row's share z of S. It falls behind its weight while the gauge drifts.
+    shares: float
+    shares_squared: float
+    shares_cubed: float
+    seeded: float  # how many assets' worth of S was given, not learned
+
+    def stand_for(self, count: float, squared: float, cubed: float) -> None:
+        """Say what lies behind eta: `count` rows, whose weights have these sums of powers."""
+        self.count, self.shares, self.shares_cubed = count, 1.0, cubed
+        self.squared = self.shares_squared = squared
+
+
+@kernel
+def ewma_weight(config: Config, d: int) -> float:
+    """1 - 2^(-1 / half_life)."""
+    half_life = config.half_life
+    if np.isnan(half_life):
+        half_life = d + (AUTO_HALF_LIFE_ADAPTIVE if config.adaptive else AUTO_HALF_LIFE)
+    return float(-np.expm1(-np.log(2.0) / half_life))
+
+
+@kernel
+def next_weight(weights: Weights) -> float:
+    """Count a row and return its weight, max(w, 1/n)."""
+    weights.count += 1.0
+    w = max(weights.ewma, 1.0 / weights.count)
+    weights.squared = (1.0 - w) * (1.0 - w) * weights.squared + w * w
+    weights.seeded *= (1.0 - w) * (1.0 - w)
+    return float(w)
+
+
+@kernel
+def add_share(weights: Weights, keep: float, z: float) -> None:
+    """The old rows keep this much of their shares of S, and a new one has z."""
+    weights.shares = keep * weights.shares + z
+    weights.shares_squared = keep * keep * weights.shares_squared + z * z
+    weights.shares_cubed = keep * keep * keep * weights.shares_cubed + z * z * z

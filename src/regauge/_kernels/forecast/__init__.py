@@ -1,0 +1,1 @@
+"""What is forecast beside the model: fast variances, alarms and risk."""

@@ -1,0 +1,55 @@
+"""A portfolio's return, and the VaR and ES of a model of one asset."""
+
+import numpy as np
+
+from regauge._kernels.covariance.sigma import log_det_sigma
+from regauge._kernels.covariance.store import Covariance
+from regauge._kernels.em.eta import RunningEta
+from regauge._kernels.laws.families import Law
+from regauge._kernels.laws.tail import lower_quantile
+from regauge._kernels.native.jit import kernel
+from regauge.arrays import Floats, Marks
+from regauge.limits import LARGEST_VALUE
+from regauge.words import CLOSED, SUSPECT
+
+_TOLERANCE = 1e-5  # a forecast is not known to a tenth of that, and one pass is then mostly enough
+
+
+@kernel
+def forecast_losses(
+    eta: RunningEta, cov: Covariance, law: Law, scale: float, level: float, start: float
+) -> tuple[float, float, float]:
+    """The VaR and ES as positive losses, and the standardised quantile, found from `start`."""
+    gamma, sigma = eta.g[0] / cov.spread, np.exp(0.5 * log_det_sigma(cov))
+    quantile, mean = lower_quantile(law, gamma / sigma, level, start, _TOLERANCE)
+    m = eta.m[0]
+    return scale * (gamma - sigma * quantile) - m, scale * (gamma - sigma * mean) - m, quantile
+
+
+@kernel
+def portfolio_return(
+    weights: Floats, from_log: bool, values: Floats, marks: Marks, status: int
+) -> tuple[float, float]:
+    """What the portfolio returned, and what is to be learned of that.
+
+    Weights of NaN share 1 equally among the assets quoted. Otherwise an asset without a quote has
+    not moved, and its next return will span the gap. A wild value is not learned if others remain,
+    nor is a row that is suspect as a whole.
+    """
+    whole = calm = 0.0
+    n = n_calm = 0
+    equal, outsized = np.isnan(weights[0]), status == SUSPECT
+    for j in range(len(values)):
+        value, weight = values[j], 1.0 if equal else weights[j]
+        outsized &= marks[j] != SUSPECT
+        if value == value and weight != 0.0:
+            part = weight * (np.expm1(min(value, 100.0)) if from_log else value)
+            whole, n = whole + part, n + 1
+            if marks[j] != SUSPECT:
+                calm, n_calm = calm + part, n_calm + 1
+    if n == 0 or status == CLOSED:
+        return np.nan, np.nan
+    if equal:
+        whole, calm = whole / n, calm / max(n_calm, 1)
+    learned = min(max(calm if n_calm > 0 else whole, -LARGEST_VALUE), LARGEST_VALUE)
+    return whole, np.nan if outsized else learned

@@ -1,0 +1,1 @@
+"""The law of Y and what follows from it, as functions of plain numbers. They keep no state."""

@@ -1,0 +1,96 @@
+"""Assets that enter and leave. This changes every part that has an entry for each slot."""
+
+import numpy as np
+
+from regauge._kernels.config import Config
+from regauge._kernels.covariance.assets import add_asset, close_up, drop_asset
+from regauge._kernels.em.weights import ewma_weight
+from regauge._kernels.forecast.variances import common_level
+from regauge._kernels.native.jit import kernel
+from regauge._kernels.rows.newcomers import add_return, market_return, seed_newcomers
+from regauge._kernels.rows.quotes import is_gone
+from regauge._kernels.rows.universe import OUTSIDE, SETTLED, find_duplicates, restart, weigh_market
+from regauge._kernels.state import State
+from regauge._kernels.tuning import ASSETS_A_ROW_OF_DELAY, PROBATION, RETIRE_ABSENT
+from regauge.arrays import Floats, Marks
+from regauge.words import LISTED, RETIRED, STALE
+
+
+@kernel
+def note_newcomers(state: State, values: Floats, marks: Marks, inverse_y: float) -> None:
+    """Add the row, weighted by its E[1/Y | x], to each newcomer's regression."""
+    universe, quotes, root = state.universe, state.quotes, np.sqrt(inverse_y)
+    market = root * market_return(universe, state.row.v, marks, state.covariance.d)
+    common_scale = np.exp(0.5 * common_level(state.variances))
+    universe.n_waiting = 0
+    for j in range(len(values)):
+        i = universe.slot[j]
+        if marks[j] == STALE or np.isnan(values[j]):
+            if i == OUTSIDE and quotes.n_rows - quotes.last_moved[j] >= RETIRE_ABSENT:
+                restart(universe, state.guard, j)
+        elif universe.age[j] != SETTLED:
+            x = values[j] / common_scale
+            if i != OUTSIDE:
+                x = (values[j] - state.eta.m[i]) / state.variances.scale[i]
+            if not add_return(universe, j, root * x, market, state.row.spare):
+                restart(universe, state.guard, j)
+            universe.n_due += universe.age[j] >= universe.due[j]
+        universe.n_waiting += i == OUTSIDE and universe.age[j] > 0
+
+
+@kernel
+def review_is_due(state: State) -> bool:
+    waited = state.quotes.n_rows - state.shrinkage.renewed_at
+    return state.universe.n_due > 0 and waited >= state.covariance.d // ASSETS_A_ROW_OF_DELAY
+
+
+@kernel
+def _admit(state: State, j: int) -> None:
+    universe = state.universe
+    universe.slot[j] = state.covariance.d
+    universe.n_waiting -= 1
+    add_asset(state.covariance, universe.xx[j] / universe.age[j])
+    state.weights.seeded += 1.0
+
+
+@kernel
+def _retire(state: State, j: int) -> None:
+    universe, variances, slot = state.universe, state.variances, state.universe.slot[j]
+    state.weights.seeded *= 1.0 - 1.0 / state.covariance.d
+    drop_asset(state.covariance, slot)
+    d = state.covariance.d
+    for by_slot in (
+        state.eta.m,
+        state.eta.g,
+        universe.market,
+        variances.own_fast,
+        variances.own_slow,
+        variances.level,
+        variances.scale,
+    ):
+        close_up(by_slot, slot, d)
+    for t in range(len(state.directions.recent)):
+        close_up(state.directions.recent[t], slot, d)
+    state.row.v[d] = 0.0
+    for other in range(len(universe.slot)):
+        universe.slot[other] -= universe.slot[other] > slot
+    universe.slot[j] = OUTSIDE
+    restart(universe, state.guard, j)
+
+
+@kernel
+def review(config: Config, state: State, marks: Marks) -> None:
+    """Admit, retire and seed the assets that are due. S must be settled."""
+    universe, cov = state.universe, state.covariance
+    for j in range(len(marks)):
+        if universe.slot[j] == OUTSIDE and universe.age[j] >= PROBATION:
+            _admit(state, j)
+            marks[j] = LISTED
+    for j in range(len(marks)):
+        if universe.slot[j] != OUTSIDE and cov.d > 1 and is_gone(state.quotes, j):
+            _retire(state, j)
+            marks[j] = RETIRED
+    weigh_market(universe, cov)
+    seed_newcomers(universe, cov, state.eta.g, state.weights.ewma, state.row.spare)
+    find_duplicates(universe, cov, state.row.spare)
+    universe.n_due, state.weights.ewma = 0, ewma_weight(config, cov.d)

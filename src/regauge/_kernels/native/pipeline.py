@@ -1,0 +1,94 @@
+"""How numba compiles the kernels. All of it only saves time in the first compilation.
+
+By itself, numba optimises each function together with all that it calls, and makes machine code of
+it, so a kernel ten calls deep is compiled ten times. Here a kernel stays as LLVM's plain text until
+an entry point takes it in. Splitting a function in two then costs next to nothing.
+"""
+
+import logging
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+from numba.core import typed_passes, untyped_passes
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+# They serve closures, array expressions and optional arguments, which no kernel has.
+_IDLE_PASSES = (
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.DeadBranchPrune,
+    typed_passes.InlineOverloads,
+    typed_passes.NopythonRewrites,
+)
+
+
+class _Code(JITCodeLibrary):  # type: ignore[misc]
+    """One function's LLVM code, and a list of all that it calls."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.callees: dict[Any, None] = {}  # each after its callers, as the linker needs them
+
+    def add_linking_library(self, library: Any) -> None:
+        for callee in library, *getattr(library, "callees", ()):
+            self.callees.pop(callee, None)
+            self.callees[callee] = None
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _KernelCode(_Code):
+    """It can be linked into other code, but not run."""
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        """numba would write to a variable in the machine code, of which there is none."""
+        return SimpleNamespace(set_env=lambda *_: None)
+
+
+class _EntryCode(_Code):
+    def finalize(self) -> None:
+        self._linking_libraries = list(self.callees)
+        super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        """Once: numba's first pass is there to prune reference counts."""
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class KernelCompiler(Compiler):  # type: ignore[misc]
+    code: type[_Code] = _KernelCode
+
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0] not in _IDLE_PASSES]
+        pipeline.finalize()
+        return [pipeline]
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = self.code(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class EntryCompiler(KernelCompiler):
+    """numba makes one only if its disk cache has no answer."""
+
+    code = _EntryCode
+
+    def compile_extra(self, function: Any) -> Any:
+        _announce()
+        return super().compile_extra(function)
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("regauge").warning(
+        "Compiling for this machine. That takes up to half a minute, and only once."
+    )

@@ -1,0 +1,144 @@
+"""Four floats in one SIMD register.
+
+The pass over the precision matrix has short rows and seven pointers, on which LLVM's own
+vectoriser spends more time in overlap checks and remainders than in arithmetic; and it cannot
+vectorise the exponentials of a quadrature. Each function here is its own specification in Python,
+and a few LLVM instructions when compiled.
+"""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from regauge._kernels.native.jit import compile_as
+from regauge.arrays import Floats
+
+WIDTH = 4
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+
+
+def load(vector: Floats, at: int) -> Floats:
+    return vector[at : at + WIDTH].copy()
+
+
+def store(vector: Floats, at: int, values: Floats) -> None:
+    vector[at : at + WIDTH] = values
+
+
+def repeat(value: float) -> Floats:
+    return np.full(WIDTH, value)
+
+
+def four(a: float, b: float, c: float, d: float) -> Floats:
+    return np.array([a, b, c, d])
+
+
+def exp(values: Floats) -> Floats:
+    """To two units in the last place, and held between exp(-708) and exp(708)."""
+    return np.exp(np.clip(values, -708.0, 708.0))
+
+
+def multiply_add(left: Floats, right: Floats, base: Floats) -> Floats:
+    return left * right + base
+
+
+def last(values: Floats) -> float:
+    return float(values[-1])
+
+
+def sum_of(values: Floats) -> float:
+    return float((values[0] + values[2]) + (values[1] + values[3]))
+
+
+_LanesType = type("Lanes", (types.Type,), {"__module__": __name__, "__qualname__": "_LanesType"})
+_LANES = _LanesType("lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind = signature.args[0]
+    vector = context.make_array(kind)(context, builder, args[0])
+    cell = cgutils.get_item_pointer(context, builder, kind, vector, args[1:2])
+    return builder.bitcast(cell, _VECTOR.as_pointer())
+
+
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.load(_pointer(context, builder, signature, args), align=8)
+
+
+def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    builder.store(args[2], _pointer(context, builder, signature, args), align=8)
+    return context.get_dummy_value()
+
+
+def _gather(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    lanes = _VECTOR(ir.Undefined)
+    for lane in range(WIDTH):
+        lanes = builder.insert_element(lanes, args[lane % len(args)], cgutils.int32_t(lane))
+    return lanes
+
+
+def _multiply_add(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+    fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f64")
+    return builder.call(fused, args)
+
+
+def _exp(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """exp(x) = 2^n exp(r), with |r| <= log(2)/2, by Taylor's series to the 13th power."""
+
+    def fused(*terms: Any) -> Any:
+        vectors = [_VECTOR([x] * WIDTH) if isinstance(x, float) else x for x in terms]
+        return _multiply_add(context, builder, signature, vectors)
+
+    x, integers = args[0], ir.VectorType(ir.IntType(64), WIDTH)
+    for beyond, bound in ("<", _VECTOR([-708.0] * WIDTH)), (">", _VECTOR([708.0] * WIDTH)):
+        x = builder.select(builder.fcmp_ordered(beyond, x, bound), bound, x)
+    # Adding this rounds to an integer, and leaves it, with the exponent's bias, in the low bits.
+    rounder = 1.5 * 2**52 + 1023
+    shifted = fused(x, 1 / math.log(2), rounder)
+    n = fused(shifted, 1.0, -rounder)
+    r = fused(n, -1.9082149292705877e-10, fused(n, -0.6931471803691238, x))  # log 2, in two parts
+    series: Any = 1 / math.factorial(13)
+    for power in range(12, -1, -1):
+        series = fused(series, r, 1 / math.factorial(power))
+    two_to_n = builder.shl(builder.bitcast(shifted, integers), integers([52] * WIDTH))
+    return builder.fmul(series, builder.bitcast(two_to_n, _VECTOR))
+
+
+def _arithmetic(function: Any, instruction: str) -> None:
+    """Give lanes an operator, which NumPy's arrays have already."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args)
+
+    type_callable(function)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
+    lower_builtin(function, _LanesType, _LanesType)(lower)
+
+
+def _last(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.extract_element(args[0], cgutils.int32_t(WIDTH - 1))
+
+
+def _sum_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    a, b, c, d = (builder.extract_element(args[0], cgutils.int32_t(i)) for i in range(WIDTH))
+    return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
+
+
+compile_as(load, lambda vector, at: _LANES, _load)
+compile_as(store, lambda vector, at, values: types.none, _store)
+compile_as(repeat, lambda value: _LANES, _gather)
+compile_as(four, lambda a, b, c, d: _LANES, _gather)
+compile_as(exp, lambda values: _LANES, _exp)
+compile_as(multiply_add, lambda left, right, base: _LANES, _multiply_add)
+compile_as(sum_of, lambda values: types.float64, _sum_of)
+compile_as(last, lambda values: types.float64, _last)
+_arithmetic(operator.add, "fadd")
+_arithmetic(operator.sub, "fsub")
+_arithmetic(operator.mul, "fmul")

@@ -1,0 +1,28 @@
+"""The row at hand, as it passes from one phase of the step to the next."""
+
+from typing import NamedTuple
+
+from regauge._kernels.laws.posterior import Posterior
+from regauge._kernels.native.parts import Part, array
+from regauge.arrays import Floats, Integers
+
+
+class Seen(NamedTuple):
+    """A row's observed cells, O, in the metric of A."""
+
+    n: int  # their number
+    log_det: float  # log|A_OO|
+    vv: float  # v_O' inverse(A_OO) v_O
+    vg: float
+    gg: float
+
+
+class Row(Part, lasting=False):
+    v: Floats = array("slot")  # x - m; zero beyond the first d slots
+    u: Floats = array("slot")  # P v
+    n_gaps: int
+    gaps: Integers = array("slot", dtype=int)  # the slots that the row lacks
+    slope: Floats = array("slot")  # by gap: how its mean moves with Y
+    seen: Seen
+    posterior: Posterior
+    spare: Floats = array("slot")  # for any kernel, until it returns

@@ -1,0 +1,105 @@
+"""Which assets are in the model, and in which slots.
+
+An asset is a *newcomer* from its first return until the EWMA knows it well, and then *settled*.
+"""
+
+import numpy as np
+
+from regauge._kernels.covariance.assets import count_twins
+from regauge._kernels.covariance.store import Covariance, variance_alone
+from regauge._kernels.native.jit import kernel
+from regauge._kernels.native.parts import Part, array
+from regauge._kernels.row import Row
+from regauge._kernels.rows.guard import Guard, strikes_out
+from regauge._kernels.rows.quotes import Quotes, is_gone
+from regauge._kernels.tuning import PROBATION
+from regauge.arrays import Floats, Integers, Marks
+from regauge.words import ENTERING, MISSING, OK, SUSPECT
+
+OUTSIDE = SETTLED = -1
+
+
+class Universe(Part):
+    slot: Integers = array("column", dtype=int, fill=OUTSIDE)
+    age: Integers = array("column", dtype=int)  # a newcomer's returns so far, or SETTLED
+    due: Integers = array("column", dtype=int, fill=PROBATION)  # the age of its next seeding
+    duplicate: Integers = array("column", dtype=int)
+    market: Floats = array("slot")  # weights: the settled assets, each over its volatility
+    n_waiting: int  # newcomers outside the model that have a return
+    n_due: int  # not 0 if an asset is due to join, to be seeded anew, or to leave
+    n_duplicates: int
+    # A newcomer's regression on the market: its first returns, and then its sums.
+    first_returns: Floats = array("column", PROBATION)
+    first_market: Floats = array("column", PROBATION)
+    xx: Floats = array("column")
+    xf: Floats = array("column")
+    ff: Floats = array("column")
+
+    def seat(self, columns: Integers) -> None:
+        """Give the first slots to `columns`, as settled assets."""
+        self.slot[columns], self.age[columns] = np.arange(len(columns)), SETTLED
+
+
+@kernel
+def gather(universe: Universe, m: Floats, values: Floats, marks: Marks, row: Row) -> None:
+    """Put x - m into v by slot, list the gaps, and mend the marks of assets outside the model."""
+    v, slots, k = row.v, universe.slot, 0
+    for j in range(len(values)):
+        i = slots[j]
+        if i == OUTSIDE:
+            # If it has no value, it is not listed yet or long gone, and nothing is amiss.
+            marks[j] = ENTERING if marks[j] == OK else OK if marks[j] == MISSING else marks[j]
+        elif marks[j] == OK:
+            v[i] = values[j] - m[i]
+        else:
+            v[i], row.gaps[k] = 0.0, i
+            k += 1
+    row.n_gaps = k
+
+
+@kernel
+def count_settled(universe: Universe) -> int:
+    ages, n = universe.age, 0
+    for j in range(len(ages)):
+        n += ages[j] == SETTLED
+    return n
+
+
+@kernel
+def note_leavers(universe: Universe, quotes: Quotes) -> None:
+    for j in range(len(universe.slot)):
+        universe.n_due += universe.slot[j] != OUTSIDE and is_gone(quotes, j)
+
+
+@kernel
+def restart(universe: Universe, guard: Guard, j: int) -> None:
+    """Make the asset a newcomer with a clean record."""
+    universe.age[j], universe.due[j], guard.strikes[j] = 0, PROBATION, 0.0
+
+
+@kernel
+def note_strikes(universe: Universe, guard: Guard, marks: Marks, now: int) -> None:
+    """An asset that is wild again and again is learned anew."""
+    for j in range(len(marks)):
+        on_probation = 0 <= universe.age[j] < PROBATION
+        if marks[j] == SUSPECT and strikes_out(guard, j, now) and not on_probation:
+            restart(universe, guard, j)
+
+
+@kernel
+def find_duplicates(universe: Universe, cov: Covariance, spare: Floats) -> None:
+    """Flag the assets that are a multiple of another one in a settled S."""
+    count_twins(cov, spare)
+    universe.n_duplicates = 0
+    for j in range(len(universe.slot)):
+        universe.duplicate[j] = universe.slot[j] != OUTSIDE and spare[universe.slot[j]] > 0.0
+        universe.n_duplicates += universe.duplicate[j]
+
+
+@kernel
+def weigh_market(universe: Universe, cov: Covariance) -> None:
+    n = count_settled(universe)
+    for j in range(len(universe.slot)):
+        i, settled = universe.slot[j], universe.age[j] == SETTLED
+        if i != OUTSIDE:
+            universe.market[i] = 1.0 / (n * np.sqrt(variance_alone(cov, i))) if settled else 0.0

@@ -1,0 +1,179 @@
+"""One row of online EM: screen, score, guard, learn, M-step, policy, report."""
+
+import numpy as np
+
+from regauge._kernels import listings
+from regauge._kernels.columns import COLUMN, N_OWN
+from regauge._kernels.config import Config
+from regauge._kernels.covariance.update import settle
+from regauge._kernels.diagnostics.direction import turn_direction
+from regauge._kernels.diagnostics.noise import advance_noise
+from regauge._kernels.em.e_step import e_step
+from regauge._kernels.em.eta import update_eta
+from regauge._kernels.em.m_step import m_step
+from regauge._kernels.em.policy import log_det_per_asset, log_scale_to_gauge, regauge
+from regauge._kernels.em.shrinkage import renew_ridge, renewal_is_due
+from regauge._kernels.em.weights import add_share, next_weight
+from regauge._kernels.forecast.alarm import move_knots, p_value, size_of
+from regauge._kernels.forecast.variances import move_variances, set_scales, standardise
+from regauge._kernels.laws.families import Law
+from regauge._kernels.native.jit import kernel
+from regauge._kernels.report import report_model, report_row
+from regauge._kernels.rows.guard import CAPPED, CLEAN, OUTSIZED, UNSCORED, cap_wild_cells, refuses
+from regauge._kernels.rows.quotes import idle_status, mark_cells
+from regauge._kernels.rows.universe import count_settled, gather, note_leavers, note_strikes
+from regauge._kernels.state import State
+from regauge.arrays import Floats, Marks
+from regauge.words import DUPLICATE, OK, SUSPECT, WARMUP
+
+
+@kernel
+def step(
+    config: Config, state: State, values: Floats, marks: Marks, out: Floats, learning: bool
+) -> None:
+    """Score a row and, if `learning`, learn it. Fills its cells' `marks` and its Step, `out`."""
+    status = _screen(config, state, values, marks, out, learning)
+    if status == OK:
+        verdict = UNSCORED  # if only assets outside the model have a value
+        if state.row.n_gaps < state.covariance.d:
+            _score(config, state, out, learning)
+            verdict = _guard(config, state, marks)
+        status = _status(state, verdict)
+        if learning and not refuses(state.guard, verdict):
+            worn = _learn(config, state, values, marks, verdict)
+            if _maximise(config, state, marks, verdict != UNSCORED, worn):
+                _apply_policy(config, state)
+                _turn(state, out)
+    _report(state, status, marks, out)
+
+
+@kernel
+def _screen(
+    config: Config, state: State, values: Floats, marks: Marks, out: Floats, learning: bool
+) -> int:
+    """Sort the cells into returns and gaps. Returns OK, or why the row goes no further."""
+    for i in range(N_OWN):
+        out[i] = np.nan
+    out[COLUMN.n_assets] = 0.0
+    status = idle_status(config, values)
+    if state.covariance.d == 0 and (status == OK or not learning):
+        status = WARMUP
+    if status == OK:
+        mark_cells(config, state.quotes, values, marks, learning)
+        gather(state.universe, state.eta.m, values, marks, state.row)
+        if learning and state.row.n_gaps > 0:
+            note_leavers(state.universe, state.quotes)
+    else:
+        for j in range(len(marks)):
+            marks[j] = OK
+    return status
+
+
+@kernel
+def _score(config: Config, state: State, out: Floats, learning: bool) -> None:
+    """The E-step of the row as it came, under the model from before it."""
+    cov, row = state.covariance, state.row
+    log_jacobian = standardise(state.variances, row, cov.d) if config.adaptive else 0.0
+    forms = e_step(config, state.eta, cov, state.law, row)
+    report_row(state, forms, out)
+    size = size_of(forms, state.eta.log_y)
+    out[COLUMN.log_density] += log_jacobian
+    out[COLUMN.p_value] = p_value(state.alarm, size)
+    if learning:
+        move_knots(state.alarm, size)
+
+
+@kernel
+def _guard(config: Config, state: State, marks: Marks) -> int:
+    """Cap the wild cells, and redo the E-step with what is left of them."""
+    if not config.guard:
+        return CLEAN
+    cov, row = state.covariance, state.row
+    verdict = cap_wild_cells(state.guard, cov, row, state.eta.log_y, state.universe.slot, marks)
+    if verdict == CAPPED:
+        e_step(config, state.eta, cov, state.law, row)
+    return verdict
+
+
+@kernel
+def _status(state: State, verdict: int) -> int:
+    """What the marks of the row's cells do not tell."""
+    if verdict == OUTSIZED:
+        return SUSPECT
+    return DUPLICATE if state.universe.n_duplicates > 0 else OK
+
+
+@kernel
+def _learn(config: Config, state: State, values: Floats, marks: Marks, verdict: int) -> bool:
+    """Move eta, and all that follows it, toward the row. Returns whether P must be rebuilt."""
+    eta, cov, row, universe = state.eta, state.covariance, state.row, state.universe
+    scored = verdict != UNSCORED
+    if verdict == CAPPED:
+        note_strikes(universe, state.guard, marks, state.quotes.n_rows)
+    if count_settled(universe) < len(values):
+        listings.note_newcomers(state, values, marks, row.posterior.inverse if scored else 1.0)
+    if not scored:
+        return False
+    if config.adaptive:
+        move_variances(state.variances, eta, cov, row, universe.market)
+    w = next_weight(state.weights)
+    update = update_eta(eta, cov, row, w, state.gauge.offset)
+    add_share(state.weights, (1.0 - w) / update.rescale, w / update.rescale)
+    advance_noise(state.noise, cov, eta.c, update)
+    state.shrinkage.weight_since_renewal += w
+    # The working gauge has moved. The user's has not, and the next fit of the law starts from here.
+    state.gauge.to_eta -= np.log(update.rescale)
+    p, a, b, log_norm, mean, cv2 = state.law
+    state.law = Law(p, a / update.rescale, b * update.rescale, log_norm, mean, cv2)
+    return update.worn or renewal_is_due(config, state.shrinkage, cov)
+
+
+@kernel
+def _maximise(config: Config, state: State, marks: Marks, scored: bool, worn: bool) -> bool:
+    """The M-step, after any rebuild of P and change of the assets. Returns False if idle."""
+    eta, cov, levels = state.eta, state.covariance, state.variances.level
+    reshaped = state.universe.n_due > 0 and (worn or listings.review_is_due(state))
+    if not (scored or reshaped):
+        return False
+    size_before = log_det_per_asset(cov, levels) if reshaped else 0.0
+    if worn or reshaped:
+        settle(cov)
+        listings.review(config, state, marks)
+        renew_ridge(config, state.weights, cov, state.shrinkage, eta.g, state.quotes.n_rows)
+    state.law = m_step(config, eta, state.weights, cov, state.shrinkage, state.law)
+    if config.adaptive or reshaped:
+        set_scales(state.variances, cov.d)
+    if reshaped:  # other assets bring other units, which det_sigma_x must not read as drift
+        state.gauge.log_det_target += log_det_per_asset(cov, levels) - size_before
+    return True
+
+
+@kernel
+def gauge_request(config: Config, state: State) -> float:
+    """The log of the factor on Y that would put the model into the tracker's gauge."""
+    cov, fast = state.covariance, state.variances
+    return log_scale_to_gauge(
+        config, state.gauge, state.law, cov, state.eta.g, fast.level, fast.scale
+    )
+
+
+@kernel
+def _apply_policy(config: Config, state: State) -> None:
+    log_scale = gauge_request(config, state) if config.moves_model else 0.0
+    regauge(state.gauge, log_scale, log_scale if config.moves_eta else 0.0)
+
+
+@kernel
+def _turn(state: State, out: Floats) -> None:
+    out[COLUMN.cosine], out[COLUMN.turnover] = turn_direction(
+        state.directions, state.covariance, state.variances.scale, state.row.spare
+    )
+
+
+@kernel
+def _report(state: State, status: int, marks: Marks, out: Floats) -> None:
+    for j in range(len(marks)):
+        status = max(status, marks[j])
+    out[COLUMN.status] = status
+    if state.covariance.d > 0:
+        report_model(state, out)

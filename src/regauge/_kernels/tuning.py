@@ -1,0 +1,120 @@
+"""Every constant that was chosen and not derived, with its reason. Lengths are in rows.
+
+Tolerances of numerical methods are not tuned, and stay beside their methods.
+"""
+
+# Memory
+
+AUTO_HALF_LIFE, AUTO_HALF_LIFE_ADAPTIVE = 55.0, 126.0
+"""Plus the number of assets. Fast variances follow the volatility, so the rest can be slower."""
+
+LEAST_SPREAD = 1e-4
+"""The floor on c. At 0 the law is Gaussian, and gamma = g/c has no meaning."""
+
+MEAN_MARGIN = 0.1
+"""An inverse gamma's mean is trusted when its shape exceeds 1 by this much."""
+
+# Shrinkage
+
+SKEW_PRIOR, SKEW_PRIOR_ADAPTIVE = 1.5, 4.0
+"""Times the strength, added to c in gamma = g/c. Fast variances leave gamma less to explain."""
+
+Q_FLOOR = 0.01
+"""A row counts as at least a tenth of a standard deviation from mu, so none takes all weight."""
+
+SMALLEST_RIDGE = 1e-8
+"""Relative to the asset's variance. It keeps a duplicated column solvable."""
+
+RIDGE_PERIOD, RIDGE_PERIOD_WIDE, WIDE_FROM = 0.25, 0.4, 32
+"""The weight that may pass while the ridge decays. Renewing it costs O(d^3), so wide ones wait."""
+
+PLAIN_PERIOD = 2.0
+"""The weight that may pass between two rebuilds of P when there is no ridge to renew."""
+
+LARGEST_LOAD = 5.0
+"""The cap on d/n in the optimism, which grows exponentially with it."""
+
+DRIFT_HIDES_SKEW = 4.0
+"""How fast the noise floor leans to the metric without skew. Set on simulated streams."""
+
+# Quotes and listings
+
+STALE_FROM = 5
+"""A run of one value, mostly of zeros, is a stale quote from this row of it on."""
+
+RETIRE_ABSENT, RETIRE_STALE = 21, 126
+"""An asset leaves after a month without a quote, or half a year without a move."""
+
+PROBATION = 10
+"""Returns of a new asset that are collected before it joins: enough for a robust scale."""
+
+LONGEST_YOUTH = 252
+"""After a year, the EWMA knows a newcomer as well as its own regression does."""
+
+NEWCOMER_CLIP = 6.0
+"""Standard deviations, in a newcomer's own sums, which the guard does not yet protect."""
+
+LEAST_RESIDUAL = 1e-3
+"""The share of a newcomer's variance that the market may never explain."""
+
+ASSETS_A_ROW_OF_DELAY = 16
+"""Changing the assets costs O(d^3), so the changes of d/16 rows are gathered."""
+
+# The guard. Sizes are in standard deviations of an ordinary day.
+
+WILD = 15.0
+"""A cell is wild past this size, times the level of the whole row if that is above 1."""
+
+LEAST_KEPT = 4.0
+"""What is learned of even the most absurd value, since it may have been a real shock."""
+
+OUTSIZED_SIZE, OUTSIZED_LEVEL = 35.0, 15.0
+"""A row with this mean and this median size is beyond any crash. One in percent has 100."""
+
+OUTSIZED_ROWS_REFUSED = 3
+"""In a row. After that the new size is taken to be real."""
+
+STRIKES, STRIKE_MEMORY = 3.0, 20.0
+"""An asset with more wild values than this, within about that memory, has changed for good."""
+
+# Fast variances, as (decay, gain) a row. They maximise the log density on three daily panels.
+
+OWN_FAST, OWN_SLOW = (0.3, 0.04), (0.0025, 0.016)
+
+COMMON = (0.19, 0.07), (0.006, 0.035), 0.03, 30.0
+"""Fast, slow, the decay of the market's recent return, and the prior weight on no leverage."""
+
+COMMON_OF_ONE = (0.2, 0.03), (0.01, 0.135), 0.1, 3.0
+"""The same for a lone asset, which has no part of its own."""
+
+LEVERAGE_MEMORY = 0.998
+"""Two years: leverage is a trait of the market, not of the day."""
+
+GIVEN_THE_REST = 0.3
+"""The share of a cell's size that is measured given the other cells."""
+
+LARGEST_SQUARE, LARGEST_SURPRISE, LARGEST_MARKET = 20.0, 6.0, 4.0
+"""Caps on what drives the variances, so that no single row can set them."""
+
+LARGEST_LEVEL = 30.0
+"""Of a log variance. Far beyond any market; a run of zeros that is kept must not underflow."""
+
+# Alarms
+
+KNOT_LEVELS = (0.995, 0.95, 0.8, 0.5, 0.2, 0.05, 0.01, 0.002)
+"""The tail probabilities whose quantiles are tracked; closer together where alarms are set."""
+
+KNOT_CROSSINGS, SHORTEST_KNOT_MEMORY = 3.0, 250.0
+"""A knot remembers as long as it takes to be crossed a few times, and at least a year."""
+
+CLOSEST_KNOTS = 0.02
+"""Keeps the slope between two knots finite."""
+
+LAST_KNOT_LEAD = 0.7
+"""The last knot is too seldom crossed to keep up, so it keeps this share of the gap before it."""
+
+SKEW_FROM_Y, SKEW_FROM_CELLS = 0.4, -1.2
+"""The skewness that Y and the cells' chi^2 give a row's size. They place the first knots."""
+
+BOOK_WARMUP = 63
+"""A quarter of a portfolio's returns start its tracker."""

@@ -1,0 +1,168 @@
+"""The state that a tracker advances, with its portfolios."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from regauge._kernels.books import Book
+from regauge._kernels.columns import N_OWN
+from regauge._kernels.config import Config
+from regauge._kernels.native.jit import for_types_of
+from regauge._kernels.native.parts import Parts, Values
+from regauge._kernels.native.threads import one_blas_thread
+from regauge._kernels.rows.quotes import Quotes
+from regauge._kernels.run import run
+from regauge._kernels.state import State
+from regauge.adapter.books import new_book, values_of
+from regauge.adapter.core import d_of, sizes_for
+from regauge.adapter.online import OnlineCore
+from regauge.arrays import Floats, Integers, Marks
+from regauge.settings import Settings
+
+
+class Block(NamedTuple):
+    """The arrays that the compiled loop fills, a line for each row."""
+
+    numbers: Floats
+    marks: Marks
+    directions: Floats
+
+    @classmethod
+    def blank(cls, n: int, width: int, n_risks: int = 0, with_directions: bool = False) -> Block:
+        numbers = np.empty((n, N_OWN + n_risks))
+        return cls(numbers, np.zeros((n, width), np.int8), np.zeros((n * with_directions, width)))
+
+    def part(self, start: int, stop: int) -> Block:
+        return Block(self.numbers[start:stop], self.marks[start:stop], self.directions[start:stop])
+
+
+@cache
+def compiled_loop() -> Callable[..., tuple[int, int]]:
+    """Load or compile the loop. It trusts its arrays to be C-ordered and writable."""
+    parts = one_blas_thread, Config(), State(**sizes_for(1, 1)), Parts(Book)
+    return for_types_of(run, *parts, np.empty((1, 1)), *Block.blank(1, 1), True)
+
+
+class TrackerCore(OnlineCore):
+    """Of all `width` assets ever seen, the kernels get columns only for those that are `watched`.
+
+    The others rest. They are outside the model, and keep only their last quote.
+    """
+
+    def __init__(self, settings: Settings, width: int, weights: Sequence[Floats] = ()) -> None:
+        super().__init__(settings, width)
+        self.width, self.watched = width, np.arange(width)
+        self._resting = Quotes(column=width)
+        self._books = Parts(Book, map(new_book, weights))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        twin = copy.copy(self)
+        twin._state = copy.deepcopy(self._state)
+        twin._books = Parts(Book, map(copy.deepcopy, self._books))
+        return twin
+
+    def run(self, rows: Floats, block: Block, learning: bool) -> tuple[int, int]:
+        """Step through rows of the watched assets. Returns how many were done, and why no more."""
+        numbers, marks, directions = block
+        return compiled_loop()(
+            one_blas_thread,
+            self._config,
+            self._state,
+            self._books,
+            rows,
+            numbers,
+            marks,
+            directions,
+            learning,
+        )
+
+    def make_room(self) -> None:
+        """Have a slot for each asset that is about to join, and some to spare."""
+        state, needed = self._state, self.d + self._state.universe.n_waiting
+        if sizes_for(needed, 0)["slot"] > state.sizes["slot"]:
+            self._state = self._restored(self._values(), len(self.watched))
+
+    def _values(self, column: Integers | slice = slice(None)) -> Values:
+        return self._state.values(slot=slice(self.d), column=column)
+
+    def _restored(
+        self, values: Values, n_columns: int, column: Integers | slice = slice(None)
+    ) -> State:
+        d = d_of(values)
+        needed = d + values.get("universe", {}).get("n_waiting", 0)
+        room = min(needed + needed // 16, max(n_columns, needed))
+        state = State(**sizes_for(room, n_columns, self._state.sizes["lag"]))
+        state.assign(values, slot=slice(d), column=column)
+        return state
+
+    @property
+    def awake(self) -> Integers:
+        """The assets that cannot rest: those in the model or on their way in; all in a warm-up."""
+        universe = self._state.universe
+        is_awake = (universe.slot >= 0) | (universe.age != 0) | (not self.is_started)
+        return self.watched[np.flatnonzero(is_awake)]
+
+    def _all_quotes(self, width: int) -> Quotes:
+        quotes = Quotes(column=width)
+        quotes.assign(self._resting.values(), column=slice(self.width))
+        quotes.assign(self._state.quotes.values(), column=self.watched)
+        return quotes
+
+    def watching(self, watched: Integers, width: int, weights: Sequence[Floats]) -> Self:
+        """A copy that watches these of `width` assets, in order. Its portfolios have `weights`."""
+        twin = copy.copy(self)
+        _, old, new = np.intersect1d(self.watched, watched, assume_unique=True, return_indices=True)
+        twin.width, twin.watched, twin._resting = width, watched, self._all_quotes(width)
+        twin._state = self._restored(self._values(old), len(watched), new)
+        twin._state.quotes.assign(twin._resting.values(column=watched))
+        twin._books = Parts(Book, map(new_book, weights, map(values_of, self._books), strict=True))
+        return twin
+
+    def books_to_start(self) -> Iterator[tuple[int, Floats]]:
+        """Each portfolio whose warm-up is complete, with its returns."""
+        for at, book in enumerate(self._books):
+            if book.n_held == len(book.held):
+                yield at, book.held[:, None].copy()
+
+    def start_book(self, at: int, started: TrackerCore) -> None:
+        """Give a portfolio the tracker of its return. If that has no model, it warms up anew."""
+        book = self._books[at]
+        book.state.assign(started._values(), slot=slice(started.d))
+        book.n_held = 0
+
+    def values(self) -> Values:
+        """All that is remembered, as numbers and arrays by name."""
+        resting = np.setdiff1d(np.arange(self.width), self.watched, assume_unique=True)
+        return {
+            "watched": self.watched,
+            "state": self._values(),
+            "resting": self._all_quotes(self.width).values(column=resting),
+            "portfolios": [values_of(book) for book in self._books],
+        }
+
+    @classmethod
+    def from_values(
+        cls,
+        settings: Settings,
+        width: int,
+        *,
+        watched: Integers,
+        state: Values,
+        resting: Values,
+        portfolios: list[Values],
+    ) -> Self:
+        """The kernels check no bounds, so values that do not fit together raise a ValueError."""
+        core, unwatched = cls(settings, width), np.setdiff1d(np.arange(width), watched)
+        core.watched, core._state = watched, core._restored(state, len(watched))
+        core.is_started = core.d > 0
+        core._resting.assign(resting, column=unwatched)
+        core._books = Parts(Book, (new_book(each["weights"], each) for each in portfolios))
+        widths = {width - len(unwatched), len(watched), *(len(b.weights) for b in core._books)}
+        if len(widths) > 1 or (width and len(portfolios) != len(settings.portfolios or ())):
+            raise ValueError("its parts are for different assets")
+        if sorted(core._slots().tolist()) != list(range(core.d)):
+            raise ValueError("its assets do not fill its model")
+        return core

@@ -1,0 +1,187 @@
+"""The batch fit of a table, and the M-step of a given eta."""
+
+import math
+import warnings
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regauge._kernels.native.threads import one_blas_thread
+from regauge.adapter.core import Core, sizes_for
+from regauge.batch.em import MAX_ITER, TOLERANCE, Reason, solve
+from regauge.batch.sample import screen
+from regauge.checks import check_number
+from regauge.errors import ConvergenceWarning, InputError, RegaugeWarning, enough_memory
+from regauge.model.eta import Eta
+from regauge.model.gauges import Gauge, log_size
+from regauge.model.mixture import Mixture
+from regauge.progress import progress_bar
+from regauge.rows import as_table, listing
+from regauge.settings import Settings
+from regauge.words import CLOSED, STALE, SUSPECT
+
+MESSAGES = {
+    "converged": "EM converged.",
+    "gaussian": "The rows are close to Gaussian, so gamma and kappa are not identified.",
+    "collapsed": (
+        "The likelihood has no maximum: it grows as the fit closes in on a few rows, or as gamma "
+        "takes a whole dimension from Sigma. This fit was held away from that. Use more rows, "
+        'shrinkage="auto" (--shrinkage auto), or for vg an alpha_min.'
+    ),
+    "max_iter": (
+        "EM had not converged when it reached max_iter. Raise that or, if assets are missing for "
+        "long spans, fit only assets and rows that overlap."
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The result of `fit_batch`."""
+
+    model: Mixture
+    eta: Eta
+    """The posterior averages over the rows, in the model's gauge. The model is their M-step."""
+    log_likelihood: float
+    """The mean over the rows that were used."""
+    n_iter: int
+    n_rows: int
+    reason: Reason
+    """Why EM stopped: converged, gaussian, collapsed or max_iter."""
+    set_aside: dict[str, int]
+    """How many rows were closed, and how many cells stale or suspect."""
+
+    @property
+    def converged(self) -> bool:
+        return self.reason in ("converged", "gaussian")
+
+    @property
+    def message(self) -> str:
+        return MESSAGES[self.reason]
+
+    @property
+    def summary(self) -> pd.Series[Any]:
+        model = self.model
+        return pd.Series(
+            {
+                "family": model.family,
+                "assets": model.d,
+                "rows": self.n_rows,
+                "log_likelihood": self.log_likelihood,
+                **{name: getattr(model, name) for name in ("mean_y", "cv2", "kappa_lev", "kappa")},
+                **{name: getattr(model.mixing, name) for name in "pab"},
+                "n_iter": self.n_iter,
+                "converged": self.converged,
+                **self.set_aside,
+            }
+        )
+
+    def __repr__(self) -> str:
+        return f"{self.summary.to_string(float_format='{:.6g}'.format)}\n{self.message}"
+
+
+def fit_batch(
+    returns: Any,
+    family: str = "nig",
+    *,
+    gauge: Gauge = "mean_y_one",
+    shrinkage: float | str = 0,
+    alpha_min: float | str | None = None,
+    closed_rows: str = "skip",
+    stale_runs: str = "skip",
+    bad_ticks: str = "keep",
+    tol: float = TOLERANCE,
+    max_iter: int = MAX_ITER,
+    progress: bool = False,
+) -> Fit:
+    """The maximum likelihood fit of all rows, with NaN for missing cells.
+
+    EM stops when no standardised, gauge-free part of eta moves by more than `tol`. The other
+    settings are the `Tracker`'s.
+
+    >>> from regauge import GIG, Mixture
+    >>> rows = Mixture([0, 0], [0.3, 0], np.eye(2), GIG.with_cv2(0.6)).rvs(20_000, 0)
+    >>> round(fit_batch(rows).model.cv2, 1)
+    0.6
+    """
+    settings = Settings(
+        family=family,
+        gauge=gauge,
+        shrinkage=shrinkage,
+        alpha_min=alpha_min,
+        closed_rows=closed_rows,
+        stale_runs=stale_runs,
+        bad_ticks=bad_ticks,
+    )
+    check_number("tol", tol, 0, 1)
+    check_number("max_iter", max_iter, 1, math.inf, whole=True)
+    table = as_table(returns)
+    width = table.values.shape[1]
+    # Only a wide fit has BLAS calls that are long enough to gain from threads.
+    threads = one_blas_thread if width < 400 else nullcontext()
+    with (
+        threads,
+        enough_memory(width),
+        progress_bar("fit", None, "iterations", progress) as advance,
+    ):
+        sample = screen(table, settings)
+        columns = np.flatnonzero(sample.counts)
+        solution = solve(sample, columns, settings, tol, max_iter, advance)
+        core = Core(settings, sizes_for(len(columns), width))
+        core.seat(columns, solution.n_rows)
+        core.unpack(solution.eta)
+        if not core.is_sound:
+            raise core.singular_error(table.labels)
+        log_likelihood = solution.log_likelihood()
+
+    if dead := [table.name(j) for j in np.flatnonzero(sample.counts == 0).tolist()]:
+        message = f"The fit leaves out {listing(dead)}, which never or hardly ever move."
+        warnings.warn(message, RegaugeWarning, stacklevel=2)
+    if solution.reason != "converged":
+        kind = RegaugeWarning if solution.reason == "gaussian" else ConvergenceWarning
+        warnings.warn(MESSAGES[solution.reason], kind, stacklevel=2)
+    model = core.model(table.labels)
+    target = _log_det_of_covariance(sample.rows[:, columns]) if gauge == "det_sigma_x" else None
+    scale = math.exp(-log_size(model, gauge, target))
+    return Fit(
+        model.rescaled(scale),
+        core.eta(table.labels, scale),
+        log_likelihood,
+        solution.n_iter,
+        solution.n_rows,
+        solution.reason,
+        {
+            "closed_rows": int((sample.marks[:, 0] == CLOSED).sum()),
+            "stale_cells": int((sample.marks == STALE).sum()),
+            "suspect_cells": int((sample.marks == SUSPECT).sum()),
+        },
+    )
+
+
+def m_step(eta: Eta, family: str = "nig", *, alpha_min: float | str | None = None) -> Mixture:
+    """The most likely model of a family, given expectations. It inverts `Mixture.eta`.
+
+    >>> from regauge import GIG
+    >>> model = Mixture([0.1], [-0.5], [[2.0]], GIG.with_cv2(0.6))
+    >>> m_step(model.eta).gamma.round(12)
+    array([-0.5])
+    """
+    x = getattr(eta, "x", ())
+    labels, d = tuple(x.index) if isinstance(x, pd.Series) else None, np.size(x)
+    core = Core(Settings(family=family, alpha_min=alpha_min, shrinkage=0), sizes_for(d, d))
+    core.load_eta(eta, labels)
+    if not core.is_sound:
+        raise InputError("No law has this eta: the sigma that it gives is not positive definite.")
+    return core.model(labels).rescaled(1 / eta.inverse_y)
+
+
+def _log_det_of_covariance(rows: Any) -> float | None:
+    """Of the sample covariance that EM starts from; None if gaps or few rows leave it singular."""
+    rows = rows[~np.isnan(rows).any(axis=1)]
+    if len(rows) <= rows.shape[1]:
+        return None
+    sign, log_det = np.linalg.slogdet(np.atleast_2d(np.cov(rows, rowvar=False, bias=True)))
+    return float(log_det) if sign > 0 else None
