@@ -41,6 +41,14 @@ def test_encodings(load, encoding):
     check(load(TEXT.encode(encoding)))
 
 
+def test_valid_utf8_is_never_taken_for_a_code_page(load):
+    cells = ["16358.3307", "+10907.1843", "−17498.2821", "1.028420850e+04", "−19124.3741"]
+    rows = (f"2024-10-2{at} 00:00:00-05:00;{cell};(12881.4685)\n" for at, cell in enumerate(cells))
+    reading = load("date;A;B\n" + "".join(rows), kind="returns")
+    assert reading.returns["A"].iloc[2] == -17498.2821
+    assert "encoding" not in reading.settled
+
+
 def test_a_named_encoding(load):
     text = TEXT.replace("Nestlé", "Сбер").encode("cp1251")
     assert load(text, encoding="cp1251").returns.columns[0] == "Сбер"

@@ -8,9 +8,9 @@ import sys
 import zipfile
 import zlib
 from codecs import BOM_UTF8
+from contextlib import suppress
 from typing import IO, Any
 
-import numpy as np
 import pyarrow as pa
 
 from regauge.errors import InputError
@@ -27,7 +27,7 @@ _ARCHIVES = (*_ARROW_CODECS, "xz", "zip")
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, lzma.LZMAError, zlib.error)
 _TEXT = ("csv", "tsv", "txt", "dat")
 # Files of numbers hold too few letters to tell all code pages apart, so offer the likely ones.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def source_name(source: Source) -> str:
@@ -75,8 +75,9 @@ def as_utf8(buffer: pa.Buffer, context: ReadContext) -> pa.Buffer:
     """The text in UTF-8, without a byte-order mark."""
     encoding = context.options.get("encoding")
     plain = buffer.slice(3) if memoryview(buffer)[:3].tobytes() == BOM_UTF8 else buffer
-    if not encoding and np.frombuffer(plain, np.int8).min(initial=1) > 0:
-        return plain  # ASCII needs no decoding.
+    with suppress(UnicodeError):
+        if not encoding and "\0" not in str(plain, "utf-8"):  # UTF-16 passes too, with NULs.
+            return plain
     try:
         text = str(buffer, encoding) if encoding else _decode(buffer.to_pybytes(), context)
         return arrow_copy(text.removeprefix("\ufeff").encode())
@@ -102,9 +103,8 @@ def _decode(data: bytes, context: ReadContext) -> str:
             "with --encoding or, if it is compressed, a workbook or Parquet, its format with "
             "--file-format."
         )
-    if match.encoding != "utf_8":
-        context.assume("encoding", f"text in {match.encoding}")
-        context.settled["encoding"] = match.encoding
+    context.assume("encoding", f"text in {match.encoding}")
+    context.settled["encoding"] = match.encoding
     return text
 
 
