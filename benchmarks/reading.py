@@ -68,6 +68,12 @@ def generate(folder, layout, rows, assets):
         prices, writing = prices.mask(returns(rows, assets) > 0.01), {"na_rep": "NA"}
     elif layout == "american":
         writing = {"date_format": "%m/%d/%Y"}
+    elif layout == "slashes":
+        writing = {"date_format": "%Y/%m/%d"}
+    elif layout == "euros":
+        writing = {"float_format": "€{:.2f}".format}
+    elif layout == "percent":
+        prices, writing = returns(rows, assets), {"float_format": "{:.2%}".format}
     elif layout == "german":
         writing = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y"}
         reading = writing
@@ -102,8 +108,8 @@ def main():
     warnings.simplefilter("ignore")  # pandas warns about the dates of vendor files.
     with tempfile.TemporaryDirectory() as folder:
         sizes = [("wide", 20, 3), ("wide", 250, 10), ("wide", 2500, 50), ("long", 2500, 50)]
-        sizes += [(layout, 2500, 50) for layout in ("gaps", "german")]
-        sizes += [(layout, 10_000, 1) for layout in ("american", "german", "zoned")]
+        sizes += [(layout, 2500, 50) for layout in ("gaps", "german", "euros", "percent")]
+        sizes += [(layout, 10_000, 1) for layout in ("american", "german", "slashes", "zoned")]
         print(f"{'file':34}{'ms':>10}{'pandas':>10}{'ratio':>8}")
         for size in sizes:
             compare(*generate(folder, *size))

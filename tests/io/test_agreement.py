@@ -20,7 +20,6 @@ from regauge.io.stream.csv_lines import CsvLines
 from regauge.io.stream.json_lines import JsonLines
 
 NAMES = ["date", "A", "B", "C"]
-UTF8 = {"encoding": "utf-8"}
 ROWS, SOUND_ROWS = 24, 8
 
 # Spellings of 1234.5678 or the like, each with the value that it stands for.
@@ -107,7 +106,7 @@ def entry(time, values):
 def as_file(rows, delimiter, **options):
     """The time and values of each row that is read, and the message for each line that is not."""
     file = io.BytesIO(b"\n".join(csv_lines(rows, delimiter)))
-    series, (context, _) = read_values(file, UTF8 | options, known=NAMES[1:])
+    series, (context, _) = read_values(file, options, known=NAMES[1:])
     refused = [damage.message for _, damage in sorted(context.damaged.items())]
     return list(map(entry, series.times.tolist(), series.values.T, strict=True)), refused
 
@@ -124,10 +123,7 @@ def by_line(read, lines):
 
 def as_csv_pipe(rows, delimiter, at_once=ROWS, **options):
     """`at_once` rows have come when the pipe is first read."""
-    lines, context = (
-        csv_lines(rows, delimiter),
-        ReadContext("<stream>", UTF8 | options, known=NAMES[1:]),
-    )
+    lines, context = csv_lines(rows, delimiter), ReadContext("<stream>", options, known=NAMES[1:])
     return by_line(CsvLines(lines[: 1 + at_once], context, complete=False), lines)
 
 
@@ -201,7 +197,7 @@ def test_a_json_number_is_a_number_whatever_the_decimal_mark():
 @pytest.mark.parametrize("way", [as_file, as_csv_pipe, as_json_lines])
 @pytest.mark.parametrize(
     ("spelling", "stray"),
-    [("17041536{:02}", "1704153605000"), ("2024-01-02 00:00:{:02}", "01/02/2024 00:00:05")],
+    [("17041536{:02}", "2024-01-02"), ("2024-01-02 00:00:{:02}", "01/02/2024 00:00:05")],
 )
 def test_one_stamp_in_another_spelling_costs_one_row(way, spelling, stray):
     rows = [[spelling.format(second), "10.5", "11.5", "12.5"] for second in range(12)]
@@ -209,6 +205,16 @@ def test_one_stamp_in_another_spelling_costs_one_row(way, spelling, stray):
     read, [refused] = way(rows, ",")
     assert (read[0][0], len(read)) == (datetime(2024, 1, 2), 11)
     assert "line 7, column 'date'" in refused
+
+
+@pytest.mark.parametrize("way", [as_file, as_csv_pipe, as_json_lines])
+@pytest.mark.parametrize("zeros", [(3, 6), (6, 3), (0, 3), (9, 0)])
+@pytest.mark.parametrize("change", [1, 6, 11])
+def test_unix_time_may_change_its_unit(way, zeros, change):
+    stamps = [f"17041536{at:02}" + "0" * zeros[at >= change] for at in range(12)]
+    read, refused = way([[stamp, "10.5", "11.5", "12.5"] for stamp in stamps], ",")
+    assert [time for time, _ in read] == [datetime(2024, 1, 2, 0, 0, at) for at in range(12)]
+    assert not refused
 
 
 def mutations(texts, letters, count):
@@ -226,19 +232,22 @@ def mutations(texts, letters, count):
 def test_arrow_casts_a_number_as_the_rules_read_it(decimal):
     parser = NumberParser(ReadContext("", {"decimal": decimal, "missing": []}))
     seeds = ["12.5", "-1,234.5", "1.234,5", ".5e-3", "$7", "nan", "inf"]
-    for cell in mutations(seeds, "0123456789.,+-eE _'($", 1500):
+    seeds += ["€12.5", "1,5 €", "-0.07%", "−3.5", "USD 1,234.5"]
+    for cell in mutations(seeds, "0123456789.,+-eE _'($€%−", 2500):
         try:
             [expected] = parser.parse_row([cell])
         except InputError:
             expected = np.inf
-        for others in [], ["oops"]:  # With a word among them, the cells take another way.
-            value = parser.parse_column(pa.array([cell, *others]))[0]
+        # The first cell shows Arrow which signs to take off, and a word makes it look closer.
+        for others in [], ["oops"], ["€1"], ["1 €"], ["1%"], ["1%", "1 kg"]:
+            value = parser.parse_column(pa.array([*others, cell]))[-1]
             np.testing.assert_equal(np.inf if np.isinf(value) else value, expected, cell)
 
 
 def test_arrow_casts_a_date_as_the_rules_read_it():
     seeds = ["2024-02-29", "0001-01-01", "2024-01-02T09", "2024-01-02 23:59:59.125"]
-    for stamp in mutations(seeds, "0123456789-:.TZ+ ", 3000):
+    seeds += ["2024/02/29", "2024/2/9", "2024.01.02 23:59", "2024/01/02 23:59:59.125"]
+    for stamp in mutations(seeds, "0123456789-/:.TZ+ ", 6000):
         one, many = (DateParser(ReadContext("", {"date_order": "dmy"})) for _ in range(2))
         [time] = many.parse_column(pa.chunked_array([[stamp]])).tolist()
         try:

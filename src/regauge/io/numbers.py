@@ -34,13 +34,17 @@ _GROUPED = rf"[1-9]\d{{0,2}}(?:[{_GROUP_MARKS}]\d{{2,3}})*[{_GROUP_MARKS}]\d{{3}
 _DIGITS = rf"(?:(?:\d+|{_GROUPED})(?:\.\d*)?|\.\d+)"
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|kr[.,]?|zł)"
 _NUMBER = re.compile(
-    rf"(?P<sign>[-+]?) ?(?:{_CURRENCY} ?(?P<late_sign>[-+]?))?(?P<digits>{_DIGITS})"
-    rf"(?:[eE](?P<exponent>[-+]?\d+))? *(?:(?P<percent>%)|{_CURRENCY})?",
+    rf"(?P<sign>[-+]?) ?(?:{_CURRENCY}\s*(?P<late_sign>[-+]?))?(?P<digits>{_DIGITS})"
+    rf"(?:[eE](?P<exponent>[-+]?\d+))?\s*(?:(?P<percent>%)|{_CURRENCY})?",
     re.ASCII,
 )
+_SIGNS = re.compile(r"([^\d.,+\-−]{0,8})[-+−]?\d(?:[\d.,' ]{0,30}\d)?([^\d.,]{0,8})")
+_UNITS = {1.0: "", 0.01: "e-2"}
+"""What 1 is worth between a number's signs, and the exponent that says the same."""
 _ASCII_SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
 _NULL = pa.scalar(None, pa.string())
 _LONGEST_NUMBER = 400  # No float needs more characters, and longer text is slow to match.
+_LONGEST_CELL = 2**31 - 1  # Arrow overflows on a slice without an end.
 
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
@@ -147,7 +151,8 @@ class NumberParser:
 
     def parse_column(self, cells: pa.Array) -> Floats:
         """The values of many cells of text, once the decimal mark is settled."""
-        values = _cast(cells if self.decimal != "," else _swapped(cells))
+        bare = self._without_signs(cells)
+        values = _cast(bare if self.decimal != "," else _swapped(bare))
         left = np.flatnonzero(np.isnan(values))
         if len(left) > cells.null_count:
             words = cells.take(left).dictionary_encode(null_encoding="encode")
@@ -167,6 +172,18 @@ class NumberParser:
                 if (hits := values == mark).any():
                     values[hits] = np.nan
                     self._context.assume("missing", f"{mark:g} means missing")
+
+    def _without_signs(self, cells: pa.Array) -> pa.Array:
+        """The cells without the currency or percent sign that the first number has."""
+        first = filter(None, map(_SIGNS.fullmatch, cells[:64].drop_null().to_pylist()))
+        before, after = match.groups() if (match := next(first, None)) else ("", "")
+        if not (before + after).strip() or (unit := self._value(f"{before}1{after}")) not in _UNITS:
+            return cells
+        start, stop = len(before.encode()), -len(after.encode()) or _LONGEST_CELL
+        signed = pc.and_(pc.starts_with(cells, before), pc.ends_with(cells, after))
+        bare = pc.binary_slice(cells.view(pa.binary()), start, stop).view(pa.string())
+        bare = pc.binary_join_element_wise(bare, _UNITS[unit], "") if _UNITS[unit] else bare
+        return pc.if_else(signed, bare, cells)
 
     def _value(self, cell: object) -> float:
         """One cell's value. A number from JSON is one already, whatever the decimal mark."""
@@ -215,10 +232,11 @@ def _cast(cells: pa.Array) -> Floats:
         cells[:64].cast(pa.float64())  # A cast that fails is slow, and most fail at the start.
         numbers = cells.cast(pa.float64())
     except pa.ArrowInvalid:
-        cells = pc.ascii_trim_whitespace(cells)
-        cells = pc.if_else(pc.match_substring_regex(cells, rf"^-?\$?{_DIGITS}$"), cells, _NULL)
-        text = bytes(cells.buffers()[2] or b"")
-        for mark in _GROUP_MARKS + "$":
+        cells, text = pc.ascii_trim_whitespace(cells), bytes(cells.buffers()[2] or b"")
+        cells = pc.replace_substring(cells, "−", "-") if "−".encode() in text else cells
+        plain = pc.match_substring_regex(cells, rf"^-?{_DIGITS}(e-2)?$")
+        cells = pc.if_else(plain, cells, _NULL)
+        for mark in _GROUP_MARKS:
             if mark.encode() in text:
                 cells = pc.replace_substring(cells, mark, "")
         numbers = cells.cast(pa.float64())

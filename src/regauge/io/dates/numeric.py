@@ -8,7 +8,7 @@ from regauge.arrays import Floats
 type Times = NDArray[np.datetime64]
 
 # Each form of date is known by the words in which messages describe it.
-_SPREADSHEET = "spreadsheet day numbers"
+SPREADSHEET = "spreadsheet day numbers"
 _DIGIT_FORMS = {"YYYYMMDD": (1, 0), "YYYYMM": (100, 1), "years": (10_000, 101)}
 """The factor and the addend that complete such a number to YYYYMMDD."""
 _UNIX_FORMS = {
@@ -18,6 +18,8 @@ _UNIX_FORMS = {
     "Unix time in s": 1.0,
 }
 """The ticks in a second."""
+_EARLIEST, _LATEST = 3e8, 5e9
+"""Seconds, in 1979 and 2128. The units of Unix time are too far apart to overlap in this span."""
 _SPREADSHEET_DAY_OF_1970 = 25_569
 _NAT = np.datetime64("NaT", "us")
 
@@ -29,7 +31,7 @@ def find_form(values: Floats, named: bool, given: str | None = None) -> str | No
     are taken.
     """
     if given and given != "epoch":
-        return _SPREADSHEET if given == "excel" else None
+        return SPREADSHEET if given == "excel" else None
     steps = np.diff(values)
     whole = bool((values == np.floor(values)).all())
     ordered = bool((steps > 0).all() or (steps < 0).all())
@@ -37,21 +39,21 @@ def find_form(values: Floats, named: bool, given: str | None = None) -> str | No
         return form
     if given or named or (whole and ordered):
         late = np.quantile(values, 0.9, method="lower")  # The largest may be a stray.
-        earliest = 3e8 if named else 9e8  # seconds, in 1979 and 1998; 5e9 is in 2128
+        earliest = _EARLIEST if named else 9e8  # in 1998
         for form, ticks in _UNIX_FORMS.items():
-            if earliest < late / ticks < 5e9 or (given and ticks == 1):
+            if earliest < late / ticks < _LATEST or (given and ticks == 1):
                 return form
     # Trading days skip weekends and holidays, where row numbers do not.
     trading_days = whole and ordered and len(values) > 20 and 1 < np.abs(steps).max() <= 5
     in_range = values.min() > 9_000 and values.max() < 80_000  # 1924 to 2119
-    return _SPREADSHEET if in_range and (named or trading_days) else None
+    return SPREADSHEET if in_range and (named or trading_days) else None
 
 
 def to_times(values: Floats, form: str) -> Times:
     """Numbers as dates in this form, with NaT for impossible ones."""
     if form in _UNIX_FORMS:
-        return _from_seconds(values / _UNIX_FORMS[form], decimals=6)
-    if form == _SPREADSHEET:  # A day number is exact only to about a microsecond.
+        return _from_seconds(_unix_seconds(values, _UNIX_FORMS[form]), decimals=6)
+    if form == SPREADSHEET:  # A day number is exact only to about a microsecond.
         return _from_seconds((values - _SPREADSHEET_DAY_OF_1970) * 86_400, decimals=3)
     factor, addend = _DIGIT_FORMS[form]
     digits = values * factor + addend
@@ -73,6 +75,21 @@ def _digit_form(values: Floats, named: bool, ordered: bool) -> str | None:
             mostly_valid = np.isnat(to_times(values, form)).mean() < 0.2
             return form if mostly_valid and (named or ordered or form == "YYYYMMDD") else None
     return None
+
+
+def _unix_seconds(values: Floats, ticks: float) -> Floats:
+    """Unix times in seconds. Each shows its unit by its size, as exchanges do change units."""
+    seconds = values / ticks
+    usual = (seconds > _EARLIEST) & (seconds < _LATEST)
+    # A history that runs through the 1970s has small numbers in earnest.
+    if usual.all() or ((seconds < 0) | ((seconds > _LATEST / 100) & (seconds < _EARLIEST))).any():
+        return seconds
+    if usual.any():
+        seconds[~usual] = np.nan
+    for unit in _UNIX_FORMS.values():
+        fits = (values > _EARLIEST * unit) & (values < _LATEST * unit)
+        seconds[fits] = values[fits] / unit
+    return seconds
 
 
 def _from_seconds(seconds: Floats, decimals: int) -> Times:

@@ -4,10 +4,11 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, time
+from datetime import UTC, date, datetime, time
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from regauge.arrays import Floats
 from regauge.io.context import CellError, ReadContext, shown
@@ -107,6 +108,9 @@ class DateParser:
         self.form = WRITTEN
         if column.type == _MICROSECONDS:
             return np.asarray(column.to_numpy())
+        if pa.types.is_timestamp(column.type):
+            zoned = pa.array(self._without_zones(column.to_pylist()), _MICROSECONDS)
+            return np.asarray(zoned.to_numpy(zero_copy_only=False))
         stamps = column.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
         distinct, places = stamps.dictionary, stamps.indices.to_numpy()
         if (times := None if self._pattern else _cast(distinct)) is None:
@@ -124,7 +128,8 @@ class DateParser:
         """
         if not (zoned := [each for each in times if each and each.tzinfo]):
             return times
-        self.daily = self.daily and all(each.time() == _MIDNIGHT for each in zoned)
+        timed = {each.date() for each in zoned if each.time() != _MIDNIGHT}
+        self.daily = self.daily and (not timed or _is_live(timed, times))
         if not self.daily and any(each.utcoffset() for each in zoned):
             self._context.assume("date_format", "times moved to UTC")
         return [self._without_zone(each) if each and each.tzinfo else each for each in times]
@@ -194,12 +199,20 @@ def why_no_date(stamp: str) -> str:
     )
 
 
+def _is_live(timed: set[date], times: list[datetime | None]) -> bool:
+    """Whether the days with a time of day are just the last of several, as with a live quote."""
+    days = {each.date() for each in times if each} if len(timed) == 1 else set()
+    return len(days) > 2 and max(days) in timed
+
+
 def _text(stamp: object) -> str:
     return "" if stamp is None else str(stamp).strip()
 
 
 def _cast(stamps: pa.Array) -> Times | None:
-    """Arrow's cast, if every stamp is in ISO 8601 and has no offset."""
+    """Arrow's cast, if every stamp is in ISO 8601, but for its separators, and has no offset."""
+    if len(stamps) and (other := re.match(r"\d{4}([/.])\d\d\1\d\d( \d\d:|$)", stamps[0].as_py())):
+        stamps = pc.replace_substring(stamps, other[1], "-", max_replacements=2)
     try:
         stamps[:8].cast(_MICROSECONDS)  # A cast that fails is slow, and most fail at the start.
         times: Times = stamps.cast(_MICROSECONDS).to_numpy()
