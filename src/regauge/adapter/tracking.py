@@ -18,6 +18,7 @@ from regauge._kernels.run import run
 from regauge._kernels.state import State
 from regauge.adapter.books import new_book, values_of
 from regauge.adapter.core import d_of, sizes_for
+from regauge.adapter.grafts import graft_assets
 from regauge.adapter.online import OnlineCore
 from regauge.arrays import Floats, Integers, Marks
 from regauge.settings import Settings
@@ -79,20 +80,25 @@ class TrackerCore(OnlineCore):
             learning,
         )
 
-    def make_room(self) -> None:
-        """Have a slot for each asset that is about to join, and some to spare."""
-        state, needed = self._state, self.d + self._state.universe.n_waiting
-        if sizes_for(needed, 0)["slot"] > state.sizes["slot"]:
-            self._state = self._restored(self._values(), len(self.watched))
+    def make_room(self, more: int = 0) -> None:
+        """Have a slot for each asset that is about to join, and for `more`."""
+        needed = self.d + self._state.universe.n_waiting + more
+        if sizes_for(needed, 0)["slot"] > self._state.sizes["slot"]:
+            self._state = self._restored(self._values(), len(self.watched), more=more)
+
+    def graft(self, donor: TrackerCore, columns: Sequence[int], n_new: int) -> None:
+        """Take over the donor's last `n_new` assets. Its columns are these of this one's."""
+        self.make_room(n_new)
+        graft_assets(self._config, self._state, donor._state, np.array(columns), n_new)
 
     def _values(self, column: Integers | slice = slice(None)) -> Values:
         return self._state.values(slot=slice(self.d), column=column)
 
     def _restored(
-        self, values: Values, n_columns: int, column: Integers | slice = slice(None)
+        self, values: Values, n_columns: int, column: Integers | slice = slice(None), more: int = 0
     ) -> State:
         d = d_of(values)
-        needed = d + values.get("universe", {}).get("n_waiting", 0)
+        needed = d + values.get("universe", {}).get("n_waiting", 0) + more
         room = min(needed + needed // 16, max(n_columns, needed))
         state = State(**sizes_for(room, n_columns, self._state.sizes["lag"]))
         state.assign(values, slot=slice(d), column=column)

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -80,6 +81,14 @@ class Engine:
 
     def blank(self, n: int, with_directions: bool = False) -> Block:
         return Block.blank(n, len(self.core.watched), len(self.risks), with_directions)
+
+    def by_label(self, cells: Any) -> Any:
+        """From the kernels' columns to those of all assets, with zeros for the ones that rest."""
+        if cells.shape[1] == self.width:
+            return cells
+        wide = np.zeros((len(cells), self.width), cells.dtype)
+        wide[:, self.core.watched] = cells
+        return wide
 
     @property
     def can_fail(self) -> bool:

@@ -16,6 +16,8 @@ from regauge.rows import Labels
 _FLOAT, _TEXT = np.dtype(float), pd.arrays.ArrowStringArray
 
 
+_SHORT_ROWS_A_CHECK = 64
+
 FEW = 32
 """So many idle columns cost less than it takes to drop them."""
 
@@ -31,7 +33,7 @@ class RowBuffer:
         self.numbers, self.marks = block.numbers[0], block.marks[0]
         self._row, self._shape, self._labels = self.rows[0], (width,), labels or ()
         self._by_position, self._known = by_position, frozenset(self._labels)
-        self._fewest = (width - FEW) // 4  # a shorter dict may show that many assets can rest
+        self._short_rows = 0
         self._last_index = None if labels is None else as_index(labels)
         self._pick = itemgetter(*self._labels) if len(self._labels) > 1 else None
         self._pack = struct.Struct(f"{width}d").pack_into  # unlike NumPy, it refuses text
@@ -54,7 +56,7 @@ class RowBuffer:
         try:
             if kind is dict and self._pick and len(row) == len(self._labels):
                 row = self._pick(row)
-            elif kind is dict and self._labels and self._is_most_of(row):
+            elif kind is dict and self._labels and self._can_fill(row):
                 row = map(row.get, self._labels, repeat(math.nan))
             elif kind is float:
                 row = (row,)
@@ -65,8 +67,13 @@ class RowBuffer:
             return False
         return True
 
-    def _is_most_of(self, row: dict[Any, Any]) -> bool:
-        return len(row) >= self._fewest and self._known.issuperset(row)
+    def _can_fill(self, row: dict[Any, Any]) -> bool:
+        """Now and then a short dict goes the long way, where assets that are gone can rest."""
+        if 2 * len(row) + FEW < len(self._labels):
+            self._short_rows += 1
+            if self._short_rows % _SHORT_ROWS_A_CHECK == 1:
+                return False
+        return self._known.issuperset(row)
 
     def _fits(self, index: Any) -> bool:
         last: Any = self._last_index

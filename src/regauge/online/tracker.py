@@ -22,6 +22,7 @@ from regauge.model.labelled import as_index
 from regauge.model.mixture import Mixture
 from regauge.online import checkpoint
 from regauge.online.engine import Engine
+from regauge.online.histories import with_assets
 from regauge.online.starts import model_start
 from regauge.online.steps import Trace, path_of, step_of
 from regauge.progress import progress_bar
@@ -172,16 +173,24 @@ class Tracker:
         """`update_many`, with each cell's status and each row's skew direction beside the path."""
         table = self._history(returns)
         engine, block = self._learn(table, with_directions=True, progress=progress)
-        frames = (
-            pd.DataFrame(
-                cells, table.times, engine.watched and as_index(engine.watched), copy=False
-            )
+        index = engine.labels and as_index(engine.labels)
+        marks, directions = (
+            pd.DataFrame(engine.by_label(cells), table.times, index, copy=False)
             for cells in (block.marks, block.directions)
         )
-        if engine.labels and engine.watched != engine.labels:
-            every = as_index(engine.labels)
-            frames = (frame.reindex(columns=every, fill_value=0) for frame in list(frames))
-        return Trace(path_of(block, engine.watched, engine.risks, table.times), *frames)
+        return Trace(path_of(block, engine.watched, engine.risks, table.times), marks, directions)
+
+    def add_assets(self, returns: Any) -> Labels:
+        """Start the new labels of a DataFrame from their past, and return those now in the model.
+
+        Its rows end with the last one learned, and none is learned again. With the known assets
+        among its columns, the new ones start correlated with them. One with too short a past goes
+        on as a new listing does.
+        """
+        table = as_history(returns)
+        with self._lock, one_blas_thread, enough_memory(table.values.shape[1]):
+            known, self._engine = self._engine.positions, with_assets(self._engine, table)
+            return tuple(name for name in self.assets if name not in known) if self.is_warm else ()
 
     def _history(self, returns: Any) -> Table:
         labels = self._engine.labels or ()

@@ -25,6 +25,13 @@ def add_asset(cov: Covariance, variance: float) -> None:
 
 
 @kernel
+def set_covariances(cov: Covariance, i: int, line: Floats) -> None:
+    """Those of the asset in slot i with the ones before it."""
+    for j in range(i):
+        cov.scatter[i, j] = line[j]
+
+
+@kernel
 def drop_asset(cov: Covariance, slot: int) -> None:
     cov.d -= 1
     d, scatter = cov.d, cov.scatter

@@ -4,9 +4,10 @@ With L the factor of A_OO and B = inverse(L) A_O., K is A - B'B, padded with zer
 row's n cells cost O(n d^2), however many are missing.
 """
 
+import numpy as np
+
 from regauge._kernels.covariance.sigma import unexplained
-from regauge._kernels.covariance.store import Covariance, solve, symmetric
-from regauge._kernels.covariance.update import flush_backlog
+from regauge._kernels.covariance.store import Covariance, adopt_precision, symmetric
 from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import dot
@@ -71,35 +72,74 @@ def regress(cov: Covariance, g: Floats, row: Row) -> Seen:
 
 
 @kernel
-def add_uncertainty(cov: Covariance, row: Row, excess: float, weight: float) -> float:
-    """A += weight * (K + excess * slope slope') in S and in P, but not in the ridge of M.
+def _scale_and_add(keep: float, matrix: Floats, d: int, weight: float, vector: Floats) -> None:
+    """matrix = keep * matrix + weight * vector vector', in one pass, which beats BLAS."""
+    for i in range(d):
+        line, own = matrix[i], weight * vector[i]
+        for j in range(i + 1):
+            line[j] = keep * line[j] + own * vector[j]
 
-    Without the slope, the new A is (1 + weight) A - weight B'B, and its inverse is
-    (P + weight * inverse(A_OO)) / (1 + weight). Sherman-Morrison then adds the slope.
-    Returns weight * (1 + excess * slope' P slope).
+
+@kernel
+def _solve_cells(
+    cov: Covariance, row: Row, x: Floats, share: float, y: Floats, out: Floats
+) -> None:
+    """out = share * y + inverse(A_OO) x_O, padded with zeros on M. `out` may be y."""
+    k, slots = row.n_gaps, row.gaps
+    for j in range(cov.d):
+        out[j] = share * y[j]
+    for i in range(cov.d - k):
+        for j in range(cov.d - k):
+            out[slots[k + i]] += symmetric(cov.block_inverse, i, j) * x[slots[k + j]]
+
+
+@kernel
+def _widen_scatter(cov: Covariance, row: Row, slope: Floats, excess: float, weight: float) -> None:
+    """S += weight * (A - B'B - ridge_M + excess * slope slope')."""
+    d, k, slots, s_diagonal = cov.d, row.n_gaps, row.gaps, cov.s_diagonal
+    _scale_and_add(1.0 + weight, cov.scatter, d, weight * excess / cov.decay, slope)
+    lapack.add_outer_products(1.0, cov.scatter, d, -weight / cov.decay, cov.panel, d - k)
+    for i in range(k, d):
+        cov.scatter[slots[i], slots[i]] += weight * cov.ridge[slots[i]]
+    for j in range(d):
+        s_diagonal[j] = cov.scatter[j, j]
+    root = np.sqrt(1.0 + weight)
+    for t in range(cov.n_backlog):
+        waiting = cov.backlog[t]
+        for j in range(d):
+            waiting[j] *= root
+            s_diagonal[j] += waiting[j] * waiting[j]
+
+
+@kernel
+def add_uncertainty(cov: Covariance, g: Floats, row: Row, excess: float, weight: float) -> float:
+    """A += weight * (K + excess * slope slope'), but for the ridge of M. Renews h and u.
+
+    Without the slope, the new A has the inverse (P + weight * inverse(A_OO)) / (1 + weight).
+    Sherman-Morrison then adds the slope, along y = P slope. Both g and v are a regression on their
+    cells plus a multiple of the slope, so no product with P needs a pass over it.
+    Returns weight * (1 + excess * slope' y).
     """
     d, k, slots, keep = cov.d, row.n_gaps, row.gaps, 1.0 + weight
-    flush_backlog(cov)
-    lapack.add_outer_products(keep, cov.scatter, d, -weight / cov.decay, cov.panel, d - k)
-    slope, pulled = row.spare, cov.panel[0]
-    for j in range(len(slope)):
+    slope, y, rest = row.spare, row.u, unexplained(cov.spread, row.seen.gg)
+    for j in range(d):
         slope[j] = 0.0
     for j in range(k):
         slope[slots[j]] = row.slope[j]
-    for j in range(d):
-        cov.panel[0, j] = slope[j]
-    lapack.add_outer_products(1.0, cov.scatter, d, weight * excess / cov.decay, cov.panel, 1)
+    _widen_scatter(cov, row, slope, excess, weight)
 
-    solve(cov, slope, pulled)
-    length = dot(slope, pulled, d)
+    _solve_cells(cov, row, g, -1.0, cov.h, y)
+    for j in range(d):
+        y[j] /= -rest
+    length = dot(slope, y, d)
     stretched = weight * max(1.0 + excess * length, 0.0)
-    along = (weight - stretched) / (length * keep * (1.0 + stretched)) if length > 0.0 else 0.0
-    lapack.add_outer_products(1.0 / keep, cov.precision, d, along * cov.decay, cov.panel, 1)
+    along = 1.0 / (length * (1.0 + stretched)) if length > 0.0 else 0.0
+    _scale_and_add(1.0 / keep, cov.precision, d, (weight - stretched) / keep * along * cov.decay, y)
     for i in range(d - k):
-        slot = slots[k + i]
-        cov.scatter[slot, slot] += weight * cov.ridge[slot]  # A_OO as a whole has not changed
+        line = cov.precision[slots[k + i]]
         for j in range(i + 1):
-            cov.precision[slot, slots[k + j]] += weight / keep * cov.decay * cov.block_inverse[i, j]
-    for i in range(d):
-        cov.s_diagonal[i] = cov.scatter[i, i]
+            line[slots[k + j]] += weight / keep * cov.decay * cov.block_inverse[i, j]
+    adopt_precision(cov)
+    _solve_cells(cov, row, g, along * dot(g, y, d), y, cov.h)
+    _solve_cells(cov, row, row.v, along * dot(row.v, y, d), y, row.u)
     return stretched

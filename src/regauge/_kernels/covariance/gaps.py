@@ -19,6 +19,7 @@ from regauge._kernels.covariance.store import Covariance, adopt_precision, solve
 from regauge._kernels.laws.posterior import Posterior
 from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
+from regauge._kernels.native.sums import dot
 from regauge._kernels.row import Row, Seen
 from regauge.arrays import Floats
 
@@ -148,13 +149,15 @@ def learn_gaps(cov: Covariance, g: Floats, row: Row, odds: float, weight: float)
     """
     excess = complete_row(cov, row, row.seen, row.posterior, row.v, g, odds)
     if _is_mostly_gaps(cov, row):
-        stretched = few_cells.add_uncertainty(cov, row, excess, weight)
+        stretched = few_cells.add_uncertainty(cov, g, row, excess, weight)
     else:
         add_uncertainty(cov, row, excess, weight)
         stretched = _narrow_precision(cov, row, excess, weight)
+        adopt_precision(cov)
+        solve(cov, g, cov.h)
+        solve(cov, row.v, row.u)
     for i in range(row.n_gaps):
         cov.ridge[row.gaps[i]] *= 1.0 + weight
     cov.log_det += (row.n_gaps - 1) * np.log1p(weight) + np.log1p(stretched)
-    adopt_precision(cov, g)
-    row.n_gaps = 0
-    observe(cov, g, row)
+    cov.signal = dot(g, cov.h, cov.d)
+    row.n_gaps, row.seen = 0, measure(cov, row.v, row.u)

@@ -17,7 +17,6 @@ import numpy as np
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, Values, array
 from regauge._kernels.native.simd import WIDTH, load, multiply_add, repeat, store, sum_of
-from regauge._kernels.native.sums import dot
 from regauge.arrays import Floats
 
 BACKLOG = 32
@@ -135,12 +134,10 @@ def solve(cov: Covariance, source: Floats, target: Floats) -> None:
 
 
 @kernel
-def adopt_precision(cov: Covariance, g: Floats) -> None:
-    """Complete what LAPACK wrote to P's lower triangle, and bring h and the signal in line."""
+def adopt_precision(cov: Covariance) -> None:
+    """Complete what has been written to P's lower triangle."""
     precision = cov.precision
     for i in range(cov.d):
         cov.p_diagonal[i], cov.pending[i] = precision[i, i], 0.0
         for j in range(i - i % WIDTH, i):
             precision[j, i] = precision[i, j]
-    solve(cov, g, cov.h)
-    cov.signal = dot(g, cov.h, cov.d)

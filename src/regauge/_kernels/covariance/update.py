@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regauge._kernels.covariance.store import BACKLOG, Covariance, adopt_precision, symmetric
+from regauge._kernels.covariance.store import BACKLOG, Covariance, adopt_precision, solve, symmetric
 from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import dot
@@ -110,7 +110,9 @@ def rebuild(cov: Covariance, g: Floats, strength: float) -> None:
         for i in range(cov.d):
             cov.ridge[i] += rescue * cov.s_diagonal[i]
         ratio, rescue = _invert(cov), rescue * 1e3
-    adopt_precision(cov, g)
+    adopt_precision(cov)
+    solve(cov, g, cov.h)
+    cov.signal = dot(g, cov.h, cov.d)
 
 
 @kernel

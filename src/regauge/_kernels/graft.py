@@ -1,0 +1,42 @@
+"""Assets that join the model between two rows, with what another tracker has learned of them."""
+
+from regauge._kernels.config import Config
+from regauge._kernels.covariance.assets import add_asset, set_covariances
+from regauge._kernels.covariance.update import settle
+from regauge._kernels.em.m_step import m_step
+from regauge._kernels.em.policy import log_det_per_asset
+from regauge._kernels.em.shrinkage import renew_ridge
+from regauge._kernels.em.weights import ewma_weight
+from regauge._kernels.forecast.variances import set_scales
+from regauge._kernels.native.jit import entry
+from regauge._kernels.rows.universe import find_duplicates, weigh_market
+from regauge._kernels.state import State
+from regauge.arrays import Floats
+
+_RIDGE_PASSES = 4  # a new asset's ridge starts from a guess, and each pass halves the error
+
+
+@entry
+def graft(config: Config, state: State, lines: Floats) -> None:
+    """Give the next slots these lines of S, in the user's units, and do the M-step.
+
+    Their m, their g in the user's units, and their own variances are in place already.
+    """
+    eta, cov, variances = state.eta, state.covariance, state.variances
+    size_before = log_det_per_asset(cov, variances.level)
+    settle(cov)
+    set_scales(variances, cov.d + len(lines))
+    for k in range(len(lines)):
+        i, line = cov.d, lines[k]
+        eta.g[i] /= variances.scale[i]
+        for j in range(i + 1):
+            line[j] /= variances.scale[i] * variances.scale[j]
+        add_asset(cov, line[i])
+        set_covariances(cov, i, line)
+    weigh_market(state.universe, cov)
+    find_duplicates(state.universe, cov, state.row.spare)
+    state.weights.ewma = ewma_weight(config, cov.d)
+    for _ in range(_RIDGE_PASSES):
+        renew_ridge(config, state.weights, cov, state.shrinkage, eta.g, state.quotes.n_rows)
+    state.law = m_step(config, eta, state.weights, cov, state.shrinkage, state.law)
+    state.gauge.log_det_target += log_det_per_asset(cov, variances.level) - size_before

@@ -1,0 +1,42 @@
+"""New assets that start from their own history."""
+
+from regauge.adapter.tracking import TrackerCore
+from regauge.errors import InputError
+from regauge.online.engine import Engine
+from regauge.online.starts import QUARTER
+from regauge.rows import Table, check_width
+
+
+def with_assets(engine: Engine, history: Table) -> Engine:
+    """A copy that knows the table's new labels. A second tracker learns the table for them."""
+    if engine.width and (engine.labels is None or history.labels is None):
+        raise InputError("Assets can be added only by label, to a tracker whose rows had labels.")
+    labels = history.labels or ()
+    new = [j for j, label in enumerate(labels) if label not in engine.positions]
+    if not new:
+        return engine
+    grown, _ = engine.admitting(Table(history.values[:0], history.labels, None))
+    if not engine.core.is_started:
+        return grown
+
+    live = set(engine.core.live_labels(engine.watched) or ())
+    check_width(len(live) + len(new))
+    order = [j for j, label in enumerate(labels) if label in live] + new
+    names = tuple(labels[j] for j in order)
+    donor = _learned(engine, Table(history.values.take(order, axis=1), names, None))
+    if donor.is_started:
+        column = {label: j for j, label in enumerate(grown.watched or ())}
+        grown.core.graft(donor, [column[label] for label in names], len(new))
+        if not grown.core.is_sound:
+            raise grown.core.singular_error(grown.watched)
+    return grown
+
+
+def _learned(engine: Engine, table: Table) -> TrackerCore:
+    n, width = table.values.shape
+    settings = engine.settings.replaced(
+        policy="none", shrinkage="auto", portfolios=None, warmup=min(max(n // 2, 10), QUARTER)
+    )
+    second = Engine.opened(settings, table.labels, width)
+    second.learn(table.values, second.blank(n))
+    return second.core

@@ -1,0 +1,70 @@
+"""Assets that are added with their history."""
+
+import copy
+
+import numpy as np
+import pytest
+
+import regauge as rg
+
+NEW = ["A0", "A3"]
+
+
+def correlations(cov):
+    return cov / np.sqrt(np.outer(np.diag(cov), np.diag(cov)))
+
+
+@pytest.mark.parametrize("d", [5, 60])
+@pytest.mark.parametrize("settings", [{}, {"adaptive": True}, {"shrinkage": 0, "policy": "naive"}])
+def test_they_start_as_if_they_had_always_been_there(draw, frame, d, settings):
+    returns = frame(draw(1300, d))
+    past, future = returns[:1200], returns[1200:]
+    always, late = rg.Tracker(**settings), rg.Tracker(**settings)
+    always.update_many(past)
+    late.update_many(past.drop(columns=NEW))
+    before = late.eta.xx_over_y
+
+    assert late.add_assets(past) == tuple(NEW)
+    assert late.n_rows == 1200
+    np.testing.assert_allclose(late.eta.xx_over_y.loc[before.index, before.index], before, 1e-9)
+    ours, theirs = late.model.cov().loc[returns.columns, returns.columns], always.model.cov()
+    np.testing.assert_allclose(np.sqrt(np.diag(ours) / np.diag(theirs)), 1, atol=0.1)
+    assert np.abs(correlations(ours) - correlations(theirs)).loc[NEW].mean(axis=None) < 0.03
+    path = late.update_many(future)
+    assert (path.n_assets == d).all()
+    assert path.log_density.mean() > always.update_many(future).log_density.mean() - 0.1
+
+
+def test_a_short_past_counts_toward_the_probation(draw, frame):
+    returns = frame(draw(320, 4))
+    returns.iloc[:293, 0] = np.nan
+    tracker = rg.Tracker()
+    tracker.update_many(returns.iloc[:300, 1:])
+    assert tracker.add_assets(returns[:300]) == ()
+    assert tracker.update_many(returns[300:]).detail.tolist().index("listed A0") == 2
+
+
+def test_a_history_of_the_new_assets_alone_gives_their_volatility(draw, frame, market):
+    returns, tracker = frame(draw(900, 5)), rg.Tracker(half_life=250)
+    tracker.update_many(returns.drop(columns=NEW))
+    assert tracker.add_assets(returns[NEW]) == tuple(NEW)
+    assert tracker.model.cov().at["A3", "A3"] == pytest.approx(market(5).cov()[3, 3], rel=0.25)
+
+
+def test_an_error_leaves_the_tracker_as_it_was(draw, frame):
+    returns, tracker = frame(draw(300, 3)), rg.Tracker()
+    tracker.update_many(returns)
+    twin = copy.deepcopy(tracker)
+    for bad in returns.assign(B="x"), returns.to_numpy():
+        with pytest.raises(rg.InputError):
+            tracker.add_assets(bad)
+    assert tracker.add_assets(returns) == ()
+    assert tracker.update([0.01, 0.02, 0.0]) == twin.update([0.01, 0.02, 0.0])
+
+
+def test_in_the_warm_up_they_are_new_listings(draw, frame):
+    returns, tracker = frame(draw(200, 3)), rg.Tracker()
+    tracker.update_many(returns.iloc[:10, 1:])
+    assert tracker.add_assets(returns[:10]) == ()
+    tracker.update_many(returns[10:])
+    assert tracker.assets == ("A1", "A2", "A0")
