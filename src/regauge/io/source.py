@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import sys
 import zipfile
 import zlib
@@ -97,7 +98,7 @@ def _decode(data: bytes, context: ReadContext) -> str:
 
     # No threshold on "mess": a table of digits and punctuation is nothing like prose.
     match = from_bytes(data, steps=1, cp_isolation=_ENCODINGS, threshold=100).best()
-    if match is None or "\0" in (text := str(match)):
+    if match is None or "\0" in (text := str(match)) or not re.search(r"\w", text, re.ASCII):
         raise context.error(
             "has NUL bytes, or is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding "
             "with --encoding or, if it is compressed, a workbook or Parquet, its format with "

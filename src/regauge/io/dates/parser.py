@@ -170,6 +170,7 @@ class DateParser:
                 if one != two and witness is None:
                     witness = at
         stamp = stamps[witness or 0]
+        order = order or _order_of_months(stamps)
         if order is None and re.match(r"\s*\d+\.", stamp):
             order = "dmy"  # No country writes the month first with dots.
         if order is None or _year_may_lead(stamps, stamp, order):
@@ -219,6 +220,15 @@ def _cast(stamps: pa.Array) -> Times | None:
     except pa.ArrowInvalid:
         return None
     return None if (times < np.datetime64(datetime.min)).any() else times  # Arrow has a year 0.
+
+
+def _order_of_months(stamps: list[str]) -> str | None:
+    """The order in which dates are the firsts of months over years, not days of each January."""
+    parts = np.array(list(filter(None, map(open_parts, stamps))), int)
+    for order, day, month in ("dmy", 0, 1), ("mdy", 1, 0):
+        if len(parts) > 12 and (parts[:, day] == 1).all() and parts[:, month].max() >= 10:
+            return order
+    return None
 
 
 def _year_may_lead(stamps: list[str], stamp: str, order: str) -> bool:

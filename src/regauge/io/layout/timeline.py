@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from regauge.arrays import Floats, Integers
 from regauge.io.context import CellError, ReadContext
-from regauge.io.dates.numeric import Times, find_form, to_times
+from regauge.io.dates.numeric import SPREADSHEET, Times, find_form, to_times
 from regauge.io.dates.parser import ROW_NUMBERS, DateParser, why_no_date
 from regauge.io.dates.written import is_date
 from regauge.io.layout.extent import data_rows
@@ -22,7 +22,9 @@ from regauge.io.numbers import is_number
 from regauge.io.table.raw import RawTable
 from regauge.io.words import DATE_NAMES, ROW_NAMES, fold
 
+_DAYS_FROM_1900_TO_1904 = 1462
 _YEAR = re.compile(r"(?<![\d.])(?:19|20)\d\d(?!\d)")
+_STAMP = re.compile(r"[A-Za-z_ ]{0,5}(\d{4,})(?:\.0| .*)?")  # 2016, FY2016, "2016 [YR2016]"
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?")
 
 
@@ -50,6 +52,12 @@ def find_timeline(
 ) -> Timeline:
     """Read the dates among `columns`, of which those in `dated` hold written ones."""
     key, named = _key_column(table, columns, dated, context)
+    stamped = dated or (named and key is not None and is_number(table.sample[0][key]))
+    if not stamped and "date_column" not in context.options and _has_dates_across(table):
+        raise context.error(
+            "has its dates across the top. Transpose it, so that each row is a date or, if these "
+            "are the names of assets, pass --date-column none."
+        )
     rest = [j for j in columns if j != key and j not in dated]
     if key is None:
         return _undated(table, rest, context)
@@ -81,6 +89,9 @@ def _written(
         times_of_day = table.text(hours).fill_null("00:00")
         stamps = pc.binary_join_element_wise(days.cast(pa.string()), times_of_day, " ")
     times = parser.parse_column(stamps)
+    if table.dates is not None and not joined:
+        stored = table.typed(table.dates, key)
+        times = np.where(np.isnat(stored), times, stored)
     rows = data_rows(table, columns, key, ~np.isnat(times), context)
     context.assume("date_column", f"dates in {table.name(key)!r}")
     name, rest = table.names[key] or None, _without_row_numbers(table, rest)
@@ -108,6 +119,21 @@ def _key_column(
         return first, True
     whole = all(row[first].isdecimal() for row in table.sample[:2])
     return (first if whole and len(columns) > 1 else None), False
+
+
+def _has_dates_across(table: RawTable) -> bool:
+    """Whether the top row is mostly dates. As numbers, they may have passed for data."""
+    top = [cell for cell in (table.names if any(table.names) else table.sample[0]) if cell]
+    if 2 * sum(map(is_date, top)) > len(top):
+        return True
+    stamps = np.array([float(found[1]) for found in map(_STAMP.fullmatch, top) if found])
+    if len(stamps) < 2 + (len(stamps) == len(top)) or 2 * len(stamps) < len(top):
+        return False
+    steps = np.diff(stamps)
+    if not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    form = find_form(stamps, named=True)
+    return form is not None and (form != SPREADSHEET or bool(np.ptp(steps) <= 4))
 
 
 def _is_fraction(table: RawTable, column: int) -> bool:
@@ -149,12 +175,15 @@ def _numbered(
             table, _row_numbers(values), name, _without_row_numbers(table, rest), parser, key
         )
     context.assume("date_format", f"dates in {table.name(key)!r} as {form}")
+    if form == SPREADSHEET and table.counts_from_1904:
+        values = values + _DAYS_FROM_1900_TO_1904
     times = to_times(values, form)
     if (impossible := np.isnat(times)).any():
         for row in np.flatnonzero(impossible).tolist():
             table.refuse(row, key, why_no_date(table.cell(row, key)), context)
         table, times = table.take(np.flatnonzero(~impossible)), times[~impossible]
-    times, rest = _with_time_of_day(table, times, rest, context)
+    if form not in ("years", "YYYYMM"):
+        times, rest = _with_time_of_day(table, times, rest, context)
     alone = len(rest) == others
     return Timeline(
         table, times, name, _without_row_numbers(table, rest), parser, key if alone else None
@@ -198,13 +227,17 @@ def _digits(table: RawTable, columns: list[int], context: ReadContext) -> Floats
 def _with_month_and_day(
     table: RawTable, key: int, values: Floats, rest: list[int], context: ReadContext
 ) -> tuple[Floats, list[int]]:
-    """Join columns of years, months and days into YYYYMMDD."""
-    year, month, day = (_named(table, [key, *rest], part) for part in ("year", "month", "day"))
-    if year is None or month is None or key not in (year, month, day):
+    """Join columns of years, quarters or months, and days into YYYYMM or YYYYMMDD."""
+    names = "year", "quarter", "month", "day"
+    year, quarter, month, day = (_named(table, [key, *rest], name) for name in names)
+    if year is None or key not in (year, month, day) or (month, quarter) == (None, None):
         return values, rest
-    parts = [year, month] if day is None else [year, month, day]
+    parts = [j for j in (year, quarter if month is None else month, day) if j is not None]
     digits = _digits(table, parts, context)
-    return 100.0 ** np.arange(len(parts))[::-1] @ digits, [j for j in rest if j not in parts]
+    if month is None:
+        digits[1] = 3 * digits[1] - 2
+    rest = [j for j in rest if j not in (year, quarter, month, day)]
+    return 100.0 ** np.arange(len(parts))[::-1] @ digits, rest
 
 
 def _with_time_of_day(
@@ -220,10 +253,6 @@ def _with_time_of_day(
 
 def _undated(table: RawTable, columns: list[int], context: ReadContext) -> Timeline:
     """No column tells the time, so the rows are counted from 0."""
-    if 2 * sum(map(is_date, table.names)) > len(table.names):
-        raise context.error(
-            "has its dates across the top. Transpose it, so that each row is a date."
-        )
     key = next((j for j in columns if any(is_number(row[j]) for row in table.sample)), None)
     if key is None:
         raise context.error("has no column of numbers. Check --delimiter and --header-line.")

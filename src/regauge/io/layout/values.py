@@ -1,6 +1,7 @@
 """A table's columns as a matrix of floats."""
 
-from itertools import batched, chain
+import re
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,12 @@ from regauge.arrays import Floats
 from regauge.io.context import CellError, ReadContext
 from regauge.io.numbers import NumberParser, why_unreadable
 from regauge.io.table.raw import RawTable
+from regauge.io.words import RETURN_FIELDS, fold
 
 # One call for many columns saves Arrow's overhead, and a limit keeps the copies small.
 _CELLS_A_CALL = 1 << 18
+_CRSP_FIELD = re.compile(r"(?:dly|mth)?(?:prc|retx?)")
+_CRSP_CODES = (-44.0, -55.0, -66.0, -77.0, -88.0, -99.0)
 
 
 class Values(NamedTuple):
@@ -35,12 +39,16 @@ def read_columns(table: RawTable, columns: list[int], context: ReadContext) -> V
         if table.holds_floats(column):
             matrix[at] = table.cells.column(column).to_numpy()
         else:
-            written[at] = table.text(column)
+            written[at] = table.written(column)
     for batch in batched(written, 1 + _CELLS_A_CALL // (len(table) or 1), strict=False):
         chunks = [chunk for at in batch for chunk in written[at].chunks]
         cells = pa.chunked_array(chunks, pa.string()).combine_chunks()
         matrix[list(batch)] = parser.parse_column(cells).reshape(len(batch), len(table))
+    if table.numbers is not None:
+        for values, column in zip(matrix, columns, strict=True):
+            np.fmax(values, table.typed(table.numbers, column), out=values)  # One of two is NaN.
     parser.blank_missing(matrix)
+    _apply_crsp_marks(table, columns, matrix, context)
     return Values(matrix, np.isinf(matrix), parser.saw_percent)
 
 
@@ -48,11 +56,13 @@ def number_parser(table: RawTable, columns: list[int], context: ReadContext) -> 
     """A parser that has settled the decimal mark of these columns."""
     parser = NumberParser(context, table.delimiter)
     written = [column for column in columns if not table.holds_floats(column)]
-    if written:  # Columns that are not wanted still show how the file writes its numbers.
-        parser.look_for_decimal(chain.from_iterable(table.sample))
-    if parser.decimal is None and any(parser.needs_settling(table.text(j)) for j in written):
+    if written and table.numbers is None:
+        # Columns that are not wanted still show how the file writes its numbers.
+        text = [j for j in range(len(table.names)) if not table.holds_floats(j)]
+        parser.look_for_decimal(row[j] for row in table.sample for j in text)
+    if parser.decimal is None and any(parser.needs_settling(table.written(j)) for j in written):
         try:
-            parser.settle([cell for j in written for cell in table.text(j).to_pylist()])
+            parser.settle([cell for j in written for cell in table.written(j).to_pylist()])
         except CellError as error:
             at, row = divmod(error.position, len(table))
             raise context.error(str(error), table.lines[row], table.name(written[at])) from None
@@ -62,3 +72,37 @@ def number_parser(table: RawTable, columns: list[int], context: ReadContext) -> 
 def refuse_cell(table: RawTable, row: int, column: int, context: ReadContext) -> None:
     """Refuse the line of a cell that should have been a number."""
     table.refuse(row, column, why_unreadable(table.cell(row, column)), context)
+
+
+def read_companion(table: RawTable, columns: list[int], context: ReadContext) -> Floats:
+    """Fields that are only consulted. Their flaws are gaps, and refuse nothing."""
+    quiet = ReadContext(options={"decimal": context.settled.get("decimal", ".")} | context.options)
+    matrix = read_columns(table, columns, quiet).matrix
+    return np.where(np.isinf(matrix), np.nan, matrix)
+
+
+def _apply_crsp_marks(
+    table: RawTable, columns: list[int], matrix: Floats, context: ReadContext
+) -> None:
+    """Undo CRSP's marks, which extracts of its data keep.
+
+    It gives the reason for a missing return as a letter or a code, and marks a price that is the
+    middle of bid and ask with a minus sign.
+    """
+    field = fold(table.names[columns[0]]) if len(columns) == 1 else ""  # RET may be a ticker.
+    is_crsp = bool(field) and (_CRSP_FIELD.fullmatch(field) or "permno" in map(fold, table.names))
+    if is_crsp or field in RETURN_FIELDS:
+        bad = np.flatnonzero(np.isinf(matrix[0]))
+        cells = table.text(columns[0]).take(bad).to_pylist()
+        matrix[0, bad[[len(cell.strip()) == 1 and cell.isupper() for cell in cells]]] = np.nan
+    if is_crsp and field.endswith("prc") and len(table.names) > 2:
+        np.abs(matrix, out=matrix)
+    if np.fmin.reduce(matrix, axis=None, initial=0) > max(_CRSP_CODES):
+        return
+    codes = np.isin(matrix, _CRSP_CODES)
+    rest = matrix[~codes & np.isfinite(matrix)]
+    # No simple return is below -1, so among such returns these can only be codes.
+    fractions = len(rest) and rest.min() >= -1 and np.median(rest) < 1
+    if codes.any() and (is_crsp or (fractions and "missing" not in context.options)):
+        matrix[codes] = np.nan
+        context.assume("missing", "CRSP's codes from -44 to -99 mean missing")

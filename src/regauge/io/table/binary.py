@@ -2,13 +2,19 @@
 
 import csv
 import io
+import re
 import zipfile
+import zlib
+from dataclasses import replace
+from datetime import date, datetime
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from regauge.errors import InputError
 from regauge.io.context import ReadContext
-from regauge.io.options import suggest
+from regauge.io.options import listed, suggest
 from regauge.io.source import arrow_copy, check_size
 from regauge.io.table.delimited import read_delimited
 from regauge.io.table.header import split_labels
@@ -16,21 +22,26 @@ from regauge.io.table.raw import RawTable
 from regauge.io.words import clean_label
 
 _DAMAGED = "If it is damaged, fetch it again; if it is really text, pass --file-format csv."
+# Calamine applies the date system to dates, but does not tell it. These are its marks in xlsx, in
+# ods, and among the records of xls and of xlsb.
+_SYSTEM_1904 = re.compile(
+    rb"""date1904=["'][1t]|null-date [^>]*"1904|\x22\0\x02\0\x01\0\x0e\0\x02\0"""
+    rb"|(?s:\A\x83\x01.{,200}?\x99\x01.)[\x01\x09\x21\x29]"
+)
 
 
 def read_workbook(data: pa.Buffer, context: ReadContext) -> RawTable:
     """The first sheet that holds a table, or the one asked for.
 
-    Sheets have the same titles, footers and numbers-as-text as CSV files, so they take that path.
+    Sheets have the same titles, footers and numbers-as-text as CSV files, so their layout is
+    found in the same way. Their numbers and dates are then taken as they are stored.
     """
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     context.unit = "row"
     try:
-        if zipfile.is_zipfile(io.BytesIO(data)):
-            members = zipfile.ZipFile(io.BytesIO(data)).infolist()
-            check_size(sum(member.file_size for member in members), context)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        file, settings = _unpacked(data.to_pybytes(), context)
+        book = CalamineWorkbook.from_filelike(file)
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if wanted := context.options.get("sheet"):
             names = [_find_sheet(wanted, book.sheet_names, context)]
@@ -52,10 +63,26 @@ def read_workbook(data: pa.Buffer, context: ReadContext) -> RawTable:
                 context.assume("sheet", f"sheet {name!r} of {len(names)}")
             context.assumptions += trial.assumptions
             context.notices += trial.notices
-            return table
-    except (CalamineError, zipfile.BadZipFile, OSError) as error:
+            return replace(
+                table,
+                numbers=np.array(_only(rows, (float, int)), float),
+                dates=np.array(_only(rows, (date, datetime)), "M8[us]"),
+                counts_from_1904=bool(_SYSTEM_1904.search(settings)),
+            )
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        OSError,
+        EOFError,
+        RuntimeError,
+    ) as error:
         raise context.error(f"cannot be read as a workbook ({error}). {_DAMAGED}") from None
-    raise failures[0] if failures else context.error("has no visible sheet. Pass --sheet.")
+    others = [name for name in book.sheet_names if name not in names]
+    remedy = f" Or pass --sheet for {listed(others)}." if others else ""
+    raise InputError(
+        f"{failures[0] if failures else context.error('has no visible sheet.')}{remedy}"
+    )
 
 
 def read_parquet(data: pa.Buffer, context: ReadContext) -> RawTable:
@@ -85,6 +112,28 @@ def read_parquet(data: pa.Buffer, context: ReadContext) -> RawTable:
     return RawTable(cells, names, owners, range(1, cells.num_rows + 1), sample)
 
 
+def _unpacked(data: bytes, context: ReadContext) -> tuple[io.BytesIO, bytes]:
+    """A workbook in a fresh archive, and the part that holds its settings.
+
+    Calamine refuses archives with harmless flaws that Excel and Python's zipfile accept.
+    """
+    if not data.startswith(b"PK"):
+        return io.BytesIO(data), data
+    file, settings = io.BytesIO(), b""
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(file, "w") as new:
+        check_size(sum(member.file_size for member in old.infolist()), context)
+        for name in dict.fromkeys(old.namelist()):
+            new.writestr(name, part := old.read(name))
+            if name.endswith(("workbook.xml", "workbook.bin")) or name == "content.xml":
+                settings = part
+    file.seek(0)
+    return file, settings
+
+
+def _only(rows: list[list[Any]], types: tuple[type, ...]) -> list[list[Any]]:
+    return [[cell if type(cell) in types else None for cell in row] for row in rows]
+
+
 def _find_sheet(wanted: str, names: list[str], context: ReadContext) -> str:
     if wanted in names:
         return wanted
@@ -96,19 +145,18 @@ def _find_sheet(wanted: str, names: list[str], context: ReadContext) -> str:
 def _text(cell: object) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e19:
         return str(int(cell))  # Codes and dates such as 20240102 are stored as floats.
-    return "" if cell is None else str(cell)
+    return "" if cell is None else " ".join(str(cell).splitlines())  # A row stays one line.
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A column as numbers, as times without a zone, or else as text."""
+    """A column as numbers, as times, or else as text."""
     kind = column.type
     if pa.types.is_floating(kind):
         return column.cast(pa.float64())
+    if pa.types.is_decimal(kind):  # Only by way of their digits does Arrow give the nearest float.
+        return column.cast(pa.string()).cast(pa.float64())
     if pa.types.is_nested(kind):
         return pa.chunked_array([pa.nulls(len(column), pa.string())])
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        zone = getattr(kind, "tz", None)
-        column = column.cast(pa.timestamp("us", zone), safe=False)
-        if zone is None:
-            return column
+        return column.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
     return column.cast(pa.string())

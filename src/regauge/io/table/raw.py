@@ -1,12 +1,14 @@
 """A table of cells under its header, whichever format it came from."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from regauge.arrays import Integers
+from regauge.arrays import Floats, Integers
 from regauge.io.context import ReadContext
 from regauge.io.numbers import is_missing
 from regauge.io.options import flag, suggest
@@ -35,6 +37,12 @@ class RawTable:
     delimiter: str = ","
     ragged: dict[int, int] = field(default_factory=dict)
     """The number of cells on each line that has too many or too few."""
+    numbers: Floats | None = None
+    """A sheet's typed numbers by line and column, with NaN for its other cells."""
+    dates: NDArray[np.datetime64] | None = None
+    """Likewise its typed dates. In `cells`, both are text that serves only to find the layout."""
+    counts_from_1904: bool = False
+    """Whether day numbers are those of Excel's 1904 date system."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -58,8 +66,18 @@ class RawTable:
         return cells if cells.type == _TEXT else cells.cast(_TEXT)
 
     def holds_floats(self, column: int) -> bool:
-        """Whether a column is stored as floats, and so needs no parsing."""
+        """Whether a whole column is stored as floats, and so needs no parsing."""
         return bool(pa.types.is_floating(self.cells.field(column).type))
+
+    def typed(self, grid: NDArray[Any], column: int) -> NDArray[Any]:
+        """One column of `numbers` or `dates`, in the table's rows."""
+        return grid[:, column].take(np.asarray(self.lines, np.intp) - 1)
+
+    def written(self, column: int) -> pa.ChunkedArray:
+        """One column as text, without the cells that a sheet stores as numbers."""
+        if self.numbers is None:
+            return self.text(column)
+        return pc.if_else(np.isnan(self.typed(self.numbers, column)), self.text(column), None)
 
     def is_empty(self, column: int) -> bool:
         """Whether a column has no value at all."""
