@@ -1,8 +1,12 @@
 """Invented prices in the layouts of real providers: A is 100, 110, 99 and B is 20, 21, 22."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+
+from regauge.errors import InputError
 
 A = [np.log(1.1), np.log(0.9)]
 B = [np.log(21 / 20), np.log(22 / 21)]
@@ -312,3 +316,79 @@ def test_one_series_in_sdmx(load):
     rows = "".join(f"EXR.D,D,{row[:-5]},A,4,0\n" for row in ROWS.splitlines())
     header = "KEY,FREQ,TIME_PERIOD,OBS_VALUE,OBS_STATUS,DECIMALS,UNIT_MULT\n"
     check(load(header + rows, "A.csv").returns, {"A": A})
+
+
+@pytest.mark.parametrize("between", [",,\n,,\n", "\n", "\nEqual weighted\n"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_second_table_without_a_header(load, between, step):
+    first = ["202101,1.2,-0.4\n", "202102,-0.8,0.9\n", "202103,0.5,-1.1\n", "202104,-0.3,0.6\n"]
+    second = ["202102,0.22,0.45\n", "202103,0.23,0.46\n"]
+    reading = load("".join(["date,A,B\n", *first[::step], between, *second[::step]]))
+    assert reading.returns["A"].tolist() == [1.2, -0.8, 0.5, -0.3]
+    assert "left out what follows the table" in reading.notices[0]
+
+
+def test_a_gap_between_assets_or_years_ends_no_table(load):
+    check(
+        load(PAIRS["long, unknown names"].replace("\nB;17", "\n\nB;17")).returns, {"A": A, "B": B}
+    )
+    *early, late = ROWS.splitlines(keepends=True)
+    check(load("".join(["Date,A,B\n", late, "\n", *early])).returns, {"A": A, "B": B})
+
+
+HISTORY = """ACME History,,,,
+Date,Close,%Chg,Volume,
+2021-03-05,10.6,0.029,580,
+2021-03-04,10.3,0.020,520,
+2021-03-03,10.1,-0.029,470,
+2021-03-02,10.4,0.020,610,
+2021-03-01,10.2,0.010,500,
+"""
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "Acme,,,,\n,,,,\nHigh,10.7,2021-03-05,Up,0.029\nLow,9.9,2021-03-01,Down,-0.028\n,,,,\n",
+        "Statistic,Value,Date\nHigh,10.7,2021-03-05\nLow,9.9,2021-03-01\nLast,10.6,2021-03-05\n\n",
+        "Date,Dividend\n2020-09-01,0.10\n2020-12-01,0.11\n\n",
+        "High,10.7,2021-03-05\nLow,9.9,2021-03-01\n",
+        "Mean,10.32,0.01\nDeviation,0.19,0.02\n\n",
+    ],
+)
+def test_a_summary_above_the_history(load, summary):
+    text = summary + HISTORY
+    try:
+        reading = load(text)
+    except InputError as error:
+        reading = load(text, header_line=int(re.search(r"--header-line (\d+)", str(error))[1]))
+    assert reading.returns["data"].round(4).tolist() == [0.0194, -0.0293, 0.0196, 0.0287]
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "NAME,ISIN,2016,2017,2018",
+        "NAME,ISIN,2018,2017,2016",
+        "Date,ISIN,2016-01-04,2016-01-05,2016-01-06",
+        "NAME,ISIN,FY2016,FY2017,FY2018",
+        "NAME,ISIN,201601,201602,201603",
+        "NAME,ISIN,20160104,20160105,20160106",
+        "NAME,ISIN,Jan-16,Feb-16,Mar-16",
+        "NAME,ISIN,2016-01-04,2016-01-05,2016-01-06",
+    ],
+)
+@pytest.mark.parametrize("flaw", ["", ',,"$$ER: no such code",,\n'])
+def test_dates_across_the_top(refusal, top, flaw):
+    rows = [
+        "ALPHA,XX1,1328.4,1871.5,1767.4\n",
+        "BETA,XX2,197.7,242.9,296.1\n",
+        "C,XX3,6.8,7.1,8.5\n",
+    ]
+    assert "dates across the top" in refusal("".join([top, "\n", flaw, *rows[:2], flaw, rows[2]]))
+
+
+def test_assets_that_are_named_like_dates(load, refusal):
+    text = "Mar-24,Jun-24\n100,20.0\n110,21.0\n99,22.0\n"
+    assert "--date-column none" in refusal(text)
+    np.testing.assert_allclose(load(text, date_column="none").returns.T, [A, B])

@@ -230,3 +230,94 @@ def test_an_impossible_date(refusal, pattern):
 @pytest.mark.parametrize("text", ["1.234.567", "24-Jan", "12.5", "Total", "", "2024-01-02 25:00"])
 def test_not_dates(text):
     assert parse_date(text) is None
+
+
+YIELDS = """Date,1 Mo,2 Yr,10 Yr
+2021-03-01,0.03,0.13,1.45
+2021-03-02,0.01,0.13,1.42
+2021-03-03,0.00,0.14,1.47
+2021-03-04,0.02,0.14,1.54
+2021-03-05,0.04,0.15,1.56
+2021-03-08,0.03,0.17,1.59
+"""
+
+
+@pytest.mark.parametrize("header", ["1 Mo,2 Yr,10 Yr", "A,B,C"])
+def test_yields_that_touch_zero(load, refusal, header):
+    text = YIELDS.replace("1 Mo,2 Yr,10 Yr", header)
+    assert "--kind levels" in refusal(text)
+    moves = load(text, kind="levels").returns.iloc[:, 0]
+    np.testing.assert_allclose(moves, [-0.02, -0.01, 0.02, 0.02, -0.01])
+
+
+def test_columns_that_are_terms_may_be_yields(refusal):
+    assert "--kind levels" in refusal(YIELDS.replace("0.00", "0.02"))
+
+
+LONG_WALK = np.random.default_rng(4).normal(0, 0.03, 900).cumsum().round(2)
+
+
+@pytest.mark.parametrize("name", ["A", "Close", "value"])
+@pytest.mark.parametrize(
+    "levels",
+    [
+        LONG_WALK - LONG_WALK.min(),
+        LONG_WALK - np.quantile(LONG_WALK, 0.02),
+        100 * (LONG_WALK - np.median(LONG_WALK)),
+        LONG_WALK - LONG_WALK.max() - 0.1,
+        np.array([-0.52, -0.55, -0.51, -0.49]),
+        np.array([0.18, 0.11, 0.06, 0.04, 0.04, -0.05, -0.01, 0.03, 0.11, 0.19]),
+        np.array([0.25, 0.21, 0.2, 0.17, 0.14, 0.12, 0.0, 0.08]),
+    ],
+    ids=[
+        "touches zero",
+        "dips below",
+        "basis points",
+        "negative",
+        "few",
+        "inverts",
+        "drops to zero",
+    ],
+)
+def test_levels_are_asked_about(load, refusal, name, levels):
+    text = pd.DataFrame(
+        {name: levels.round(4)}, pd.date_range("2020", periods=len(levels))
+    ).to_csv()
+    assert "--kind levels" in refusal(text)
+    np.testing.assert_allclose(load(text, kind="levels").returns[name], np.diff(levels), atol=1e-4)
+
+
+@pytest.mark.parametrize("bad", [0, -37.63])
+def test_prices_with_a_bad_tick_are_no_levels(load, bad):
+    prices = (20 * WALK).round(2)
+    prices[[9, 20]] = bad
+    assert load(column(prices)).kind == "prices"
+
+
+@pytest.mark.parametrize("header", ["date,TICKER,RET", "date,id,return"])
+def test_codes_for_missing_returns(load, header):
+    cells = ["0.01", "-66", "-0.02", "-99.0", "C", "0.015"]
+    rows = (f"2024010{day},{name},{cell}" for day, cell in enumerate(cells, 1) for name in "AB")
+    returns = load("\n".join([header, *rows])).returns["A"]
+    np.testing.assert_array_equal(returns, [0.01, np.nan, -0.02, np.nan, np.nan, 0.015])
+
+
+def test_codes_in_a_wide_table_but_not_among_percentages(load):
+    assert load(column([0.01, -66, -0.02, 0.03])).returns["A"].isna().sum() == 1
+    assert load(column([1.5, -66, -2.5, 0.3])).returns["A"].tolist() == [1.5, -66, -2.5, 0.3]
+
+
+@pytest.mark.parametrize("pattern", ["%m/%d/%Y", "%d/%m/%Y"])
+def test_the_firsts_of_months_settle_the_order(load, pattern):
+    months = pd.date_range("1957", periods=15, freq="MS")
+    assert list(load(dated(list(months.strftime(pattern)))).returns.index) == list(months)
+
+
+def test_years_and_quarters(load):
+    index = load("year,quarter,A\n1959,3,10.5\n1959,4,10.6\n1960,1,10.4\n").prices.index
+    assert list(index) == list(pd.date_range("1959-07", periods=3, freq="QS"))
+
+
+def test_unix_time_through_1970_keeps_its_unit(load):
+    days = pd.date_range("1969-12", "2024", freq="20D", unit="ms")
+    assert list(load(dated(list(days.astype("int64")))).returns.index) == list(days)

@@ -77,7 +77,7 @@ def data_findings(statuses: pd.Series[Any], marks: pd.DataFrame, duplicates: Any
             findings.append(f"{count:,} {words} {listing(names, 5)}.")
     outsized = (statuses == "suspect").to_numpy() & ~(cells == SUSPECT).any(axis=1)
     for count, words in (
-        (outsized.sum(), "are far too large as a whole, as if in another unit"),
+        (outsized.sum(), "are far too large as a whole, as after a split or a change of unit"),
         ((statuses == "closed").sum(), "are all zero, and are skipped as days of a closed market"),
         ((statuses == "empty").sum(), "have no values"),
     ):

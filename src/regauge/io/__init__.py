@@ -5,7 +5,9 @@
     source    a path or stream becomes bytes
     table/    the bytes become a `RawTable`: cells under the names of their columns
     layout/   the table becomes `AssetSeries`: values by asset and date
-    returns   prices become log returns
+    days      the rows of one day are merged, if the values are daily
+    splits    prices are adjusted by the factors or previous closes beside them
+    returns   prices become log returns, and levels differences
 
 `stream/` reads a feed a line at a time. Files and feeds share one parser of `numbers` and one of
 `dates/`. A `ReadContext` goes along, with the user's options and a record of every guess.

@@ -14,11 +14,13 @@ import pyarrow as pa
 from regauge.errors import InputError
 from regauge.io.choice import AssetChoice, Select
 from regauge.io.context import Assumption, ReadContext
+from regauge.io.days import one_row_a_day
 from regauge.io.layout.assets import read_series
 from regauge.io.options import Kind, ReadOptions, checked, listed
 from regauge.io.returns import find_kind, guess_kind, to_returns
 from regauge.io.series import AssetSeries, check_shape, join
 from regauge.io.source import PARQUET, WORKBOOKS, Source, arrow_copy, as_utf8, load, source_name
+from regauge.io.splits import adjusted
 from regauge.io.table.binary import read_parquet, read_workbook
 from regauge.io.table.body import OPEN_QUOTE
 from regauge.io.table.delimited import OnlyHeaderError, read_delimited
@@ -177,7 +179,7 @@ def _combine(
     if first and first > len(series.labels):
         whole.notice(f"has only {len(series.labels)} asset(s), where --first asks for {first}")
     check_shape(len(series.labels), len(series.times), whole)
-    return series
+    return adjusted(one_row_a_day(series, whole), whole)
 
 
 def _frames(

@@ -1,21 +1,28 @@
 """From values to returns: telling what the values are, and taking their moves."""
 
+import re
+
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from regauge.arrays import Floats
 from regauge.io.context import ReadContext
 from regauge.io.options import Kind, listed
-from regauge.io.series import AssetSeries, time_text
+from regauge.io.series import AssetSeries, previous, sample, time_text
+from regauge.io.splits import notice_splits
 
-_STRETCHES, _STRETCH = 6, 16
+_TERM = re.compile(r"(?i)[\d.]+[ -]?(?:[wmy]|wk|mo|yr|week|month|year)s?")  # "1 Mo", "10Y"
 
 
 def find_kind(series: AssetSeries, context: ReadContext) -> Kind:
     """Prices or returns. The header's hint counts only where the values leave it open."""
     if given := context.options.get("kind"):
         return given
+    if why := _why_levels(series):
+        raise context.error(
+            f"{why}, so these seem to be yields or spreads. Pass --kind levels for their "
+            "differences, or else --kind prices or --kind returns."
+        )
     kind, doubt = guess_kind(series)
     kind = kind or series.hint
     if kind is None:
@@ -42,8 +49,10 @@ def to_returns(series: AssetSeries, kind: Kind, context: ReadContext) -> Floats:
             f"{series.labels[asset]!r} on {time_text(series.times[date])}; the returns that touch "
             "them are missing"
         )
-    latest = pd.DataFrame(values.T, copy=False).ffill().to_numpy().T
-    return _moves(values[:, 1:], latest[:, :-1], kind)
+    returns = _moves(values[:, 1:], previous(values), kind)
+    if kind == "prices":
+        notice_splits(series, returns, context)
+    return returns
 
 
 def next_returns(values: Floats, last: Floats, kind: Kind) -> tuple[Floats, Floats]:
@@ -56,11 +65,11 @@ def next_returns(values: Floats, last: Floats, kind: Kind) -> tuple[Floats, Floa
 
 
 @np.errstate(all="ignore")
-def _moves(values: Floats, previous: Floats, kind: Kind) -> Floats:
+def _moves(values: Floats, last: Floats, kind: Kind) -> Floats:
     """The differences of levels, or the log ratios of prices."""
     if kind == "levels":
-        return values - previous
-    returns: Floats = np.divide(values, previous)
+        return values - last
+    returns: Floats = np.divide(values, last)
     np.log(returns, out=returns)
     returns[np.isinf(returns) | (values < 0)] = np.nan
     return returns
@@ -71,7 +80,7 @@ def guess_kind(series: AssetSeries) -> tuple[Kind | None, str]:
 
     Prices stay near their last value. Returns jump about and are often negative.
     """
-    values = _sample(series.values)
+    values = sample(series.values)
     low = np.fmin.reduce(values, axis=None)
     if low >= 10:
         return "prices", ""
@@ -129,11 +138,36 @@ def _guess_without_negatives(
     return "prices", ""
 
 
-def _sample(values: Floats) -> Floats:
-    """A few unbroken stretches of dates, unless they would miss most of the values."""
-    dates = values.shape[1]
-    if dates <= _STRETCHES * _STRETCH:
-        return values
-    starts = np.arange(_STRETCHES) * (dates - _STRETCH) // (_STRETCHES - 1)
-    sample = values[:, (starts[:, None] + np.arange(_STRETCH)).ravel()]
-    return sample if 10 * np.count_nonzero(np.isfinite(sample)) > sample.size else values
+def _why_levels(series: AssetSeries) -> str:
+    """Why the values seem to be yields or spreads, if they do.
+
+    These stay near their last value like prices, but can walk to zero and beyond. A price gets
+    there only by a leap, as a bad tick or a mark for no value.
+    """
+    values, labels = series.values, series.labels
+    terms = len(labels) > 1 and all(map(_TERM.fullmatch, labels))
+    reaching = np.flatnonzero(np.fmin.reduce(values, axis=1, initial=1) <= 0)
+    if not terms and 20 * len(reaching) < len(values):
+        return ""
+    part = sample(values)
+    steps, sizes = np.nansum(np.diff(part) ** 2, axis=1), np.nansum(part**2, axis=1)
+    # For returns, the ratio of these is about 2, but over a few rows it can be small by chance.
+    pairs = np.count_nonzero(np.isfinite(np.diff(part)), axis=1)
+    most = np.minimum((pairs - 2.9) / 15, 0.45)
+    if 2 * np.count_nonzero(steps < most * sizes) <= len(values):
+        return ""
+    walking = [labels[at] for at in reaching if _walks_to_zero(values[at][~np.isnan(values[at])])]
+    if 20 * len(walking) >= len(values):
+        return f"{listed(walking, 3)} reach(es) zero or below in ordinary steps"
+    return f"{listed(labels, 3)} are terms" if terms and np.nanmax(part) < 30 else ""
+
+
+def _walks_to_zero(values: Floats) -> bool:
+    steps, above = np.abs(np.diff(values)), values > 0
+    usual = steps[(above[1:] == above[:-1]) & (steps > 0)]
+    if not len(usual) or np.sum(steps**2) > np.sum(values**2):
+        return False
+    # Zero itself is reached in coarse ticks. A price that has fallen far moves in finer ones.
+    crosses = np.minimum(values[1:], values[:-1]) < 0
+    ordinary = (steps <= 5 * np.median(usual)) & (crosses | (steps <= 25 * usual.min()))
+    return not above.any() or bool((ordinary & (above[1:] != above[:-1])).any())

@@ -1,9 +1,11 @@
 """Values by date and asset: put in order, spread from a long table, joined across files."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -15,6 +17,8 @@ from regauge.io.table.raw import LineNumbers
 from regauge.limits import MAX_ASSETS, MAX_CELLS
 
 type Ints = NDArray[np.signedinteger[Any]]
+
+_STRETCHES, _STRETCH = 6, 16
 
 
 @dataclass(frozen=True)
@@ -29,12 +33,35 @@ class AssetSeries:
     """The name of their column in the file."""
     hint: Kind | None = None
     """What the header or a percent sign suggests that the values are."""
+    companions: dict[str, Floats] = field(default_factory=dict)
+    """Fields such as an adjustment factor or the previous close, each shaped like `values`."""
 
     def take(self, assets: list[int]) -> Self:
         """The series of the assets at these positions."""
         if assets == list(range(len(self.labels))):
             return self
-        return replace(self, values=self.values[assets], labels=[self.labels[i] for i in assets])
+        labels = [self.labels[i] for i in assets]
+        return replace(self.map(lambda matrix: matrix[assets]), labels=labels)
+
+    def map(self, change: Callable[[Floats], Floats]) -> Self:
+        """The series after one change to its values and to each of its companions."""
+        companions = {name: change(matrix) for name, matrix in self.companions.items()}
+        return replace(self, values=change(self.values), companions=companions)
+
+
+def sample(values: Floats) -> Floats:
+    """A few unbroken stretches of dates, unless they would miss most of the values."""
+    dates = values.shape[1]
+    if dates <= _STRETCHES * _STRETCH:
+        return values
+    starts = np.arange(_STRETCHES) * (dates - _STRETCH) // (_STRETCHES - 1)
+    part = values[:, (starts[:, None] + np.arange(_STRETCH)).ravel()]
+    return part if 10 * np.count_nonzero(np.isfinite(part)) > part.size else values
+
+
+def previous(values: Floats) -> Floats:
+    """Each asset's latest value before each date, from the second date on."""
+    return pd.DataFrame(values.T, copy=False).ffill().to_numpy().T[:, :-1]
 
 
 def check_shape(assets: int, dates: int, context: ReadContext) -> None:
@@ -47,31 +74,30 @@ def check_shape(assets: int, dates: int, context: ReadContext) -> None:
         raise context.error(f"has {size}; the limit is {MAX_CELLS:,} cells. {remedy}")
 
 
-def in_order(
-    times: NDArray[Any], values: Floats, lines: LineNumbers, context: ReadContext
-) -> tuple[NDArray[Any], Floats]:
+def in_order(series: AssetSeries, lines: LineNumbers, context: ReadContext) -> AssetSeries:
     """The rows of a wide table, oldest first and each date once."""
+    times = series.times
     ticks = times.view(np.int64)
+    order: slice | Ints
     if (ticks[1:] > ticks[:-1]).all():
-        return times, values
+        return series
     if (ticks[1:] < ticks[:-1]).all():
-        return times[::-1], values[:, ::-1]
-    order = _first_of_each(ticks, values, times, lines, None, context)
-    steps = np.diff(order)
-    if (steps > 0).any() and (steps < 0).any():
-        context.notice("sorted the rows, which were not in the order of their dates")
-    return times[order], values[:, order]
+        order = slice(None, None, -1)
+    else:
+        if len(np.unique(ticks)) < len(ticks):  # Rows of one date may fill each other's gaps.
+            series = series.map(lambda matrix: _filled_in(matrix, ticks))
+        order = _first_of_each(ticks, series.values, times, lines, None, context)
+        steps = np.diff(order)
+        if (steps > 0).any() and (steps < 0).any():
+            context.notice("sorted the rows, which were not in the order of their dates")
+    return replace(series.map(lambda matrix: matrix[:, order]), times=times[order])
 
 
 def spread(
-    times: NDArray[Any],
-    assets: Ints,
-    labels: list[str],
-    values: Floats,
-    lines: LineNumbers,
-    context: ReadContext,
-) -> tuple[NDArray[Any], Floats]:
-    """The rows of a long table as a matrix of assets by dates."""
+    rows: AssetSeries, assets: Ints, lines: LineNumbers, context: ReadContext
+) -> AssetSeries:
+    """A long table as a matrix of assets by dates. Its `rows` hold one value of these `assets`."""
+    times, labels = rows.times, rows.labels
     # Hashing the dates and sorting only the distinct ones is far quicker than sorting them all.
     encoded = pa.array(times.view(np.int64)).dictionary_encode()
     ticks, ranks = np.unique(encoded.dictionary.to_numpy(), return_inverse=True)
@@ -81,10 +107,14 @@ def spread(
     seen = np.zeros(len(labels) * len(ticks), dtype=bool)
     seen[places] = True
     if np.count_nonzero(seen) < len(places):
-        _first_of_each(places, values[None], times, lines, np.array(labels)[assets], context)
-    matrix = np.full(len(seen), np.nan)
-    matrix[places] = values
-    return ticks.view(times.dtype), matrix.reshape(len(labels), len(ticks))
+        _first_of_each(places, rows.values, times, lines, np.array(labels)[assets], context)
+
+    def as_matrix(values: Floats) -> Floats:
+        matrix = np.full(len(seen), np.nan)
+        matrix[places] = values[0]
+        return matrix.reshape(len(labels), len(ticks))
+
+    return replace(rows.map(as_matrix), times=ticks.view(times.dtype))
 
 
 def join(parts: list[AssetSeries], sources: list[str], context: ReadContext) -> AssetSeries:
@@ -102,6 +132,10 @@ def join(parts: list[AssetSeries], sources: list[str], context: ReadContext) -> 
     check_shape(len(labels), len(times), context)
     rows = {label: row for row, label in enumerate(labels)}
     values = np.full((len(labels), len(times)), np.nan)
+    companions = {
+        name: values.copy()
+        for name in dict.fromkeys(name for series in parts for name in series.companions)
+    }
     for series, source in zip(parts, sources, strict=True):
         assets = np.array([rows[label] for label in series.labels], dtype=np.intp)
         place = np.ix_(assets, times.searchsorted(series.times))
@@ -114,7 +148,9 @@ def join(parts: list[AssetSeries], sources: list[str], context: ReadContext) -> 
                 "input. Remove the overlap or, if these are two assets, rename one."
             )
         values[place] = np.where(np.isnan(earlier), series.values, earlier)
-    return AssetSeries(values, labels, times, parts[0].time_name, parts[0].hint)
+        for name, matrix in series.companions.items():
+            companions[name][place] = np.where(np.isnan(matrix), companions[name][place], matrix)
+    return AssetSeries(values, labels, times, parts[0].time_name, parts[0].hint, companions)
 
 
 def time_text(time: Any) -> str:
@@ -122,6 +158,11 @@ def time_text(time: Any) -> str:
     if isinstance(time, np.datetime64):
         return str(np.datetime_as_string(time, unit="auto"))
     return f"row {time}"
+
+
+def _filled_in(values: Floats, ticks: Ints) -> Floats:
+    rows = pd.DataFrame(values.T)
+    return rows.fillna(rows.groupby(ticks).transform("first")).to_numpy().T
 
 
 def _first_of_each(
@@ -132,7 +173,7 @@ def _first_of_each(
     assets: NDArray[np.str_] | None,
     context: ReadContext,
 ) -> Ints:
-    """The first row with each key, in the order of the keys. Repeats must be exact."""
+    """The first row with each key, in the order of the keys. Repeats must agree."""
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
     repeats = np.flatnonzero(first[group] != np.arange(len(keys)))
     if not len(repeats):
@@ -145,11 +186,12 @@ def _first_of_each(
         error = context.error(
             f"{time_text(times[row])} is repeated{whose}, with other values than on {context.unit} "
             f"{lines[original]}. Remove one of the two or, if each row is one asset's, name the "
-            "column of assets with --asset-column.",
+            "column of assets with --asset-column. If the dates are in another column, name it "
+            "with --date-column.",
             lines[row],
         )
         context.refuse(error, lines[row], [time_text(times[row]), *values[:, row]])
     if len(exact := repeats[~differs]):
         where = f"{context.unit} {lines[exact[0]]}"
-        context.notice(f"dropped {len(exact)} exact duplicate row(s), the first on {where}")
+        context.notice(f"merged {len(exact)} duplicate row(s), the first on {where}")
     return first

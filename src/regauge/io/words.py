@@ -52,32 +52,71 @@ ASSET_NAMES = ID_NAMES + _words("""ticker tickers symbol symbols tic ric asset s
 LOOSE_ASSET_NAMES = _words("id code assetid securityid stockid name variable series seriesid")
 
 _LOG_RETURNS = _words("logreturn logreturns logret lnret")
-_ADJUSTED = _words("""adjclose adjustedclose adjusted adjcloseprice adjustedcloseprice closeadj
+_ADJUSTED = _words("""adjclose adjustedclose adjusted closeadj adjclosing adjustedclosing
     adjprice adjustedprice totreturnindexgrossdvds""")
 _RETURNS = _words("""return returns ret dlyret mthret dailyreturn dailyreturns monthlyreturn
     simplereturn totalreturn retx rendite""")
-_CLOSES = _words("""close closelast closeprice closingprice pxlast last lastprice price prices prc
-    dlyprc mthprc prccd settle settlement nav schluss schlusskurs zuletzt letzter kurs dernier
+CLOSES = _words("""close closelast closing pxlast last price prices prc
+    dlyprc mthprc prccd prccm settle settlement nav schluss schlusskurs zuletzt letzter kurs dernier
     clôture último cierre fechamento chiusura laatste slot ostatnio zamknięcie senaste şimdi son
     цена закрытие 終値 收盘 收盘价 收市 종가 value obsvalue""")
-BEST_FIELDS = _LOG_RETURNS + _ADJUSTED + _RETURNS + _CLOSES
+BEST_FIELDS = _LOG_RETURNS + _ADJUSTED + _RETURNS + CLOSES
 """The fields that can stand for an asset, best first."""
 RETURN_FIELDS = frozenset(_LOG_RETURNS + _RETURNS)
-PRICE_FIELDS = frozenset(_ADJUSTED + _CLOSES) - {"value", "obsvalue"}
+PRICE_FIELDS = frozenset(_ADJUSTED + CLOSES) - {"value", "obsvalue"}
 
-VOLUMES = frozenset(_words("volume volumen wolumen pxvolume openinterest openint"))
-FIELDS = VOLUMES.union(
-    BEST_FIELDS,
-    _words("""open high low vol change change% chg chg% %change %chg pctchange dividends dividend
-    stocksplits splits capitalgains adjopen adjhigh adjlow adjvolume divcash splitfactor
-    dividendamount splitcoefficient exdividend splitratio vwap turnover trades marketcap prevclose
-    bid ask per openprice highprice lowprice pxopen pxhigh pxlow pxbid pxask shrout bidlo askhi
-    eröffn eröffnung erster hoch tief hochkurs tiefkurs umsatz stücke % ouv ouverture plushaut
-    plusbas haut bas variation% apertura máximo mínimo %var var% abertura máxima mínima massimo
-    minimo hoog laag otwarcie najwyższy najniższy max min zmiana% öppen högst lägst açılış yüksek
-    düşük hac fark% откр макс мин объём изм% 始値 高値 安値 出来高 変化率% 前日比% 开盘 高 低 最高
-    最低 交易量 成交量 涨跌幅 시가 고가 저가 거래량 변동%"""),
+# Fields whose names vary too much for a list.
+VOLUME = re.compile(
+    r"(?:adj|total|tick|real|quote|bid|ask)?[vw]olumen?|(?:bid|ask)size|openint(?:erest)?"
 )
+FACTOR = re.compile(
+    r"(?:cum\w*|price|split)?adj\w*(?:factor|fac|ratio|coefficient)|factor|复权因子"
+    r"|(?:stock)?split(?:s|factor|ratio|coefficient)?|(?:c|dlycum|mthcum)facpr|ajex[dm]?i?|trf[dm]"
+)
+PREVIOUS_CLOSE = re.compile(
+    r"(?:pre|prev|previous|prior|last|yest|yesterday)(?:day)?(?:close|closing|settle)"
+    r"|closeprev(?:ious)?|[前昨]收盘?|vortag"
+)
+CHANGE = re.compile(
+    r"(?:pct|percent|%|net|daily|total|p)?(?:change|chg|ret|returns?|涨跌[幅额])(?:%|pct|percent)?"
+    rf"|%var|(?:var|variation|zmiana|fark|изм|前日比|変化率|{fold('변동')})?%"
+)
+
+_FIELDS = frozenset(
+    BEST_FIELDS
+    + _words("""open high low vol dividends dividend earnings capitalgains adjopen adjhigh adjlow
+    divcash dividendamount exdividend vwap turnover trades marketcap bid ask per shrout bidlo askhi
+    eröffn eröffnung erster hoch tief hochkurs tiefkurs umsatz stücke ouv ouverture plushaut plusbas
+    haut bas apertura máximo mínimo abertura máxima mínima massimo minimo hoog laag otwarcie
+    najwyższy najniższy max min öppen högst lägst açılış yüksek düşük hac откр макс мин объём 始値
+    高値 安値 出来高 开盘 高 低 最高 最低 交易量 成交量 시가 고가 저가 거래량""")
+)
+_PATTERNS = re.compile("|".join(each.pattern for each in (VOLUME, FACTOR, PREVIOUS_CLOSE, CHANGE)))
+_QUOTED_IN = re.compile(r"(?<=...)(?:usd|eur|gbp|inr|jpy|cny|rs)$")
+_OF_PRICE = re.compile(r"^(?:px|price)(?=...)|(?<=..)(?:px|price|价)$")
+
+
+def field_word(label: str) -> str:
+    """A label as the lists of fields have it, if it is a field: without "price" and its currency.
+
+    >>> field_word("Close Price (USD)"), field_word("PX_ASK")
+    ('close', 'ask')
+    """
+    word = fold(label)
+    if word in _FIELDS or (word := _QUOTED_IN.sub("", word)) in _FIELDS:
+        return word
+    return _OF_PRICE.sub("", word)
+
+
+def is_field(word: str) -> bool:
+    """Whether a `field_word` names one of an instrument's fields."""
+    return word in _FIELDS or _PATTERNS.fullmatch(word) is not None
+
+
+def is_no_ticker(word: str) -> bool:
+    """Whether a field's name could hardly be an asset's, as LOW, NAV and Value could."""
+    return (len(word) > 4 or not word.isascii()) and word != "value" and word not in RETURN_FIELDS
+
 
 _MONTH_NAMES = """
     jan january januar jänner jän janv janvier ene enero gen gennaio janeiro januari

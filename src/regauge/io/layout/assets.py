@@ -4,8 +4,7 @@ A wide table has a row for each date. Its columns are assets, or the fields (ope
 and so on) of one or more assets. A long table, with a row for each date and asset, goes to `long`.
 """
 
-from collections import Counter
-from dataclasses import replace
+from collections import Counter, defaultdict
 from itertools import pairwise
 
 import numpy as np
@@ -14,16 +13,18 @@ from numpy.typing import NDArray
 from regauge.arrays import Floats
 from regauge.io.choice import Select
 from regauge.io.context import ReadContext
-from regauge.io.layout.fields import field_kind, look_like_bars, pick_field
+from regauge.io.layout.extent import first_table
+from regauge.io.layout.fields import companions, field_kind, pick_field
 from regauge.io.layout.long import find_asset_column, read_long
+from regauge.io.layout.lookalikes import check_are_assets
 from regauge.io.layout.timeline import Timeline, date_columns, find_timeline
-from regauge.io.layout.values import read_columns, refuse_cell
+from regauge.io.layout.values import read_columns, read_companion, refuse_cell
 from regauge.io.numbers import is_number, parse_number
 from regauge.io.options import listed
 from regauge.io.series import AssetSeries, check_shape, in_order, join
 from regauge.io.table.header import are_fields
 from regauge.io.table.raw import RawTable
-from regauge.io.words import VOLUMES, fold
+from regauge.io.words import VOLUME, field_word, fold
 
 _NO_VALUES = "has dates but no values. Check --delimiter and --date-column."
 
@@ -59,12 +60,13 @@ def _blocks(table: RawTable, dated: list[int], context: ReadContext) -> list[lis
 
 
 def _read_wide(timeline: Timeline, select: Select, context: ReadContext) -> AssetSeries:
-    table = timeline.table
+    rows = first_table(timeline.table, timeline.times, context)
+    table, times = timeline.table.take(rows), timeline.times[rows]
     columns, labels, field = wanted_assets(timeline, select, context)
     if "first" not in context.options:
         check_shape(len(columns), len(table), context)
     values, unreadable, percent = read_columns(table, columns, context)
-    keep, times = list(range(len(columns))), timeline.times
+    keep = list(range(len(columns)))
     if unreadable.any():
         notes = _are_notes(table, columns, values, unreadable)
         if field or "columns" in context.options or notes.all():
@@ -78,16 +80,24 @@ def _read_wide(timeline: Timeline, select: Select, context: ReadContext) -> Asse
         if left := [labels[i] for i in np.flatnonzero(notes)]:
             context.notice(f"left out the text in {listed(left)}")
         keep = np.flatnonzero(~notes).tolist()
-    guessed = not field and not {"layout", "columns"} & context.options.keys()
-    if guessed and look_like_bars(values):
-        raise context.error(
-            f"{listed(labels)} behave like the open, high, low and close of one asset. Name the "
-            "one to use with --field or, if they are assets, pass --layout wide."
-        )
     hint = "returns" if percent else field_kind(field)
-    series = AssetSeries(values, labels, times, timeline.name, hint).take(keep)
-    times, values = in_order(series.times, series.values, table.lines, context)
-    return replace(series, times=times, values=values)
+    beside = _read_companions(table, columns, context) if field else {}
+    series = AssetSeries(values, labels, times, timeline.name, hint, beside).take(keep)
+    series = in_order(series, table.lines, context)
+    told = field or {"layout", "columns"} & context.options.keys()
+    if not told and set(labels).isdisjoint(context.known or ()):
+        check_are_assets(series, table.names, context)
+    return series
+
+
+def _read_companions(
+    table: RawTable, columns: list[int], context: ReadContext
+) -> dict[str, Floats]:
+    matrices = defaultdict[str, Floats](lambda: np.full((len(columns), len(table)), np.nan))
+    for at, column in enumerate(columns):
+        for name, j in companions(table, column, context).items():
+            matrices[name][at] = read_companion(table, [j], context)[0]
+    return dict(matrices)
 
 
 def _are_notes(
@@ -131,13 +141,15 @@ def _assets(
         return picked, [owner or stem for owner in groups], table.name(picked[0])
     guessed = "layout" not in context.options
     if "field" in context.options or (guessed and are_fields(names)):
-        if "field" not in context.options and len(set(names)) < len(names):
-            raise context.error(
-                f"repeats the fields {listed(list(dict.fromkeys(names)))} without naming their "
-                "assets. Add a row of names above them, or pass --layout wide."
-            )
         column = pick_field(table, columns, context)
         field = table.name(column)
+        if len(repeats := [j for j in columns if table.name(j) == field]) > 1:
+            if "field" in context.options:
+                return repeats, [field] * len(repeats), field
+            raise context.error(
+                f"has {len(repeats)} columns called {field!r}, without naming their assets. Add a "
+                f"row of names above them, or pass --field {field!r} to take each for an asset."
+            )
         if len(columns) > 1:
             context.assume("layout", "the columns are fields of one asset")
         if not stem or (alone and len(columns) == 1):
@@ -146,7 +158,7 @@ def _assets(
         return [column], [stem], field
     if not alone and stem and not any(table.names):
         return columns, [stem if len(names) == 1 else f"{stem} {name}" for name in names], ""
-    volumes = [j for j in columns if fold(table.names[j]) in VOLUMES]
+    volumes = [j for j in columns if VOLUME.fullmatch(field_word(table.names[j]))]
     if volumes and guessed and "columns" not in context.options and len(volumes) < len(columns):
         context.notice(f"left out {listed([table.name(j) for j in volumes])}, which is no asset")
         columns = [j for j in columns if j not in volumes]

@@ -1,5 +1,7 @@
 """Where a table ends, and whether what interrupts it is a footer, another table or damage."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -13,6 +15,8 @@ from regauge.io.numbers import is_number
 from regauge.io.table.header import is_header
 from regauge.io.table.raw import RawTable, RowIndex
 from regauge.io.words import clean_label
+
+_LONGEST_SUMMARY = 20
 
 
 def data_rows(
@@ -43,6 +47,8 @@ def data_rows(
         after_gap = row > 0 and bool(blank[row - 1])
         if len(later):
             ends = _starts_a_table(table, row, later[0], after_gap)
+            titled = after_gap and not any(map(is_number, cells))
+            ends = ends or (titled and _repeats(table, key, rows, row))
         else:
             ends = not _is_damaged_data(cells, key, after_gap)
         if len(later) and context.known is not None and not after_gap:
@@ -56,10 +62,9 @@ def data_rows(
                 )
             context.refuse(_damage(table, row, key, context), table.lines[row], cells)
             continue
-        last = np.flatnonzero(~blank)[-1]
-        where = context.span(table.lines[row], table.lines[last])
-        start = shown(" ".join(filter(None, cells)))
-        context.notice(f"left out what follows the table ({where}), which starts with {start}")
+        rest = row + np.flatnonzero(~blank[row:])
+        _check_is_main_table(table, key, len(rows[rows < row]), rest, context)
+        where = _leave_out(table, row, rest[-1], context)
         if len(later) and context.known is not None and not _repeats(table, key, rows, row):
             # New rows may be among them.
             what = f"seems to start another table, so {where} are not read. If not, remove it."
@@ -67,6 +72,50 @@ def data_rows(
         rows = rows[rows < row]
         break
     return slice(len(rows)) if len(rows) and rows[-1] == len(rows) - 1 else rows
+
+
+def first_table(table: RawTable, times: NDArray[Any], context: ReadContext) -> slice:
+    """The rows of a wide table, up to a gap after which its dates start over with other values."""
+    if isinstance(table.lines, range) or context.known is not None:
+        return slice(None)
+    gaps, steps = np.diff(table.lines), np.sign(np.diff(times.view(np.int64)))
+    restarts = (gaps > gaps.min(initial=gaps.max(initial=0))) & (steps != steps[:1])
+    for row in (1 + np.flatnonzero(restarts))[:1].tolist():
+        _, above, below = np.intersect1d(times[:row], times[row:], return_indices=True)
+        repeats = len(below) > 1 and 2 * len(below) > min(row, len(times) - row)
+        if repeats and table.row(above[0]) != table.row(row + below[0]):
+            _leave_out(table, row, len(table) - 1, context)
+            return slice(row)
+    return slice(None)
+
+
+def _leave_out(table: RawTable, first: int, last: int, context: ReadContext) -> str:
+    """Give notice that these rows are not read, and return their place."""
+    where = context.span(table.lines[first], table.lines[last])
+    start = shown(" ".join(filter(None, table.row(first))))
+    context.notice(f"left out what follows the table ({where}), which starts with {start}")
+    return where
+
+
+def _check_is_main_table(
+    table: RawTable, key: int, size: int, rest: Integers, context: ReadContext
+) -> None:
+    """Ask which table is meant, if one of `size` rows seems a summary of what is in the `rest`."""
+    if size > _LONGEST_SUMMARY or context.known or "header_line" in context.options:
+        return
+    filled = [
+        row for row in rest[: 3 * _LONGEST_SUMMARY].tolist() if any(map(is_number, table.row(row)))
+    ]
+    headed = key == 0 and any(table.names)
+    if len(filled) > (2 * size if headed else size - 1):
+        # Its header is above the first two rows in a row that have numbers.
+        start = next((row for row in filled if row + 1 in filled), filled[0])
+        header = rest[max(np.searchsorted(rest, start) - 1, 0)]
+        raise context.error(
+            f"has a table of {size} row(s), perhaps a summary, above a longer one. Pass "
+            f"--header-line {table.lines[header]} for the longer one, or --header-line "
+            f"{table.lines[0] - 1 if any(table.names) else 0} for the first."
+        )
 
 
 def cells_needed(table: RawTable, columns: list[int], key: int) -> int:

@@ -6,21 +6,27 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from regauge.arrays import Floats
 from regauge.io.choice import Select
 from regauge.io.context import ReadContext
-from regauge.io.layout.fields import field_kind, pick_field
+from regauge.io.layout.fields import companions, field_kind, pick_field
 from regauge.io.layout.timeline import Timeline
-from regauge.io.layout.values import read_columns, refuse_cell
+from regauge.io.layout.values import read_columns, read_companion, refuse_cell
 from regauge.io.numbers import is_missing, is_number
 from regauge.io.options import listed
 from regauge.io.series import AssetSeries, Ints, spread
 from regauge.io.table.raw import RawTable
-from regauge.io.words import ASSET_NAMES, FIELDS, ID_NAMES, LOOSE_ASSET_NAMES, clean_label, fold
+from regauge.io.words import (
+    ASSET_NAMES,
+    ID_NAMES,
+    LOOSE_ASSET_NAMES,
+    clean_label,
+    field_word,
+    fold,
+    is_field,
+)
 
 _RANKS = {word: rank for rank, word in enumerate(ASSET_NAMES + LOOSE_ASSET_NAMES)}
 _SURE_NAMES = (*ID_NAMES, "ticker", "symbol")
-_CRSP_CODES = (-44.0, -55.0, -66.0, -77.0, -88.0, -99.0)
 
 
 def find_asset_column(timeline: Timeline, context: ReadContext) -> int | None:
@@ -75,30 +81,17 @@ def read_long(timeline: Timeline, asset: int, select: Select, context: ReadConte
         rows = np.flatnonzero(positions[codes] >= 0)
         table, times, codes = table.take(rows), times[rows], positions[codes[rows]]
         labels = [labels[i] for i in wanted]
-    values, percent = _values(table, column, context)
-    times, matrix = spread(times, codes, labels, values, table.lines, context)
-    hint = "returns" if percent else field_kind(table.name(column))
-    return AssetSeries(matrix, labels, times, timeline.name, hint)
-
-
-def _values(table: RawTable, column: int, context: ReadContext) -> tuple[Floats, bool]:
-    """A value for each row, and whether any has a percent sign."""
-    matrix, unreadable, percent = read_columns(table, [column], context)
-    values, bad = matrix[0], np.flatnonzero(unreadable[0])
-    if "permno" in map(fold, table.names):
-        # CRSP gives the reason for a missing return as a letter or a code, and marks a price
-        # that is the middle of bid and ask with a minus sign.
-        words = table.cells.column(column).take(bad).to_pylist()
-        values[bad] = np.nan
-        bad = bad[[len(str(word).strip()) > 1 for word in words]]
-        if fold(table.names[column]).endswith("prc"):
-            values = np.abs(values)
-        else:
-            values[np.isin(values, _CRSP_CODES)] = np.nan
-    for row in bad.tolist():
+    values, unreadable, percent = read_columns(table, [column], context)
+    for row in np.flatnonzero(unreadable).tolist():
         refuse_cell(table, row, column, context)
-        values[row] = np.nan
-    return values, percent
+    values[unreadable] = np.nan
+    hint = "returns" if percent else field_kind(table.name(column))
+    beside = {
+        name: read_companion(table, [j], context)
+        for name, j in companions(table, column, context).items()
+    }
+    series = AssetSeries(values, labels, times, timeline.name, hint, beside)
+    return spread(series, codes, table.lines, context)
 
 
 def _is_text(table: RawTable, column: int) -> bool:
@@ -107,7 +100,7 @@ def _is_text(table: RawTable, column: int) -> bool:
 
 def _may_be_values(table: RawTable, column: int) -> bool:
     word = fold(table.names[column])
-    if word in FIELDS:
+    if is_field(field_word(word)):
         return True
     unused = not word and table.is_empty(column)
     return not (unused or word in _RANKS or _is_text(table, column))

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from itertools import islice
+from itertools import islice, takewhile
 
 import pyarrow as pa
 
@@ -20,6 +20,7 @@ from regauge.limits import MAX_COLUMNS
 
 _SAMPLE_ROWS = 8
 _DELIMITERS = {";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+_DIGIT = re.compile(r".*\d")
 _PADDING = re.compile(r'("[^"\n]*")|^ +| +(?=[ \r\n]|\Z)', re.MULTILINE)
 
 
@@ -132,6 +133,7 @@ def _split(
 def _sample(rows: list[TextRow], above: list[TextRow]) -> list[TextRow]:
     """The first rows of data, at the table's width."""
     rows = [row for row in rows if any(row)][:_SAMPLE_ROWS]
+    rows[2:] = takewhile(lambda row: any(map(_DIGIT.match, row)), rows[2:])  # up to a new title
     widths = [len(row) for row in rows]
     # The header has the casting vote, so that a damaged first row does not set the width.
     votes = widths + [len(row) for row in above[-1:] if len(row) in widths] * _SAMPLE_ROWS

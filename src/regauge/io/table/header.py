@@ -7,7 +7,16 @@ from typing import NamedTuple
 from regauge.io.dates.written import is_date
 from regauge.io.numbers import is_missing, is_number
 from regauge.io.table.raw import TextRow, fitted
-from regauge.io.words import ASSET_NAMES, BEST_FIELDS, DATE_NAMES, FIELDS, clean_label, fold
+from regauge.io.words import (
+    ASSET_NAMES,
+    BEST_FIELDS,
+    DATE_NAMES,
+    clean_label,
+    field_word,
+    fold,
+    is_field,
+    is_no_ticker,
+)
 
 _TUPLE = re.compile(r"\('(.*)', '(.*)'\)")
 _JOINT = re.compile(r"[ ._:|/-]+")
@@ -72,13 +81,18 @@ def are_fields(labels: list[str]) -> bool:
 
     One word is not enough: LOW, OPEN and NAV are tickers too.
     """
-    folded = [word for word in map(fold, labels) if word and word not in DATE_NAMES]
-    known = [word for word in folded if word in FIELDS]
-    if _BEST.isdisjoint(known):
+    words = [word for word in map(field_word, labels) if word and word not in DATE_NAMES]
+    known = list(filter(is_field, words))
+    best = _BEST.intersection(known)
+    if not best and not {"bid", "ask"} <= set(known):
         return False
-    if "obsvalue" in known:  # Central banks' SDMX files surround the value with its attributes.
+    # Central banks' SDMX files surround the value with its attributes.
+    if "obsvalue" in best or 2 * len(known) > len(words):
         return True
-    return 2 * len(known) > len(folded) or (len(set(known)) >= 4 and len(folded) <= 40)
+    if len(words) > 40 and not any(map(is_no_ticker, best)):
+        return False
+    plain = best - {"value"} and any(map(is_no_ticker, known))
+    return len(set(known)) >= (2 if plain else 4)
 
 
 def split_labels(labels: list[str]) -> tuple[list[str], list[str] | None]:
@@ -92,18 +106,22 @@ def split_labels(labels: list[str]) -> tuple[list[str], list[str] | None]:
     if 2 * sum(not label.isalnum() for label in labels) < len(labels) or are_fields(labels):
         return labels, None
     pairs = [_split_label(label) for label in labels]
+    if len({name for name, owner in pairs if owner}) < 2:
+        return labels, None
+    owners = {owner for _, owner in pairs}  # Their other fields, like AAPL_RSI, may be unknown.
+    pairs = [(name, owner) if owner else _split_label(name, owners) for name, owner in pairs]
     fields = [name for name, owner in pairs if owner]
-    if len(fields) >= len(labels) - 2 and len(set(fields)) > 1 and are_fields(fields):
+    if len(fields) >= len(labels) - 2 and are_fields(fields):
         return [name for name, _ in pairs], [owner for _, owner in pairs]
     return labels, None
 
 
-def _split_label(label: str) -> tuple[str, str]:
+def _split_label(label: str, owners: Collection[str] = ()) -> tuple[str, str]:
     """A field and its asset, or else the whole label and no asset."""
     splits = [(label[: at.start()], label[at.end() :]) for at in _JOINT.finditer(label)]
     # Longest field first, or "AAPL Adj Close" would be the close of "AAPL Adj".
     for name, owner in [(tail, head) for head, tail in splits] + splits[::-1]:
-        if owner and fold(name) in FIELDS:
+        if owner and (owner in owners or is_field(field_word(name))):
             return name, owner
     return label, ""
 

@@ -1,0 +1,61 @@
+"""Daily values whose stamps have a time of day that would split one day into several rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regauge.arrays import Floats
+from regauge.io.context import ReadContext
+from regauge.io.series import AssetSeries, time_text
+
+_SUNDAY, _FRIDAY = 3, 1  # Days since 1970, modulo 7.
+_EARLIEST_MIDNIGHT = np.timedelta64(11, "h")  # Auckland's, in UTC.
+
+
+def one_row_a_day(series: AssetSeries, context: ReadContext) -> AssetSeries:
+    """Merge the rows of each day, if no asset has two values on a day before the last.
+
+    Markets stamp their closes at different hours, and a download may end in a live quote.
+    """
+    times = series.times
+    if times.dtype.kind != "M" or len(times) < 3:
+        return series
+    days = times.astype("M8[D]")
+    starts = np.flatnonzero(np.r_[True, days[1:] != days[:-1]])
+    if len(starts) < 2 or (days == times).all():
+        return series
+    quoted = ~np.isnan(series.values)
+    counts = np.add.reduceat(quoted, starts, axis=1, dtype=np.int32)
+    if counts[:, :-1].max() > 1 or counts[:, -1].max() > 2:
+        return series
+    live = counts[:, -1].max() == 2
+    staggered = np.count_nonzero(np.diff(starts, append=len(times)) > 1) > 1
+    midnights = (days == times)[: starts[-1]].all()
+    # Two days with a row or two each may well be the ends of two sessions.
+    if not (staggered or live or midnights) or (len(starts) < 3 and live != midnights):
+        return series
+    assets, rows = np.nonzero(quoted)
+    # Where a day has one stamp, such as its open, that one stays.
+    stamps = days[starts] if staggered or midnights else times[starts]
+    own = stamps[np.searchsorted(starts, rows, "right") - 1]
+    if staggered:
+        # In UTC, a midnight east of London is on the day before: the week runs from Sunday.
+        weekdays, late = own.view(np.int64) % 7, (times - days)[rows] >= _EARLIEST_MIDNIGHT
+        sundays, fridays = (
+            np.bincount(assets, late & (weekdays == day)) for day in (_SUNDAY, _FRIDAY)
+        )
+        own = own + (sundays > 4 * fridays)[assets].astype("m8[D]")
+        context.notice("each asset has one value a day, so a day's rows are merged into one")
+    if live or midnights:
+        day = time_text(days[-1])
+        context.notice(
+            f"took {time_text(times[-1])}, which seems a live quote, for the one row of {day}"
+        )
+    merged, places = np.unique(own, return_inverse=True)
+
+    def merge(values: Floats) -> Floats:
+        matrix = np.full((len(values), len(merged)), np.nan)
+        matrix[assets, places] = values[assets, rows]  # Of two values, the later one stays.
+        return matrix
+
+    return replace(series.map(merge), times=merged.astype(times.dtype))

@@ -1,0 +1,103 @@
+"""Columns that would pass for assets, but whose names or values show one instrument's fields."""
+
+from itertools import permutations
+
+import numpy as np
+
+from regauge.arrays import Floats
+from regauge.io.context import ReadContext
+from regauge.io.options import listed
+from regauge.io.series import AssetSeries
+from regauge.io.words import PRICE_FIELDS, VOLUME, field_word, is_field, is_no_ticker
+
+_MOST_FIELDS = 24
+_MANY_BARS = 20
+_LATEST_ROWS = 100
+
+
+def check_are_assets(series: AssetSeries, header: list[str], context: ReadContext) -> None:
+    """Ask which column to use, if these seem to be fields. The `header` has all of the table's."""
+    if len(series.labels) > 1 and (found := _evidence(series, header)):
+        why, close = found
+        raise context.error(
+            f"{why}, so the columns seem to be fields of one asset. Name the one to use, as in "
+            f"--field {series.labels[close]!r}. If they are assets, pick them with --columns, or "
+            "take all with --layout wide."
+        )
+
+
+def _evidence(series: AssetSeries, header: list[str]) -> tuple[str, int] | None:
+    """Why the series seem to be fields, and the likeliest close among them."""
+    labels, values = series.labels, series.values[:, -_LATEST_ROWS:]
+    for at, word in enumerate(map(field_word, labels)):
+        if word in PRICE_FIELDS and is_no_ticker(word):
+            return f"{labels[at]!r} names a field", at
+    if len(labels) > _MOST_FIELDS:
+        return None
+    if bars := _find_bars(values, named=any(header)):
+        four = listed([labels[at] for at in bars])
+        return f"{four} move like an open, high, low and close", bars[-1]
+    if (volume := _find_volume(values)) is not None:
+        return f"{labels[volume]!r} moves like a volume, not a price", abs(volume - 1)
+    words = {name: field_word(name) for name in header}
+    fields = [name for name, word in words.items() if is_field(word) and is_no_ticker(word)]
+    if len(fields) > 1 or any(VOLUME.fullmatch(words[name]) for name in fields):
+        return f"the header has {listed(fields)}", 0
+    return None
+
+
+@np.errstate(all="ignore")
+def _find_bars(values: Floats, named: bool) -> list[int] | None:
+    """The open, high, low and close among these series, if there are such.
+
+    A high and a low enclose the other two, which jump about between them from row to row, where
+    similar assets keep their places. The open is the one that starts near the other's last value.
+    """
+    if len(values) < 4:
+        return None
+    ratios = values[:, None] / values
+    quoted = (ratios > 0).sum(axis=2)
+    # above[i, j]: series i is at or a little above series j, but for a few bad ticks.
+    above = (((ratios >= 1) & (ratios < 4)).sum(axis=2) >= 0.97 * quoted) & (quoted > 2)
+    above &= (np.abs(np.subtract.outer(*[np.arange(len(values))] * 2)) < 6) & (
+        (values < 0).mean(axis=1) < 0.03
+    )
+    best, bars = np.inf, None
+    for high, low in np.argwhere(above & (above.sum(1)[:, None] > 3) & (above.sum(0) > 3)).tolist():
+        inner = set(np.flatnonzero(above[high] & above[:, low]).tolist()) - {high, low}
+        for first, last in permutations(sorted(inner), 2) if high != low else ():
+            four = [first, high, low, last]
+            gap = _gap_of_bars(values[four][:, (values[four] > 0).all(axis=0)], named)
+            if gap < best:
+                best, bars = gap, four
+    return bars
+
+
+def _gap_of_bars(bars: Floats, named: bool) -> float:
+    """How far opens lie from the last close, relative to the reverse. Infinite if not bars."""
+    opens, highs, lows, closes = bars
+    live = highs > lows  # Old histories have only the close, in all four.
+    gaps, reverse = np.abs([opens[1:] - closes[:-1], closes[1:] - opens[:-1]])
+    if not named and np.count_nonzero(np.diff(closes[~live])) >= 2:
+        return float(gaps.sum() / reverse.sum())
+    gap = float(gaps[live[1:]].sum() / reverse[live[1:]].sum())
+    places = ((bars[::3] - lows) / (highs - lows))[:, live].clip(0, 1)
+    rows = places.shape[1]
+    if rows < 3 + named or np.abs(np.diff(places)).mean(axis=1).min() < (
+        0.25 if rows >= _MANY_BARS else 0.1
+    ):
+        return np.inf
+    # Over a few rows, assets that start at one price can do all this by chance.
+    return gap if rows >= _MANY_BARS or gap < (0.3 if named or rows < 5 else 0.6) else np.inf
+
+
+@np.errstate(all="ignore")
+def _find_volume(values: Floats) -> int | None:
+    """A series of whole numbers that leaps on most rows, where the others hardly move."""
+    moves = np.abs(np.diff(np.log(values)))
+    rows = np.isfinite(moves).sum(axis=1)
+    calm, leaps = (
+        2 * (np.isfinite(moves) & mask).sum(axis=1) > rows for mask in (moves < 0.03, moves > 0.12)
+    )
+    leaps &= (rows > 3) & ~(values % 1 > 0).any(axis=1) & (np.fmax.reduce(values, axis=1) > 500)
+    return int(leaps.argmax()) if leaps.any() and calm.any() and (calm | leaps).all() else None

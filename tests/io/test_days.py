@@ -1,0 +1,71 @@
+"""Daily values with a time of day in their stamps."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from regauge.io import read
+
+DAYS = pd.bdate_range("2021-03-01", periods=12, name="Date", unit="us")
+PRICES = pd.DataFrame({"A": 100.0 + np.arange(12) % 3, "B": 50.5 + np.arange(12) % 4}, DAYS)
+
+
+def check(reading, expected=PRICES):
+    pd.testing.assert_frame_equal(reading.prices, expected, check_freq=False)
+
+
+@pytest.mark.parametrize("hours", [(0, 5), (6, 21), (16.5, 21), (-9, 5), (-1, 0)])
+@pytest.mark.parametrize("shape", ["wide", "long", "files"])
+def test_markets_that_stamp_a_day_at_different_hours(save, hours, shape):
+    parts = {
+        name: PRICES[name].shift(freq=pd.Timedelta(hours=late))
+        for name, late in zip("AB", hours, strict=True)
+    }
+    frames = {
+        "wide": [pd.concat(parts, axis=1, sort=True)],
+        "long": [pd.concat(parts, names=["ticker"]).rename("close")],
+        "files": parts.values(),
+    }[shape]
+    reading = read([save(frame.to_csv(), f"{at}.csv") for at, frame in enumerate(frames)])
+    check(reading)
+    assert "merged" in reading.notices[0]
+
+
+def test_markets_that_each_stamp_their_own_midnight(load):
+    rows = (
+        f"{day:%F} 00:00+09:00,{a},\n{day:%F} 00:00-05:00,,{b}\n"
+        for day, a, b in PRICES.itertuples()
+    )
+    check(load("Date,A,B\n" + "".join(rows)))
+
+
+def test_ticks_that_take_turns_keep_their_rows(load):
+    ticks = PRICES.set_axis(pd.date_range("2021-03-01", periods=12, freq="6h"))
+    ticks.iloc[::2, 0] = ticks.iloc[1::2, 1] = np.nan
+    assert len(load(ticks.to_csv()).prices) == 12
+
+
+@pytest.mark.parametrize("midnight", ["", " 00:00:00-05:00", " 00:00:00+09:00"])
+@pytest.mark.parametrize("live", [" 14:31:07", " 20:31:07-05:00", "T08:10+09:00"])
+@pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_live_quote_is_the_row_of_its_day(load, midnight, live, repeats, step):
+    rows = [f"{day:%F}{midnight},{a},{b}" for day, a, b in PRICES.itertuples()]
+    rows[-1:] = [f"2021-03-16{midnight},1,2"] * repeats + [
+        rows[-1].replace(f"16{midnight}", f"16{live}")
+    ]
+    reading = load("\n".join(["Date,A,B", *rows[::step]]))
+    check(reading)
+    assert "live quote" in reading.notices[0]
+
+
+def test_a_live_quote_after_days_that_are_stamped_at_the_open(load):
+    frame = PRICES.shift(freq="870min")
+    text = frame.to_csv() + "2021-03-16 19:31:07,103.0,\n"
+    frame.iloc[-1, 0] = 103
+    check(load(text), frame)
+
+
+def test_hours_that_start_at_midnight_are_no_live_quote(load):
+    hours = PRICES.set_axis(pd.date_range("2021-03-01 14:00", periods=12, freq="h"))
+    assert len(load(hours.to_csv()).prices) == 12

@@ -1,0 +1,159 @@
+"""One instrument's fields are never taken for assets, and similar assets never for fields."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+CLOSES = [40.0, 40.4, 39.9, 40.1, 40.7]
+
+
+def table(**columns):
+    rows = len(next(iter(columns.values())))
+    return pd.DataFrame(columns, pd.bdate_range("2021-03-01", periods=rows, name="Date"))
+
+
+def bars(rows, seed=0, flat=0, gap=0.0):
+    """Invented bars, of which the first few are `flat`. Opens jump by `gap` from the last close."""
+    rng = np.random.default_rng(seed)
+    steps = rng.normal(0, 0.003, (rows, 12))
+    steps[:, 0] = rng.normal(0, gap, rows)
+    path = (100 * np.exp(steps.cumsum())).reshape(rows, 12).round(2)
+    path[:flat] = path[:flat, -1:]
+    volume = rng.lognormal(12, 0.4, rows).astype(int)
+    return table(o=path[:, 0], h=path.max(1), l=path.min(1), c=path[:, -1], v=volume)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "PX_LAST,PX_VOLUME,PX_ASK,DIVIDEND_YIELD,BETA_RAW,PE_RATIO",
+        "Close,Volume,SMA20,RSI,MACD,Signal",
+        "Close Price (USD),Total Volume,a,b,c,d",
+        "Price Close,Bid,a,b,c,d",
+        "price,dividend,earnings,cpi,a,b",
+        "PRC,CFACPR,CFACSHR,SHRCD,EXCHCD,SICCD",
+        "收盘价,最高价,a,b,c,d",
+        "close,open,high,low,MA,MA",
+    ],
+)
+def test_a_close_among_fields_known_and_unknown(load, names):
+    frame = table(a=CLOSES, b=[120] * 5, c=CLOSES[::-1], d=[2.5] * 5, e=1.1, f=18)
+    prices = load(frame.to_csv(header=names.split(","))).prices
+    assert prices.to_dict("list") == {"data": CLOSES}
+
+
+def test_a_lone_field_among_other_names_is_asked_about(load, refusal):
+    text = table(SMA=CLOSES[::-1], Close=CLOSES).to_csv()
+    assert "--field 'Close'" in refusal(text)
+    assert load(text, field="Close").prices["data"].tolist() == CLOSES
+    assert list(load(text, layout="wide").prices) == ["SMA", "Close"]
+    assert load(table(Close=CLOSES, Remark="ok").to_csv()).prices["Close"].tolist() == CLOSES
+
+
+def test_an_index_beside_its_fundamentals_is_asked_about(load, refusal):
+    text = table(SP500=CLOSES, Dividend=1.1, Earnings=2.3).to_csv()
+    assert "--field 'SP500'" in refusal(text)
+    assert load(text, field="SP500").prices["data"].tolist() == CLOSES
+
+
+@pytest.mark.parametrize("names", ["PX_MID,CUR_MKT_CAP,PX_VOLUME", "Hinta,Arvo,Volume"])
+def test_one_volume_means_one_instrument(load, refusal, names):
+    first, second, _ = header = names.split(",")
+    text = table(a=CLOSES, b=4000.5, c=1200).to_csv(header=header)
+    assert f"--field '{first}'" in refusal(text)
+    assert load(text, field=first).prices["data"].tolist() == CLOSES
+    assert list(load(text, columns=[first, second]).prices) == [first, second]
+
+
+def test_unknown_fields_of_named_assets(load):
+    fields = {"Close": CLOSES, "Volume": 1200, "RSI": 50.5, "MA": 39.5, "PE": 18.2}
+    text = table(**{f"{name}_{field}": fields[field] for name in "AB" for field in fields}).to_csv()
+    assert load(text).prices.to_dict("list") == {"A": CLOSES, "B": CLOSES}
+
+
+def test_a_ticker_called_prc_keeps_its_signs(load):
+    assert load(table(PRC=[0.01, -0.02], USA=[-0.01, 0.02]).to_csv()).returns["PRC"].min() == -0.02
+
+
+def test_a_bid_and_an_ask_are_one_asset(load, refusal):
+    text = table(BID=CLOSES, ASK=np.add(CLOSES, 0.02)).to_csv()
+    assert "--field" in refusal(text)
+    assert load(text, field="bid").prices["data"].tolist() == CLOSES
+
+
+def test_fields_that_repeat_without_their_assets(load, refusal):
+    frame = table(c=CLOSES, a=1.5, d=CLOSES[::-1], b=2.5)
+    text = frame.to_csv(header=["Close", "Open"] * 2)
+    assert "--field 'Close'" in refusal(text)
+    assert load(text, field="Close").prices.to_dict("list") == {
+        "Close": CLOSES,
+        "Close (2)": CLOSES[::-1],
+    }
+
+
+def test_a_few_bars_without_a_header(load, refusal):
+    text = """2021.03.01,00:00,1.5010,1.5010,1.5010,1.5010,4
+2021.03.02,00:00,1.5030,1.5030,1.5030,1.5030,5
+2021.03.03,00:00,1.4990,1.4990,1.4990,1.4990,4
+2021.03.04,00:00,1.4990,1.5060,1.4970,1.5040,6
+2021.03.05,00:00,1.5040,1.5080,1.5000,1.5020,7
+2021.03.08,00:00,1.5020,1.5110,1.5010,1.5090,6
+"""
+    assert "--field 'column6'" in refusal(text)
+    returns = load(text, field="column6").returns["data"]
+    assert returns.round(4).tolist() == [0.0013, -0.0027, 0.0033, -0.0013, 0.0046]
+
+
+@pytest.mark.parametrize("order", ["ohlcv", "ochl", "cohlv", "lhocv", "cvohl"])
+@pytest.mark.parametrize("header", [False, True])
+@pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.parametrize(
+    ("rows", "flat", "gap"), [(8, 0, 0), (60, 0, 0.004), (3000, 2500, 0), (3000, 2990, 0)]
+)
+def test_bars_are_asked_about_by_their_close(
+    load, refusal, order, header, backwards, rows, flat, gap
+):
+    frame = bars(rows, flat=flat, gap=gap)[[*order]]
+    text = frame[:: -1 if backwards else 1].to_csv(header=header)
+    close = "c" if header else f"column{order.index('c') + 2}"
+    assert f"--field '{close}'" in refusal(text)
+    assert load(text, field=close).prices["data"].tolist() == frame["c"].tolist()
+
+
+def test_a_close_and_a_volume_without_a_header(load, refusal):
+    frame = bars(40)[["c", "v"]]
+    assert "--field 'column2'" in refusal(frame.to_csv(header=False))
+    assert (
+        load(frame.to_csv(header=False), field="column2").prices["data"].tolist()
+        == frame["c"].tolist()
+    )
+
+
+@pytest.mark.parametrize("rows", [5, 12, 30, 500])
+@pytest.mark.parametrize("panel", ["share classes", "futures", "pegs", "rebased", "venues"])
+def test_similar_assets_are_no_fields(load, panel, rows):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        common, own = rng.normal(0, 0.01, (rows, 1)).cumsum(0), rng.normal(0, 1, (rows, 5))
+        logs = {
+            "share classes": common + 1e-5 * np.arange(5) * np.arange(rows)[:, None],
+            "futures": common + 0.004 * np.arange(5) + 2e-4 * own.cumsum(0),
+            "pegs": 5e-4 * own,
+            "rebased": common - common[0] + 0.005 * (own.cumsum(0) - own[0]),
+            "venues": common + 3e-4 * (np.arange(5) + own),
+        }[panel]
+        frame = table(**dict(zip("ABCDE", (100 * np.exp(logs)).round(3).T, strict=True)))
+        assert load(frame.to_csv()).returns.shape == (rows - 1, 5)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "LOW,OPEN,SON,AAPL,MSFT,IBM",
+        "Value,Growth,Turnover,Size,Quality,Carry",
+        "Gold Price,Oil Price,a,b,c,d",
+    ],
+)
+def test_assets_with_the_names_of_fields(load, names):
+    frame = table(**{name: np.multiply(CLOSES, at + 1) for at, name in enumerate(names.split(","))})
+    assert list(load(frame.to_csv()).returns) == names.split(",")
