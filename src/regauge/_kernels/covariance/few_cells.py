@@ -46,22 +46,22 @@ def _read_line(cov: Covariance, i: int, line: Floats) -> None:
 
 @kernel
 def regress(cov: Covariance, g: Floats, row: Row) -> Seen:
-    """Fill v's gaps and set the slope. Leaves B in `panel`, and A_OO's inverse."""
-    d, k, slots, panel = cov.d, row.n_gaps, row.gaps, cov.panel
+    """Fill v's gaps and set the slope. Leaves B in `lines`, and A_OO's inverse."""
+    d, k, slots, lines = cov.d, row.n_gaps, row.gaps, cov.lines
     _list_cells(row, d)
     for i in range(d - k):
         slot = slots[k + i]
-        _read_line(cov, slot, panel[i])
-        panel[i, d], panel[i, d + 1] = row.v[slot], g[slot]  # to be whitened along with A_O.
+        _read_line(cov, slot, lines[i])
+        lines[i, d], lines[i, d + 1] = row.v[slot], g[slot]  # to be whitened along with A_O.
         for j in range(i + 1):
-            cov.block_factor[i, j] = panel[i, slots[k + j]]
+            cov.block_factor[i, j] = lines[i, slots[k + j]]
     log_det = lapack.factor_and_invert(cov.block_factor, cov.block_inverse, d - k)
-    lapack.solve_lower(cov.block_factor, d - k, panel, d + 2)
+    lapack.solve_lower(cov.block_factor, d - k, lines, d + 2)
     for j in range(k):
         row.v[slots[j]], row.slope[j] = 0.0, g[slots[j]]
     vv = vg = gg = 0.0
     for i in range(d - k):
-        line, v_i, g_i = panel[i], panel[i, d], panel[i, d + 1]
+        line, v_i, g_i = lines[i], lines[i, d], lines[i, d + 1]
         vv, vg, gg = vv + v_i * v_i, vg + v_i * g_i, gg + g_i * g_i
         for j in range(k):
             row.v[slots[j]] += v_i * line[slots[j]]
@@ -98,7 +98,7 @@ def _widen_scatter(cov: Covariance, row: Row, slope: Floats, excess: float, weig
     """S += weight * (A - B'B - ridge_M + excess * slope slope')."""
     d, k, slots, s_diagonal = cov.d, row.n_gaps, row.gaps, cov.s_diagonal
     _scale_and_add(1.0 + weight, cov.scatter, d, weight * excess / cov.decay, slope)
-    lapack.add_outer_products(1.0, cov.scatter, d, -weight / cov.decay, cov.panel, d - k)
+    lapack.add_outer_products(1.0, cov.scatter, d, -weight / cov.decay, cov.lines, d - k)
     for i in range(k, d):
         cov.scatter[slots[i], slots[i]] += weight * cov.ridge[slots[i]]
     for j in range(d):

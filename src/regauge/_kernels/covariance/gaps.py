@@ -114,12 +114,12 @@ def _narrow_precision(cov: Covariance, row: Row, excess: float, weight: float) -
     In the basis that whitens P_MM the new term is weight * (I + excess * t t'), t = L' slope.
     Returns its eigenvalue along t.
     """
-    factor, panel, slope, along = cov.block_factor, cov.panel, row.slope, row.spare
+    factor, lines, slope, along = cov.block_factor, cov.lines, row.slope, row.spare
     d, k, length = cov.d, row.n_gaps, 0.0
     for j in range(d):
         along[j] = 0.0
     for i in range(k):
-        gap, line, slope_i, t_i = row.gaps[i], panel[i], slope[i], 0.0
+        gap, line, slope_i, t_i = row.gaps[i], lines[i], slope[i], 0.0
         for j in range(gap):
             line[j] = cov.precision[gap, j]
         for j in range(gap, d):
@@ -130,14 +130,14 @@ def _narrow_precision(cov: Covariance, row: Row, excess: float, weight: float) -
             t_i += factor[j, i] * slope[j]
         slope[i] = t_i
         length += t_i * t_i
-    lapack.solve_lower(factor, k, panel, d)
+    lapack.solve_lower(factor, k, lines, d)
     stretched = weight * max(1.0 + excess * length, 0.0)
     tilt = np.sqrt(stretched / (1.0 + stretched) * (1.0 + weight) / weight) - 1.0
     for i in range(k):
-        line, share = panel[i], tilt * slope[i] / length if length > 0.0 else 0.0
+        line, share = lines[i], tilt * slope[i] / length if length > 0.0 else 0.0
         for j in range(d):
             line[j] += share * along[j]
-    lapack.add_outer_products(1.0, cov.precision, d, -weight / (1.0 + weight) / cov.decay, panel, k)
+    lapack.add_outer_products(1.0, cov.precision, d, -weight / (1.0 + weight) / cov.decay, lines, k)
     return stretched
 
 

@@ -48,7 +48,7 @@ class Covariance(Part):
     # For rows with gaps. Their pages stay untouched until one comes.
     block_factor: Floats = array("gap", "gap", lasting=False)
     block_inverse: Floats = array("gap", "gap", lasting=False)
-    panel: Floats = array("gap", "slot", lasting=False)
+    lines: Floats = array("gap", "slot", lasting=False)
 
     def values(self, **where: Any) -> Values:
         """Each matrix as its lower triangle, row by row, and only the backlog that waits."""
