@@ -14,6 +14,7 @@ from common import panel, show
 
 import regauge as rg
 from regauge.analysis.parallel import run_jobs
+from regauge.analysis.skew import flip_test
 
 
 def reference_figures(stocks, indices):
@@ -87,6 +88,23 @@ def rejections(seed):
     return {name: test.p_value <= 0.05 for name, test in tests.items()}
 
 
+def quick_test_by_width():
+    """How often `skew_test` rejects at 5%, without skew and with it."""
+
+    def rejects(n, d, kappa_lev, seed):
+        rows = rg.simulate(n, d, kappa_lev=kappa_lev, seed=seed).returns.to_numpy()
+        return flip_test(rows, seed).p_value <= 0.05
+
+    table = {
+        f"{n} x {d}": {
+            kappa_lev: np.mean(run_jobs(partial(rejects, n, d, kappa_lev, s) for s in range(400)))
+            for kappa_lev in (0, 0.3)
+        }
+        for n, d in ((1000, 3), (500, 25), (500, 100), (300, 150))
+    }
+    show("skew_test at 5%, by rows x assets and kappa_lev", table, 3)
+
+
 def main(folder):
     stocks = panel(folder, "sp500_returns")
     reference_figures(stocks, panel(folder, "eustockmarkets_prices"))
@@ -96,6 +114,7 @@ def main(folder):
     tails_and_noise()
     rejected = pd.DataFrame([rejections(seed) for seed in range(400)])
     show("Sign-flip tests at 5% on 400 samples without skew", {"rejected": rejected.mean()})
+    quick_test_by_width()
 
 
 if __name__ == "__main__":

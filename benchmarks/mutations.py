@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-SUITES = ["pinned", "online", "kernels", "model", "batch", "forecast"]
+SUITES = ["pinned", "online", "kernels", "model", "batch", "forecast", "analysis"]
 SWAPS = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.Div: ast.Mult}
 TUNING_FACTOR = 8  # tuning.py has all the constants, so it gets this many times the changes
 

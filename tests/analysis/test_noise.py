@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import regauge as rg
+from regauge.analysis.skew import flip_test
 
 
 @pytest.mark.parametrize("half_life", [21, 63, 252])
@@ -83,3 +84,18 @@ def test_a_null_of_a_short_path_has_rows_to_stand_on():
 def test_a_negative_seed_is_refused(test):
     with pytest.raises(rg.InputError, match="seed"):
         test(rg.simulate(300, 3).returns, seed=-1)
+
+
+@pytest.mark.parametrize(("n", "d"), [(300, 1), (200, 40), (80, 40), (30, 60)])
+@pytest.mark.parametrize("ragged", [False, True])
+def test_the_quick_test_has_its_size_at_every_width(draw, hide, n, d, ragged):
+    p_values = []
+    for seed in range(200):
+        rows = draw(n, d, kappa_lev=0, seed=seed)
+        if ragged:
+            rows[: n // 2] *= 2  # the late listings see only calm rows
+            rows[: n // 2, 1 : d // 3] = np.nan
+            rows = np.where(np.arange(d) > 0, hide(rows, 0.05, seed), rows)
+        p_values.append(flip_test(rows, seed).p_value)
+    assert 0.015 <= np.mean(np.array(p_values) <= 0.05) <= 0.09
+    assert np.mean(p_values) == pytest.approx(0.5, abs=0.07)

@@ -60,7 +60,7 @@ class Replay(Result):
     def skew(self) -> SkewTest:
         """Whether the baseline's skew is more than noise."""
         window, fit = self.baseline.returns, self.baseline.fit
-        return flip_test(rows_behind(window, fit, **vars(self.tracker.settings)), fit)
+        return flip_test(rows_behind(window, fit, **vars(self.tracker.settings)))
 
     @property
     def assets(self) -> pd.DataFrame:

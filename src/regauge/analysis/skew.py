@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 
 from regauge.arrays import Floats
 from regauge.batch.fit import Fit, fit_batch
 from regauge.batch.sample import screen
 from regauge.model.mixing import generator
-from regauge.model.mixture import Mixture
 from regauge.rows import as_table
 from regauge.settings import Settings
 
 SCREENING = ("closed_rows", "stale_runs", "bad_ticks")
-_FLIPS, _STRETCH = 999, 1e-4
+_FLIPS = 999
+_TAILS, _SYMMETRIC_STEPS = 5.0, 6  # of a Student-t fit; any values give the test its size
 
 
 def p_value(observed: float, draws: Floats) -> float:
@@ -60,31 +59,39 @@ def rows_behind(returns: Any, fit: Fit, **settings: Any) -> Floats:
 def skew_test(returns: Any, *, seed: int = 0, **settings: Any) -> SkewTest:
     """Fit the rows with `fit_batch`'s settings, and test whether the skew is more than noise."""
     fit = fit_batch(returns, **settings)
-    return flip_test(rows_behind(returns, fit, **settings), fit, seed)
+    return flip_test(rows_behind(returns, fit, **settings), seed)
 
 
-def flip_test(rows: Floats, fit: Fit, seed: int = 0) -> SkewTest:
-    """The sign-flip test of gamma = 0 on the rows of a fit, to first order, without refitting.
+def flip_test(rows: Floats, seed: int = 0) -> SkewTest:
+    """The sign-flip test of gamma = 0, to first order, without refitting.
 
     Without skew, gamma is proportional to the gap between the plain and the 1/Y-weighted mean,
-    which is a sum of one term a row. Flipping a row about the centre flips its term.
-    `null_of_fit` refits instead.
+    which is a sum of one term a row. Flipping a row about the centre flips its term. The weights
+    and the metric come from a symmetric fit, so no flip changes them. Those of a skewed fit would
+    favour the observed signs: its Sigma is small along the gamma that it has found.
     """
-    model, centre = fit.model, np.asarray(fit.eta.x_over_y) / fit.eta.inverse_y
-    rows = rows - centre
-    zeros, sigma = np.zeros(model.d), model.arrays.sigma
-    symmetric = Mixture(zeros, zeros, sigma, model.mixing)
-    weights, stretched = (_weights(symmetric, rows * scale) for scale in (1, 1 + _STRETCH))
-    # How fast the weighted sum answers a move of the centre, since the weights move with it.
-    response = np.mean(weights + (stretched - weights) / (_STRETCH * (~np.isnan(rows)).sum(axis=1)))
-    terms = np.nan_to_num(rows) * (1 - weights / response)[:, None]
-    terms = solve_triangular(cholesky(sigma, lower=True), terms.T, lower=True, check_finite=False).T
-    rng, sums = generator(seed), np.zeros((_FLIPS, model.d))
+    seen = ~np.isnan(rows)
+    cells, filled, weights = seen.sum(axis=1), np.nan_to_num(rows), np.ones(len(rows))
+    for _ in range(_SYMMETRIC_STEPS):
+        centred = np.where(seen, filled - weights @ filled / (weights @ seen), 0.0)
+        whitener = _whitener(centred, weights)
+        sizes = np.square(centred @ whitener).sum(axis=1)
+        sizes /= np.average(sizes / cells, weights=weights)
+        weights = (_TAILS + cells) / (_TAILS + sizes)
+    # How fast each weighted sum answers a move of the centre, since the weights move with it.
+    response = (weights * (1 - 2 * sizes / ((_TAILS + sizes) * cells))) @ seen / seen.sum(axis=0)
+    terms = (centred * (1 - weights[:, None] / response)) @ whitener
+    rng, sums = generator(seed), np.zeros((_FLIPS, rows.shape[1]))
     for block in np.array_split(terms, len(terms) // 4096 + 1):
         sums += (rng.integers(2, size=(_FLIPS, len(block)), dtype=np.int8) * 2.0 - 1) @ block
     observed, draws = float(np.square(terms.sum(axis=0)).sum()), np.square(sums).sum(axis=1)
+    draws *= len(rows) / (len(rows) - 1)  # the centre has taken one row's worth from the terms
     return SkewTest(p_value(observed, draws), float(draws.mean() / max(observed, 1e-300)))
 
 
-def _weights(model: Mixture, rows: Floats) -> Any:
-    return model.posterior_means(rows)["inverse_y"].to_numpy()
+def _whitener(centred: Floats, weights: Floats) -> Floats:
+    """It makes the weighted scatter I. With under two rows an asset, that is shrunk first."""
+    n, d = centred.shape
+    scatter = (centred.T * weights) @ centred
+    scatter.flat[:: d + 1] *= 1 + max(d / n - 0.5, 1e-8)
+    return np.asarray(np.linalg.inv(np.linalg.cholesky(scatter)).T)

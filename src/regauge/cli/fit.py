@@ -47,7 +47,7 @@ def run(args: Namespace) -> None:
     reading, settings = read_input(args), settings_of(args) | {"max_iter": args.max_iter}
     fit = fit_batch(reading.returns, progress=True, **settings)
     rows = rows_behind(reading.returns, fit, **settings)
-    model, skew = fit.model, flip_test(rows, fit, args.seed)
+    model, skew = fit.model, flip_test(rows, args.seed)
     summary = pd.Series(fit.summary.to_dict() | {"skew_p_value": skew.p_value}, dtype=object)
     findings = [fit.message, str(skew)]
     parameters = pd.DataFrame(
