@@ -35,13 +35,13 @@ print(peak() - before)
 
 
 def best_times(*jobs, seconds=1.0):
-    """The best time of each job in milliseconds, taking turns so that noise hits all alike."""
+    """The least processor time of each job in ms, taking turns so that noise hits all alike."""
     best, rounds, end = [np.inf] * len(jobs), 0, time.perf_counter() + seconds
     while rounds < 3 or time.perf_counter() < end:
         for i, job in enumerate(jobs):
-            start = time.perf_counter()
+            start = time.process_time()
             job()
-            best[i] = min(best[i], 1e3 * (time.perf_counter() - start))
+            best[i] = min(best[i], 1e3 * (time.process_time() - start))
         rounds += 1
     return best
 

@@ -44,7 +44,7 @@ _UNITS = {1.0: "", 0.01: "e-2"}
 _ASCII_SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
 _NULL = pa.scalar(None, pa.string())
 _LONGEST_NUMBER = 400  # No float needs more characters, and longer text is slow to match.
-_LONGEST_CELL = 2**31 - 1  # Arrow overflows on a slice without an end.
+_LONGEST_CELL = 2**31 - 1
 
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
@@ -174,16 +174,21 @@ class NumberParser:
                     self._context.assume("missing", f"{mark:g} means missing")
 
     def _without_signs(self, cells: pa.Array) -> pa.Array:
-        """The cells without the currency or percent sign that the first number has."""
+        """The cells without the padding, currency or percent sign that the first number has."""
         first = filter(None, map(_SIGNS.fullmatch, cells[:64].drop_null().to_pylist()))
         before, after = match.groups() if (match := next(first, None)) else ("", "")
-        if not (before + after).strip() or (unit := self._value(f"{before}1{after}")) not in _UNITS:
+        if (before + after).isspace():
+            return pc.ascii_trim_whitespace(cells)
+        if not before + after or (unit := self._value(f"{before}1{after}")) not in _UNITS:
             return cells
-        start, stop = len(before.encode()), -len(after.encode()) or _LONGEST_CELL
-        signed = pc.and_(pc.starts_with(cells, before), pc.ends_with(cells, after))
-        bare = pc.binary_slice(cells.view(pa.binary()), start, stop).view(pa.string())
-        bare = pc.binary_join_element_wise(bare, _UNITS[unit], "") if _UNITS[unit] else bare
-        return pc.if_else(signed, bare, cells)
+        bare, signed = cells.view(pa.binary()), pc.ends_with(cells, after) if after else True
+        if after:
+            bare = pc.binary_replace_slice(bare, -len(after.encode()), _LONGEST_CELL, _UNITS[unit])
+        if before:
+            bare = pc.binary_replace_slice(bare, 0, len(before.encode()), "")
+            signed = pc.and_(signed, pc.starts_with(cells, before))
+        bare = bare.view(pa.string())
+        return bare if pc.all(signed).as_py() else pc.if_else(signed, bare, cells)
 
     def _value(self, cell: object) -> float:
         """One cell's value. A number from JSON is one already, whatever the decimal mark."""

@@ -151,7 +151,7 @@ def _why_levels(series: AssetSeries) -> str:
         return ""
     part = sample(values)
     steps, sizes = np.nansum(np.diff(part) ** 2, axis=1), np.nansum(part**2, axis=1)
-    # For returns, the ratio of these is about 2, but over a few rows it can be small by chance.
+    # For returns, the ratio of these is about 2. Chance takes it below `most` a few times in 1,000.
     pairs = np.count_nonzero(np.isfinite(np.diff(part)), axis=1)
     most = np.minimum((pairs - 2.9) / 15, 0.45)
     if 2 * np.count_nonzero(steps < most * sizes) <= len(values):
