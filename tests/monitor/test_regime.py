@@ -60,7 +60,7 @@ def test_page_hinkley_finds_the_changes_that_rivers_does():
     changes = 0
     for x in values.tolist():
         rivers.update(x)
-        assert ours.update(x) == rivers.drift_detected
+        assert bool(ours.update(x)) == rivers.drift_detected
         changes += rivers.drift_detected
     assert changes > 300
 

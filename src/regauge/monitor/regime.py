@@ -31,16 +31,17 @@ class PageHinkley:
     rise: float = 0.0
     fall: float = 0.0
 
-    def update(self, x: float) -> bool:
-        """Whether this value shows a change. If so, the test starts anew."""
+    def update(self, x: float) -> str | None:
+        """At a change, return "up" or "down", and start anew."""
         self.n += 1
         self.mean += (x - self.mean) / self.n
         self.rise = max(0.0, self.rise + (x - self.mean) - SLACK)
         self.fall = max(0.0, self.fall - (x - self.mean) - SLACK)
-        changed = self.n >= LEAST_VALUES and max(self.rise, self.fall) > THRESHOLD
-        if changed:
-            self.n, self.mean, self.rise, self.fall = 0, 0.0, 0.0, 0.0
-        return changed
+        if self.n < LEAST_VALUES or max(self.rise, self.fall) <= THRESHOLD:
+            return None
+        direction = "up" if self.rise > self.fall else "down"
+        self.n, self.mean, self.rise, self.fall = 0, 0.0, 0.0, 0.0
+        return direction
 
 
 class Regime:
@@ -66,9 +67,7 @@ class Regime:
         self._slow += weight * gap
         self._variance = (1 - weight) * (self._variance + weight * gap * gap)
         self._fast += (x - self._fast) / min(self._n, _FAST_ROWS)
-        if not (ready and self._detector.update((x - self._slow) / spread)):
-            return None
-        return "up" if self._fast > self._slow else "down"
+        return self._detector.update((x - self._slow) / spread) if ready else None
 
     def saved(self) -> dict[str, Any]:
         moments = [self._n, self._slow, self._fast, self._variance]
