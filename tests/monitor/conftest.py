@@ -1,6 +1,7 @@
 """A rough price file, and ways to run the monitor on it."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -107,3 +108,9 @@ def assert_replays():
                 assert table[name].tolist() == path[name].tolist()
 
     return compare
+
+
+@pytest.fixture
+def no_sync(monkeypatch):
+    """Only for speed, in tests of many runs."""
+    monkeypatch.setattr(os, "fsync", lambda _: None)

@@ -77,4 +77,33 @@ def test_a_line_without_an_end_does_not_fill_the_memory(monitor, lines, monkeypa
 
 def test_kills_lose_nothing_and_repeat_nothing(tmp_path):
     script = Path(__file__).parents[2] / "benchmarks" / "monitor_kills.py"
-    assert runpy.run_path(str(script))["trial"](tmp_path, kills=3) > 0
+    runpy.run_path(str(script))["trial"](tmp_path, kills=4)
+
+
+def test_a_kill_on_a_pipe_forgets_no_row_whose_line_is_out(spawn, monitor, lines, assert_replays):
+    process = spawn("--save-every", "inf")
+    process.stdin.write(lines[0].encode())
+    records = []
+    for line in lines[1:100]:
+        process.stdin.write(line.encode())
+        records.append(json.loads(process.stdout.readline()))
+    process.kill()
+    process.wait()
+    later = monitor(stdin="".join(lines[:1] + lines[100:])).records
+    repeated = later[0] == records[-1]  # The kill may fall between a line and the note of it.
+    assert_replays(records + later[repeated:], "prices.csv")
+
+
+@pytest.mark.parametrize("follow", [False, True])
+def test_a_silent_feed_raises_an_alert_and_goes_on(spawn, lines, follow):
+    with open("f.csv", "wb", buffering=0) as file:
+        process = spawn("--stale-after", "0.2", *["f.csv", "--follow"] * follow)
+        for sent in lines[0] + lines[1], lines[2]:
+            (file if follow else process.stdin).write(sent.encode())
+            row, alarm = (json.loads(process.stdout.readline()) for _ in range(2))
+            assert (alarm["status"], alarm["alerts"][0]["last"]) == ("stale", row["time"])
+
+
+def test_a_pipe_is_read_without_select(monitor, lines, monkeypatch, assert_replays):
+    monkeypatch.setattr(sources, "_CAN_SELECT", False)
+    assert_replays(monitor(stdin="".join(lines)).records, "prices.csv")

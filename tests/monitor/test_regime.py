@@ -8,8 +8,9 @@ from river import drift
 
 from regauge.monitor.migration import monitor_from_format_1
 from regauge.monitor.regime import PageHinkley, Regime
+from regauge.monitor.seen_rows import SeenRows
 
-REST = {"ledger": {}, "reading": {"decimal": ","}, "output": None}
+REST = {"ledger": SeenRows().saved(), "reading": {"decimal": ","}, "output": None}
 SIZES = np.random.default_rng(0).lognormal(np.repeat([0, 2, 0], 100)).tolist()
 CHANGES = [(107, "up"), (205, "down")]
 OLD_NAMES = (

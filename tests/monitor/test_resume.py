@@ -1,7 +1,6 @@
 """Monitoring equals replay, however the rows arrive and wherever the monitor is stopped."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -30,8 +29,7 @@ def test_a_file_a_pipe_and_json_lines_equal_replay(monitor, lines, prices, asser
     assert monitor("rows.jsonl", *RISK, state="file").records == expected
 
 
-def test_a_stop_after_every_row(prices, lines, read_records, assert_replays, monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda _: None)  # only for speed
+def test_a_stop_after_every_row(prices, lines, read_records, assert_replays, no_sync):
     with rg.Monitor("whole", kind="prices", output="whole.jsonl", **RISK_SETTINGS) as monitor:
         list(monitor.run(prices))
     for time, row in prices.iterrows():

@@ -49,6 +49,12 @@ def configure(parser: ArgumentParser) -> None:
         metavar="SECONDS",
         help="the least pause between saves (default: 1 to 30, by their cost)",
     )
+    add(
+        "--stale-after",
+        type=float,
+        metavar="SECONDS",
+        help="alert after so long without a new row; inf for never (default: by the feed's pace)",
+    )
     add("--metrics-port", type=int, metavar="PORT", help="serve Prometheus metrics")
     add(
         "--metrics-address",
@@ -78,8 +84,8 @@ def run(args: Namespace) -> int:
     with _exempt_from_gc():
         from regauge.adapter.tracking import compiled_loop
         from regauge.io.options import options_among
-        from regauge.monitor.feeds.inputs import batches
-        from regauge.monitor.loop import lines_to, serve
+        from regauge.monitor.feeds.inputs import batches, changed_at
+        from regauge.monitor.loop import printer_to, serve
         from regauge.monitor.monitor import Monitor
         from regauge.monitor.persistence.saver import check_distinct
 
@@ -88,7 +94,16 @@ def run(args: Namespace) -> int:
     files = args.files or ["-"]
     for file in set(files) - {"-"}:
         check_distinct(input=file, state=args.state, output=args.output, rejects=args.rejects)
-    names = "kind", "output", "rejects", "rewind", "after", "alarm_level", "save_every"
+    names = (
+        "kind",
+        "output",
+        "rejects",
+        "rewind",
+        "after",
+        "alarm_level",
+        "save_every",
+        "stale_after",
+    )
     options = {name: getattr(args, name) for name in names}
     with ExitStack() as stack:
         monitor = stack.enter_context(Monitor(args.state, **options, **settings_of(args)))
@@ -104,8 +119,8 @@ def run(args: Namespace) -> int:
 
             sinks.append(stack.enter_context(live_view(monitor, args.state)))
         elif args.json or args.output is None:
-            sinks.append(lines_to(sys.stdout.fileno()))
-        serve(monitor, feed, sinks)
+            monitor.saver.printer = printer_to(sys.stdout.fileno())
+        serve(monitor, feed, sinks, lambda: changed_at(files))
     _log_totals(monitor, args.state)
     wanted = () if args.alert_exit is None else args.alert_exit or ALERT_KINDS
     return _ALERTED if any(monitor.counts[kind] for kind in wanted) else 0
@@ -117,5 +132,7 @@ def _log_totals(monitor: Monitor, state_file: str) -> None:
     seen = monitor.state.seen
     end = "" if seen.last is None else f" {state_file} ends at {seen.iso(seen.last)}."
     logger.info("Rows: %s. Alerts: %d.%s", ", ".join(outcomes), alerts.total(), end)
+    if seen.stale:
+        logger.warning("The feed is stale. Check its source.")
     if rows["rejected"] and monitor.saver.rejects:
         logger.warning("The rejected rows are kept in %s.", monitor.saver.rejects.file)

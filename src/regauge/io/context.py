@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from regauge.errors import InputError
 from regauge.io.options import ReadOptions, flag
+from regauge.io.zones import FeedZones
 
 
 class CellError(InputError):
@@ -57,6 +58,10 @@ class ReadContext:
     """Guesses that later rows of the same feed should be read by, as options."""
     known: Collection[str] | None = None
     """The assets of a running monitor. With them, damaged lines are set aside, not refused."""
+    zones: FeedZones | None = None
+    """A running monitor's rule for time zones, which its stamps may yet settle."""
+    rows_are_days: bool | None = None
+    """Whether a running monitor's rows are days, if it has enough of them to tell."""
     damaged: dict[int, Damage] = field(default_factory=dict)
     """The lines that were set aside, by their number."""
     named_by_file: set[str] = field(default_factory=set)

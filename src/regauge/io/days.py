@@ -17,20 +17,20 @@ def one_row_a_day(series: AssetSeries, context: ReadContext) -> AssetSeries:
 
     Markets stamp their closes at different hours, and a download may end in a live quote.
     """
-    times = series.times
-    if times.dtype.kind != "M" or len(times) < 3:
+    times, settled = series.times, context.rows_are_days
+    if times.dtype.kind != "M" or len(times) < (2 if settled else 3) or settled is False:
         return series
     days = times.astype("M8[D]")
     starts = np.flatnonzero(np.r_[True, days[1:] != days[:-1]])
-    if len(starts) < 2 or (days == times).all():
+    if (len(starts) < 2 and not settled) or (days == times).all():
         return series
     quoted = ~np.isnan(series.values)
     counts = np.add.reduceat(quoted, starts, axis=1, dtype=np.int32)
-    if counts[:, :-1].max() > 1 or counts[:, -1].max() > 2:
+    if counts[:, :-1].max(initial=0) > 1 or counts[:, -1].max() > min(len(starts), 2):
         return series
     live = counts[:, -1].max() == 2
-    staggered = np.count_nonzero(np.diff(starts, append=len(times)) > 1) > 1
-    midnights = (days == times)[: starts[-1]].all()
+    staggered = np.count_nonzero(np.diff(starts, append=len(times)) > 1) > (not settled)
+    midnights = len(starts) > 1 and (days == times)[: starts[-1]].all()
     # Two days with a row or two each may well be the ends of two sessions.
     if not (staggered or live or midnights) or (len(starts) < 3 and live != midnights):
         return series

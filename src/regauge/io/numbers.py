@@ -115,7 +115,8 @@ class NumberParser:
             self.decimal = find_decimal(cells)
             if self.decimal == ",":
                 self._context.assume("decimal", "decimal commas")
-                self._context.settled["decimal"] = ","
+            if self.decimal is not None:
+                self._context.settled["decimal"] = "," if self.decimal == "," else "."
 
     def settle(self, cells: Sequence[object]) -> None:
         """Fix the decimal mark, if these cells need one. Raises CellError if it is in doubt."""

@@ -24,6 +24,7 @@ from regauge.io.splits import adjusted
 from regauge.io.table.binary import read_parquet, read_workbook
 from regauge.io.table.body import OPEN_QUOTE
 from regauge.io.table.delimited import OnlyHeaderError, read_delimited
+from regauge.io.zones import FeedZones
 
 logger = logging.getLogger("regauge")
 
@@ -82,7 +83,11 @@ def read(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> R
 
 
 def read_values(
-    source: Source | Sequence[Source], options: ReadOptions, known: Collection[str] | None = None
+    source: Source | Sequence[Source],
+    options: ReadOptions,
+    known: Collection[str] | None = None,
+    zones: FeedZones | None = None,
+    rows_are_days: bool | None = None,
 ) -> tuple[AssetSeries, list[ReadContext]]:
     """Prices or returns as the sources have them, a context for each source, and one for all.
 
@@ -95,8 +100,9 @@ def read_values(
         raise InputError("No file was given to read.")
     names = [source_name(each) for each in sources]
     alone = len(names) == 1
-    contexts = [ReadContext(name, options, alone=alone, known=known) for name in names]
+    contexts = [ReadContext(name, options, alone=alone, known=known, zones=zones) for name in names]
     whole = ReadContext(names[0] if alone else f"{names[0]} and {len(names) - 1} more", options)
+    whole.rows_are_days = rows_are_days
     choice = AssetChoice(options.get("columns"), known or ())
     parts, filled = [], []
     for each, context in zip(sources, contexts, strict=True):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.io.context import ReadContext
+from regauge.io.dates.rhythm import strays, why_stray
 from regauge.io.options import Kind
 from regauge.io.table.raw import LineNumbers
 from regauge.limits import MAX_ASSETS, MAX_CELLS
@@ -83,6 +84,14 @@ def in_order(series: AssetSeries, lines: LineNumbers, context: ReadContext) -> A
         return series
     if (ticks[1:] < ticks[:-1]).all():
         order = slice(None, None, -1)
+    elif context.known is not None and (wrong := strays(ticks, times.dtype.kind == "M")):
+        for row in wrong:
+            why = why_stray(time_text(times[row]), time_text(times[row + 1]))
+            cells = [time_text(times[row]), *series.values[:, row]]
+            context.refuse(context.error(why, lines[row]), lines[row], cells)
+        kept = np.delete(np.arange(len(times)), wrong)
+        rest = replace(series.map(lambda matrix: matrix[:, kept]), times=times[kept])
+        return in_order(rest, np.asarray(lines)[kept], context)
     else:
         if len(np.unique(ticks)) < len(ticks):  # Rows of one date may fill each other's gaps.
             series = series.map(lambda matrix: _filled_in(matrix, ticks))

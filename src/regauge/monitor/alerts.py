@@ -21,6 +21,11 @@ def feed_fault(message: str) -> Alert:
     return {"kind": "feed", "message": message}
 
 
+def stale_feed(last: str | int | None) -> Alert:
+    message = f"The feed is stale: no new row has come since {last}. Check its source."
+    return feed_fault(message) | {"last": last}
+
+
 def surprise(p_value: float, engine: Engine, returns: Floats) -> Alert:
     """For a row, in the columns of all labels, that has yet to be learned."""
     row, labels = returns[engine.core.watched], engine.watched

@@ -15,6 +15,8 @@ def state_after(reading: Reading, options: ReadOptions, settings: Settings) -> M
     state, labels = monitor.state, tuple(frame.columns)
     state.seen.kind = reading.kind
     state.keep_options(reading.settled | options, list(labels))
-    for time, values in zip(frame.index.to_numpy().tolist(), frame.to_numpy(), strict=True):
-        monitor.processor.process(Row(time, values.copy(), labels))
+    times = frame.index.to_numpy().tolist()
+    for time, following, values in zip(times, [*times[1:], None], frame.to_numpy(), strict=True):
+        monitor.processor.process(Row(time, values.copy(), labels), following)
+    state.zones.days = state.seen.are_days()
     return state

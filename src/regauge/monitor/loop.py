@@ -1,26 +1,41 @@
 """The command's loop: a batch in, its lines out, and a save when one is due."""
 
+import errno
+import math
+import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import zip_longest
 
 from regauge.io.stream.row import Row
+from regauge.monitor.disk import write_all
 from regauge.monitor.feeds.checks import Batch
 from regauge.monitor.monitor import Monitor
-from regauge.monitor.output.record_file import write_all
-from regauge.monitor.output.records import Record
-from regauge.strict_json import json_line
+from regauge.monitor.output.records import Record, record_in
+from regauge.monitor.times import ordinal_of
 
 type Sink = Callable[[list[Record]], None]
-"""Shows records to the user: as lines on stdout, or in the live view."""
+"""Shows records to the user, as the live view does."""
 
 _GRACE = 5  # seconds after a signal, until a loop that has not stopped is interrupted
+# Seconds without input before the feed is judged. A source needs time to start and to catch up.
+_QUIET_AT_START, _QUIET_AFTER_ROWS = 5.0, 60.0
 _alarm = getattr(signal, "alarm", int)  # Windows has none.
 
 
-def lines_to(descriptor: int) -> Sink:
-    return lambda records: write_all(descriptor, b"".join(map(json_line, records)))
+def printer_to(descriptor: int) -> Callable[[bytes], None]:
+    def print_lines(data: bytes) -> None:
+        try:
+            write_all(descriptor, data)
+        except OSError as error:
+            if os.name == "nt" and error.errno == errno.EINVAL:  # its word for a closed pipe
+                raise BrokenPipeError from None
+            raise
+
+    return print_lines
 
 
 class _Stop:
@@ -56,35 +71,66 @@ def _stop_on_signals() -> Iterator[_Stop]:
             signal.signal(number, handler)
 
 
-def serve(monitor: Monitor, batches: Iterator[Batch], sinks: list[Sink]) -> None:
-    """Run until the input ends, a signal comes or the reader of the lines has gone. Then close."""
+def serve(
+    monitor: Monitor,
+    batches: Iterator[Batch],
+    sinks: list[Sink],
+    changed: Callable[[], float | None],
+) -> None:
+    """Run until the input ends, a signal comes or the reader of the lines has gone. Then close.
+
+    `changed` gives the Unix time at which the input last changed, if that is known.
+    """
+    counts = monitor.processor.row_counts
+
+    def check_feed() -> None:
+        if record := monitor.check_feed(changed()):
+            for sink in sinks:
+                sink([record])
+
     with _stop_on_signals() as stop, monitor, suppress(BrokenPipeError, KeyboardInterrupt):
         try:
+            for line in monitor.saver.owed:
+                monitor.processor.count_alerts(record_in(line))
+            monitor.saver.recover()
+            patience = math.inf if monitor.stale_after is None else monitor.stale_after
+            learned, next_check = 0, time.monotonic() + min(_QUIET_AT_START, patience)
             for batch in batches:
                 _process(monitor, batch, sinks)
                 if stop.wanted:
-                    break
+                    return
+                now = time.monotonic()
+                if counts["learned"] != learned:
+                    learned, next_check = counts["learned"], now + min(_QUIET_AFTER_ROWS, patience)
+                elif now >= next_check and not _is_catching_up(monitor, batch):
+                    check_feed()
+                    next_check = now + 1
                 monitor.saver.save_if_due()
+            if not counts["learned"]:
+                check_feed()
         finally:
             stop.ending = True
+
+
+def _is_catching_up(monitor: Monitor, batch: Batch) -> bool:
+    """Whether the input is going through old rows, after which new ones may come."""
+    times = [item.time for item in batch if isinstance(item, Row) and item.time is not None]
+    return bool(times) and ordinal_of(times[-1]) != monitor.state.seen.last
 
 
 def _process(monitor: Monitor, batch: Batch, sinks: list[Sink]) -> None:
     processor, records = monitor.processor, []
     try:
-        for item in batch:
-            if (
-                record := processor.process(item)
-                if isinstance(item, Row)
-                else processor.reject(item)
-            ):
+        for item, following in zip_longest(batch, batch[1:]):
+            if isinstance(item, Row):
+                record = processor.process(item, getattr(following, "time", None))
+                if processor.withdrawn:
+                    records.append(processor.withdrawn)
+            else:
+                record = processor.reject(item)
+            if record:
                 records.append(record)
     finally:  # The rows before an error are learned, so their lines are due.
-        monitor.saver.flush()
-        try:
-            for sink in sinks:
-                sink(records)
-        except OSError as error:
-            # On a full disk the lines are still wanted, so the next run has to make them again.
-            monitor.saver.row_unfinished |= not isinstance(error, BrokenPipeError)
-            raise
+        monitor.commit()
+        for sink in sinks:
+            sink(records)

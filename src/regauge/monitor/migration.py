@@ -4,20 +4,34 @@ import logging
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
+from regauge.io.zones import FeedZones
 from regauge.monitor.regime import PageHinkley
+from regauge.monitor.seen_rows import SeenRows
+from regauge.monitor.times import EPOCH, ORDINAL_UNIT
 
 logger = logging.getLogger("regauge")
 
 
 def monitor_from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
     """Format 1 called the seen rows a ledger, and saved the regime test under river's names."""
-    regime = saved["regime"]
+    regime, seen = saved["regime"], saved["ledger"] | {"strays": np.empty((2, 0), np.int64)}
     return {
-        "seen": saved["ledger"],
+        "seen": seen,
         "regime": regime | {"detector": asdict(_detector_from(regime["detector"]))},
         "reading": saved["reading"],
+        "zones": vars(_zones_of(SeenRows.restored(seen))),
         "output": saved["output"],
+        "leaps": False,
     }
+
+
+def _zones_of(seen: SeenRows) -> FeedZones:
+    """Format 1 kept no rule for zones, and ignored their names. Its times show what it did."""
+    if seen.last is None or not seen.dated:
+        return FeedZones()
+    return FeedZones(seen.are_days(), wall_until=EPOCH + seen.last * ORDINAL_UNIT)
 
 
 def _detector_from(old: dict[str, Any]) -> PageHinkley:

@@ -4,6 +4,8 @@ import math
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -13,15 +15,18 @@ from regauge.checks import check_number, check_word
 from regauge.errors import InputError
 from regauge.io.context import Damage, ReadContext
 from regauge.io.dates.parser import DateParser
+from regauge.io.dates.rhythm import SECOND
 from regauge.io.options import KINDS, Kind
 from regauge.io.returns import find_kind, guess_kind
 from regauge.io.series import AssetSeries
 from regauge.io.stream.json_lines import time_key
 from regauge.io.stream.row import Row
-from regauge.monitor.output.records import Record, row_text
+from regauge.monitor import stamps
+from regauge.monitor.output.records import Record, record_in, row_text
 from regauge.monitor.persistence.saver import Saver
 from regauge.monitor.processor import RowProcessor
-from regauge.monitor.times import as_time, ordinal_of
+from regauge.monitor.silence import is_stale
+from regauge.monitor.times import as_time, as_time_in, iso, ordinal_of
 from regauge.online.archive import File
 from regauge.online.tracker import Tracker
 from regauge.rows import as_row
@@ -39,6 +44,7 @@ class Monitor:
     after        the time of the last row in a state from `Tracker.save`, which records none
     alarm_level  the p-value below which a row is a surprise
     save_every   the least seconds between two saves; by default 1 to 30, by their cost
+    stale_after  the seconds without a new row that make a feed stale; by default its pace tells
 
     The other keywords are those of `Tracker`. Threads may share a monitor: its calls take turns.
 
@@ -59,17 +65,26 @@ class Monitor:
         after: Any = None,
         alarm_level: float = 0.01,
         save_every: float | None = None,
+        stale_after: float | None = None,
         **settings: Unpack[Options],
     ) -> None:
         if kind is not None:
             check_word("kind", kind, KINDS)
         check_number("alarm_level", alarm_level, 0, 1)
-        if save_every is not None:
-            check_number("save_every", save_every, 0, math.inf)
+        for name, seconds in ("save_every", save_every), ("stale_after", stale_after):
+            if seconds is not None:
+                check_number(name, seconds, 0, math.inf)
         self.saver = Saver(state, output, rejects, rewind, save_every, settings)
         self.state = self.saver.state
         self.processor = RowProcessor(self.saver, alarm_level)
-        self._seen, self._kind, self._dates = self.state.seen, kind, DateParser(ReadContext())
+        self._kind, self.stale_after = kind, stale_after
+        self._context = ReadContext("", self.state.read_options.copy(), zones=self.state.zones)
+        self._context.options.pop("date_format", None)  # That of a file does not bind a caller.
+        self._dates = DateParser(self._context)
+        self._owed = {record["time"]: record for record in map(record_in, self.saver.owed)}
+        changed = self.saver.changed_at
+        self._arrived = stamps.now() if changed is None else round(changed * SECOND)
+        self._rows_at_check, self._stale_reported = self.state.seen.rows, False
         self._closed = self._kind_settled = False
         # Reentrant, so that a signal handler that calls `save` or `close` cannot deadlock.
         self._lock = threading.RLock()
@@ -80,7 +95,7 @@ class Monitor:
             raise
 
     def _check_start(self, state: File | None, after: Any) -> None:
-        seen = self._seen
+        seen = self.state.seen
         if self._kind and seen.rows and seen.kind != self._kind:
             raise InputError(
                 f"{state} follows {seen.kind}, not {self._kind}. Leave the kind out, or give "
@@ -89,7 +104,7 @@ class Monitor:
         if seen.last is not None:
             return
         if after is not None:
-            time = as_time(after, DateParser(ReadContext()))
+            time = as_time_in(after, {}, self.state.zones, numbered=False)
             seen.last, seen.dated = ordinal_of(time), not isinstance(time, int)
         elif self.tracker.n_rows:
             raise InputError(
@@ -113,30 +128,71 @@ class Monitor:
 
         A dict may hold its own time, under a key such as "date". That of a Series is its name.
         """
-        record = self._process(row, time)
-        self._save_if_due()
-        return record
+        with self._lock:
+            records = self._process(row, time, delivered=True)
+            self._save_if_due()
+        if len(records) > 1:  # The row has shown that the one before it was wrong.
+            return records[-1] | {"alerts": records[0]["alerts"] + records[-1]["alerts"]}
+        return records[0] if records else None
 
     def run(self, rows: Iterable[Any] | pd.DataFrame) -> Iterator[Record]:
         """The records of a DataFrame, or of any iterable of rows or of (time, row) pairs."""
         items: Iterable[Any] = rows.iterrows() if isinstance(rows, pd.DataFrame) else rows
-        for item in items:
+        times = rows.index if isinstance(rows, pd.DataFrame) else ()
+        for at, item in enumerate(items, start=1):
             paired = isinstance(item, tuple) and len(item) == 2 and np.iterable(item[1])
             time, row = item if paired else (None, item)
-            if record := self._process(row, time):
-                yield record
+            following = times[at] if at < len(times) else None
+            yield from self._process(row, time, delivered=False, following=following)
             # Only now, so that a crash while the caller acts on a record brings it up again.
             self._save_if_due()
 
-    def _process(self, row: Any, time: Any) -> Record | None:
+    def check_feed(self, changed: float | None = None) -> Record | None:
+        """A record with a `feed` alert if the next row is overdue, once for each silence.
+
+        Call it when no row is waiting. `changed` is the Unix time at which the source last changed.
+        """
         with self._lock:
-            if self._closed:
-                raise InputError("This monitor is closed. Open a new one on the same state.")
-            record = self._record_of(row, time)
-            self.saver.flush()
+            self._check_open()
+            seen, now = self.state.seen, stamps.now()
+            if seen.last is None or self._stale_reported:
+                return None
+            arrived = self._arrived
+            if changed is not None and not self.processor.row_counts["learned"]:
+                arrived = min(arrived, round(changed * SECOND))
+            if self.stale_after is not None:
+                overdue = now - arrived > self.stale_after * SECOND
+            else:
+                times = np.array(list(seen.digests) or [seen.last])
+                overdue = bool(seen.dated) and is_stale(times, arrived, now)
+            if not (overdue or (seen.stale and self.stale_after != math.inf)):
+                return None
+            self._stale_reported, record = True, self.processor.report_stale()
+            self.commit()
             return record
 
-    def _record_of(self, given: Any, time: Any) -> Record | None:
+    def commit(self, delivered: bool = True) -> None:
+        """Make what the processor has done since the last call last, and send out its lines."""
+        if self._rows_at_check != self.state.seen.rows:
+            self._rows_at_check, self._stale_reported = self.state.seen.rows, False
+            self._arrived = stamps.now()
+        self.saver.commit(delivered)
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise InputError("This monitor is closed. Open a new one on the same state.")
+
+    def _process(self, row: Any, time: Any, delivered: bool, following: Any = None) -> list[Record]:
+        with self._lock:
+            self._check_open()
+            self.processor.withdrawn = None
+            record = self._record_of(row, time, following)
+            if self._context.settled:
+                self.state.keep_options(self._context.settled)
+            self.commit(delivered)
+            return [each for each in (self.processor.withdrawn, record) if each]
+
+    def _record_of(self, given: Any, time: Any, following: Any) -> Record | None:
         """Check a row as a caller gives it, and hand it to the processor."""
         cells = given
         if time is None and isinstance(given, pd.Series):
@@ -145,6 +201,8 @@ class Monitor:
             cells = dict(given)
             time = cells.pop(key)
         text = (time, cells)
+        if isinstance(following, datetime) and self.state.zones.days is None:
+            self.state.zones.settle([each for each in (time, following) if _is_moment(each)])
         try:
             table = as_row(cells, time)
             row = Row(
@@ -159,13 +217,20 @@ class Monitor:
             labels = [str(table.name(at)) for at in range(len(row.values))]
             sample = AssetSeries(table.values.T, labels, np.arange(1), None)
             self.settle_kind(sample, ReadContext("The first row", {}), default="returns")
-        return self.processor.process(row)
+        after = None
+        if following is not None:
+            with suppress(InputError):  # It is rejected in its turn.
+                after = as_time(following, self._dates)
+        record = self.processor.process(row, after)
+        if record is None and self._owed and row.time is not None:
+            return self._owed.pop(iso(row.time), None)
+        return record
 
     def settle_kind(
         self, sample: AssetSeries, context: ReadContext, default: Kind | None = None
     ) -> None:
         """Settle whether an input that starts with `sample` holds prices or returns."""
-        kind = self._kind or self._seen.kind or default or find_kind(sample, context)
+        kind = self._kind or self.state.seen.kind or default or find_kind(sample, context)
         other = None if self._kind or kind == "levels" else guess_kind(sample)[0]
         # One negative price among few rows passes for returns, but a fifth of the values do not.
         sure = other == "prices" or np.count_nonzero(sample.values < 0) > 0.2 * sample.values.size
@@ -174,10 +239,10 @@ class Monitor:
                 f"looks like {other}, where {kind} are expected. Check the input, or say what it "
                 "holds with --kind (kind= in Python)."
             )
-        self._seen.kind, self._kind_settled = kind, True
+        self.state.seen.kind, self._kind_settled = kind, True
 
     def save(self) -> None:
-        """Save now, for example before acknowledging messages to a queue."""
+        """Save now, so that the rows so far survive a power cut, and `Tracker.load` has them."""
         with self._lock:
             if not self._closed:
                 self.saver.save()
@@ -185,6 +250,7 @@ class Monitor:
     def _save_if_due(self) -> None:
         with self._lock:
             if not self._closed:
+                self.saver.commit()
                 self.saver.save_if_due()
 
     def close(self) -> None:
@@ -203,3 +269,7 @@ class Monitor:
                 self.saver.finish(failed=error is not None)
             finally:
                 self.saver.release()
+
+
+def _is_moment(value: object) -> bool:
+    return isinstance(value, datetime) and not pd.isna(value)

@@ -1,7 +1,8 @@
 """What becomes of each row: it is learned, skipped as seen, reported as revised, or rejected."""
 
+import logging
 from collections import Counter
-from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 
@@ -10,34 +11,44 @@ from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.io.context import Damage
 from regauge.io.dates.parser import Time
+from regauge.io.dates.rhythm import DAY, why_stray
 from regauge.io.returns import next_returns
 from regauge.io.stream.row import Row
 from regauge.limits import LARGEST_VALUE
-from regauge.monitor import ALERT_KINDS, alerts
-from regauge.monitor.columns import ColumnMatcher, by_label, widened
+from regauge.monitor import ALERT_KINDS, alerts, stamps
+from regauge.monitor.columns import ColumnMatcher, widened
+from regauge.monitor.newcomers import PastRows
 from regauge.monitor.output.records import Record, fault_record, learned_record, row_text
+from regauge.monitor.persistence import changes
+from regauge.monitor.persistence.journal import Entry
 from regauge.monitor.persistence.saver import Saver
-from regauge.monitor.seen_rows import digest_of, fault_key
-from regauge.monitor.times import ORDINAL_UNIT, iso, ordinal_of
-from regauge.rows import Labels
+from regauge.monitor.persistence.state import Lesson
+from regauge.monitor.seen_rows import SeenRows, digest_of, fault_key
+from regauge.monitor.times import iso, ordinal_of, time_of
+from regauge.rows import Labels, listing
 
-_LONGEST_GAP = timedelta(days=100) // ORDINAL_UNIT  # Quarterly rows must pass.
-_CLOCK_SLACK = timedelta(days=2)  # for a feed in another time zone than this machine
+logger = logging.getLogger("regauge")
+
 _NO_PRICES = np.empty(0)
 
 
 class RowProcessor:
-    """Takes one run's rows into the state, and adds their records to the output file."""
+    """Takes one run's rows into the state, and hands the changes and records to the saver."""
 
     def __init__(self, saver: Saver, alarm_level: float) -> None:
-        self._saver, self._alarm_level = saver, alarm_level
-        state = saver.state
-        self._tracker, self._seen, self._regime = state.tracker, state.seen, state.regime
+        self._saver, self._state, self._alarm_level = saver, saver.state, alarm_level
         self._columns = ColumnMatcher()
         self.row_counts = Counter(learned=0, skipped=0, revised=0, rejected=0)
         self.alert_counts = Counter(dict.fromkeys(ALERT_KINDS, 0))
         self.last_step: Step | None = None
+        self.withdrawn: Record | None = None
+        """The record of an earlier row that the latest one has shown to be wrong."""
+        self._past = PastRows()
         self.start_input(by_position=False)
+
+    @property
+    def _seen(self) -> SeenRows:
+        return self._state.seen
 
     def start_input(self, by_position: bool) -> None:
         """Begin a new file or table. If its rows have no dates, they are known `by_position`."""
@@ -52,18 +63,32 @@ class RowProcessor:
         self._repeated_prices = _NO_PRICES
         """Each asset's latest price within the stretch."""
 
-    def process(self, row: Row) -> Record | None:
-        """The row's record, or None if there is nothing new to say about it."""
-        seen = self._seen
+    def process(self, row: Row, following: Time | None = None) -> Record | None:
+        """The row's record, or None if there is nothing new to say about it.
+
+        The `following` row's time, where it is known already, spares a wrong row its line.
+        """
+        seen, self.withdrawn = self._seen, None
         time = (0 if seen.last is None else seen.last + 1) if row.time is None else row.time
         dated, ordinal = not isinstance(time, int), ordinal_of(time)
         if seen.dated not in (None, dated):
             why = f"A row has {'a' if dated else 'no'} date, unlike those before it. Correct it."
             return self._reject_row(row, why)
         try:
-            values, labels = self._columns.in_columns(row, self._tracker.engine)
+            values, labels = self._columns.in_columns(row, self._state.tracker.engine)
         except InputError as error:
             return self._reject_row(row, str(error))
+        if self._revise_past(ordinal, values, dated):
+            withdrawn, record = self.withdrawn, self.process(row, following)
+            self.withdrawn = withdrawn
+            return record
+        after = (
+            None
+            if following is None or isinstance(following, int) == dated
+            else ordinal_of(following)
+        )
+        if self._is_known_stray(ordinal, after, values):
+            return self._skip()
         if seen.resume_by is not None and ordinal > seen.resume_by:
             raise InputError(
                 f"The input starts at {iso(time)}, but after the rewind the rows from "
@@ -71,20 +96,88 @@ class RowProcessor:
             )
         seen.resume_by = None
         if not seen.is_new(ordinal):
-            return self._compare_old(row, time, values[: self._tracker.engine.width])
-        if dated and self._is_far_ahead(ordinal):
+            return self._compare_old(row, time, values, labels)
+        if row.time is None or self._by_position:
+            return self._learn(row, time, values, labels, leaps=False)
+
+        if dated and stamps.is_in_future(ordinal, after, seen):
             why = f"{iso(time)} lies far in the future. Correct the date."
-            return self._reject_row(row, why, time)
-        return self._learn(row, time, values, labels)
+            return self._reject_stray(row, why, time, values)
+        confirmed = after is not None and after > ordinal
+        leaps = not confirmed and stamps.is_leap(seen.last, ordinal, seen, dated)
+        if leaps and after is not None and stamps.is_refuted(ordinal, after, seen, dated):
+            return self._reject_stray(row, _out_of_line(time, after), time, values)
+        return self._learn(row, time, values, labels, leaps)
 
-    def _is_far_ahead(self, ordinal: int) -> bool:
-        """Once learned, a mistyped year would make every later row count as late."""
-        last = self._seen.last
-        leaps = last is not None and ordinal - last > _LONGEST_GAP
-        return leaps and ordinal > ordinal_of(datetime.now() + _CLOCK_SLACK)
+    def _revise_past(self, ordinal: int, values: Floats, dated: bool) -> bool:
+        """Change what the row at hand shows about the earlier ones. Return whether it did.
 
-    def _learn(self, row: Row, time: Time, values: Floats, labels: Labels | None) -> Record | None:
-        seen, tracker = self._seen, self._tracker
+        These changes are rare, so each is saved at once and needs no entry in the journal.
+        """
+        state, seen, last = self._state, self._seen, self._seen.last
+        if last is None:
+            return False
+        before = state.before_leap
+        if state.zones.offset and not last % DAY:
+            moved = stamps.true_last(ordinal, digest_of(values), seen, state.zones)
+            if moved is not None:
+                with self._saver.saving():
+                    seen.move_last(moved)
+                    state.zones.lone = None
+                self._move_on(None)
+                return True
+        if before and ordinal < last and stamps.is_refuted(last, ordinal, before.seen, dated):
+            self._withdraw(last, ordinal, dated)
+            return True
+        if self._past and ordinal > last:
+            self._start_newcomers()
+            return True
+        return False
+
+    def _withdraw(self, last: int, ordinal: int, dated: bool) -> None:
+        digest, time = self._seen.digests[last], time_of(last, dated)
+        with self._saver.saving():
+            self._state.withdraw_last()
+            self._seen.add_stray(last, digest)
+        self._move_on(None)
+        self.row_counts["learned"] -= self.row_counts["learned"] > 0
+        why = f"{_out_of_line(time, ordinal)} The row is unlearned, and its line no longer holds."
+        self.withdrawn = self.reject(Damage(why, f"{iso(time)}"), time)
+
+    def _start_newcomers(self) -> None:
+        """Start the assets that the old rows have brought along from that history."""
+        state, seen, past = self._state, self._seen, self._past
+        known, self._past = state.tracker.engine.labels or (), PastRows()
+        returns, prices = past.returns(known, seen.kind)
+        with self._saver.saving():
+            started = state.tracker.add_assets(returns)
+            if seen.kind in ("prices", "levels"):
+                seen.prices = np.append(widened(seen.prices, len(known)), prices[len(known) :])
+            seen.joined += [(seen.last or 0) + 1] * (len(prices) - len(seen.joined))
+            state.before_leap = None
+        if started:
+            logger.info("Started %s from the history in the input.", listing(started))
+
+    def _is_known_stray(self, ordinal: int, after: int | None, values: Floats) -> bool:
+        """Whether a row that was rejected for its stamp is sent again among the old rows."""
+        seen = self._seen
+        if (digest := seen.strays.get(ordinal)) is None or digest == seen.digests.get(ordinal):
+            return False
+        is_next = seen.is_new(ordinal) and self._previous in (None, seen.last)
+        goes_back = after is not None and after < ordinal
+        return (goes_back or not is_next) and digest == digest_of(values)
+
+    def _reject_stray(self, row: Row, why: str, time: Time, values: Floats) -> Record | None:
+        stray = ordinal_of(time), digest_of(values)
+        if self._seen.strays.get(stray[0]) == stray[1]:
+            return self._skip()
+        self._note(stray=stray)
+        return self._reject_row(row, why, time)
+
+    def _learn(
+        self, row: Row, time: Time, values: Floats, labels: Labels | None, leaps: bool
+    ) -> Record | None:
+        state, seen, tracker = self._state, self._seen, self._state.tracker
         found: list[alerts.Alert] = []
         returns, prices = values, seen.prices
         if seen.kind in ("prices", "levels"):
@@ -93,38 +186,37 @@ class RowProcessor:
             if seen.kind == "prices" and prices is not values:
                 found += alerts.bad_prices(values, last, labels)
         engine = tracker.engine
-        same_assets = len(row.values) == len(values) == engine.width
-        given = by_label(returns, labels, engine.width) if labels and not same_assets else returns
-        level = engine.core.fast_variance  # It would hide a change of regime from Y.
+        by_label = bool(labels) and not len(row.values) == len(values) == engine.width
+        new_labels = labels[engine.width :] if labels else ()
+        lesson = Lesson(time, returns, prices, digest_of(values), new_labels, by_label, leaps)
+        entries = changes.of_lesson(lesson) if self._saver.has_journal else []
 
         self._saver.before_change()
         self._saver.row_unfinished = True
         try:
-            alarmed = self._alarm_level > 0 and tracker.is_warm
-            if alarmed and (p_value := tracker.p_value(given)) < self._alarm_level:
-                found.append(alerts.surprise(p_value, engine, returns))
-            self.last_step = step = tracker.update(given, time)
+            if self._alarm_level > 0 and tracker.is_warm:
+                p_value = tracker.p_value(state.for_tracker(lesson))
+                if p_value < self._alarm_level:
+                    found.append(alerts.surprise(p_value, engine, returns))
+            step, direction = state.learn(lesson)
         except InputError as error:
-            self._saver.row_unfinished = False  # An error leaves the tracker as it was.
+            self._saver.row_unfinished = False
             if not (np.abs(returns) > LARGEST_VALUE).any():
                 raise
             return self._reject_row(row, str(error), time)
-
-        if seen.kind in ("prices", "levels") and not seen.rows and step.status == "empty":
-            step = step._replace(detail=f"first {seen.kind}; returns start with the next row")
-        else:
-            seen.idle = seen.idle + 1 if step.status in ("closed", "empty") else 0
-        seen.add(time, values, prices)
+        self.last_step = step
         self._move_on(seen.last)
-
         found += alerts.breaches(step) + alerts.feed_faults(step, seen.idle)
-        if direction := self._regime.update(step.y_posterior * level):
+        if direction:
             found.append(alerts.regime_change(direction))
-        return self._emit("learned", learned_record(step, time, found))
+        return self._emit("learned", learned_record(step, time, found), *entries)
 
-    def _compare_old(self, row: Row, time: Time, values: Floats) -> Record | None:
+    def _compare_old(
+        self, row: Row, time: Time, given: Floats, labels: Labels | None
+    ) -> Record | None:
         """Deal with a row that is no later than the last one learned."""
         seen, ordinal = self._seen, ordinal_of(time)
+        values = given[: self._state.tracker.engine.width]
         known = seen.digests.get(ordinal)
         backwards = self._previous is not None and ordinal < self._previous
         if known is None and (backwards or not seen.is_forgotten(ordinal)):
@@ -145,6 +237,10 @@ class RowProcessor:
             )
         if seen.kind in ("prices", "levels"):
             self._adopt_prices(ordinal, values)
+        if labels and 0 < len(values) < len(given):
+            self._past.add(ordinal, given, labels, len(values))
+        if self._past and ordinal == seen.last:
+            self._start_newcomers()
         if differs and self._note_fault(ordinal, compared.tobytes()):
             return self._report_revision(time)
         return self._skip()
@@ -153,7 +249,11 @@ class RowProcessor:
         """Start the next return from the prices as now stated, or a split would read as a crash."""
         self._repeated_prices = _filled(values, self._repeated_prices)
         if ordinal == self._seen.last:
-            self._seen.prices = _filled(self._repeated_prices, self._seen.prices)
+            prices = _filled(self._repeated_prices, self._seen.prices)
+            if not np.array_equal(prices, self._seen.prices, equal_nan=True):
+                self._saver.before_change()
+                self._seen.prices = prices
+                self._saver.log(changes.of_prices(prices))
 
     def _report_revision(self, time: Time) -> Record | None:
         if self._revision_reported:  # A split restates the whole history: one line is enough.
@@ -164,7 +264,7 @@ class RowProcessor:
             f"{iso(time)} was learned with other values, which stand. To learn the new ones, "
             f"run with --rewind {iso(time)}."
         )
-        return self._emit("revised", fault_record("revised", message, time))
+        return self._emit("revised", fault_record("revised", alerts.feed_fault(message), time))
 
     def _reject_row(self, row: Row, why: str, time: Time | None = None) -> Record | None:
         return self.reject(Damage(why, row_text(row.source)), time)
@@ -176,30 +276,46 @@ class RowProcessor:
         long_ago = catching_up and place is not None and self._seen.is_forgotten(place)
         if long_ago or not self._note_fault(place, damage.text.encode(errors="replace")):
             return self._skip()
-        if self._saver.rejects:
-            self._saver.rejects.add({"error": damage.message, "text": damage.text})
-        return self._emit("rejected", fault_record("rejected", damage.message, time))
+        self._saver.add_rejected(damage.message, damage.text)
+        alert = alerts.feed_fault(damage.message)
+        return self._emit("rejected", fault_record("rejected", alert, time))
+
+    def report_stale(self) -> Record:
+        self._note(stale=True)
+        alert = alerts.stale_feed(self._seen.iso(self._seen.last))
+        return self._emit(None, fault_record("stale", alert, None))
 
     def _note_fault(self, ordinal: int | None, content: bytes) -> bool:
         """Remember a fault, so that it is reported once. Return whether it is new."""
         if (key := fault_key(ordinal, content)) in self._seen.faults:
             return False
-        self._saver.before_change()
-        self._seen.add_fault(key)
+        self._note(fault=key)
         return True
+
+    def _note(self, **facts: Any) -> None:
+        self._saver.before_change()
+        self._state.take_note(**facts)
+        self._saver.log(changes.of_note(**facts))
 
     def _skip(self) -> Record | None:
         self.row_counts["skipped"] += 1
         return None
 
-    def _emit(self, outcome: str, record: Record) -> Record:
-        self.row_counts[outcome] += 1
-        for alert in record["alerts"]:
-            self.alert_counts[alert["kind"]] += 1
-        if self._saver.output:
-            self._saver.output.add(record)
+    def _emit(self, outcome: str | None, record: Record, *entries: Entry) -> Record:
+        if outcome:
+            self.row_counts[outcome] += 1
+        self.count_alerts(record)
+        self._saver.add(record, *entries)
         self._saver.row_unfinished = False
         return record
+
+    def count_alerts(self, record: Record) -> None:
+        for alert in record["alerts"]:
+            self.alert_counts[alert["kind"]] += 1
+
+
+def _out_of_line(time: Time, following: int) -> str:
+    return why_stray(iso(time), iso(time_of(following, not isinstance(time, int))))
 
 
 def _filled(prices: Floats, earlier: Floats) -> Floats:

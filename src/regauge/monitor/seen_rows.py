@@ -3,18 +3,20 @@
 import math
 from bisect import bisect_right
 from collections import OrderedDict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, Self
 from zlib import crc32
 
 import numpy as np
 
-from regauge.arrays import Floats
+from regauge.arrays import Floats, Integers
 from regauge.io.dates.parser import Time
+from regauge.io.dates.rhythm import DAY
 from regauge.io.options import Kind
 from regauge.monitor.times import iso, ordinal_of, time_of
 
-_MOST_REMEMBERED = 4096
+MOST_REMEMBERED = 4096
 """How many digests, and how many faults, are kept: 16 years of daily rows, in 100 kB."""
 
 
@@ -52,19 +54,50 @@ class SeenRows:
     """The checksums of the latest rows by time, to tell a repeated row from a revised one."""
     faults: OrderedDict[int, int] = field(default_factory=OrderedDict)
     """The `fault_key` of each fault lately reported. The values are unused."""
+    strays: OrderedDict[int, int] = field(default_factory=OrderedDict)
+    """By time, the checksums of the rows that were rejected for their stamp."""
+    stale: bool = False
+    """Whether the feed has been reported as stale since the last row."""
 
-    def add(self, time: Time, values: Floats, prices: Floats) -> None:
+    def add(self, time: Time, digest: int, width: int, prices: Floats) -> None:
         """Note a row that was learned, and the latest prices after it."""
         ordinal = ordinal_of(time)
         if self.first is None:
             self.first = ordinal
-        self.last, self.rows = ordinal, self.rows + 1
+        self.last, self.rows, self.stale = ordinal, self.rows + 1, False
         self.prices, self.dated = prices, not isinstance(time, int)
-        self.joined += [ordinal] * (len(values) - len(self.joined))
-        _remember(self.digests, ordinal, digest_of(values))
+        self.joined += [ordinal] * (width - len(self.joined))
+        _remember(self.digests, ordinal, digest)
 
     def add_fault(self, key: int) -> None:
         _remember(self.faults, key, 0)
+
+    def add_stray(self, ordinal: int, digest: int) -> None:
+        _remember(self.strays, ordinal, digest)
+
+    def move_last(self, ordinal: int) -> None:
+        """Give the last row another time, which keeps it the last."""
+        old, self.digests[ordinal] = self.last, self.digests.popitem()[1]
+        self.first = ordinal if self.first == old else self.first
+        self.last, self.joined = ordinal, [ordinal if each == old else each for each in self.joined]
+
+    def latest(self, count: int) -> list[int]:
+        """The times of the latest rows, newest first."""
+        return list(islice(reversed(self.digests), count))
+
+    def are_days(self) -> bool | None:
+        """Whether most rows have no time of day. None if there are too few to tell."""
+        if not self.dated or len(self.digests) < 2:
+            return None
+        return 2 * sum(ordinal % DAY == 0 for ordinal in self.digests) > len(self.digests)
+
+    def precedes(self, other: Self) -> bool:
+        """Whether the other has just one more row."""
+        return self.rows + 1 == other.rows and self.latest(1) == other.latest(2)[1:]
+
+    def copy(self) -> Self:
+        """One that later rows leave alone. It shares the faults."""
+        return replace(self, joined=list(self.joined), digests=self.digests.copy())
 
     def as_learned(self, ordinal: int, values: Floats) -> Floats:
         """An old row without the assets that joined later, which may have brought their history."""
@@ -94,7 +127,8 @@ class SeenRows:
     def saved(self) -> dict[str, Any]:
         return vars(self) | {
             "joined": np.array(self.joined, np.int64),
-            "digests": np.array([list(self.digests), list(self.digests.values())], np.int64),
+            "digests": _as_array(self.digests),
+            "strays": _as_array(self.strays),
             "faults": np.array(list(self.faults), np.int64),
         }
 
@@ -103,11 +137,16 @@ class SeenRows:
         seen = cls(**saved)
         seen.joined = saved["joined"].tolist()
         seen.digests = OrderedDict(zip(*saved["digests"].tolist(), strict=True))
+        seen.strays = OrderedDict(zip(*saved["strays"].tolist(), strict=True))
         seen.faults = OrderedDict.fromkeys(saved["faults"].tolist(), 0)
         return seen
 
 
+def _as_array(checksums: OrderedDict[int, int]) -> Integers:
+    return np.array([list(checksums), list(checksums.values())], np.int64)
+
+
 def _remember(latest: OrderedDict[int, int], key: int, value: int) -> None:
     latest[key] = value
-    if len(latest) > _MOST_REMEMBERED:
+    if len(latest) > MOST_REMEMBERED:
         latest.popitem(last=False)

@@ -5,7 +5,8 @@ for a row with a date, and the row's number for one without.
 """
 
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from dataclasses import replace
+from datetime import date, datetime, timedelta
 from numbers import Integral
 
 import numpy as np
@@ -17,10 +18,10 @@ from regauge.io.dates.parser import DateParser, Time
 from regauge.io.dates.written import ISO
 from regauge.io.numbers import is_number
 from regauge.io.options import DATE_FORMAT_WORDS, ReadOptions
+from regauge.io.zones import FeedZones, is_midnight
 
 ORDINAL_UNIT = timedelta(microseconds=1)
 EPOCH = datetime(1970, 1, 1)
-_MIDNIGHT = time()
 
 
 def as_time(value: object, parser: DateParser) -> Time:
@@ -37,17 +38,20 @@ def as_time(value: object, parser: DateParser) -> Time:
     raise InputError(f"{value!r} is not a time. Give a date like 2024-01-31, or a row's number.")
 
 
-def as_time_in(value: object, reading: ReadOptions, numbered: bool) -> Time:
+def as_time_in(value: object, reading: ReadOptions, zones: FeedZones, numbered: bool) -> Time:
     """`as_time`, which also knows how a feed spells its dates. ISO 8601 keeps its meaning."""
+    zones = replace(zones)  # This time is no row, and settles nothing.
     if isinstance(value, str) and not numbered and not ISO.fullmatch(value.strip()):
         spelling = reading.copy()
         if spelling.get("date_format") in DATE_FORMAT_WORDS:
             del spelling["date_format"]  # 20240131 must not become a Unix time.
         with suppress(CellError):
-            if isinstance(found := DateParser(ReadContext("", spelling)).parse(value), datetime):
+            parser = DateParser(ReadContext("", spelling, zones=zones))
+            if isinstance(found := parser.parse(value), datetime):
                 return found
     counts = numbered and isinstance(value, str) and is_number(value)
-    return as_time(value, DateParser(ReadContext("", {"date_format": "rows"} if counts else {})))
+    context = ReadContext("", {"date_format": "rows"} if counts else {}, zones=zones)
+    return as_time(value, DateParser(context))
 
 
 def ordinal_of(time: Time) -> int:
@@ -61,5 +65,5 @@ def time_of(ordinal: int, dated: bool | None) -> Time:
 def iso(time: Time) -> str | int:
     """ISO 8601, without the hour if it is midnight. A row's number stays a number."""
     if isinstance(time, datetime):
-        return time.date().isoformat() if time.time() == _MIDNIGHT else time.isoformat()
+        return time.date().isoformat() if is_midnight(time) else time.isoformat()
     return time

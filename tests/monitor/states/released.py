@@ -7,15 +7,12 @@ can, so they stay as they are. To add one, use that commit:
     PYTHONPATH=out/released/src:tests python -m monitor.states.released NAME...
 """
 
-import hashlib
-import io
 import json
 import math
 import os
 import shutil
 import sys
 import tempfile
-import zipfile
 from contextlib import chdir
 from dataclasses import dataclass, field
 from datetime import date
@@ -160,27 +157,9 @@ class KilledMonitor(SavedMonitor):
             saved = STATE.read_bytes()
             list(monitor.run(self.feed[self.cut : self.cut + 5]))
         STATE.write_bytes(saved)
-        _point_to_output("/srv/risk/sample.jsonl")
 
     def resume(self, resave):
-        _point_to_output(str(OUTPUT.resolve()))
         return super().resume(resave) | {"output": _of_records(_lines())}
-
-
-def _point_to_output(path):
-    """A state knows its output by absolute path. Change it, as format 1 is documented."""
-    content = io.BytesIO()
-    with zipfile.ZipFile(STATE) as old, zipfile.ZipFile(content, "w") as new:
-        for member in old.infolist():
-            data = old.read(member)
-            if member.filename == "regauge-state.json":
-                header = json.loads(data)
-                header["parts"]["monitor"]["output"]["path"] = path
-                data = json.dumps(header)
-            new.writestr(member, data)
-        new.comment = b"sha256:" + b"0" * 64
-    body = content.getvalue()[:-64]
-    STATE.write_bytes(body + hashlib.sha256(body).hexdigest().encode())
 
 
 @dataclass

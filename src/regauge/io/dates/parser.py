@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -16,13 +16,13 @@ from regauge.io.dates.numeric import Times, find_form, to_times
 from regauge.io.dates.written import OpenOrderError, is_date, open_parts, parse_date
 from regauge.io.numbers import find_decimal, is_missing, is_number, parse_number
 from regauge.io.options import DATE_FORMAT_WORDS
+from regauge.io.zones import Zones
 
 type Time = datetime | int
 """A date and time without a zone, or the number of a row."""
 
 WRITTEN, ROW_NUMBERS = "written dates", "row numbers"
 _ORDERS = {"dmy": "day before month", "mdy": "month before day"}
-_MIDNIGHT = time()
 _MICROSECONDS = pa.timestamp("us")
 
 
@@ -38,8 +38,7 @@ class DateParser:
         """WRITTEN, ROW_NUMBERS or a form from `dates.numeric`. None until a stamp shows it."""
         self.order: str | None = context.options.get("date_order")
         """That of day, month and year in dates like 01/02/2024."""
-        self.daily = True
-        """Whether every stamp with a UTC offset has been a local midnight."""
+        self._zones = context.zones or Zones()
         self._context = context
         self._given = context.options.get("date_format")
         self._pattern = None if self._given in DATE_FORMAT_WORDS else self._given
@@ -122,24 +121,18 @@ class DateParser:
         return np.asarray(times[places])
 
     def _without_zones(self, times: list[datetime | None]) -> list[datetime | None]:
-        """Daily rows keep their calendar day, and other times with an offset move to UTC.
-
-        In UTC, a midnight anywhere east of London would fall on the day before.
-        """
         if not (zoned := [each for each in times if each and each.tzinfo]):
             return times
-        timed = {each.date() for each in zoned if each.time() != _MIDNIGHT}
-        self.daily = self.daily and (not timed or _is_live(timed, times))
-        if not self.daily and any(each.utcoffset() for each in zoned):
+        self._zones.settle(times)
+        if self._zones.days is False and any(each.utcoffset() for each in zoned):
             self._context.assume("date_format", "times moved to UTC")
         return [self._without_zone(each) if each and each.tzinfo else each for each in times]
 
     def _without_zone(self, zoned: datetime) -> datetime | None:
         try:
-            moved = zoned if self.daily else zoned.astimezone(UTC)
-        except OverflowError:  # before the year 1, or after 9999
+            return self._zones.place(zoned)
+        except OverflowError:
             return None
-        return datetime.combine(moved, moved.time(), None)
 
     def _parse_written(self, stamps: list[str]) -> list[datetime | None]:
         try:
@@ -198,12 +191,6 @@ def why_no_date(stamp: str) -> str:
         f"{shown(stamp)} cannot be read as a date or a number. Correct or remove the line, or see "
         "--date-format, --date-order and --date-column."
     )
-
-
-def _is_live(timed: set[date], times: list[datetime | None]) -> bool:
-    """Whether the days with a time of day are just the last of several, as with a live quote."""
-    days = {each.date() for each in times if each} if len(timed) == 1 else set()
-    return len(days) > 2 and max(days) in timed
 
 
 def _text(stamp: object) -> str:

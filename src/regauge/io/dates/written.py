@@ -5,10 +5,11 @@ import unicodedata
 from datetime import UTC, date, datetime, timedelta, timezone
 
 from regauge.io.words import DATE_FILLERS, MONTHS, fold
+from regauge.io.zones import NAMED_ZONES
 
 _TIME = re.compile(
     r"(?:[T_]|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *([ap]m)? *"
-    r"(?:(z|utc|gmt)?(?: *([-+])(\d\d):?(\d\d)?)?|[a-z]{2,5}|[a-z]+/[a-z_/]+)$",
+    r"(?:(z|utc|gmt)?(?: *([-+])(\d\d):?(\d\d)?)?|([a-z]{2,5})|[a-z]+/[a-z_/]+)$",
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
@@ -132,9 +133,11 @@ def _full_year(two_digits: int) -> int:
 
 
 def _with_time(day: datetime, time: re.Match[str]) -> datetime:
-    hour, minute, second, fraction, half, utc, sign, zone_hours, zone_minutes = time.groups("")
+    hour, minute, second, fraction, half, utc, sign, zone_hours, zone_minutes, name = time.groups(
+        ""
+    )
     hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
-    zone = UTC if utc else None
+    zone = UTC if utc else NAMED_ZONES.get(name.upper())
     if sign:
         offset = timedelta(hours=int(zone_hours), minutes=int(zone_minutes or 0))
         zone = timezone(-offset if sign == "-" else offset)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from regauge.errors import InputError
 from regauge.io.context import ReadContext
@@ -38,8 +39,17 @@ def batches(
         sources.snapshot(file) if is_text and is_file else file
         for file, is_text, is_file in zip(files, plain, regular, strict=True)
     ]
-    series, contexts = read_values(copies, options, known_assets(monitor))
+    zones, days = monitor.state.zones, monitor.state.seen.are_days()
+    series, contexts = read_values(copies, options, known_assets(monitor), zones, days)
     return _table_batches(monitor, series, contexts)
+
+
+def changed_at(files: list[str]) -> float | None:
+    """The Unix time of the latest write to the input, if all of it is files."""
+    with suppress(OSError):
+        if all(file != "-" and os.path.isfile(file) for file in files):
+            return max(map(os.path.getmtime, files))
+    return None
 
 
 def _is_json(file: str) -> bool:
@@ -59,4 +69,5 @@ def _table_batches(
             part = slice(start, start + _ROWS_A_BATCH)
             rows = zip(series.times[part].tolist(), series.values[:, part].T.copy(), strict=True)
             yield [Row(time, values, labels, (time, values)) for time, values in rows]
+    monitor.processor.start_input(by_position=False)
     yield [damage for context in contexts for _, damage in sorted(context.damaged.items())]

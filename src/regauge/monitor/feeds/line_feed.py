@@ -19,6 +19,7 @@ from regauge.io.table.delimited import NoRowsError, OnlyHeaderError
 from regauge.monitor.feeds.checks import Batch, check_input, known_assets
 from regauge.monitor.feeds.sources import Lines
 from regauge.monitor.monitor import Monitor
+from regauge.monitor.persistence.state import lasting
 
 STARTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 _LONGEST_HEAD = 1000  # lines in which the layout must show
@@ -32,6 +33,8 @@ class LineFeed:
         self._context = ReadContext(source_name(file), options)
         self._stem = split_name(os.path.basename(file))[0] if is_file else ""
         self._read: CsvLines | JsonLines | None = None
+        self._settled = ReadOptions()
+        """What the lines under earlier headers have shown."""
         self._waiting: list[bytes] = []
         self._header: list[bytes] = []
         self._line, self._places = 0, count() if is_file else None
@@ -78,6 +81,9 @@ class LineFeed:
                 batch.append(_damage(error, raw))
         if not self._accepted:
             self._accept(read, [row for row in batch if isinstance(row, Row)])
+        if self._accepted and self._context.settled:  # A later row may be the first to show it.
+            self._monitor.state.keep_options(self._context.settled)
+            self._settled = lasting(self._settled | self._context.settled)
         if self._unnamed or self._by_position or not self._accepted:
             batch = list(map(self._placed, batch))
         return batch, rest
@@ -93,8 +99,14 @@ class LineFeed:
     def _find_layout(self, lines: list[bytes], last: bool, damaged: Batch) -> list[bytes]:
         """Hold lines until they show the layout. Then return those below the header."""
         head = self._waiting = self._waiting + lines
+        state = self._monitor.state
         self._context = context = ReadContext(
-            self._context.source, self._options, stem=self._stem, known=known_assets(self._monitor)
+            self._context.source,
+            self._settled | self._options,
+            stem=self._stem,
+            known=known_assets(self._monitor),
+            zones=state.zones,
+            rows_are_days=state.seen.are_days(),
         )
         above, complete = 0, last or len(head) > _LONGEST_HEAD
         if any(map(STARTS_JSON.match, head[:10])):

@@ -3,8 +3,10 @@
 import io
 import logging
 import os
+import queue
 import select
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from typing import IO, NamedTuple
@@ -14,6 +16,7 @@ from regauge.limits import MAX_FILE_BYTES
 
 logger = logging.getLogger("regauge")
 
+_CAN_SELECT = os.name == "posix"  # On Windows, a thread has to wait for a pipe.
 _CHUNK = 1 << 16  # bytes a read: what a pipe holds
 _LONGEST_LINE = 1 << 24  # bytes; a longer line is rejected before it fills the memory
 _POLL = 0.02  # seconds
@@ -61,14 +64,42 @@ def lines_of(file: str) -> Iterator[Lines]:
     """The lines of a pipe or file, up to its end."""
     split = _Splitter()
     with opened(file) as stream:
-        while True:
-            if os.name == "posix" and not select.select([stream], [], [], 5 * _POLL)[0]:
-                yield Lines([])
-            elif chunk := stream.read(_CHUNK):
-                yield split(chunk)
-            elif chunk is not None:
-                yield split(b"\n" if split.rest else b"")._replace(ends_file=True)
-                return
+        for chunk in _chunks(stream):
+            yield split(chunk)
+    yield split(b"\n" if split.rest else b"")._replace(ends_file=True)
+
+
+def _chunks(stream: io.FileIO) -> Iterator[bytes]:
+    """What arrives, and an empty chunk whenever nothing has for a moment."""
+    while _CAN_SELECT:
+        if not select.select([stream], [], [], 5 * _POLL)[0]:
+            yield b""
+        elif chunk := stream.read(_CHUNK):
+            yield chunk
+        elif chunk is not None:
+            return
+    arrived: queue.Queue[bytes | OSError] = queue.Queue(maxsize=4)
+
+    def read() -> None:
+        try:
+            while chunk := stream.read(_CHUNK):
+                arrived.put(chunk)
+            arrived.put(b"")
+        except OSError as error:
+            arrived.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    while True:
+        try:
+            item = arrived.get(timeout=5 * _POLL)
+        except queue.Empty:
+            yield b""
+            continue
+        if isinstance(item, OSError):
+            raise item
+        if not item:
+            return
+        yield item
 
 
 def followed(file: str) -> Iterator[Lines]:

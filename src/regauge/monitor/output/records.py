@@ -1,11 +1,16 @@
 """A record is what the monitor says about one row: a dict in Python, and a line of JSON."""
 
-from typing import Any
+import math
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import orjson
 
 from regauge._kernels.columns import Step
 from regauge.io.dates.parser import Time
-from regauge.monitor.alerts import Alert, feed_fault
-from regauge.monitor.times import iso
+from regauge.monitor.alerts import Alert
+from regauge.monitor.seen_rows import SeenRows
+from regauge.monitor.times import iso, ordinal_of
 
 type Record = dict[str, Any]
 
@@ -14,10 +19,51 @@ def learned_record(step: Step, time: Time, alerts: list[Alert]) -> Record:
     return {"time": iso(time), **step.to_dict(), "alerts": alerts}
 
 
-def fault_record(status: str, message: str, time: Time | None) -> Record:
-    """The record of a row that was not learned, because it is "rejected" or "revised"."""
-    when = None if time is None else iso(time)
-    return {"time": when, "status": status, "alerts": [feed_fault(message)]}
+def fault_record(status: str, alert: Alert, time: Time | None) -> Record:
+    """The record of a row that is "rejected" or "revised", or of a feed that is "stale"."""
+    return {"time": None if time is None else iso(time), "status": status, "alerts": [alert]}
+
+
+def record_in(line: bytes) -> Record:
+    """A line as the record that it was made from."""
+    record: Record = orjson.loads(line)
+    for name, value in record.items():
+        if name not in ("time", "detail") and value in (None, "inf", "-inf"):
+            record[name] = float(value or "nan")
+    return record
+
+
+class Summary(NamedTuple):
+    """What a line in the output file is about."""
+
+    ordinal: int | None
+    status: str
+    log_density: float
+
+    @property
+    def is_fault(self) -> bool:
+        return self.status in ("rejected", "revised", "stale")
+
+    def is_unlearned(self, seen: SeenRows) -> bool:
+        return not self.is_fault and self.ordinal is not None and seen.is_new(self.ordinal)
+
+    def is_like(self, other: Summary | None) -> bool:
+        """Whether two lines say the same. Two releases may differ in the last digits."""
+        if other is None or other[:2] != self[:2]:
+            return False
+        return math.isclose(other.log_density, self.log_density, rel_tol=1e-6, abs_tol=1e-6)
+
+
+def summary_of(line: bytes) -> Summary | None:
+    """None for a line that is no record."""
+    try:
+        record = orjson.loads(line)
+        time, status, _ = record["time"], record["status"], record["alerts"]
+        if not isinstance(time, int | None):
+            time = ordinal_of(datetime.fromisoformat(time))
+        return Summary(time, status, float(record.get("log_density") or 0))
+    except ValueError, LookupError, TypeError:
+        return None
 
 
 def row_text(source: Any) -> str:

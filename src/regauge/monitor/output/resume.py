@@ -1,85 +1,129 @@
 """Where in the output file a new run goes on.
 
-After a crash or a rewind, the file ends with lines for rows that the state has not learned. They
-must go, or those rows would occur twice. But a line is dropped only if the state's bookmark shows
-it to be the monitor's own, and no line from elsewhere follows it.
+After a crash the file may lack the journal's last lines, which are then added. Only a rewind or a
+replaced state makes lines go: those that the state's bookmark shows to be the monitor's own, and
+only if no line from elsewhere follows them.
 """
 
 import logging
-from datetime import datetime
+from bisect import bisect_left
+from typing import NamedTuple
+from zlib import crc32
 
-import orjson
-
-from regauge.monitor.output.record_file import Bookmark, RecordFile
+from regauge.monitor.output.output_file import Bookmark, OutputFile
 from regauge.monitor.seen_rows import SeenRows
-from regauge.monitor.times import ordinal_of
 
 logger = logging.getLogger("regauge")
 
 
-def resume_point(output: RecordFile, saved: Bookmark | None, seen: SeenRows) -> Bookmark | None:
-    """The bookmark to go on from, or None for a device. The caller cuts off what lies beyond it."""
-    if (now := output.bookmark(running=True)) is None:
-        return None
-    if saved and output.matches(saved) and (saved["running"] or saved["size"] == now["size"]):
-        if "given_up" not in saved:
-            return saved | {"running": True}
-        start, size = saved["start"], saved["size"]
-    else:  # The file is new, was rotated, or was added to by something else.
-        output.end_line()
-        output.sync()
-        start = size = output.size()
-    return output.bookmark(True, start, _size_to_keep(output, start, size, saved, seen))
+class Resumed(NamedTuple):
+    present: int | None
+    """How many of the journal's lines the file has had, or None if it cannot tell."""
+    must_cut: bool
+    """Whether lines past the output's `end` must go, once the state is saved without them."""
 
 
-def _size_to_keep(
-    output: RecordFile, start: int, size: int, saved: Bookmark | None, seen: SeenRows
-) -> int:
-    """The size without the monitor's own last lines for unlearned rows. Warns of any that stay."""
-    checkpoint = saved.get("checkpoint") if saved else None
-    checkpoint_end = checkpoint["size"] if checkpoint and output.matches(checkpoint) else None
-    cut: int | None = None
-    first_unlearned: tuple[int, int] | None = None  # its offset and its ordinal
-    for at, line in output.lines(size):
-        try:
-            ordinal = _ordinal_in(line)
-        except ValueError, LookupError, TypeError:
-            cut = None  # Someone else's line: it stays, and so does all before it.
-            continue
-        unlearned = ordinal is not None and seen.is_new(ordinal)
-        if ordinal is not None and unlearned and first_unlearned is None:
-            first_unlearned = at, ordinal
-        if cut is None and at >= start and (unlearned or at == checkpoint_end):
-            cut = at
-    size = size if cut is None else cut
+def resume(output: OutputFile, saved: Bookmark | None, seen: SeenRows) -> Resumed:
+    """Find the monitor's own lines, and what follows them. The file does not change."""
+    if not output.is_regular:
+        return Resumed(None, False)
+    is_same = saved is not None and output.matches(saved)
+    if saved and is_same:
+        output.go_to(saved["start"], saved["size"])
+    later = saved.get("later", []) if saved else []
+    present = _claim_later(output, later)
+    # An empty file may be a rotated one, whose lines have gone out and must not come again.
+    can_tell = later and (present or (is_same and output.end))
+    size, rewound = output.size(), saved is not None and "given_up" in saved
+    must_cut = saved is not None and rewound and _step_back(output, saved, seen)
+    if not must_cut:
+        _look_ahead(output, seen, may_repeat=is_same and not rewound and output.end > 0)
+        if not output.ahead and output.end == output.start:
+            output.go_to(size, size)
+    if saved and rewound:
+        _warn_of_rotation(output, saved, seen)
+    return Resumed(present if can_tell else None, must_cut)
 
-    rows = "rows" if seen.last is None else f"rows after {seen.iso(seen.last)}"
-    given_up = saved.get("given_up") if saved else None
-    if first_unlearned and first_unlearned[0] < size:
+
+def _claim_later(output: OutputFile, later: list[int]) -> int:
+    """Claim the lines that the journal has too. Return how many of the journal's that passes."""
+    places: dict[int, list[int]] = {}
+    for place, checksum in enumerate(later):
+        places.setdefault(checksum, []).append(place)
+    passed = 0
+    for at, line in output.lines(output.end) if later else ():
+        same = places.get(crc32(line), [])
+        if (found := bisect_left(same, passed)) < len(same):
+            passed = same[found] + 1
+            output.claim(at, line)
+    return passed
+
+
+def _look_ahead(output: OutputFile, seen: SeenRows, may_repeat: bool) -> None:
+    """Note the lines of unlearned rows, which a power cut or a restored backup may leave."""
+    found = False
+    for at, line, summary in output.summaries(output.end):
+        if not line.endswith(b"\n"):
+            output.unfinished = line
+        elif summary and summary.ordinal is not None and summary.is_unlearned(seen):
+            found = True
+            if may_repeat:
+                output.ahead[summary.ordinal] = at, line
+    if found and may_repeat:
         logger.warning(
-            "%s already holds %s, in lines that this monitor cannot show to be its own, or that "
-            "other lines follow. They stay, so rows may be there twice: use the later line.",
+            "%s already holds %s, which the state has not seen. Their lines stay. Send those "
+            "rows again to learn them: the same line is not written twice.",
             output.file,
-            rows,
+            _rows_after(seen),
         )
-    elif (
-        given_up is not None
-        and seen.is_new(given_up)
-        and (first_unlearned is None or first_unlearned[1] > given_up)
-    ):
+    elif found:
+        _warn_of_repeats(output, seen)
+
+
+def _step_back(output: OutputFile, saved: Bookmark, seen: SeenRows) -> bool:
+    """Move the output's `end` before its last lines for unlearned rows, if they can be dropped."""
+    checkpoint = saved.get("checkpoint")
+    checkpoint_end = checkpoint["size"] if checkpoint and output.matches(checkpoint) else None
+    unlearned: dict[int | None, int] = {}  # offsets by ordinal
+    own_from = output.start
+    for at, line, summary in output.summaries():
+        if at >= output.end or summary is None:
+            own_from = max(own_from, at + len(line))  # It stays, and so does all before it.
+        elif summary.is_unlearned(seen):
+            unlearned.setdefault(summary.ordinal, at)
+        elif not summary.is_fault and unlearned and at >= own_from:
+            # The lines above were withdrawn or replaced since, and this one must stay.
+            unlearned = {key: place for key, place in unlearned.items() if place < own_from}
+    places = [*unlearned.values(), *([] if checkpoint_end is None else [checkpoint_end])]
+    cut = min((at for at in places if own_from <= at < output.end), default=None)
+    if any(at < min(own_from, output.end) for at in unlearned.values()):
+        _warn_of_repeats(output, seen)
+    if cut is not None:
+        output.go_to(output.start, cut)
+    return cut is not None
+
+
+def _warn_of_rotation(output: OutputFile, saved: Bookmark, seen: SeenRows) -> None:
+    given_up = saved.get("given_up")
+    if given_up is None or not seen.is_new(given_up):
+        return
+    if not any(summary and summary.ordinal == given_up for _, _, summary in output.summaries()):
         logger.warning(
             "%s no longer has all the old lines of the %s. If it was rotated, the older file "
             "keeps them, and the lines written from now on replace them.",
             output.file,
-            rows,
+            _rows_after(seen),
         )
-    return size
 
 
-def _ordinal_in(line: bytes) -> int | None:
-    """The ordinal of a learned row, or None for a fault. Raises for a line that is no record."""
-    record = orjson.loads(line)
-    time, status, _ = record["time"], record["status"], record["alerts"]
-    if status in ("rejected", "revised"):
-        return None
-    return ordinal_of(time if isinstance(time, int) else datetime.fromisoformat(time))
+def _warn_of_repeats(output: OutputFile, seen: SeenRows) -> None:
+    logger.warning(
+        "%s already holds %s, in lines that this monitor cannot show to be its own, or that "
+        "other lines follow. They stay, so rows may be there twice: use the later line.",
+        output.file,
+        _rows_after(seen),
+    )
+
+
+def _rows_after(seen: SeenRows) -> str:
+    return "rows" if seen.last is None else f"rows after {seen.iso(seen.last)}"

@@ -1,4 +1,4 @@
-"""A state file with its lock, and the earlier checkpoints beside it."""
+"""A state file with its lock, its journal, and the earlier checkpoints beside it."""
 
 import logging
 import shutil
@@ -8,7 +8,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from regauge.errors import InputError
-from regauge.monitor.persistence.state import MonitorState
+from regauge.monitor import disk
+from regauge.monitor.persistence.changes import Recovered, recover
+from regauge.monitor.persistence.journal import Journal
+from regauge.monitor.persistence.state import MonitorState, before_leap_file, history_folder
 from regauge.monitor.times import as_time_in, ordinal_of
 from regauge.online.archive import File, is_state, remove_drafts
 from regauge.settings import Options
@@ -18,14 +21,13 @@ logger = logging.getLogger("regauge")
 MOST_CHECKPOINTS = 12
 
 
-def _history_folder(file: File) -> Path:
-    path = Path(file).resolve()
-    return path.with_name(path.name + ".history")
+def default_rejects(state: File) -> str:
+    return f"{state}.rejects"
 
 
 def checkpoints(file: File) -> dict[int, Path]:
     """The earlier states by their number of rows, oldest first."""
-    found = _history_folder(file).glob("*.state")
+    found = history_folder(file).glob("*.state")
     return dict(sorted((int(path.stem), path) for path in found if path.stem.isdecimal()))
 
 
@@ -50,15 +52,34 @@ class StateFile:
                 "one a state of its own."
             ) from None
         remove_drafts(real)
+        remove_drafts(before_leap_file(real))
+        self.journal = Journal(real)
+
+    def restrict(self) -> None:
+        """Leave the files beside the state no more open than it is."""
+        mode, folder = disk.mode_beside(self.file), history_folder(self.file)
+        own = Path(self._lock.lock_file), self.journal.file, Path(default_rejects(self.file))
+        for path in *own, folder, *folder.glob("*.state"):
+            disk.restrict(path, mode)
+
+    def _history(self) -> Path:
+        folder = history_folder(self.file)
+        folder.mkdir(exist_ok=True)
+        disk.restrict(folder, disk.mode_beside(self.file))
+        return folder
 
     def close(self) -> None:
+        self.journal.close()
         self._lock.release()
 
     def save(self, state: MonitorState) -> None:
         """Replace the state, and keep a copy as a checkpoint. Any with more rows are deleted."""
+        folder, rows = self._history(), state.seen.rows
+        if state.before_leap:
+            state.before_leap.save(before_leap_file(self.file))
         state.save(self.file)
-        folder, rows = _history_folder(self.file), state.seen.rows
-        folder.mkdir(exist_ok=True)
+        if not state.before_leap:
+            before_leap_file(self.file).unlink(missing_ok=True)
         shutil.copy(self.file, folder / f"{rows:012d}.state")
         kept = checkpoints(self.file)
         for later in [each for each in kept if each > rows]:
@@ -73,53 +94,63 @@ class StateFile:
         """Save a state with a history of its own. The old state's checkpoints are deleted."""
         if state.seen.rows and self.file.exists():
             with suppress(InputError):  # A damaged state cannot say which lines were its own.
-                old = MonitorState.load(self.file, None)
+                old = recover(self.file, None).state
                 theirs, ours = old.tracker.engine.labels or (), state.tracker.engine.labels or ()
                 if set(theirs) & set(ours) and old.seen.dated == state.seen.dated:
                     state.take_over_output(old)
         self.back_up()
         for path in checkpoints(self.file).values():
             path.unlink()
+        if not self.file.exists():  # An empty state that was deleted has the same checksum.
+            self.journal.remove()
         self.save(state)
+        self.journal.remove()
+        self.restrict()
 
     def discard(self) -> None:
+        self.journal.remove()
         for path in self.file, *checkpoints(self.file).values():
             path.unlink()
 
     def back_up(self) -> None:
         """Keep a copy of the state that is about to be replaced."""
         if self.file.exists():
-            _history_folder(self.file).mkdir(exist_ok=True)
-            shutil.copy(self.file, _history_folder(self.file) / "replaced.state")
+            shutil.copy(self.file, self._history() / "replaced.state")
 
-    def load_before(self, when: object, options: Options) -> MonitorState:
+    def load_before(self, when: object, options: Options) -> Recovered:
         """The latest undamaged checkpoint from before the row at `when`. No file changes."""
         newest, earliest = None, None
         for path in self.file, *reversed(checkpoints(self.file).values()):
             try:
-                candidate = MonitorState.load(path, None)
+                seen = MonitorState.load(path, None).seen
             except InputError as error:
                 logger.warning("Passed over: %s", str(error).partition(". ")[0])
                 continue
-            newest = newest or candidate
-            seen, latest = candidate.seen, newest.seen
-            time = as_time_in(when, newest.read_options, numbered=latest.dated is False)
-            if latest.dated == isinstance(time, int):
-                wanted = "date" if latest.dated else "row's number"
-                raise InputError(f"--rewind takes a {wanted} here, not {when!r}.")
-            if not seen.is_new(ordinal_of(time)):
+            newest = newest or recover(path, options, self.file)
+            ordinal, latest = _ordinal_in(when, newest.state), newest.state.seen
+            if latest.is_new(ordinal):
+                return newest
+            if not seen.is_new(ordinal):
                 earliest = seen.iso(seen.last)
                 continue
-            state = MonitorState.load(path, options)
-            if seen is not latest:
-                following = latest.successor(seen.last)
-                if following is None or following < ordinal_of(time):
-                    state.seen.resume_by = seen.last if following is None else following
+            state = MonitorState.load(path, options, self.file)
+            following = latest.successor(seen.last)
+            if following is None or following < ordinal:
+                state.seen.resume_by = seen.last if following is None else following
             state.seen.dated = latest.dated
-            state.take_over_output(newest)
-            return state
+            state.take_over_output(newest.state)
+            return Recovered(state)
         found = f"the earliest ends at {earliest}" if earliest else "it has none"
         raise InputError(
             f"{self.file} has no checkpoint from before {when}; {found}. Replay the corrected "
             "history into it: regauge replay FILE --save-state STATE."
         )
+
+
+def _ordinal_in(when: object, state: MonitorState) -> int:
+    dated = state.seen.dated
+    time = as_time_in(when, state.read_options, state.zones, numbered=dated is False)
+    if dated == isinstance(time, int):
+        wanted = "date" if dated else "row's number"
+        raise InputError(f"--rewind takes a {wanted} here, not {when!r}.")
+    return ordinal_of(time)

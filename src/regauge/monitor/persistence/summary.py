@@ -5,6 +5,7 @@ import textwrap
 from typing import Any
 
 from regauge.errors import InputError
+from regauge.monitor.persistence.changes import recover
 from regauge.monitor.persistence.state import MonitorState
 from regauge.monitor.persistence.state_file import MOST_CHECKPOINTS, checkpoints
 from regauge.online.archive import File, read_archive
@@ -12,7 +13,8 @@ from regauge.rows import listing
 
 
 def describe(file: File) -> dict[str, Any]:
-    state = MonitorState.load(file, None)
+    recovered = recover(file, None)
+    state = recovered.state
     tracker, seen = state.tracker, state.seen
     engine = tracker.engine
     facts: dict[str, Any] = {
@@ -33,6 +35,7 @@ def describe(file: File) -> dict[str, Any]:
             "rows": seen.rows,
             "first": seen.iso(seen.first),
             "last": seen.iso(seen.last),
+            "rows_in_journal": recovered.rows,
             **state.read_options,
         }
         facts["checkpoints"] = [_last_row_of(path) for path in checkpoints(file).values()]

@@ -1,0 +1,89 @@
+"""Stamps with a time zone, as times without one.
+
+Daily rows keep their calendar day, since in UTC a midnight east of London falls on the day before.
+Other rows move to UTC, in which no hour comes twice.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, timezone
+
+# The American names are those of RFC 5322. IST and others with several meanings are left out.
+_HOURS_EAST = {
+    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+    **{"BST": 1, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
+    **{"MEZ": 1, "MESZ": 2, "AEST": 10, "AEDT": 11, "ACST": 9.5, "ACDT": 10.5},
+    **{"NZST": 12, "NZDT": 13},
+}
+NAMED_ZONES = {name: timezone(timedelta(hours=east), name) for name, east in _HOURS_EAST.items()}
+"""The names that tell summer time from winter time."""
+
+_MIDNIGHT = time()
+
+
+@dataclass
+class Zones:
+    """The rule for a file, which is seen whole."""
+
+    days: bool | None = None
+    """Whether the rows are days. None until the stamps show it."""
+
+    def settle(self, times: Sequence[datetime | None]) -> None:
+        timed = {each.date() for each in times if each and each.tzinfo and not is_midnight(each)}
+        self.days = self.days is not False and (not timed or _is_live(timed, times))
+
+    def place(self, zoned: datetime) -> datetime:
+        """Raises OverflowError before the year 1, or after 9999."""
+        return _bare(zoned.astimezone(UTC) if self.days is False else zoned)
+
+
+@dataclass
+class FeedZones(Zones):
+    """The rule for a feed. Its first two stamps decide, however many arrive together.
+
+    A monitor keeps it in its state, where the fields' names are keys and offsets are seconds.
+    """
+
+    offset: float = 0.0
+    """That of the latest stamp."""
+    lone: datetime | None = None
+    """The first stamp, if it was a midnight that had to be taken for a day before a second came."""
+    wall_until: datetime | None = None
+    """Up to this time, a state of format 1 was made without regard to the names of zones."""
+    wall_offset: float | None = None
+    """The offset at which such a state goes on, so that its times neither leap nor repeat."""
+
+    def settle(self, times: Sequence[datetime | None]) -> None:
+        for each in times if self.days is None else ():
+            if each is None or each.tzinfo is None:
+                continue
+            if not is_midnight(each) or self.lone not in (None, _bare(each)):
+                self.days = is_midnight(each)
+                return
+            self.lone = _bare(each)
+
+    def place(self, zoned: datetime) -> datetime:
+        offset = (zoned.utcoffset() or timedelta()).total_seconds()
+        utc = _bare(zoned.astimezone(UTC))
+        if self.wall_until and any(zoned.tzinfo is zone for zone in NAMED_ZONES.values()):
+            if self.wall_offset is None and _bare(zoned) > self.wall_until:
+                self.wall_offset = offset
+            kept = utc + timedelta(seconds=self.wall_offset or 0)
+            is_new = self.wall_offset is not None and kept > self.wall_until
+            return kept if is_new and not self.days else _bare(zoned)
+        self.offset = offset
+        return utc if is_midnight(utc) else super().place(zoned)
+
+
+def is_midnight(moment: datetime) -> bool:
+    return moment.time() == _MIDNIGHT
+
+
+def _bare(moment: datetime) -> datetime:
+    return datetime.combine(moment, moment.time(), None)
+
+
+def _is_live(timed: set[date], times: Sequence[datetime | None]) -> bool:
+    """Whether the days with a time of day are just the last of several, as with a live quote."""
+    days = {each.date() for each in times if each} if len(timed) == 1 else set()
+    return len(days) > 2 and max(days) in timed
