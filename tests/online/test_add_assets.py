@@ -68,3 +68,14 @@ def test_in_the_warm_up_they_are_new_listings(draw, frame):
     assert tracker.add_assets(returns[:10]) == ()
     tracker.update_many(returns[10:])
     assert tracker.assets == ("A1", "A2", "A0")
+
+
+@pytest.mark.parametrize("rows_seen", [0, 1, 5])
+def test_a_label_that_is_known_but_outside_the_model_starts_too(draw, frame, rows_seen):
+    returns, tracker = frame(draw(400, 4)), rg.Tracker()
+    sent = returns.copy()
+    sent.iloc[: 400 - rows_seen, 0] = np.nan
+    tracker.update_many(sent)
+    assert tracker.add_assets(returns[-3:]) == ()
+    assert tracker.add_assets(returns) == ("A0",)
+    assert tracker.update(returns.iloc[0]).n_assets == 4

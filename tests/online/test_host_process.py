@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import regauge as rg
+from regauge._kernels.native import threads
 from regauge.adapter.tracking import TrackerCore
 from regauge.online import engine
 
@@ -250,3 +251,57 @@ def test_a_lack_of_memory_is_one_clear_error(draw, monkeypatch):
     with pytest.raises(rg.InputError, match="not enough memory for 3 assets"):
         tracker.update_many(draw(99, 3))
     assert tracker.n_rows == 0
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_waits_for_the_row_in_progress():
+    output = run("""
+import os, signal, threading, time, numpy as np, regauge as rg
+
+inside = threading.Event()
+
+def policy(view):
+    if view.n_rows == 70:
+        inside.set()
+        time.sleep(0.3)
+    return rg.Rescale()
+
+tracker, rows = rg.Tracker(policy=policy), np.random.default_rng(0).normal(size=(80, 2))
+threading.Thread(target=tracker.update_many, args=[rows]).start()
+inside.wait()
+if os.fork() == 0:
+    signal.alarm(60)
+    tracker.update(rows[0])
+    print(tracker.n_rows, flush=True)
+    os._exit(0)
+os.wait()
+print(tracker.n_rows)
+""")
+    assert output.split() == ["81", "80"]
+
+
+def test_an_interrupt_anywhere_in_the_limit_on_blas_lifts_it():
+    def interrupted_at(place):
+        def trace(frame, event, _):
+            nonlocal place
+            place -= event == "call"
+            if place == 0:
+                raise KeyboardInterrupt
+
+        sys.settrace(trace)
+        try:
+            with threads.one_blas_thread():
+                pass
+        except KeyboardInterrupt:
+            return True
+        finally:
+            sys.settrace(None)
+        return False
+
+    with threads.one_blas_thread():
+        assert threads.scipy_blas.holders == (threads.scipy_blas.getter != 0)
+    place = 1
+    while interrupted_at(place):
+        assert threads.scipy_blas.holders == 0
+        place += 1
+    assert place > 4

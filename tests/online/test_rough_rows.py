@@ -186,3 +186,25 @@ def test_a_lasting_rise_in_volatility_is_learned(draw, columns, factor):
     tracker, path = tracked(rows, half_life=63)
     assert (path.status[600:] == "ok").all()
     np.testing.assert_allclose(variances(tracker), rows[900:].var(axis=0), rtol=0.5)
+
+
+@pytest.mark.parametrize("adaptive", [False, True])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_row_that_lacks_only_assets_that_have_just_joined(draw, seed, adaptive):
+    """Their skew is then exactly its regression on the quoted cells, and the slope is rounding."""
+    rows = draw(225, 8, seed=seed)
+    rows[:200, 3:] = rows[210:212, 3:] = np.nan
+    tracker = rg.Tracker(shrinkage=0, adaptive=adaptive)
+    tracker.update_many(rows[:210])
+    assert tracker.model.d == 8
+    for row in rows[210:]:
+        expected, step = tracker.model.logpdf(row), tracker.update(row)
+        assert step.log_density == pytest.approx(expected, abs=1e-9)
+        assert step.kappa_lev == pytest.approx(tracker.model.kappa_lev, rel=1e-9)
+
+
+def test_labels_that_are_gone_do_not_prolong_an_unshrunk_warm_up(draw):
+    tracker = rg.Tracker(shrinkage=0)
+    for t, row in enumerate(draw(126, 11)):
+        tracker.update(dict(zip([*range(10), f"passing {t}"], row, strict=True)))
+    assert tracker.assets == tuple(range(10))

@@ -120,7 +120,7 @@ def expect(
             if len(log_weights) > 0:
                 log_weights[at] = np.log(post.inverse)
             if ragged:
-                excess = gaps.complete_row(cov, row, seen, post, v, plain, 1.0)
+                excess = gaps.complete_row(cov, row, seen, post, v, plain, 1.0)[0]
                 gaps.add_uncertainty(cov, row, excess, 1.0)
             log_density, floored = log_density + post.log_density, floored + post.floored
             log_y, inverse, mean = log_y + post.log, inverse + post.inverse, mean + post.mean

@@ -31,7 +31,11 @@ from regauge.words import DUPLICATE, OK, SUSPECT, WARMUP
 def step(
     config: Config, state: State, values: Floats, marks: Marks, out: Floats, learning: bool
 ) -> None:
-    """Score a row and, if `learning`, learn it. Fills its cells' `marks` and its Step, `out`."""
+    """Score a row and, if `learning`, learn it. Fills its cells' `marks` and its Step, `out`.
+
+    A mark or a status is a position in `STATUSES`, where a later one matters more. The verdict is
+    the guard's.
+    """
     status = _screen(config, state, values, marks, out, learning)
     if status == OK:
         verdict = UNSCORED  # if only assets outside the model have a value
@@ -40,8 +44,8 @@ def step(
             verdict = _guard(config, state, marks)
         status = _status(state, verdict)
         if learning and not refuses(state.guard, verdict):
-            worn = _learn(config, state, values, marks, verdict)
-            if _maximise(config, state, marks, verdict != UNSCORED, worn):
+            rebuild = _learn(config, state, values, marks, verdict)
+            if _maximise(config, state, marks, verdict != UNSCORED, rebuild):
                 _apply_policy(config, state)
                 _turn(state, out)
     _report(state, status, marks, out)
@@ -121,22 +125,23 @@ def _learn(config: Config, state: State, values: Floats, marks: Marks, verdict: 
     add_share(state.weights, (1.0 - w) / update.rescale, w / update.rescale)
     advance_noise(state.noise, cov, eta.c, update)
     state.shrinkage.weight_since_renewal += w
-    # The working gauge has moved. The user's has not, and the next fit of the law starts from here.
+    # The working gauge has moved. The user's has not.
     state.gauge.to_eta -= np.log(update.rescale)
-    p, a, b, log_norm, mean, cv2 = state.law
-    state.law = Law(p, a / update.rescale, b * update.rescale, log_norm, mean, cv2)
+    # All that is left of the law is a start for its next fit.
+    p, a, b = state.law.p, state.law.a / update.rescale, state.law.b * update.rescale
+    state.law = Law(p, a, b, np.nan, np.nan, np.nan)
     return update.worn or renewal_is_due(config, state.shrinkage, cov)
 
 
 @kernel
-def _maximise(config: Config, state: State, marks: Marks, scored: bool, worn: bool) -> bool:
+def _maximise(config: Config, state: State, marks: Marks, scored: bool, rebuild: bool) -> bool:
     """The M-step, after any rebuild of P and change of the assets. Returns False if idle."""
     eta, cov, levels = state.eta, state.covariance, state.variances.level
-    reshaped = state.universe.n_due > 0 and (worn or listings.review_is_due(state))
+    reshaped = state.universe.n_due > 0 and (rebuild or listings.review_is_due(state))
     if not (scored or reshaped):
         return False
     size_before = log_det_per_asset(cov, levels) if reshaped else 0.0
-    if worn or reshaped:
+    if rebuild or reshaped:
         settle(cov)
         listings.review(config, state, marks)
         renew_ridge(config, state.weights, cov, state.shrinkage, eta.g, state.quotes.n_rows)

@@ -1,4 +1,4 @@
-"""Moving what one state has learned of some assets into another, which has never seen them.
+"""Moving what one state has learned of some assets into another, whose model lacks them.
 
 Each new asset is regressed on the assets that both models hold. It joins as that combination of
 them plus a residual of its own, so S stays positive definite even where the two states disagree.
@@ -49,9 +49,10 @@ def graft_assets(config: Config, state: State, donor: State, columns: Integers, 
     """
     universe, their_slots, d = state.universe, donor.universe.slot, state.covariance.d
     is_new = np.arange(len(columns)) >= len(columns) - n_new
-    _copy_records(state, donor, columns[is_new], np.flatnonzero(is_new))
     live = their_slots != OUTSIDE
-    universe.n_waiting += int((is_new & ~live & (donor.universe.age > 0)).sum())
+    further = is_new & (live | (donor.universe.age > universe.age[columns]))
+    _copy_records(state, donor, columns[further], np.flatnonzero(further))
+    universe.n_waiting += int((further & ~live).sum())
     joining, shared = is_new & live, live & (universe.slot[columns] != OUTSIDE)
     if not joining.any():
         return

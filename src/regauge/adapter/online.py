@@ -175,7 +175,7 @@ class OnlineCore(Core):
         residual = (value - state.eta.m[slots]) / unit - (y - 1) / state.covariance.spread * g[
             slots
         ]
-        with one_blas_thread:
+        with one_blas_thread():
             pull, precision = dense.solve_marginal(state.covariance, g, slots, residual)
         z = pull / np.sqrt(precision * y)
         order = np.argsort(-np.abs(z), kind="stable")

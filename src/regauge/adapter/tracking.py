@@ -12,7 +12,7 @@ from regauge._kernels.columns import N_OWN
 from regauge._kernels.config import Config
 from regauge._kernels.native.jit import for_types_of
 from regauge._kernels.native.parts import Parts, Values
-from regauge._kernels.native.threads import one_blas_thread
+from regauge._kernels.native.threads import scipy_blas
 from regauge._kernels.rows.quotes import Quotes
 from regauge._kernels.run import run
 from regauge._kernels.state import State
@@ -43,7 +43,7 @@ class Block(NamedTuple):
 @cache
 def compiled_loop() -> Callable[..., tuple[int, int]]:
     """Load or compile the loop. It trusts its arrays to be C-ordered and writable."""
-    parts = one_blas_thread, Config(), State(**sizes_for(1, 1)), Parts(Book)
+    parts = scipy_blas, Config(), State(**sizes_for(1, 1)), Parts(Book)
     return for_types_of(run, *parts, np.empty((1, 1)), *Block.blank(1, 1), True)
 
 
@@ -69,7 +69,7 @@ class TrackerCore(OnlineCore):
         """Step through rows of the watched assets. Returns how many were done, and why no more."""
         numbers, marks, directions = block
         return compiled_loop()(
-            one_blas_thread,
+            scipy_blas,
             self._config,
             self._state,
             self._books,

@@ -11,7 +11,7 @@ from regauge.progress import progress_bar
 
 def _alone[Result](job: Callable[[], Result]) -> Result:
     # The jobs are the parallelism. This also makes their bits the same on any worker.
-    with one_blas_thread, one_numpy_thread:
+    with one_blas_thread(), one_numpy_thread():
         return job()
 
 

@@ -121,7 +121,7 @@ def fit_batch(
     table = as_table(returns)
     width = table.values.shape[1]
     # Only a wide fit has BLAS calls that are long enough to gain from threads.
-    threads = one_blas_thread if width < 400 else nullcontext()
+    threads = one_blas_thread() if width < 400 else nullcontext()
     with (
         threads,
         enough_memory(width),

@@ -138,7 +138,7 @@ def study(
     screening: Any = {"closed_rows": closed_rows, "stale_runs": stale_runs, "bad_ticks": bad_ticks}
     settings = Settings(warmup=warmup, shrinkage=shrinkage, **screening)
     # How each fit ended is in the tables. One thread gives the same bits on any number of cores.
-    with warnings.catch_warnings(action="ignore", category=RegaugeWarning), one_blas_thread:
+    with warnings.catch_warnings(action="ignore", category=RegaugeWarning), one_blas_thread():
         panel, left_out = complete_panel(history_of(returns).returns, settings)
         plan = Plan(panel, replicates, iterations, seed, shrinkage, executor, progress)
         # Phase E goes first: it is the one that can refuse a setting.

@@ -238,7 +238,7 @@ class Mixture:
     def rows_given(self, y: Floats, rng: np.random.Generator) -> Floats:
         """Draw one row for each value of Y."""
         rows: Floats = rng.standard_normal((len(y), self.d))
-        with one_blas_thread:
+        with one_blas_thread():
             rows = dtrmm(1.0, self._factor.lower, rows.T, lower=1, overwrite_b=True).T
         rows *= np.sqrt(y)[:, None]
         rows += self.arrays.mu + np.outer(y, self.arrays.gamma)

@@ -194,7 +194,8 @@ class Engine:
             taken += len(some)
             if len(usable) and len(self.held) >= needed:
                 held = self.held_table()
-                needed = warmup_length(self.settings, int((~np.isnan(held)).any(axis=0).sum()))
+                n_live = int((~np.isnan(held[-RETIRE_ABSENT:])).any(axis=0).sum())
+                needed = warmup_length(self.settings, n_live)
                 if len(held) >= needed:
                     warm_start(self.core, self.settings, held, self.labels)
                     self.held, needed = [], warmup_length(self.settings, 0)

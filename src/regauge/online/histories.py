@@ -1,5 +1,10 @@
 """New assets that start from their own history."""
 
+import copy
+
+import numpy as np
+
+from regauge._kernels.tuning import RETIRE_ABSENT
 from regauge.adapter.tracking import TrackerCore
 from regauge.errors import InputError
 from regauge.online.engine import Engine
@@ -8,18 +13,22 @@ from regauge.rows import Table, check_width
 
 
 def with_assets(engine: Engine, history: Table) -> Engine:
-    """A copy that knows the table's new labels. A second tracker learns the table for them."""
+    """A copy with the table's assets that the model lacks. A second tracker learns their past."""
     if engine.width and (engine.labels is None or history.labels is None):
         raise InputError("Assets can be added only by label, to a tracker whose rows had labels.")
     labels = history.labels or ()
-    new = [j for j, label in enumerate(labels) if label not in engine.positions]
+    live = set(engine.core.live_labels(engine.watched) or ())
+    new = [j for j, label in enumerate(labels) if label not in live]
     if not new:
         return engine
     grown, _ = engine.admitting(Table(history.values[:0], history.labels, None))
     if not engine.core.is_started:
         return grown
 
-    live = set(engine.core.live_labels(engine.watched) or ())
+    grown = copy.deepcopy(grown) if grown is engine else grown
+    new = [j for j in new if not np.isnan(history.values[-RETIRE_ABSENT:, j]).all()]
+    if not new:
+        return grown
     check_width(len(live) + len(new))
     order = [j for j, label in enumerate(labels) if label in live] + new
     names = tuple(labels[j] for j in order)

@@ -3,7 +3,6 @@
 import copy
 import math
 import os
-import threading
 import warnings
 from collections.abc import Hashable
 from typing import Any, Unpack, cast
@@ -23,6 +22,7 @@ from regauge.model.mixture import Mixture
 from regauge.online import checkpoint
 from regauge.online.engine import Engine
 from regauge.online.histories import with_assets
+from regauge.online.locks import new_lock
 from regauge.online.starts import model_start
 from regauge.online.steps import Trace, path_of, step_of
 from regauge.progress import progress_bar
@@ -76,7 +76,7 @@ class Tracker:
             check_number("n_rows", n_rows, 1, math.inf, whole=True)
         settings.setdefault("family", model.family)
         engine = Engine.opened(settings_from(settings), model.labels, model.d)
-        with one_blas_thread, enough_memory(model.d):
+        with one_blas_thread(), enough_memory(model.d):
             model_start(engine.core, engine.settings, model, eta, n_rows)
         return cls.from_engine(engine)
 
@@ -93,7 +93,7 @@ class Tracker:
         return self._engine
 
     def _take(self, engine: Engine) -> None:
-        self._engine, self._lock = engine, threading.RLock()
+        self._engine, self._lock = engine, new_lock()
         self._is_compiled = engine.settings.is_compiled
         self._is_unshrunk = engine.settings.shrinkage == 0
 
@@ -181,15 +181,16 @@ class Tracker:
         return Trace(path_of(block, engine.watched, engine.risks, table.times), marks, directions)
 
     def add_assets(self, returns: Any) -> Labels:
-        """Start the new labels of a DataFrame from their past, and return those now in the model.
+        """Start the assets that the model lacks from their past. Returns those that it now has.
 
-        Its rows end with the last one learned, and none is learned again. With the known assets
-        among its columns, the new ones start correlated with them. One with too short a past goes
-        on as a new listing does.
+        `returns` is a DataFrame that ends with the last row learned; none is learned again. With
+        the known assets among its columns, the new ones start correlated with them. One with too
+        short a past, and any during the warm-up, goes on as a new listing does.
         """
         table = as_history(returns)
-        with self._lock, one_blas_thread, enough_memory(table.values.shape[1]):
-            known, self._engine = self._engine.positions, with_assets(self._engine, table)
+        with self._lock, one_blas_thread(), enough_memory(table.values.shape[1]):
+            known = set(self.assets if self.is_warm else ())
+            self._engine = with_assets(self._engine, table)
             return tuple(name for name in self.assets if name not in known) if self.is_warm else ()
 
     def _history(self, returns: Any) -> Table:
@@ -238,7 +239,7 @@ class Tracker:
             block, size = engine.blank(len(rows), with_directions), _PYTHON_ROWS_A_CALL
             if self._is_compiled:
                 size = max(_CELLS_A_CALL // (rows.shape[1] + 64) ** 2, 1)
-            with one_blas_thread, progress_bar("replay", len(rows), "rows", progress) as advance:
+            with one_blas_thread(), progress_bar("replay", len(rows), "rows", progress) as advance:
                 for start in range(0, len(rows), size):
                     engine.learn(rows[start : start + size], block.part(start, start + size))
                     advance(min(size, len(rows) - start))
@@ -298,7 +299,7 @@ class Tracker:
     @property
     def model(self) -> Mixture:
         """The law of the next row, in the gauge in which the policy has left it."""
-        with self._lock, one_blas_thread:
+        with self._lock, one_blas_thread():
             core = self._core()
             scale = self._scale() * math.exp(core.log_offset)
             return core.model(self._engine.watched).rescaled(scale)
@@ -306,7 +307,7 @@ class Tracker:
     @property
     def eta(self) -> Eta:
         """The running expectations."""
-        with self._lock, one_blas_thread:
+        with self._lock, one_blas_thread():
             return self._core().eta(self._engine.watched, self._scale())
 
     def _scale(self) -> float:

@@ -112,13 +112,15 @@ def _widen_scatter(cov: Covariance, row: Row, slope: Floats, excess: float, weig
 
 
 @kernel
-def add_uncertainty(cov: Covariance, g: Floats, row: Row, excess: float, weight: float) -> float:
+def learn(
+    cov: Covariance, g: Floats, row: Row, excess: float, weight: float, in_g: float, in_v: float
+) -> float:
     """A += weight * (K + excess * slope slope'), but for the ridge of M. Renews h and u.
 
     Without the slope, the new A has the inverse (P + weight * inverse(A_OO)) / (1 + weight).
     Sherman-Morrison then adds the slope, along y = P slope. Both g and v are a regression on their
-    cells plus a multiple of the slope, so no product with P needs a pass over it.
-    Returns weight * (1 + excess * slope' y).
+    cells plus a multiple of the slope, `in_g` and `in_v`. So their products with the new P follow
+    from y, without a pass over it. Returns weight * (1 + excess * slope' y).
     """
     d, k, slots, keep = cov.d, row.n_gaps, row.gaps, 1.0 + weight
     slope, y, rest = row.spare, row.u, unexplained(cov.spread, row.seen.gg)
@@ -131,15 +133,18 @@ def add_uncertainty(cov: Covariance, g: Floats, row: Row, excess: float, weight:
     _solve_cells(cov, row, g, -1.0, cov.h, y)
     for j in range(d):
         y[j] /= -rest
+    # Just after a listing the slope is only rounding, so nothing may be divided by its length.
     length = dot(slope, y, d)
-    stretched = weight * max(1.0 + excess * length, 0.0)
-    along = 1.0 / (length * (1.0 + stretched)) if length > 0.0 else 0.0
-    _scale_and_add(1.0 / keep, cov.precision, d, (weight - stretched) / keep * along * cov.decay, y)
+    if excess * length < -1.0:
+        excess = -1.0 / length
+    stretched = weight * (1.0 + excess * length)
+    along = 1.0 / (1.0 + stretched)
+    _scale_and_add(1.0 / keep, cov.precision, d, -weight * excess / keep * along * cov.decay, y)
     for i in range(d - k):
         line = cov.precision[slots[k + i]]
         for j in range(i + 1):
             line[slots[k + j]] += weight / keep * cov.decay * cov.block_inverse[i, j]
     adopt_precision(cov)
-    _solve_cells(cov, row, g, along * dot(g, y, d), y, cov.h)
-    _solve_cells(cov, row, row.v, along * dot(row.v, y, d), y, row.u)
+    _solve_cells(cov, row, g, along * in_g, y, cov.h)
+    _solve_cells(cov, row, row.v, along * in_v, y, row.u)
     return stretched

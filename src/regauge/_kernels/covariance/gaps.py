@@ -82,13 +82,17 @@ def observe(cov: Covariance, g: Floats, row: Row) -> None:
 @kernel
 def complete_row(
     cov: Covariance, row: Row, seen: Seen, post: Posterior, v: Floats, mean: Floats, weight: float
-) -> float:
-    """Make v the row to learn, add weight * (E[v] - v) to `mean`, and return the excess."""
+) -> tuple[float, float, float]:
+    """Make v the row to learn, and add weight * (E[v] - v) to `mean`.
+
+    Returns the excess, and the multiples of the slope that were added to `mean` and to v.
+    """
     variation = post.mean - 1.0 / post.inverse
+    to_mean, to_v = weight * variation, 1.0 / post.inverse - 1.0 - seen.vg
     for i in range(row.n_gaps):
-        v[row.gaps[i]] += row.slope[i] * (1.0 / post.inverse - 1.0 - seen.vg)
-        mean[row.gaps[i]] += weight * row.slope[i] * variation
-    return variation - unexplained(cov.spread, seen.gg)
+        v[row.gaps[i]] += to_v * row.slope[i]
+        mean[row.gaps[i]] += to_mean * row.slope[i]
+    return variation - unexplained(cov.spread, seen.gg), to_mean, to_v
 
 
 @kernel
@@ -147,9 +151,10 @@ def learn_gaps(cov: Covariance, g: Floats, row: Row, odds: float, weight: float)
 
     The row is then complete, and measured anew.
     """
-    excess = complete_row(cov, row, row.seen, row.posterior, row.v, g, odds)
+    excess, to_g, to_v = complete_row(cov, row, row.seen, row.posterior, row.v, g, odds)
     if _is_mostly_gaps(cov, row):
-        stretched = few_cells.add_uncertainty(cov, g, row, excess, weight)
+        in_g = unexplained(cov.spread, row.seen.gg) + to_g
+        stretched = few_cells.learn(cov, g, row, excess, weight, in_g, to_v)
     else:
         add_uncertainty(cov, row, excess, weight)
         stretched = _narrow_precision(cov, row, excess, weight)

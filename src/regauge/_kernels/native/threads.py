@@ -9,7 +9,9 @@ Other copies, and other kinds of BLAS, are left alone.
 import ctypes
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -21,12 +23,13 @@ from numba import types
 from numpy.linalg import _umath_linalg
 from scipy.linalg import cython_blas
 
-from regauge._kernels.native.jit import compile_as, entry, kernel
+from regauge._kernels.native.jit import compile_as, entry, for_types_of, kernel
 from regauge._kernels.native.parts import Part
+from regauge.arrays import Integers
 
 
 class Blas(Part):
-    """One copy of OpenBLAS. Inside `with`, it runs on one thread.
+    """One copy of OpenBLAS. While it has holders, it runs on one thread.
 
     The limit is for the whole process, so it is lifted only when its last holder leaves.
     """
@@ -36,12 +39,6 @@ class Blas(Part):
     threads: int  # before the first holder came
     getter: int  # the address of openblas_get_num_threads; 0 without OpenBLAS
     setter: int
-
-    def __enter__(self) -> None:
-        _hold_from_python(self, 1)
-
-    def __exit__(self, *_: object) -> None:
-        _hold_from_python(self, -1)
 
 
 _SWAPPING = threading.Lock()
@@ -95,8 +92,27 @@ def hold(blas: Blas, change: int) -> None:
 
 
 @entry
-def _hold_from_python(blas: Blas, change: int) -> None:
-    hold(blas, change)
+def _set_hold(blas: Blas, holding: Integers, wanted: int) -> None:
+    """Join or leave, unless that is done already. No signal can come between the two lines."""
+    if holding[0] != wanted:
+        hold(blas, wanted - holding[0])
+        holding[0] = wanted
+
+
+@cache
+def _set_hold_without_python() -> Callable[[Blas, Integers, int], None]:
+    return for_types_of(_set_hold, Blas(), np.zeros(1, int), 0)
+
+
+@contextmanager
+def _held(blas: Blas) -> Iterator[None]:
+    """Wherever Ctrl-C lands, the limit is lifted: at the latest when this generator is dropped."""
+    set_hold, holding = _set_hold_without_python(), np.zeros(1, int)
+    try:
+        set_hold(blas, holding, 1)
+        yield
+    finally:
+        set_hold(blas, holding, 0)
 
 
 def _libraries(package: ModuleType, extension: ModuleType) -> Iterator[ctypes.CDLL]:
@@ -122,10 +138,14 @@ def _blas_of(package: ModuleType, extension: ModuleType) -> Blas:
     return blas
 
 
-one_blas_thread = _blas_of(scipy, cython_blas)
-"""SciPy's copy, which the kernels call."""
+scipy_blas, _numpy_blas = _blas_of(scipy, cython_blas), _blas_of(np, _umath_linalg)
 
-one_numpy_thread = _blas_of(np, _umath_linalg)
-"""NumPy's, which may be the same one."""
-if one_numpy_thread.getter == one_blas_thread.getter:
-    one_numpy_thread = one_blas_thread
+
+def one_blas_thread() -> AbstractContextManager[None]:
+    """For SciPy's copy, which the kernels call."""
+    return _held(scipy_blas)
+
+
+def one_numpy_thread() -> AbstractContextManager[None]:
+    """For NumPy's, which may be the same one."""
+    return _held(scipy_blas if _numpy_blas.getter == scipy_blas.getter else _numpy_blas)

@@ -16,7 +16,8 @@ from regauge._kernels.tuning import PROBATION
 from regauge.arrays import Floats, Integers, Marks
 from regauge.words import ENTERING, MISSING, OK, SUSPECT
 
-OUTSIDE = SETTLED = -1
+OUTSIDE = -1  # in place of a slot
+SETTLED = -1  # in place of an age
 
 
 class Universe(Part):
