@@ -10,6 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import regauge as rg
 from regauge.monitor.metrics import served
+from regauge.monitor.output.records import line_of
 from regauge.monitor.regime import Regime
 from regauge.monitor.view import live_view
 from regauge.strict_json import json_line
@@ -86,6 +87,8 @@ def test_the_exit_code_is_on_request(monitor, lines):
 def test_lines_are_strict_json():
     line = json_line({"a": math.nan, "b": math.inf, "c": -math.inf, ODD: 0.1})
     assert json.loads(json_line({"alerts": [{"z": np.float64("inf")}]}))["alerts"] == [{"z": "inf"}]
+    for value in math.nan, -math.inf, np.float64(0.5):
+        assert line_of(record := {"a": value, "alerts": []}) == json_line(record)
     assert line.count(b"\n") == 1
     assert json.loads(line) == {"a": None, "b": "inf", "c": "-inf", ODD: 0.1}
 

@@ -120,7 +120,7 @@ def run(args: Namespace) -> int:
             sinks.append(stack.enter_context(live_view(monitor, args.state)))
         elif args.json or args.output is None:
             monitor.saver.printer = printer_to(sys.stdout.fileno())
-        serve(monitor, feed, sinks, lambda: changed_at(files))
+        serve(monitor, feed, sinks, lambda: changed_at(files), args.follow or "-" in files)
     _log_totals(monitor, args.state)
     wanted = () if args.alert_exit is None else args.alert_exit or ALERT_KINDS
     return _ALERTED if any(monitor.counts[kind] for kind in wanted) else 0

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -143,7 +144,7 @@ class NumberParser:
         """The values on one line. Raises CellError for the first cell that is no number."""
         if self.decimal is None:
             self.settle(cells)
-        values = np.array(list(map(self._value, cells)))
+        values = np.array(self._plain(cells) or list(map(self._value, cells)))
         self.blank_missing(values)
         if (unreadable := np.isinf(values)).any():
             at = int(unreadable.argmax())
@@ -190,6 +191,14 @@ class NumberParser:
             signed = pc.and_(signed, pc.starts_with(cells, before))
         bare = bare.view(pa.string())
         return bare if pc.all(signed).as_py() else pc.if_else(signed, bare, cells)
+
+    def _plain(self, cells: Sequence[Any]) -> Sequence[float] | None:
+        """A short cut for a row of floats, or of text that `float` reads as the rules would."""
+        kinds = set(map(type, cells))
+        if kinds == {str} and self.decimal != "," and "_" not in "".join(cells):
+            with suppress(ValueError):
+                return list(map(float, cells))
+        return cells if kinds == {float} else None
 
     def _value(self, cell: object) -> float:
         """One cell's value. A number from JSON is one already, whatever the decimal mark."""

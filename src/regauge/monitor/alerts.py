@@ -40,6 +40,11 @@ def surprise(p_value: float, engine: Engine, returns: Floats) -> Alert:
     return {"kind": "surprise", "message": message, "p_value": p_value, "assets": assets}
 
 
+def load_kernels(engine: Engine) -> None:
+    """Load what `surprise` needs, which would otherwise stall the feed at its first one."""
+    engine.core.standouts(np.zeros(len(engine.core.watched)))
+
+
 def breaches(step: Step) -> list[Alert]:
     """One alert for each portfolio that lost more than its VaR."""
     risk, found = step.risk, []

@@ -35,6 +35,8 @@ class ColumnMatcher:
         if row.labels is None:
             width = engine.width or len(row.values)
             return aligned(Table(row.values[None], None, None), None, width)[0], engine.labels
+        if row.labels == engine.labels:
+            return row.values, engine.labels
         if (row.labels, engine.labels) != self._matched:
             self._match(row.labels, engine)
         return np.append(row.values, np.nan)[self._cells], self._labels

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from itertools import zip_longest
 
 from regauge.io.stream.row import Row
+from regauge.monitor.alerts import load_kernels
 from regauge.monitor.disk import write_all
 from regauge.monitor.feeds.checks import Batch
 from regauge.monitor.monitor import Monitor
@@ -76,10 +77,12 @@ def serve(
     batches: Iterator[Batch],
     sinks: list[Sink],
     changed: Callable[[], float | None],
+    is_live: bool,
 ) -> None:
     """Run until the input ends, a signal comes or the reader of the lines has gone. Then close.
 
-    `changed` gives the Unix time at which the input last changed, if that is known.
+    `changed` gives the Unix time at which the input last changed, if that is known. Rows of
+    an input that `is_live` must not wait.
     """
     counts = monitor.processor.row_counts
 
@@ -95,10 +98,14 @@ def serve(
             monitor.saver.recover()
             patience = math.inf if monitor.stale_after is None else monitor.stale_after
             learned, next_check = 0, time.monotonic() + min(_QUIET_AT_START, patience)
+            is_loaded = False
             for batch in batches:
                 _process(monitor, batch, sinks)
                 if stop.wanted:
                     return
+                if not is_loaded and is_live and monitor.tracker.is_warm:
+                    load_kernels(monitor.tracker.engine)
+                    is_loaded = True
                 now = time.monotonic()
                 if counts["learned"] != learned:
                     learned, next_check = counts["learned"], now + min(_QUIET_AFTER_ROWS, patience)

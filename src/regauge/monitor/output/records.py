@@ -11,8 +11,11 @@ from regauge.io.dates.parser import Time
 from regauge.monitor.alerts import Alert
 from regauge.monitor.seen_rows import SeenRows
 from regauge.monitor.times import iso, ordinal_of
+from regauge.strict_json import json_line, plain
 
 type Record = dict[str, Any]
+
+_INFINITIES = frozenset((math.inf, -math.inf))
 
 
 def learned_record(step: Step, time: Time, alerts: list[Alert]) -> Record:
@@ -22,6 +25,13 @@ def learned_record(step: Step, time: Time, alerts: list[Alert]) -> Record:
 def fault_record(status: str, alert: Alert, time: Time | None) -> Record:
     """The record of a row that is "rejected" or "revised", or of a feed that is "stale"."""
     return {"time": None if time is None else iso(time), "status": status, "alerts": [alert]}
+
+
+def line_of(record: Record) -> bytes:
+    """`json_line`, without its pass over a record that has no alert and no infinity."""
+    if record["alerts"] or not _INFINITIES.isdisjoint((record | {"alerts": None}).values()):
+        return json_line(record)
+    return orjson.dumps(record, default=plain, option=orjson.OPT_APPEND_NEWLINE)
 
 
 def record_in(line: bytes) -> Record:

@@ -14,7 +14,7 @@ from regauge.errors import InputError
 from regauge.monitor import disk
 from regauge.monitor.output.output_file import OutputFile
 from regauge.monitor.output.record_file import RecordFile
-from regauge.monitor.output.records import Record
+from regauge.monitor.output.records import Record, line_of
 from regauge.monitor.output.resume import Resumed, resume
 from regauge.monitor.persistence import changes
 from regauge.monitor.persistence.changes import Recovered
@@ -172,7 +172,7 @@ class Saver:
     def add(self, record: Record, *entries: Entry) -> None:
         """A record, with the changes that it tells of."""
         if self._state_file or self.output or self.printer:
-            line = json_line(record)
+            line = line_of(record)
             self.log(*entries, changes.of_line(line))
             self._lines.append(line)
 

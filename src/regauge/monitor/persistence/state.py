@@ -78,7 +78,8 @@ class MonitorState:
     def learn(self, lesson: Lesson) -> tuple[Step, str | None]:
         """The row's Step, and the direction of any new regime. An InputError leaves no trace."""
         before = self._copy() if lesson.leaps else None
-        level = self.tracker.engine.core.fast_variance  # It would hide a change of regime from Y.
+        engine = self.tracker.engine  # Its fast variance would hide a change of regime from Y.
+        level = engine.core.fast_variance if engine.settings.adaptive else 1.0
         step = self.tracker.update(self.for_tracker(lesson), lesson.time)
         seen = self.seen
         if seen.kind in ("prices", "levels") and not seen.rows and step.status == "empty":
