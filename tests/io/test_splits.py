@@ -122,3 +122,47 @@ def test_a_split_that_the_file_does_not_tell_of_is_pointed_out(load, ratio, word
 def test_a_crash_or_a_bad_tick_is_no_split(load):
     assert not load(history(2.45).to_csv()).notices
     assert not load(history(1).assign(close=TRUE * [1, 1, 0.5, 1, 1, 1]).to_csv()).notices
+
+
+@pytest.mark.parametrize("name", ["pre_close", "pct_chg", "change"])
+@pytest.mark.parametrize("fall", [1.03, 1.37, 0.73])
+def test_a_move_on_a_missing_row_is_no_split_or_dividend(load, name, fall):
+    close = history(fall)["close"]
+    frame = close.to_frame().assign(**{name: FIELDS[name](close, close.shift(), 1)})
+    reading = load(frame.drop(frame.index[2]).to_csv())
+    np.testing.assert_allclose(reading.prices["data"], close.drop(frame.index[2]))
+    assert len(reading.notices) == (fall != 1.03)
+
+
+def test_a_change_from_the_open_does_not_erase_a_crash(load):
+    frame = history(1.37, change=FIELDS["change"])
+    reading = load(frame.to_csv())
+    np.testing.assert_allclose(reading.prices["data"], frame["close"])
+    assert "'change' does not fit the move of 'data' on 2021-03-03" in reading.notices[0]
+
+
+def test_a_previous_close_of_zero_is_unknown(load):
+    frame = history(1, pre_close=FIELDS["pre_close"])
+    frame.iloc[3, 1] = 0
+    np.testing.assert_allclose(load(frame.to_csv()).prices["data"], TRUE)
+
+
+@pytest.mark.parametrize("name", ["splitFactor", "Stock Splits", "CFACPR", "pre_close"])
+def test_a_split_on_a_day_without_a_price(load, name):
+    frame = history(**{name: FIELDS[name]})
+    frame.iloc[2, 0] = np.nan
+    if name == "pre_close":
+        frame.iloc[3, 1] = frame.iloc[2, 1]
+    np.testing.assert_allclose(load(frame.to_csv()).prices["data"].dropna(), np.delete(TRUE, 2) / 2)
+
+
+def test_a_factor_that_moves_every_day_adjusts_nothing(load):
+    frame = history(1).assign(volume=100, factor=[0.5, 0.51, 0.49, 0.52, 0.53, 0.51])
+    np.testing.assert_allclose(load(frame.to_csv()).prices["data"], TRUE)
+
+
+def test_a_stock_dividend_on_a_day_that_rose(load):
+    frame = history(1.1, adj_factor=FIELDS["adj_factor"])
+    rise = np.where(np.arange(6) < 2, 1, 1.07)
+    returns = load(frame.assign(close=frame["close"] * rise).to_csv()).returns["data"]
+    np.testing.assert_allclose(returns, np.diff(np.log(TRUE * rise)))

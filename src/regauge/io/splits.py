@@ -6,6 +6,7 @@ A step is what has to be added to a log return to undo one.
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regauge.arrays import Floats
 from regauge.io.context import ReadContext
@@ -30,16 +31,22 @@ def adjusted(series: AssetSeries, context: ReadContext) -> AssetSeries:
     for name in sorted(series.companions, key=lambda name: not FACTOR.fullmatch(field_word(name))):
         word, field = field_word(name), series.companions[name]
         if FACTOR.fullmatch(word):
-            steps = _steps_of_factor(moves, np.where((field > 0) & (prices > 0), field, np.nan))
-        elif PREVIOUS_CLOSE.fullmatch(word):
-            steps = _stated_steps(moves, np.log(prices / field), _ROUNDING)
-            # A small step down, or one after a gap, only shows that a row is missing.
-            steps[(np.abs(steps) < _LARGE) & ((steps < 0) | np.isnan(prices[:, :-1]))] = 0
-        else:  # A change is rounded, and may be in money, a fraction or percent.
-            ways = np.log(prices / (prices - field)), np.log1p(field), np.log1p(field / 100)
-            misfits = [np.fmin(np.abs(way[:, 1:] - moves), 0.01).sum() for way in ways]
-            steps = _stated_steps(moves, ways[np.argmin(misfits)], 10 * _ROUNDING)
-            steps[(np.abs(steps) < _LARGE) | (np.abs(moves + steps) > np.abs(moves))] = 0
+            steps = _steps_of_factor(prices, moves, np.log(np.where(field > 0, field, np.nan)))
+        else:
+            exact = PREVIOUS_CLOSE.fullmatch(word) is not None
+            steps = _stated_steps(prices, moves, field, exact)
+            # A row may be missing, and a change may run from the open. Both leave odd ratios.
+            sure = exact & (steps > 0) & ~_after_gaps(series)
+            large = (np.abs(steps) > _LARGE) & (np.abs(moves + steps) < np.abs(moves))
+            twentieths = 20 * np.exp(np.abs(steps))
+            sure |= large & (np.abs(twentieths.round() / twentieths - 1) < 10 * _ROUNDING)
+            for asset, row in np.argwhere(large & ~sure)[:1].tolist():
+                context.notice(
+                    f"{name!r} does not fit the move of {series.labels[asset]!r} on "
+                    f"{time_text(series.times[row + 1])}. The move is kept as a return; if it is "
+                    "a split, export adjusted prices"
+                )
+            steps[~sure] = 0
         if steps.any():
             context.assume("field", f"prices adjusted by {name!r}")
             moves, total = moves + steps, total + steps
@@ -47,27 +54,43 @@ def adjusted(series: AssetSeries, context: ReadContext) -> AssetSeries:
     return replace(series, values=prices * np.exp(-later), companions={})
 
 
-def _steps_of_factor(moves: Floats, factor: Floats) -> Floats:
-    """The steps that leave the smoothest prices.
+def _steps_of_factor(prices: Floats, moves: Floats, logs: Floats) -> Floats:
+    """The steps that leave the smoothest prices, given the logs of a factor.
 
     Vendors multiply or divide, by a running factor or by that of one day, or have done so already.
     """
-    running = np.nan_to_num(np.log(factor[:, 1:] / previous(factor)))
-    daily = np.nan_to_num(np.log(factor))
+    daily = np.nan_to_num(logs)
+    levels = (np.where(prices > 0, level, np.nan) for level in (logs, daily.cumsum(axis=1)))
+    running, summed = (np.nan_to_num(level[:, 1:] - previous(level)) for level in levels)
     ways: list[Floats] = [np.zeros_like(moves), running, -running]
     if not (daily[:, 1:] * daily[:, :-1]).any():
-        ways += [daily[:, 1:], -daily[:, 1:]]
-    elif np.abs(running).max() < _LARGE:  # Only dividends, and they add to returns.
+        ways += [summed, -summed]
+    elif 2 * np.count_nonzero(np.abs(running) > _ROUNDING) > np.count_nonzero(prices > 0) + 1:
+        return ways[0]  # What moves on most rows is some other kind of factor.
+    elif np.abs(running).max() < _LARGE + 3 * np.median(np.nan_to_num(np.abs(moves))):
+        # Steps that an ordinary move could hide are dividends, and they add to returns.
         return ways[1] if running.sum() > 0 else ways[2]
     return min(ways, key=lambda steps: float(np.nansum((moves + steps) ** 2)))
 
 
-def _stated_steps(moves: Floats, stated: Floats, rounding: float) -> Floats:
-    """The steps to the log returns that the file states, for assets where most need none."""
-    steps = np.nan_to_num(stated[:, 1:] - moves, nan=np.inf)
-    known, agree = np.isfinite(steps), np.abs(steps) <= rounding
+def _stated_steps(prices: Floats, moves: Floats, field: Floats, exact: bool) -> Floats:
+    """The steps to the moves that a previous close or a change states, where most need none."""
+    # A change is rounded, and may be in money, a fraction or percent.
+    ratios = [prices / field] if exact else [prices / (prices - field), 1 + field, 1 + field / 100]
+    ways: list[Floats] = [np.log(ratio[:, 1:]) - moves for ratio in ratios]
+    steps = min(ways, key=lambda way: float(np.fmin(np.abs(way), 0.01).sum()))
+    known, agree = np.isfinite(steps), np.abs(steps) <= _ROUNDING * (1 if exact else 10)
     trusted = 2 * agree.sum(axis=1, keepdims=True) >= known.sum(axis=1, keepdims=True)
     return np.where(known & ~agree & trusted, steps, 0)
+
+
+def _after_gaps(series: AssetSeries) -> NDArray[np.bool_]:
+    """Which moves may span a row that the file lacks: a weekday, or a price."""
+    gaps = np.isnan(series.values[:, :-1])
+    if series.times.dtype.kind == "M":
+        days = series.times.astype("M8[D]")
+        gaps |= np.busday_count(days[:-1], days[1:]) > 1
+    return gaps
 
 
 def notice_splits(series: AssetSeries, returns: Floats, context: ReadContext) -> None:
