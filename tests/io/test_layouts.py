@@ -392,3 +392,30 @@ def test_assets_that_are_named_like_dates(load, refusal):
     text = "Mar-24,Jun-24\n100,20.0\n110,21.0\n99,22.0\n"
     assert "--date-column none" in refusal(text)
     np.testing.assert_allclose(load(text, date_column="none").returns.T, [A, B])
+
+
+@pytest.mark.parametrize("overlap", [0, 1])
+def test_exports_pasted_together_with_an_empty_line(load, overlap):
+    rows = ROWS.splitlines(keepends=True)
+    text = "".join(["Date,A,B\n", *rows[:2], "\nDate,A,B\n", *rows[2 - overlap :]])
+    check(load(text).returns, {"A": A, "B": B})
+
+
+def test_exports_of_one_ticker_each_pasted_together(load):
+    rows = [line.split(",") for line in ROWS.splitlines()]
+    text = "\n".join(
+        "Date,Ticker,Close\n" + "".join(f"{row[0]},{name},{row[at]}\n" for row in rows)
+        for at, name in enumerate("AB", 1)
+    )
+    check(load(text).returns, {"A": A, "B": B})
+
+
+def test_the_same_header_over_the_same_dates_starts_another_table(load):
+    reading = load(f"Date,A,B\n{ROWS}\nDate,A,B\n{ROWS.replace('.0', '.5')}")
+    check(reading.returns, {"A": A, "B": B})
+    assert "left out what follows the table" in reading.notices[-1]
+
+
+def test_the_same_header_over_other_sorts_of_rows_starts_another_table(load):
+    check(load(f"Date,A,B\n{ROWS}\nDate,A,B\n2024,3.1,4.2\n").returns, {"A": A, "B": B})
+    assert len(load("A,B\n10.5,20\n11,21\n12,22\n\nA,B\n30.5,40\n31,41\n").prices) == 3

@@ -14,7 +14,7 @@ from regauge.io.dates.written import is_date
 from regauge.io.numbers import is_number
 from regauge.io.table.header import is_header
 from regauge.io.table.raw import RawTable, RowIndex
-from regauge.io.words import clean_label
+from regauge.io.words import ASSET_NAMES, DATE_NAMES, clean_label, fold
 
 _LONGEST_SUMMARY = 20
 
@@ -40,20 +40,22 @@ def data_rows(
     rows = np.flatnonzero(good)
     for row in np.flatnonzero(~good & ~blank).tolist():
         cells = table.row(row)
-        if list(map(clean_label, cells)) == table.names and not blank[row - 1]:
+        earlier, later = rows[rows < row], rows[rows > row]
+        after_gap = row > 0 and bool(blank[row - 1])
+        if list(map(clean_label, cells)) == table.names and (
+            not after_gap or (row + 1 in later[:1] and _goes_on(table, key, earlier, later))
+        ):
             context.notice("skipped the header where it is repeated amid the data")
             continue
-        later = rows[rows > row]
-        after_gap = row > 0 and bool(blank[row - 1])
         if len(later):
             ends = _starts_a_table(table, row, later[0], after_gap)
             titled = after_gap and not any(map(is_number, cells))
-            ends = ends or (titled and _repeats(table, key, rows, row))
+            ends = ends or (titled and _repeats(table, key, earlier, later))
         else:
             ends = not _is_damaged_data(cells, key, after_gap)
         if len(later) and context.known is not None and not after_gap:
             ends = False  # A burst of noise in a growing file must not hide all later rows.
-        if not ends or not (rows < row).any():
+        if not ends or not len(earlier):
             if context.known is not None and is_header(cells, table.names):
                 raise context.error(
                     "names the columns anew, so the rows below it cannot be read with those above. "
@@ -63,13 +65,13 @@ def data_rows(
             context.refuse(_damage(table, row, key, context), table.lines[row], cells)
             continue
         rest = row + np.flatnonzero(~blank[row:])
-        _check_is_main_table(table, key, len(rows[rows < row]), rest, context)
+        _check_is_main_table(table, key, len(earlier), rest, context)
         where = _leave_out(table, row, rest[-1], context)
-        if len(later) and context.known is not None and not _repeats(table, key, rows, row):
+        if len(later) and context.known is not None and not _repeats(table, key, earlier, later):
             # New rows may be among them.
             what = f"seems to start another table, so {where} are not read. If not, remove it."
             context.refuse(context.error(what, table.lines[row]), table.lines[row], cells)
-        rows = rows[rows < row]
+        rows = earlier
         break
     return slice(len(rows)) if len(rows) and rows[-1] == len(rows) - 1 else rows
 
@@ -161,11 +163,18 @@ def _starts_a_table(table: RawTable, row: int, resumes: int, after_gap: bool) ->
     )
 
 
-def _repeats(table: RawTable, key: int, rows: Integers, row: int) -> bool:
-    """Whether the rows below `row` go over dates from above it, as a second table does."""
-    dates = table.cells.column(key)
+def _goes_on(table: RawTable, key: int, earlier: Integers, later: Integers) -> bool:
+    """Whether the `later` rows add dates or assets to the `earlier` ones, and are no new table."""
+    dated = is_date(table.cell(later[0], key)) or fold(table.names[key]) in DATE_NAMES
+    return dated and not _repeats(table, key, *sorted([earlier, later], key=len, reverse=True))
+
+
+def _repeats(table: RawTable, key: int, earlier: Integers, later: Integers) -> bool:
+    """Whether the `later` rows only go over `earlier` dates and assets, as a second table does."""
+    assets = [j for j, name in enumerate(table.names) if fold(name) in ASSET_NAMES]
+    cells = table.cells.select([key, *assets])
     above, below = (
-        set(dates.take(part).to_pylist()) for part in (rows[rows < row], rows[rows > row])
+        set(zip(*cells.take(rows).to_pydict().values(), strict=True)) for rows in (earlier, later)
     )
     return len(below) > 1 and below <= above  # One date may go on, with later hours or more assets.
 
