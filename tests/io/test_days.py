@@ -14,7 +14,7 @@ def check(reading, expected=PRICES):
     pd.testing.assert_frame_equal(reading.prices, expected, check_freq=False)
 
 
-@pytest.mark.parametrize("hours", [(0, 5), (6, 21), (16.5, 21), (-9, 5), (-1, 0)])
+@pytest.mark.parametrize("hours", [(0, 5), (6, 21), (16.5, 21), (-9, 5), (-1, 0), (16.5, 25)])
 @pytest.mark.parametrize("shape", ["wide", "long", "files"])
 def test_markets_that_stamp_a_day_at_different_hours(save, hours, shape):
     parts = {
@@ -69,3 +69,17 @@ def test_a_live_quote_after_days_that_are_stamped_at_the_open(load):
 def test_hours_that_start_at_midnight_are_no_live_quote(load):
     hours = PRICES.set_axis(pd.date_range("2021-03-01 14:00", periods=12, freq="h"))
     assert len(load(hours.to_csv()).prices) == 12
+
+
+def test_midnights_that_cross_the_date_line_of_utc_in_summer(load):
+    prices = PRICES.set_axis(pd.bdate_range("2021-03-22", periods=12, name="Date", unit="us"))
+    parts = {
+        name: prices[name].tz_localize(zone).tz_convert("UTC")
+        for name, zone in {"A": "Europe/London", "B": "America/New_York"}.items()
+    }
+    check(load(pd.concat(parts, axis=1, sort=True).to_csv()), prices)
+
+
+def test_an_asset_that_is_moved_to_another_day_is_named(load):
+    parts = [PRICES["A"].shift(freq="-9h"), PRICES["B"].shift(freq="5h")]
+    assert "moved 'A' by +1 day" in load(pd.concat(parts, axis=1, sort=True).to_csv()).notices[1]

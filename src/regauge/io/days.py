@@ -6,9 +6,10 @@ import numpy as np
 
 from regauge.arrays import Floats
 from regauge.io.context import ReadContext
+from regauge.io.options import listed
 from regauge.io.series import AssetSeries, time_text
 
-_SUNDAY, _FRIDAY = 3, 1  # Days since 1970, modulo 7.
+_FRIDAY, _SATURDAY, _SUNDAY, _MONDAY = 1, 2, 3, 4  # Days since 1970, modulo 7.
 _EARLIEST_MIDNIGHT = np.timedelta64(11, "h")  # Auckland's, in UTC.
 
 
@@ -39,13 +40,16 @@ def one_row_a_day(series: AssetSeries, context: ReadContext) -> AssetSeries:
     stamps = days[starts] if staggered or midnights else times[starts]
     own = stamps[np.searchsorted(starts, rows, "right") - 1]
     if staggered:
-        # In UTC, a midnight east of London is on the day before: the week runs from Sunday.
-        weekdays, late = own.view(np.int64) % 7, (times - days)[rows] >= _EARLIEST_MIDNIGHT
-        sundays, fridays = (
-            np.bincount(assets, late & (weekdays == day)) for day in (_SUNDAY, _FRIDAY)
-        )
-        own = own + (sundays > 4 * fridays)[assets].astype("m8[D]")
         context.notice("each asset has one value a day, so a day's rows are merged into one")
+        # In UTC, a midnight in the east is on the day before, and an evening in the west on the
+        # day after. The week then runs from Sunday, or to Saturday.
+        weekdays, late = own.view(np.int64) % 7, (times - days)[rows] >= _EARLIEST_MIDNIGHT
+        for shift, side, ends in (1, late, (_SUNDAY, _FRIDAY)), (-1, ~late, (_SATURDAY, _MONDAY)):
+            weekend, weekday = (np.bincount(assets, side & (weekdays == day)) for day in ends)
+            moved = weekend > 4 * weekday
+            own = own + (shift * (side & moved[assets])).astype("m8[D]")
+            if names := [series.labels[at] for at in np.flatnonzero(moved)]:
+                context.notice(f"moved {listed(names)} by {shift:+} day, off the weekend")
     if live or midnights:
         day = time_text(days[-1])
         context.notice(
