@@ -321,3 +321,8 @@ def test_years_and_quarters(load):
 def test_unix_time_through_1970_keeps_its_unit(load):
     days = pd.date_range("1969-12", "2024", freq="20D", unit="ms")
     assert list(load(dated(list(days.astype("int64")))).returns.index) == list(days)
+
+
+def test_a_loss_of_55_percent_is_no_code_under_any_name(load):
+    text = column([1.5, -55, -2.5, 0.3]).replace("A", "ret")
+    assert load(text).returns["ret"].tolist() == [1.5, -55, -2.5, 0.3]

@@ -102,7 +102,7 @@ def _apply_crsp_marks(
     codes = np.isin(matrix, _CRSP_CODES)
     rest = matrix[~codes & np.isfinite(matrix)]
     # No simple return is below -1, so among such returns these can only be codes.
-    fractions = len(rest) and rest.min() >= -1 and np.median(rest) < 1
-    if codes.any() and (is_crsp or (fractions and "missing" not in context.options)):
+    fractions = rest.min() >= -1 and np.median(rest) < 1 if len(rest) else is_crsp
+    if codes.any() and fractions and (is_crsp or "missing" not in context.options):
         matrix[codes] = np.nan
         context.assume("missing", "CRSP's codes from -44 to -99 mean missing")
