@@ -152,8 +152,21 @@ def test_similar_assets_are_no_fields(load, panel, rows):
         "LOW,OPEN,SON,AAPL,MSFT,IBM",
         "Value,Growth,Turnover,Size,Quality,Carry",
         "Gold Price,Oil Price,a,b,c,d",
+        "Close Brothers,Open Text,Lowes",
     ],
 )
 def test_assets_with_the_names_of_fields(load, names):
     frame = table(**{name: np.multiply(CLOSES, at + 1) for at, name in enumerate(names.split(","))})
     assert list(load(frame.to_csv()).returns) == names.split(",")
+
+
+@pytest.mark.parametrize("names", ["NAV,LOW,PCAR", "VOL,MOM,VALUE", "Dividend,Growth,Value"])
+def test_assets_that_pass_for_fields_are_not_left_out_silently(load, names):
+    text = table(a=CLOSES, b=CLOSES[::-1], c=CLOSES).to_csv(header=names.split(","))
+    assert "--layout wide" in load(text).notices[0]
+    assert list(load(text, layout="wide").prices) == names.split(",")
+
+
+def test_a_column_beside_the_fields_of_named_assets_is_not_left_out_silently(load):
+    text = table(A_Close=CLOSES, A_Open=40, B_Close=CLOSES, B_Open=40, SPX=CLOSES).to_csv()
+    assert "left out 'SPX'" in load(text).notices[0]

@@ -24,7 +24,7 @@ from regauge.io.options import listed
 from regauge.io.series import AssetSeries, check_shape, in_order, join
 from regauge.io.table.header import are_fields
 from regauge.io.table.raw import RawTable
-from regauge.io.words import VOLUME, field_word, fold
+from regauge.io.words import VOLUME, field_word, fold, is_field, is_no_ticker
 
 _NO_VALUES = "has dates but no values. Check --delimiter and --date-column."
 
@@ -135,8 +135,8 @@ def _assets(
         groups: dict[str, list[int]] = {}
         for j in columns:
             groups.setdefault(table.owners[j], []).append(j)
-        if len(groups) > 1:
-            groups.pop("", None)
+        if len(groups) > 1 and (loose := groups.pop("", None)):
+            context.notice(f"left out {listed([table.name(j) for j in loose])}, of no named asset")
         picked = [pick_field(table, group, context) for group in groups.values()]
         return picked, [owner or stem for owner in groups], table.name(picked[0])
     guessed = "layout" not in context.options
@@ -152,6 +152,12 @@ def _assets(
             )
         if len(columns) > 1:
             context.assume("layout", "the columns are fields of one asset")
+        unknown = [name for name in names if not is_field(field_word(name))]
+        if unknown and "field" not in context.options and not is_no_ticker(field_word(field)):
+            context.notice(
+                f"took {field!r} for the values of one asset, and left out {listed(unknown)}. If "
+                "the columns are assets, pass --layout wide"
+            )
         if not stem or (alone and len(columns) == 1):
             return [column], [field], field
         context.named_by_file.add(stem)

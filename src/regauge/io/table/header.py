@@ -106,9 +106,10 @@ def split_labels(labels: list[str]) -> tuple[list[str], list[str] | None]:
     if 2 * sum(not label.isalnum() for label in labels) < len(labels) or are_fields(labels):
         return labels, None
     pairs = [_split_label(label) for label in labels]
-    if len({name for name, owner in pairs if owner}) < 2:
+    owners = {owner for _, owner in pairs if owner}
+    if len({pair for pair in pairs if pair[1]}) == len(owners):  # No asset has two fields.
         return labels, None
-    owners = {owner for _, owner in pairs}  # Their other fields, like AAPL_RSI, may be unknown.
+    # Their other fields, like AAPL_RSI, may be unknown.
     pairs = [(name, owner) if owner else _split_label(name, owners) for name, owner in pairs]
     fields = [name for name, owner in pairs if owner]
     if len(fields) >= len(labels) - 2 and are_fields(fields):
