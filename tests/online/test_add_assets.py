@@ -79,3 +79,28 @@ def test_a_label_that_is_known_but_outside_the_model_starts_too(draw, frame, row
     assert tracker.add_assets(returns[-3:]) == ()
     assert tracker.add_assets(returns) == ("A0",)
     assert tracker.update(returns.iloc[0]).n_assets == 4
+
+
+@pytest.mark.parametrize("settings", [{}, {"adaptive": True}, {"shrinkage": 0}])
+@pytest.mark.parametrize(("n_known", "n_rows"), [(10, 20), (2, 300), (30, 15)])
+def test_many_assets_with_a_short_past_give_a_sound_model(draw, frame, settings, n_known, n_rows):
+    losses = []
+    for seed in range(4):
+        returns = frame(draw(640, 40, seed=seed))
+        always, late = rg.Tracker(**settings), rg.Tracker(**settings)
+        always.update_many(returns[:600])
+        late.update_many(returns.iloc[:600, :n_known])
+        assert len(late.add_assets(returns[600 - n_rows : 600])) == 40 - n_known
+        # Not kappa_lev, which also carries the error in the cv2 of the few known assets.
+        assert late.model.kappa < 2 * always.model.kappa
+        ours, theirs = (each.update_many(returns[600:]).log_density for each in (late, always))
+        losses.append((theirs - ours).mean() / (40 - n_known))
+    assert np.mean(losses) < 0.2  # nats an asset
+
+
+def test_a_wild_value_that_is_kept_does_not_become_the_skew(draw, frame):
+    returns, tracker = frame(draw(400, 6)), rg.Tracker(bad_ticks="keep")
+    returns.iloc[350, 0] = 2.0
+    tracker.update_many(returns.iloc[:, 1:])
+    assert tracker.add_assets(returns) == ("A0",)
+    assert tracker.model.kappa_lev < 2

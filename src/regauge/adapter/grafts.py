@@ -15,6 +15,7 @@ from regauge._kernels.state import State
 from regauge.arrays import Floats, Integers
 
 _LEAST_RESIDUAL = 1e-6  # of a correlation matrix's eigenvalue
+_MOST_EXPLAINED = 0.25  # of the spread of Y that the known assets leave
 
 
 def _moments(state: State, slots: Integers) -> tuple[Floats, Floats, Floats]:
@@ -42,13 +43,42 @@ def _copy_records(state: State, donor: State, ours: Integers, theirs: Integers) 
     state.quotes.last_value[ours] = donor.quotes.last_value[theirs]
 
 
-def graft_assets(config: Config, state: State, donor: State, columns: Integers, n_new: int) -> None:
-    """`columns` has the state's column for each of the donor's. The last `n_new` are the new ones.
+def _regression(scatter: Floats, ridge: Floats, trust: Floats) -> tuple[Floats, Floats]:
+    """The betas of the last assets on the first `len(ridge)`, and the scatter of their residuals.
 
-    The state must have slots for them.
+    As far as an asset's past is not trusted, it is tied to the others through the market alone.
+    """
+    n = len(ridge)
+    known, cross, own = scatter[:n, :n], scatter[:n, n:], scatter[n:, n:]
+    unit = np.sqrt(known.diagonal() + ridge)[:, None]
+    full = (solve((known + np.diag(ridge)) / unit / unit.T, cross / unit, assume_a="pos") / unit).T
+    market = 1 / np.sqrt(known.diagonal())
+    on_market = np.outer(market @ cross, market) / ((market @ known @ market) or 1.0)
+    betas = trust[:, None] * full + (1 - trust[:, None]) * on_market
+    residual = (own - full @ known @ full.T) * np.sqrt(np.outer(trust, trust))
+    left = own.diagonal() - ((betas @ known) * betas).sum(axis=1)
+    np.fill_diagonal(residual, np.maximum(left, residual.diagonal()))
+    return betas, _definite(residual, own.diagonal())
+
+
+def _own_skew(state: State, donor: State, skew: Floats, residual: Floats) -> Floats:
+    """The residuals' g, restated for this state's spread of Y, of which it must leave most."""
+    skew = skew * min(1.0, np.sqrt(state.eta.c / donor.eta.c))
+    room = _MOST_EXPLAINED * max(state.covariance.spread - state.covariance.signal, 0.0)
+    unit = np.sqrt(residual.diagonal())
+    explained = (skew / unit) @ solve(residual / np.outer(unit, unit), skew / unit, assume_a="pos")
+    return np.asarray(skew * np.sqrt(room / explained) if explained > room else skew)
+
+
+def graft_assets(
+    config: Config, state: State, donor: State, columns: Integers, n_returns: Integers
+) -> None:
+    """`columns` has the state's column for each of the donor's. The state must have slots.
+
+    The donor's last columns are the new assets, with `n_returns` behind each.
     """
     universe, their_slots, d = state.universe, donor.universe.slot, state.covariance.d
-    is_new = np.arange(len(columns)) >= len(columns) - n_new
+    is_new = np.arange(len(columns)) >= len(columns) - len(n_returns)
     live = their_slots != OUTSIDE
     further = is_new & (live | (donor.universe.age > universe.age[columns]))
     _copy_records(state, donor, columns[further], np.flatnonzero(further))
@@ -61,19 +91,17 @@ def graft_assets(config: Config, state: State, donor: State, columns: Integers, 
     slots = np.append(their_slots[shared], their_slots[joining])
     their_m, their_g, theirs = _moments(donor, slots)
 
-    ridge = (
-        dense.precisions_and_ridge(donor.covariance)[1] * donor.variances.scale[: live.sum()] ** 2
-    )
-    shrunk = theirs[:n, :n] + np.diag(ridge[slots[:n]])
-    unit = np.sqrt(shrunk.diagonal())[:, None]
-    betas = (solve(shrunk / unit / unit.T, theirs[:n, n:] / unit, assume_a="pos") / unit).T
-    residual = theirs[n:, n:] - betas @ theirs[:n, :n] @ betas.T
-    cross = betas @ scatter[old]
-    own = cross[:, old] @ betas.T + _definite(residual, theirs.diagonal()[n:])
+    # A past is trusted by the share of the state's weights that its rows would hold.
+    rows, weights = n_returns[live[is_new]], state.weights
+    trust = np.maximum(1 - (1 - weights.ewma) ** rows, np.minimum(rows / weights.count, 1))
+    ridge = dense.precisions_and_ridge(donor.covariance)[1][slots[:n]]
+    betas, residual = _regression(theirs, ridge * donor.variances.scale[slots[:n]] ** 2, trust)
+    cross, skew = betas @ scatter[old], trust * (their_g[n:] - betas @ their_g[:n])
 
     universe.slot[columns[joining]] = new
+    weights.seeded += ((1 - trust) ** 2).sum()
     state.eta.m[new] = their_m[n:] + betas @ (m[old] - their_m[:n])
-    state.eta.g[new] = their_g[n:] + betas @ (g[old] - their_g[:n])
+    state.eta.g[new] = betas @ g[old] + _own_skew(state, donor, skew, residual)
     state.variances.own_fast[new] = donor.variances.own_fast[slots[n:]]
     state.variances.own_slow[new] = donor.variances.own_slow[slots[n:]]
-    graft(config, state, np.hstack([cross, own]))
+    graft(config, state, np.hstack([cross, cross[:, old] @ betas.T + residual]))

@@ -86,10 +86,10 @@ class TrackerCore(OnlineCore):
         if sizes_for(needed, 0)["slot"] > self._state.sizes["slot"]:
             self._state = self._restored(self._values(), len(self.watched), more=more)
 
-    def graft(self, donor: TrackerCore, columns: Sequence[int], n_new: int) -> None:
-        """Take over the donor's last `n_new` assets. Its columns are these of this one's."""
-        self.make_room(n_new)
-        graft_assets(self._config, self._state, donor._state, np.array(columns), n_new)
+    def graft(self, donor: TrackerCore, columns: Sequence[int], n_returns: Integers) -> None:
+        """Take over the donor's last assets, as `graft_assets` says."""
+        self.make_room(len(n_returns))
+        graft_assets(self._config, self._state, donor._state, np.array(columns), n_returns)
 
     def _values(self, column: Integers | slice = slice(None)) -> Values:
         return self._state.values(slot=slice(self.d), column=column)

@@ -80,12 +80,14 @@ def flip_test(rows: Floats, seed: int = 0) -> SkewTest:
         weights = (_TAILS + cells) / (_TAILS + sizes)
     # How fast each weighted sum answers a move of the centre, since the weights move with it.
     response = (weights * (1 - 2 * sizes / ((_TAILS + sizes) * cells))) @ seen / seen.sum(axis=0)
-    terms = (centred * (1 - weights[:, None] / response)) @ whitener
+    terms, counts = centred * (1 - weights[:, None] / response), seen.sum(axis=0)
+    observed = float(np.square(terms.sum(axis=0) @ whitener).sum())
+    # Each column's centre has taken one row's worth from its terms.
+    terms = (terms * np.sqrt(counts / np.maximum(counts - 1, 1))) @ whitener
     rng, sums = generator(seed), np.zeros((_FLIPS, rows.shape[1]))
     for block in np.array_split(terms, len(terms) // 4096 + 1):
         sums += (rng.integers(2, size=(_FLIPS, len(block)), dtype=np.int8) * 2.0 - 1) @ block
-    observed, draws = float(np.square(terms.sum(axis=0)).sum()), np.square(sums).sum(axis=1)
-    draws *= len(rows) / (len(rows) - 1)  # the centre has taken one row's worth from the terms
+    draws = np.square(sums).sum(axis=1)
     return SkewTest(p_value(observed, draws), float(draws.mean() / max(observed, 1e-300)))
 
 

@@ -8,7 +8,7 @@ from regauge._kernels.tuning import RETIRE_ABSENT
 from regauge.adapter.tracking import TrackerCore
 from regauge.errors import InputError
 from regauge.online.engine import Engine
-from regauge.online.starts import QUARTER
+from regauge.online.starts import QUARTER, check_half_life
 from regauge.rows import Table, check_width
 
 
@@ -30,12 +30,14 @@ def with_assets(engine: Engine, history: Table) -> Engine:
     if not new:
         return grown
     check_width(len(live) + len(new))
+    check_half_life(engine.settings, len(live) + len(new))
     order = [j for j, label in enumerate(labels) if label in live] + new
     names = tuple(labels[j] for j in order)
     donor = _learned(engine, Table(history.values.take(order, axis=1), names, None))
     if donor.is_started:
         column = {label: j for j, label in enumerate(grown.watched or ())}
-        grown.core.graft(donor, [column[label] for label in names], len(new))
+        n_returns = (~np.isnan(history.values[:, new])).sum(axis=0)
+        grown.core.graft(donor, [column[label] for label in names], n_returns)
         if not grown.core.is_sound:
             raise grown.core.singular_error(grown.watched)
     return grown

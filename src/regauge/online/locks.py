@@ -2,7 +2,10 @@
 
 import os
 import threading
+from itertools import takewhile
 from weakref import WeakSet
+
+_PATIENCE = 0.05  # seconds
 
 _locks: WeakSet[threading.RLock] = WeakSet()
 _forking = threading.local()
@@ -15,7 +18,14 @@ def new_lock() -> threading.RLock:
 
 
 def _take_all() -> None:
-    _forking.taken = [lock for lock in list(_locks) if lock.acquire()]
+    """A policy may call another tracker, so no lock is kept during a long wait for the next."""
+    locks = list(_locks)
+    while True:
+        _forking.taken = list(takewhile(lambda lock: lock.acquire(timeout=_PATIENCE), locks))
+        if len(_forking.taken) == len(locks):
+            return
+        locks.insert(0, locks.pop(len(_forking.taken)))
+        _release_all()
 
 
 def _release_all() -> None:

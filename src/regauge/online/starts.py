@@ -29,7 +29,7 @@ def warmup_length(settings: Settings, n_assets: int) -> int:
     return QUARTER if settings.shrinkage != 0 else max(2 * QUARTER, 2 * n_assets)
 
 
-def _check_half_life(settings: Settings, d: int) -> None:
+def check_half_life(settings: Settings, d: int) -> None:
     w = row_weight(settings, d)
     if settings.shrinkage == 0 and 2 - w <= d * w:
         raise InputError(
@@ -53,7 +53,7 @@ def warm_start(core: OnlineCore, settings: Settings, rows: Floats, labels: Label
         # With hardly more rows than assets, an asset's residual variance is fitted away.
         needed = min(most, max(needed, 2 * (sample.counts >= needed).sum()))
     columns = np.flatnonzero(sample.counts >= needed)
-    _check_half_life(settings, len(columns))
+    check_half_life(settings, len(columns))
     # A shrunk start is an approximation anyway, and each of its iterations costs O(d^3).
     rough = (NEAR, 30) if is_wide(len(rows), len(columns)) else (1e-5, 100)
     solution = solve(sample, columns, settings, *(() if settings.shrinkage == 0 else rough))
@@ -74,5 +74,5 @@ def model_start(
     """Start without a warm-up."""
     if n_rows is None and settings.half_life == math.inf:
         raise InputError("With half_life=inf a row's weight is 1/n. Give n_rows, the rows so far.")
-    _check_half_life(settings, model.d)
+    check_half_life(settings, model.d)
     core.start_from_model(model, eta, n_rows)
