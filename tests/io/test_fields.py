@@ -161,12 +161,72 @@ def test_assets_with_the_names_of_fields(load, names):
 
 
 @pytest.mark.parametrize("names", ["NAV,LOW,PCAR", "VOL,MOM,VALUE", "Dividend,Growth,Value"])
-def test_assets_that_pass_for_fields_are_not_left_out_silently(load, names):
+def test_assets_that_pass_for_fields_are_not_left_out(load, refusal, names):
     text = table(a=CLOSES, b=CLOSES[::-1], c=CLOSES).to_csv(header=names.split(","))
-    assert "--layout wide" in load(text).notices[0]
+    assert "--layout wide" in refusal(text)
     assert list(load(text, layout="wide").prices) == names.split(",")
 
 
 def test_a_column_beside_the_fields_of_named_assets_is_not_left_out_silently(load):
     text = table(A_Close=CLOSES, A_Open=40, B_Close=CLOSES, B_Open=40, SPX=CLOSES).to_csv()
     assert "left out 'SPX'" in load(text).notices[0]
+
+
+def walks(names, rows=60, seed=1):
+    rng = np.random.default_rng(seed)
+    paths = {name: np.exp(rng.normal(0, 0.015, rows).cumsum()) for name in names.split(",")}
+    return table(**{name: 40 * at * paths[name] for at, name in enumerate(paths, 1)}).round(2)
+
+
+@pytest.mark.parametrize("rows", [8, 250])
+@pytest.mark.parametrize("kind", ["prices", "returns"])
+@pytest.mark.parametrize(
+    "names", ["NAV,LOW,HD", "RET,OPEN,AAPL", "Value,Growth,Dividend", "Value,Vol", "CLOSE,LOW,A,B"]
+)
+def test_assets_that_pass_for_fields_are_asked_about(load, refusal, names, kind, rows):
+    frame = walks(names, rows)
+    text = (frame if kind == "prices" else np.log(frame).diff()[1:]).to_csv()
+    assert "--layout wide" in refusal(text)
+    np.testing.assert_allclose(load(text, layout="wide").returns, np.log(frame).diff()[1:])
+
+
+@pytest.mark.parametrize("rows", [6, 250])
+@pytest.mark.parametrize("names", ["Price,Benchmark", "AAPL,CLOSE,MSFT", "Close,SPX"])
+def test_a_lone_field_among_other_assets_is_an_asset(load, names, rows):
+    frame = walks(names, rows)
+    assert load(frame.to_csv()).prices.to_dict("list") == frame.to_dict("list")
+
+
+DERIVED = {
+    "average": lambda close: close.rolling(50).mean(),
+    "band": lambda close: 1.1 * close.rolling(20).mean(),
+    "multiple": lambda close: close / 2.3,
+    "inverse": lambda close: 120 / close,
+    "lagged": lambda close: close.shift(),
+    "oscillator": lambda close: 100 * close.rolling(14).rank(pct=True),
+}
+
+
+@pytest.mark.parametrize("name", DERIVED)
+def test_what_is_derived_from_a_close_is_no_asset(refusal, name):
+    frame = walks("Close", 250)
+    assert "--field 'Close'" in refusal(frame.assign(x=DERIVED[name](frame["Close"])).to_csv())
+
+
+def test_a_fund_beside_its_size(load):
+    nav, shares = walks("NAV")["NAV"], 1e6 + 5e4 * (np.arange(60) // 7)
+    frame = table(**{"NAV": nav, "Shares Outstanding": shares, "Net Assets": nav * shares})
+    assert load(frame.to_csv()).prices.to_dict("list") == {"data": nav.tolist()}
+
+
+def test_a_wild_price_in_whole_numbers_is_no_volume(load):
+    coin = 1e7 * np.exp(np.random.default_rng(2).normal(0, 0.3, 120).cumsum())
+    assert list(load(walks("A,B", 120).assign(C=coin.round()).to_csv()).prices) == [*"ABC"]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_long_bars_without_a_header_are_asked_about_by_their_close(load, refusal, step):
+    both = {"AAA": bars(30), "BBB": bars(40, seed=1)}
+    text = pd.concat(both).swaplevel().sort_index()[::step].to_csv(header=False)
+    assert "--field 'column6'" in refusal(text)
+    assert load(text, field="column6").prices["BBB"].tolist() == both["BBB"]["c"].tolist()

@@ -86,6 +86,7 @@ _FIELDS = frozenset(
     BEST_FIELDS
     + _words("""open high low vol dividends dividend earnings capitalgains adjopen adjhigh adjlow
     divcash dividendamount exdividend vwap turnover trades marketcap bid ask per shrout bidlo askhi
+    sharesoutstanding netassets totalnetassets
     eröffn eröffnung erster hoch tief hochkurs tiefkurs umsatz stücke ouv ouverture plushaut plusbas
     haut bas apertura máximo mínimo abertura máxima mínima massimo minimo hoog laag otwarcie
     najwyższy najniższy max min öppen högst lägst açılış yüksek düşük hac откр макс мин объём 始値

@@ -16,7 +16,7 @@ from regauge.io.context import ReadContext
 from regauge.io.layout.extent import first_table
 from regauge.io.layout.fields import companions, field_kind, pick_field
 from regauge.io.layout.long import find_asset_column, read_long
-from regauge.io.layout.lookalikes import check_are_assets
+from regauge.io.layout.lookalikes import check_are_assets, check_are_fields
 from regauge.io.layout.timeline import Timeline, date_columns, find_timeline
 from regauge.io.layout.values import read_columns, read_companion, refuse_cell
 from regauge.io.numbers import is_number, parse_number
@@ -84,9 +84,12 @@ def _read_wide(timeline: Timeline, select: Select, context: ReadContext) -> Asse
     beside = _read_companions(table, columns, context) if field else {}
     series = AssetSeries(values, labels, times, timeline.name, hint, beside).take(keep)
     series = in_order(series, table.lines, context)
-    told = field or {"layout", "columns"} & context.options.keys()
+    told = {"layout", "columns", "field"} & context.options.keys()
     if not told and set(labels).isdisjoint(context.known or ()):
-        check_are_assets(series, table.names, context)
+        if not field:
+            check_are_assets(series, table.names, context)
+        elif not table.owners:
+            check_are_fields(table, timeline.columns, field, context)
     return series
 
 

@@ -1,5 +1,7 @@
 """Choosing the one field, of open, high, low, close and the like, that stands for an asset."""
 
+from collections.abc import Callable
+
 from regauge.io.context import ReadContext
 from regauge.io.options import Kind, listed, suggest
 from regauge.io.table.raw import RawTable
@@ -18,8 +20,13 @@ from regauge.io.words import (
 _RANKS = {word: rank for rank, word in enumerate(BEST_FIELDS)}
 
 
-def pick_field(table: RawTable, columns: list[int], context: ReadContext) -> int:
-    """The column to use, out of one asset's."""
+def pick_field(
+    table: RawTable,
+    columns: list[int],
+    context: ReadContext,
+    find_close: Callable[[], int | None] | None = None,
+) -> int:
+    """The column to use, out of one asset's. If no name tells, `find_close` suggests one."""
     names = [table.name(j) for j in columns]
     if (given := context.options.get("field")) is not None:
         for spelled in str, fold, field_word:
@@ -40,7 +47,9 @@ def pick_field(table: RawTable, columns: list[int], context: ReadContext) -> int
         if word in _RANKS
     ]
     if not ranked:
-        raise context.error(f"has several fields ({listed(names)}). Name one with --field.")
+        at = find_close() if find_close else None
+        close = "" if at is None else f", as in --field {names[at]!r}, which moves like a close"
+        raise context.error(f"has several fields ({listed(names)}). Name one with --field{close}.")
     column = min(ranked)[-1]
     context.assume("field", f"values in {table.name(column)!r}")
     return column

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from regauge.io.choice import Select
 from regauge.io.context import ReadContext
 from regauge.io.layout.fields import companions, field_kind, pick_field
+from regauge.io.layout.lookalikes import find_close
 from regauge.io.layout.timeline import Timeline
 from regauge.io.layout.values import read_columns, read_companion, refuse_cell
 from regauge.io.numbers import is_missing, is_number
@@ -66,8 +67,14 @@ def read_long(timeline: Timeline, asset: int, select: Select, context: ReadConte
         columns = [j for j in columns if _may_be_values(table, j)]
     if not columns:
         raise context.error("has no column of values. Name it with --field.")
-    column = pick_field(table, columns, context)
     codes, labels = _encode(table, asset)
+
+    def close_of_longest() -> int | None:
+        rows = np.flatnonzero(codes == np.bincount(codes, minlength=1).argmax())
+        values = read_companion(table.take(rows), columns, context)
+        return find_close(values[:, times[rows].argsort()], named=any(table.names))
+
+    column = pick_field(table, columns, context, close_of_longest)
     if "" in labels:
         line = table.lines[np.argmax(codes == labels.index(""))]
         raise context.error("the asset is missing. Correct the line.", line, table.name(asset))

@@ -1,18 +1,24 @@
-"""Columns that would pass for assets, but whose names or values show one instrument's fields."""
+"""Telling one instrument's fields from assets, where the names of the columns could mislead."""
 
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from regauge.arrays import Floats
 from regauge.io.context import ReadContext
+from regauge.io.layout.values import read_companion
 from regauge.io.options import listed
 from regauge.io.series import AssetSeries
-from regauge.io.words import PRICE_FIELDS, VOLUME, field_word, is_field, is_no_ticker
+from regauge.io.table.raw import RawTable
+from regauge.io.words import FACTOR, PRICE_FIELDS, VOLUME, field_word, is_field, is_no_ticker
 
 _MOST_FIELDS = 24
 _MANY_BARS = 20
 _LATEST_ROWS = 100
+_WILD = 0.04
+"""A median move beyond that of most prices, and usual for volumes and oscillators."""
 
 
 def check_are_assets(series: AssetSeries, header: list[str], context: ReadContext) -> None:
@@ -26,11 +32,71 @@ def check_are_assets(series: AssetSeries, header: list[str], context: ReadContex
         )
 
 
+def check_are_fields(table: RawTable, columns: list[int], field: str, context: ReadContext) -> None:
+    """Ask before columns are left out as fields beside `field`, if they may be assets."""
+    names = [table.name(j) for j in columns]
+    words = list(map(field_word, names))
+    known, plain = np.array(list(map(is_field, words))), is_no_ticker(field_word(field))
+    if plain and known.all():
+        return
+    at = names.index(field)
+    values = read_companion(table.take(np.arange(len(table))[-_LATEST_ROWS:]), columns, context)
+    sure = np.array([bool(VOLUME.fullmatch(word) or FACTOR.fullmatch(word)) for word in words])
+    doubtful = _like_other_assets(values, at) & ~sure
+    if not (plain or sure.any()):
+        doubtful |= ~known & np.isfinite(values).any(axis=1)
+    # A field that could be a ticker needs two others to bear it out, and any other needs one.
+    if doubtful.any() and np.count_nonzero(np.delete(known & ~doubtful, at)) < 2 - plain:
+        raise context.error(
+            f"{field!r} names a field, but {listed([names[i] for i in np.flatnonzero(doubtful)])} "
+            "may be other assets. If the columns are assets, pass --layout wide. If they are "
+            f"fields of one asset, name the one to use, as in --field {field!r}."
+        )
+
+
+def find_close(values: Floats, named: bool) -> int | None:
+    """Which of one asset's series is its close, if four of them are bars."""
+    bars = len(values) <= _MOST_FIELDS and _find_bars(values[:, -_LATEST_ROWS:], named)
+    return bars[-1] if bars else None
+
+
+@np.errstate(all="ignore")
+def _like_other_assets(values: Floats, at: int) -> NDArray[np.bool_]:
+    """Which series are of the sort of the one `at`, prices or returns, and go their own way.
+
+    A field stands still, leaps, glides like an average, or keeps to the close's level or moves.
+    """
+    signed = (values < 0).any(axis=1)
+    moves = values if signed[at] else np.diff(np.log(values))
+    size = _median(np.where(moves != 0, np.abs(moves), np.nan))
+    like = (signed == signed[at]) & (size > size[at] / 10) & (size < 10 * size[at])
+    like &= 2 * (np.abs(moves) > 0).sum(axis=1) > np.isfinite(moves).sum(axis=1)
+    like &= ~(_median(np.abs(np.abs(moves) - np.abs(moves[at]))) < size / 50)
+    if not signed[at]:
+        like &= (size < _WILD) & ~(_median(np.abs(np.log(values / values[at]))) < 3 * size[at])
+        glides = _median(np.abs(np.diff(moves))) < 0.7 * size
+        like &= ~glides | (moves.shape[1] < _MANY_BARS)
+    like[at] = False
+    return np.asarray(like)
+
+
+def _median(values: Floats) -> Floats:
+    """That of each row's finite values, or NaN."""
+    return pd.DataFrame(np.where(np.isinf(values), np.nan, values).T).median().to_numpy()
+
+
+def _rms(values: Floats) -> Floats:
+    finite = np.isfinite(values)
+    return np.asarray(np.sqrt(np.sum(values**2, axis=1, where=finite) / finite.sum(axis=1)))
+
+
 def _evidence(series: AssetSeries, header: list[str]) -> tuple[str, int] | None:
     """Why the series seem to be fields, and the likeliest close among them."""
     labels, values = series.labels, series.values[:, -_LATEST_ROWS:]
     for at, word in enumerate(map(field_word, labels)):
-        if word in PRICE_FIELDS and is_no_ticker(word):
+        named = word in PRICE_FIELDS and is_no_ticker(word)
+        # Among many assets, a few are bound to be odd.
+        if named and _like_other_assets(values, at).sum() <= 0.75 * (len(labels) - 1):
             return f"{labels[at]!r} names a field", at
     if len(labels) > _MOST_FIELDS:
         return None
@@ -93,11 +159,15 @@ def _gap_of_bars(bars: Floats, named: bool) -> float:
 
 @np.errstate(all="ignore")
 def _find_volume(values: Floats) -> int | None:
-    """A series of whole numbers that leaps on most rows, where the others hardly move."""
-    moves = np.abs(np.diff(np.log(values)))
+    """A series of whole numbers that leaps about one level, where the others hardly move."""
+    logs = np.log(values)
+    moves = np.abs(np.diff(logs))
     rows = np.isfinite(moves).sum(axis=1)
     calm, leaps = (
         2 * (np.isfinite(moves) & mask).sum(axis=1) > rows for mask in (moves < 0.03, moves > 0.12)
     )
     leaps &= (rows > 3) & ~(values % 1 > 0).any(axis=1) & (np.fmax.reduce(values, axis=1) > 500)
+    # The moves of a price add up: ten come to 3.2 times one. A volume's seldom pass 2 times.
+    far, near = (_rms(logs[:, lag:] - logs[:, :-lag]) for lag in (10, 1))
+    leaps &= ~(far > (2 + 15 / rows) * near)
     return int(leaps.argmax()) if leaps.any() and calm.any() and (calm | leaps).all() else None
