@@ -161,8 +161,53 @@ def test_a_factor_that_moves_every_day_adjusts_nothing(load):
     np.testing.assert_allclose(load(frame.to_csv()).prices["data"], TRUE)
 
 
-def test_a_stock_dividend_on_a_day_that_rose(load):
+def test_a_stock_dividend_on_a_day_that_rose(load, refusal):
     frame = history(1.1, adj_factor=FIELDS["adj_factor"])
     rise = np.where(np.arange(6) < 2, 1, 1.07)
-    returns = load(frame.assign(close=frame["close"] * rise).to_csv()).returns["data"]
+    text = frame.assign(close=frame["close"] * rise).to_csv()
+    assert "--factor multiply" in refusal(text)
+    returns = load(text, factor="multiply").returns["data"]
     np.testing.assert_allclose(returns, np.diff(np.log(TRUE * rise)))
+
+
+@pytest.mark.parametrize("ratio", [0.95, 0.98, 1.02, 1.05])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"CFACPR": "CFACPR"},
+        {"ajexdi": "ajexdi"},
+        {"trfd": "adj_factor"},
+        {"splitFactor": "splitFactor"},
+        {"factor": "CFACPR", "pre_close": "pre_close"},
+        {"factor": "adj_factor", "pre_close": "pre_close"},
+    ],
+)
+def test_a_small_split_whose_direction_the_file_holds(load, fields, ratio):
+    frame = history(ratio, **{name: FIELDS[like] for name, like in fields.items()})
+    np.testing.assert_allclose(load(frame.to_csv()).returns["data"], RETURNS)
+
+
+@pytest.mark.parametrize("ratio", [0.95, 1.05])
+@pytest.mark.parametrize(
+    ("like", "way"), [("CFACPR", "divide"), ("adj_factor", "multiply"), ("splitFactor", "multiply")]
+)
+def test_a_small_split_of_unknown_direction_is_asked_about(load, refusal, like, way, ratio):
+    frame = history(ratio, adj_factor=FIELDS[like])
+    assert f"--factor {way}" in refusal(frame.to_csv())
+    np.testing.assert_allclose(load(frame.to_csv(), factor=way).returns["data"], RETURNS)
+    done = load(frame.assign(close=TRUE).to_csv(), factor="ignore")
+    np.testing.assert_allclose(done.returns["data"], RETURNS)
+
+
+def test_a_small_split_in_yahoos_closes_is_undone_already(load):
+    frame = history(1.02, **{"Stock Splits": FIELDS["Stock Splits"]}).assign(close=TRUE)
+    np.testing.assert_allclose(load(frame.to_csv()).returns["data"], RETURNS)
+
+
+@pytest.mark.parametrize("power", [1, -1])
+def test_steps_that_recur_in_one_direction_are_dividends(load, power):
+    paid = 1.03 ** (np.arange(40) // 10)
+    frame = pd.DataFrame(
+        {"close": 30 / paid, "adj_factor": 2 * paid**power}, pd.bdate_range("2021", periods=40)
+    )
+    np.testing.assert_allclose(load(frame.to_csv()).returns["data"], 0, atol=1e-12)

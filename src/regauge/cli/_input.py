@@ -14,6 +14,10 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "columns": {"nargs": "+", "metavar": "ASSET", "help": "use these assets, in this order"},
     "first": {"type": int, "metavar": "N", "help": "use the first N assets"},
     "field": {"metavar": "NAME", "help": "which of an asset's fields to use, such as Close"},
+    "factor": {
+        "choices": ["multiply", "divide", "ignore"],
+        "help": "how an adjustment factor beside the prices applies to them",
+    },
     "layout": {"choices": ["wide", "long"], "help": "a column an asset, or a row a date and asset"},
     "asset_column": {"metavar": "NAME", "help": "the column of asset names in a long table"},
     "date_column": {"metavar": "NAME", "help": "the column of dates: its name, number, or none"},

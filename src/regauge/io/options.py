@@ -19,6 +19,7 @@ class ReadOptions(TypedDict, total=False):
     columns: Sequence[str] | None
     first: int | None
     field: str | None
+    factor: Literal["multiply", "divide", "ignore"] | None
     layout: Literal["wide", "long"] | None
     asset_column: str | None
     date_column: str | None
@@ -36,6 +37,7 @@ class ReadOptions(TypedDict, total=False):
 
 _CHOICES = {
     "kind": KINDS,
+    "factor": ("multiply", "divide", "ignore"),
     "layout": ("wide", "long"),
     "date_order": ("dmy", "mdy", "ymd"),
     "decimal": (".", ","),

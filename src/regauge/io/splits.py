@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from regauge.arrays import Floats
 from regauge.io.context import ReadContext
 from regauge.io.series import AssetSeries, previous, time_text
-from regauge.io.words import FACTOR, PREVIOUS_CLOSE, field_word
+from regauge.io.words import FACTOR, FACTOR_WAYS, PREVIOUS_CLOSE, field_word
 
 _LARGE = 0.09
 """A step of 11 for 10. From here on, the prices show whether it has been undone already."""
+_DIVIDEND = 0.015
+"""No split or reverse split is as small as this."""
 _ROUNDING = 2e-4
 _SPLITS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50])
 
@@ -26,12 +28,15 @@ def adjusted(series: AssetSeries, context: ReadContext) -> AssetSeries:
         return series
     prices = series.values
     moves = np.log(prices[:, 1:] / previous(prices))
-    total = np.zeros_like(moves)
+    total = stated = np.zeros_like(moves)
+    for name, field in series.companions.items():
+        if PREVIOUS_CLOSE.fullmatch(field_word(name)):
+            stated = _stated_steps(prices, moves, field, exact=True)
     # A factor is exact, so it goes first. The other fields then find nothing more to undo.
     for name in sorted(series.companions, key=lambda name: not FACTOR.fullmatch(field_word(name))):
         word, field = field_word(name), series.companions[name]
         if FACTOR.fullmatch(word):
-            steps = _steps_of_factor(prices, moves, np.log(np.where(field > 0, field, np.nan)))
+            steps = _steps_of_factor(series, name, moves, stated, context)
         else:
             exact = PREVIOUS_CLOSE.fullmatch(word) is not None
             steps = _stated_steps(prices, moves, field, exact)
@@ -54,23 +59,45 @@ def adjusted(series: AssetSeries, context: ReadContext) -> AssetSeries:
     return replace(series, values=prices * np.exp(-later), companions={})
 
 
-def _steps_of_factor(prices: Floats, moves: Floats, logs: Floats) -> Floats:
-    """The steps that leave the smoothest prices, given the logs of a factor.
+def _steps_of_factor(
+    series: AssetSeries, name: str, moves: Floats, stated: Floats, context: ReadContext
+) -> Floats:
+    """The steps that the factor `name` tells of, given those `stated` by a previous close.
 
     Vendors multiply or divide, by a running factor or by that of one day, or have done so already.
     """
+    prices, factor, word = series.values, series.companions[name], field_word(name)
+    logs = np.log(np.where(factor > 0, factor, np.nan))
     daily = np.nan_to_num(logs)
-    levels = (np.where(prices > 0, level, np.nan) for level in (logs, daily.cumsum(axis=1)))
-    running, summed = (np.nan_to_num(level[:, 1:] - previous(level)) for level in levels)
-    ways: list[Floats] = [np.zeros_like(moves), running, -running]
-    if not (daily[:, 1:] * daily[:, :-1]).any():
-        ways += [summed, -summed]
-    elif 2 * np.count_nonzero(np.abs(running) > _ROUNDING) > np.count_nonzero(prices > 0) + 1:
-        return ways[0]  # What moves on most rows is some other kind of factor.
-    elif np.abs(running).max() < _LARGE + 3 * np.median(np.nan_to_num(np.abs(moves))):
-        # Steps that an ordinary move could hide are dividends, and they add to returns.
-        return ways[1] if running.sum() > 0 else ways[2]
-    return min(ways, key=lambda steps: float(np.nansum((moves + steps) ** 2)))
+    if daily[:, 1:].any() and not (daily[:, 1:] * daily[:, :-1]).any():
+        logs = daily.cumsum(axis=1)
+    logs = np.where(prices > 0, logs, np.nan)
+    steps = np.nan_to_num(logs[:, 1:] - previous(logs))
+    ways: dict[str, Floats] = {"ignore": np.zeros_like(steps), "multiply": steps, "divide": -steps}
+    if given := context.options.get("factor"):
+        return ways[given]
+    events = steps[np.abs(steps) > _ROUNDING]
+    if 2 * len(events) > np.count_nonzero(prices > 0) + 1:
+        return ways["ignore"]  # What moves on most rows is some other kind of factor.
+    known = next((way for way, names in FACTOR_WAYS.items() if names.fullmatch(word)), None)
+    largest = np.abs(events).max(initial=0)
+    if largest > _LARGE + 3 * np.median(np.nan_to_num(np.abs(moves))):
+        choices = ways if known in (None, "ignore") else ("ignore", known)
+        return min((ways[way] for way in choices), key=lambda way: np.nansum((moves + way) ** 2))
+    # An ordinary move could hide these steps, so the prices cannot tell.
+    if known:
+        return ways[known]
+    if (stated * steps).any():
+        return min(ways.values(), key=lambda way: np.sum((way - stated) ** 2))
+    if largest < _DIVIDEND or (len(events) > 2 and abs(np.sign(events).mean()) > 0.8):
+        return steps if steps.sum() > 0 else -steps  # Dividends add to returns.
+    asset, row = np.unravel_index(np.abs(steps).argmax(), steps.shape)
+    raise context.error(
+        f"{name!r} changes by {np.expm1(steps[asset, row]):+.1%} for {series.labels[asset]!r} on "
+        f"{time_text(series.times[row + 1])}, too little for the prices to show how it applies. "
+        "Pass --factor multiply if an adjusted price is the price times it, --factor divide if it "
+        "is the price over it, or --factor ignore if the prices are adjusted already."
+    )
 
 
 def _stated_steps(prices: Floats, moves: Floats, field: Floats, exact: bool) -> Floats:

@@ -69,9 +69,16 @@ PRICE_FIELDS = frozenset(_ADJUSTED + CLOSES) - {"value", "obsvalue"}
 VOLUME = re.compile(
     r"(?:adj|total|tick|real|quote|bid|ask)?[vw]olumen?|(?:bid|ask)size|openint(?:erest)?"
 )
+FACTOR_WAYS = {
+    "multiply": re.compile(r"trf[dm]|复权因子|split(?:factor|coefficient)"),
+    "divide": re.compile(r"(?:c|dlycum|mthcum)facpr|ajex[dm]?i?"),
+    "ignore": re.compile(r"stocksplits"),  # Yahoo's closes are adjusted for these already.
+}
+"""The factors whose names say how they adjust a price."""
 FACTOR = re.compile(
-    r"(?:cum\w*|price|split)?adj\w*(?:factor|fac|ratio|coefficient)|factor|复权因子"
-    r"|(?:stock)?split(?:s|factor|ratio|coefficient)?|(?:c|dlycum|mthcum)facpr|ajex[dm]?i?|trf[dm]"
+    r"(?:cum\w*|price|split)?adj\w*(?:factor|fac|ratio|coefficient)|factor"
+    r"|(?:stock)?split(?:s|factor|ratio|coefficient)?|"
+    + "|".join(names.pattern for names in FACTOR_WAYS.values())
 )
 PREVIOUS_CLOSE = re.compile(
     r"(?:pre|prev|previous|prior|last|yest|yesterday)(?:day)?(?:close|closing|settle)"
