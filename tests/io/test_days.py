@@ -14,7 +14,7 @@ def check(reading, expected=PRICES):
     pd.testing.assert_frame_equal(reading.prices, expected, check_freq=False)
 
 
-@pytest.mark.parametrize("hours", [(0, 5), (6, 21), (16.5, 21), (-9, 5), (-1, 0), (16.5, 25)])
+@pytest.mark.parametrize("hours", [(0, 5), (6, 21), (16.5, 21), (-5.5, 5), (-1, 0), (16.5, 25)])
 @pytest.mark.parametrize("shape", ["wide", "long", "files"])
 def test_markets_that_stamp_a_day_at_different_hours(save, hours, shape):
     parts = {
@@ -81,5 +81,27 @@ def test_midnights_that_cross_the_date_line_of_utc_in_summer(load):
 
 
 def test_an_asset_that_is_moved_to_another_day_is_named(load):
-    parts = [PRICES["A"].shift(freq="-9h"), PRICES["B"].shift(freq="5h")]
+    parts = [PRICES["A"].shift(freq="-2h"), PRICES["B"].shift(freq="5h")]
     assert "moved 'A' by +1 day" in load(pd.concat(parts, axis=1, sort=True).to_csv()).notices[1]
+
+
+def beside_new_york(stamp):
+    """A week from Sunday to Thursday at this time in UTC, and the prices if Sundays are real."""
+    sundays = PRICES["A"].shift(-1, freq="D")
+    parts = [sundays.shift(freq=pd.Timedelta(stamp + ":00")), PRICES["B"].shift(freq="21h")]
+    text = pd.concat(parts, axis=1, sort=True).tz_localize("UTC").to_csv()
+    return text, pd.concat([sundays, PRICES["B"]], axis=1, sort=True)
+
+
+@pytest.mark.parametrize("stamp", ["07:00", "10:15", "15:25", "23:59"])
+def test_a_sunday_that_is_no_midnight_anywhere_is_a_trading_day(load, stamp):
+    text, expected = beside_new_york(stamp)
+    check(load(text), expected)
+
+
+@pytest.mark.parametrize("stamp", ["12:00", "12:30", "15:00", "16:00"])
+def test_a_sunday_that_may_be_a_close_or_a_midnight_is_asked_about(load, refusal, stamp):
+    text, expected = beside_new_york(stamp)
+    assert "'A' runs from Sunday afternoon to Thursday. Pass --sunday" in refusal(text)
+    check(load(text, sunday="trading"), expected)
+    check(load(text, sunday="monday"))

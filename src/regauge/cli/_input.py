@@ -23,6 +23,10 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "date_column": {"metavar": "NAME", "help": "the column of dates: its name, number, or none"},
     "date_order": {"choices": ["dmy", "mdy", "ymd"], "help": "how to read 01/02/03"},
     "date_format": {"metavar": "FORMAT", "help": "excel, epoch, rows, or a pattern like %%d%%m%%Y"},
+    "sunday": {
+        "choices": ["trading", "monday"],
+        "help": "whether daily stamps late on Sunday are a trading day, or Monday in the east",
+    },
     "newest_first": {"action": "store_true", "help": "a file without dates runs backwards"},
     "decimal": {"metavar": "MARK", "help": "the decimal mark: . or ,"},
     "missing": {"nargs": "*", "metavar": "TEXT", "help": "more marks for no value"},

@@ -11,6 +11,8 @@ from regauge.io.series import AssetSeries, time_text
 
 _FRIDAY, _SATURDAY, _SUNDAY, _MONDAY = 1, 2, 3, 4  # Days since 1970, modulo 7.
 _EARLIEST_MIDNIGHT = np.timedelta64(11, "h")  # Auckland's, in UTC.
+_LATEST_CLOSE = np.timedelta64(18, "h")  # Of a market that trades on Sundays, even in local time.
+_QUARTER_HOUR = np.timedelta64(15, "m")  # Every zone's offset is a multiple.
 
 
 def one_row_a_day(series: AssetSeries, context: ReadContext) -> AssetSeries:
@@ -43,10 +45,21 @@ def one_row_a_day(series: AssetSeries, context: ReadContext) -> AssetSeries:
         context.notice("each asset has one value a day, so a day's rows are merged into one")
         # In UTC, a midnight in the east is on the day before, and an evening in the west on the
         # day after. The week then runs from Sunday, or to Saturday.
-        weekdays, late = own.view(np.int64) % 7, (times - days)[rows] >= _EARLIEST_MIDNIGHT
-        for shift, side, ends in (1, late, (_SUNDAY, _FRIDAY)), (-1, ~late, (_SATURDAY, _MONDAY)):
+        weekdays, hours = own.view(np.int64) % 7, (times - days)[rows]
+        sunday, early = context.options.get("sunday"), hours < _EARLIEST_MIDNIGHT
+        late = ~early & (sunday != "trading")
+        if not sunday:
+            late &= (hours % _QUARTER_HOUR).view(np.int64) == 0
+        for shift, side, ends in (1, late, (_SUNDAY, _FRIDAY)), (-1, early, (_SATURDAY, _MONDAY)):
             weekend, weekday = (np.bincount(assets, side & (weekdays == day)) for day in ends)
             moved = weekend > 4 * weekday
+            unclear = assets[moved[assets] & side & (weekdays == _SUNDAY) & (hours < _LATEST_CLOSE)]
+            if shift > 0 and len(unclear) and not sunday:
+                raise context.error(
+                    f"the week of {listed([series.labels[at] for at in np.unique(unclear)])} runs "
+                    "from Sunday afternoon to Thursday. Pass --sunday trading if that market "
+                    "trades on Sundays, or --sunday monday if these are eastern midnights in UTC."
+                )
             own = own + (shift * (side & moved[assets])).astype("m8[D]")
             if names := [series.labels[at] for at in np.flatnonzero(moved)]:
                 context.notice(f"moved {listed(names)} by {shift:+} day, off the weekend")

@@ -25,6 +25,7 @@ class ReadOptions(TypedDict, total=False):
     date_column: str | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
     date_format: str | None
+    sunday: Literal["trading", "monday"] | None
     newest_first: bool | None
     decimal: Literal[".", ","] | None
     missing: Sequence[str] | None
@@ -40,6 +41,7 @@ _CHOICES = {
     "factor": ("multiply", "divide", "ignore"),
     "layout": ("wide", "long"),
     "date_order": ("dmy", "mdy", "ymd"),
+    "sunday": ("trading", "monday"),
     "decimal": (".", ","),
 }
 _LEAST = {"first": 1, "header_line": 0}
