@@ -419,3 +419,8 @@ def test_the_same_header_over_the_same_dates_starts_another_table(load):
 def test_the_same_header_over_other_sorts_of_rows_starts_another_table(load):
     check(load(f"Date,A,B\n{ROWS}\nDate,A,B\n2024,3.1,4.2\n").returns, {"A": A, "B": B})
     assert len(load("A,B\n10.5,20\n11,21\n12,22\n\nA,B\n30.5,40\n31,41\n").prices) == 3
+
+
+def test_parts_of_the_date_are_no_assets(load):
+    text = "Date,Year,Month,A,DAY\n2021-03-31,2021,3,100,31\n2021-04-01,2021,4,110,32\n"
+    assert list(load(text).prices) == ["A", "DAY"]

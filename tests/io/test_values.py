@@ -326,3 +326,15 @@ def test_unix_time_through_1970_keeps_its_unit(load):
 def test_a_loss_of_55_percent_is_no_code_under_any_name(load):
     text = column([1.5, -55, -2.5, 0.3]).replace("A", "ret")
     assert load(text).returns["ret"].tolist() == [1.5, -55, -2.5, 0.3]
+
+
+PENNY = [0.06, 0.05, 0.05, 0.04, 0.03, 0.03, 0.02, 0.01, 0.01, 0.0, 0.0]
+
+
+@pytest.mark.parametrize(
+    "prices", [{"PNY": PENNY}, {"PNY": [*PENNY, 0.01, 0.0], "BIG": 50 + np.arange(13) % 3}]
+)
+def test_a_penny_stock_that_ticks_down_to_zero_is_a_price(load, prices):
+    frame = pd.DataFrame(prices, pd.bdate_range("2021", periods=len(prices["PNY"])))
+    returns = load(frame.to_csv()).returns["PNY"]
+    np.testing.assert_allclose(returns.dropna(), np.diff(np.log(PENNY[:-2])))

@@ -12,6 +12,8 @@ from regauge.io.series import AssetSeries, previous, sample, time_text
 from regauge.io.splits import notice_splits
 
 _TERM = re.compile(r"(?i)[\d.]+[ -]?(?:[wmy]|wk|mo|yr|week|month|year)s?")  # "1 Mo", "10Y"
+_HIGHEST_YIELD = 10
+"""In percent, where another yield or spread of the same file is zero."""
 
 
 def find_kind(series: AssetSeries, context: ReadContext) -> Kind:
@@ -142,7 +144,7 @@ def _why_levels(series: AssetSeries) -> str:
     """Why the values seem to be yields or spreads, if they do.
 
     These stay near their last value like prices, but can walk to zero and beyond. A price gets
-    there only by a leap, as a bad tick or a mark for no value.
+    there by a leap, as a bad tick or a mark for no value, or as a penny stock.
     """
     values, labels = series.values, series.labels
     terms = len(labels) > 1 and all(map(_TERM.fullmatch, labels))
@@ -156,14 +158,21 @@ def _why_levels(series: AssetSeries) -> str:
     most = np.minimum((pairs - 2.9) / 15, 0.45)
     if 2 * np.count_nonzero(steps < most * sizes) <= len(values):
         return ""
-    walking = [labels[at] for at in reaching if _walks_to_zero(values[at][~np.isnan(values[at])])]
+    priced = bool((np.fmin.reduce(part, axis=1) > _HIGHEST_YIELD).any())
+    walking = [labels[at] for at in reaching if _walks_to_zero(values[at], priced)]
     if 20 * len(walking) >= len(values):
         return f"{listed(walking, 3)} reach(es) zero or below in ordinary steps"
     return f"{listed(labels, 3)} are terms" if terms and np.nanmax(part) < 30 else ""
 
 
-def _walks_to_zero(values: Floats) -> bool:
+def _walks_to_zero(values: Floats, beside_prices: bool) -> bool:
+    values = values[~np.isnan(values)]
     steps, above = np.abs(np.diff(values)), values > 0
+    # A penny stock is rounded to zero too, but never goes below. It ends there, or has company.
+    if values.min() == 0 and above.any():
+        ends = not above[above.argmin() :].any()
+        if ends or (beside_prices and np.median(values) < _HIGHEST_YIELD):
+            return False
     usual = steps[(above[1:] == above[:-1]) & (steps > 0)]
     if not len(usual) or np.sum(steps**2) > np.sum(values**2):
         return False

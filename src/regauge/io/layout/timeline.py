@@ -7,6 +7,7 @@ import re
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -95,7 +96,17 @@ def _written(
     rows = data_rows(table, columns, key, ~np.isnat(times), context)
     context.assume("date_column", f"dates in {table.name(key)!r}")
     name, rest = table.names[key] or None, _without_row_numbers(table, rest)
+    rest = [j for j in rest if not _repeats_date(table, j, times)]
     return Timeline(table.take(rows), times[rows], name, rest, parser, None if joined else key)
+
+
+def _repeats_date(table: RawTable, column: int, times: Times) -> bool:
+    """Whether a column such as Year only spells out a part of the dates."""
+    part = fold(table.names[column])
+    return part in ("year", "quarter", "month", "day") and all(
+        row[column] == str(getattr(pd.Timestamp(time), part))
+        for row, time in zip(table.sample[:2], times, strict=False)
+    )
 
 
 def _key_column(
