@@ -200,8 +200,9 @@ def test_a_lone_field_among_other_assets_is_an_asset(load, names, rows):
 DERIVED = {
     "average": lambda close: close.rolling(50).mean(),
     "band": lambda close: 1.1 * close.rolling(20).mean(),
-    "multiple": lambda close: close / 2.3,
-    "inverse": lambda close: 120 / close,
+    "multiple": lambda close: (close / 2.3).round(2),
+    "inverse": lambda close: (120 / close).round(2),
+    "range": lambda close: close.diff().abs().ewm(span=50).mean(),
     "lagged": lambda close: close.shift(),
     "oscillator": lambda close: 100 * close.rolling(14).rank(pct=True),
 }

@@ -64,18 +64,23 @@ def find_close(values: Floats, named: bool) -> int | None:
 def _like_other_assets(values: Floats, at: int) -> NDArray[np.bool_]:
     """Which series are of the sort of the one `at`, prices or returns, and go their own way.
 
-    A field stands still, leaps, glides like an average, or keeps to the close's level or moves.
+    A field stands still, leaps, glides like an average, keeps to the close's level or moves, or
+    is of the size of those moves, like a range.
     """
     signed = (values < 0).any(axis=1)
     moves = values if signed[at] else np.diff(np.log(values))
+    rows = np.isfinite(moves).sum(axis=1)
     size = _median(np.where(moves != 0, np.abs(moves), np.nan))
     like = (signed == signed[at]) & (size > size[at] / 10) & (size < 10 * size[at])
-    like &= 2 * (np.abs(moves) > 0).sum(axis=1) > np.isfinite(moves).sum(axis=1)
-    like &= ~(_median(np.abs(np.abs(moves) - np.abs(moves[at]))) < size / 50)
+    like &= (rows > 3) & (2 * (np.abs(moves) > 0).sum(axis=1) > rows)
+    apart = np.fmin(_rms(moves - moves[at]), _rms(moves + moves[at]))
+    # A multiple of the close differs by its rounding, or on the few days when the multiple changes.
+    like &= ~((apart < 0.3 * _rms(moves)) | (_median(np.abs(moves - moves[at])) < size / 50))
     if not signed[at]:
-        like &= (size < _WILD) & ~(_median(np.abs(np.log(values / values[at]))) < 3 * size[at])
-        glides = _median(np.abs(np.diff(moves))) < 0.7 * size
-        like &= ~glides | (moves.shape[1] < _MANY_BARS)
+        ratio = _median(values / values[at]) / size[at]
+        near = _median(np.abs(np.log(values / values[at]))) < 3 * size[at]
+        glides = _median(np.abs(np.diff(moves))) < np.where(rows < _MANY_BARS, 0.5, 0.7) * size
+        like &= (size < _WILD) & ~(near | glides | ((ratio > 0.5) & (ratio < 4)))
     like[at] = False
     return np.asarray(like)
 
