@@ -56,6 +56,17 @@ def test_rows_are_not_sent_again(crashed, go_on, unbroken):
     assert not Path("s.journal").exists()
 
 
+def test_a_loaded_tracker_has_the_rows_in_the_journal(prices):
+    monitor = rg.Monitor("s", kind="prices", save_every=math.inf, portfolios={"all": "equal"})
+    list(monitor.run(prices.iloc[:90, :-1]))
+    list(monitor.run(prices[90:150]))  # with one more asset
+    monitor.saver.release()
+    loaded, row = rg.Tracker.load("s"), dict.fromkeys(prices.columns, 0.01)
+    assert Path("s.journal").stat().st_size > 10_000
+    assert (loaded.n_rows, loaded.assets) == (monitor.tracker.n_rows, monitor.tracker.assets)
+    assert repr(loaded.update(row)) == repr(monitor.tracker.update(row))
+
+
 def test_inspect_counts_the_journal_and_any_run_folds_it_in(crashed, monitor, lines, capfd):
     crashed(100)
     assert main(["inspect", "s", "--json"]) == 0

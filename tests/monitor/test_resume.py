@@ -222,3 +222,11 @@ def test_a_rewind_takes_the_feeds_spelling_of_dates(monitor, prices, spelling, a
     for when in iso, iso if spelling.startswith("%Y") else day.strftime(spelling):
         records = monitor("f.csv", "--rewind", when).records
         assert (len(records), records[0]["time"]) == (5, iso)
+
+
+def test_old_rows_that_skip_some_do_not_bring_back_an_old_price():
+    rows = [(f"2024-01-0{t + 1}", {"A": 100.0 + t, "B": 50.0 + 10 * t}) for t in range(5)]
+    del rows[3][1]["B"]
+    with rg.Monitor(kind="prices") as monitor:
+        list(monitor.run([*rows[:4], rows[0], rows[3], rows[4]]))
+    assert monitor.tracker.engine.held[-1][1] == pytest.approx(np.log(90 / 70))

@@ -1,7 +1,5 @@
 """Matching a feed's assets to the tracker's columns, of which there is one for each label seen."""
 
-from collections.abc import Hashable
-
 import numpy as np
 
 from regauge.arrays import Floats
@@ -49,15 +47,6 @@ class ColumnMatcher:
         cells = aligned(numbered, self._labels, len(self._labels))[0]
         self._cells = np.nan_to_num(cells, nan=len(given)).astype(int)
         self._matched = given, engine.labels
-
-
-def by_label(returns: Floats, labels: Labels, n_known: int) -> dict[Hashable, float]:
-    """A row for a tracker that knows the first `n_known` labels, and must add the others.
-
-    Known assets without a return are left out, so that those long gone count towards no limit.
-    """
-    quoted = np.flatnonzero(~np.isnan(returns[:n_known])).tolist()
-    return {labels[at]: returns.item(at) for at in (*quoted, *range(n_known, len(labels)))}
 
 
 def widened(values: Floats, width: int) -> Floats:

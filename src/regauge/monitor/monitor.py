@@ -242,7 +242,7 @@ class Monitor:
         self.state.seen.kind, self._kind_settled = kind, True
 
     def save(self) -> None:
-        """Save now, so that the rows so far survive a power cut, and `Tracker.load` has them."""
+        """Save now, so that the rows so far survive a power cut."""
         with self._lock:
             if not self._closed:
                 self.saver.save()

@@ -1,6 +1,7 @@
 """What becomes of each row: it is learned, skipped as seen, reported as revised, or rejected."""
 
 import logging
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from typing import Any
 
@@ -20,11 +21,11 @@ from regauge.monitor.columns import ColumnMatcher, widened
 from regauge.monitor.newcomers import PastRows
 from regauge.monitor.output.records import Record, fault_record, learned_record, row_text
 from regauge.monitor.persistence import changes
-from regauge.monitor.persistence.journal import Entry
 from regauge.monitor.persistence.saver import Saver
 from regauge.monitor.persistence.state import Lesson
 from regauge.monitor.seen_rows import SeenRows, digest_of, fault_key
 from regauge.monitor.times import iso, ordinal_of, time_of
+from regauge.online.journal import Entry
 from regauge.rows import Labels, listing
 
 logger = logging.getLogger("regauge")
@@ -43,7 +44,7 @@ class RowProcessor:
         self.last_step: Step | None = None
         self.withdrawn: Record | None = None
         """The record of an earlier row that the latest one has shown to be wrong."""
-        self._past = PastRows()
+        self._past, self._ordinals = PastRows(), list[int]()
         self.start_input(by_position=False)
 
     @property
@@ -227,6 +228,8 @@ class RowProcessor:
             if seen.is_forgotten(ordinal):  # It may be the first of many that are sent again.
                 self._previous = ordinal
             return self._reject_row(row, why, time)
+        if self._skips_rows(ordinal):  # Their prices may be later than those repeated so far.
+            self._repeated_prices = _NO_PRICES
         self._previous = ordinal
         compared = seen.as_learned(ordinal, values)
         differs = known is not None and known != digest_of(compared)
@@ -244,6 +247,15 @@ class RowProcessor:
         if differs and self._note_fault(ordinal, compared.tobytes()):
             return self._report_revision(time)
         return self._skip()
+
+    def _skips_rows(self, ordinal: int) -> bool:
+        """Whether an old row is not the one that was learned after the input's previous row."""
+        seen, previous = self._seen, self._previous
+        if previous is None or ordinal <= previous:
+            return True
+        if self._ordinals[-1:] != [seen.last]:
+            self._ordinals = list(seen.digests)
+        return bisect_left(self._ordinals, ordinal) > bisect_right(self._ordinals, previous)
 
     def _adopt_prices(self, ordinal: int, values: Floats) -> None:
         """Start the next return from the prices as now stated, or a split would read as a crash."""

@@ -19,7 +19,7 @@ from regauge.errors import GaugeWarning, InputError, enough_memory
 from regauge.model.eta import Eta
 from regauge.model.labelled import as_index
 from regauge.model.mixture import Mixture
-from regauge.online import checkpoint
+from regauge.online import checkpoint, journal
 from regauge.online.engine import Engine
 from regauge.online.histories import with_assets
 from regauge.online.locks import new_lock
@@ -104,8 +104,17 @@ class Tracker:
 
     @classmethod
     def load(cls, file: str | os.PathLike[str], **settings: Unpack[Options]) -> Tracker:
-        """The tracker that was saved. A policy or gauge written in Python must be given again."""
-        return cls.from_engine(checkpoint.resumed(checkpoint.read(file).engine, settings, file))
+        """The tracker that was saved, with any rows that a monitor has learned on it since.
+
+        A policy or gauge written in Python must be given again.
+        """
+        saved, entries = journal.read_with_journal(file, lambda: checkpoint.read(file))
+        tracker = cls.from_engine(checkpoint.resumed(saved.engine, settings, file))
+        for row in (content for tag, content in entries if tag == journal.ROW):
+            tracker.update(
+                journal.for_tracker(tracker.engine, row.returns, row.new_labels, row.by_label)
+            )
+        return tracker
 
     def __getstate__(self) -> Engine:
         with self._lock:

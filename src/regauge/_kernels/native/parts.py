@@ -26,7 +26,7 @@ from regauge._kernels.native import part_types
 
 type Values = dict[str, Any]
 
-_RESERVED = ("address", "fields", "floats", "lasting", "size", "sizes", "words")
+_RESERVED = ("address", "fields", "floats", "lasting", "size", "sizes", "views", "words")
 _LINE = 8  # words in a cache line
 
 
@@ -83,8 +83,11 @@ class _Array(_Field):
         self.size, self.compiled_as = 1 + len(self.axes), part_types.array(self.dtype, self.axes)
 
     def __get__(self, part: Part, owner: object = None) -> Any:
-        distance, *shape = part.words[self.at : self.at + self.size].tolist()
-        return np.ndarray(shape, self.dtype, part.words, 8 * (self.at + distance))
+        if (view := part.views.get(self.at)) is None:
+            distance, *shape = part.words[self.at : self.at + self.size].tolist()
+            view = np.ndarray(shape, self.dtype, part.words, 8 * (self.at + distance))
+            part.views[self.at] = view
+        return view
 
     def __set__(self, part: Part, values: Any) -> None:
         self.__get__(part)[...] = values
@@ -144,6 +147,7 @@ class Part:
 
     def _attach(self, words: Any, sizes: dict[str, int]) -> None:
         self.words, self.floats, self.sizes = words, words.view(float), sizes
+        self.views: dict[int, Any] = {}  # of its arrays, by their place in the header
         self.address: int = words.ctypes.data
 
     @classmethod

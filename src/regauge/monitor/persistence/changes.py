@@ -1,7 +1,6 @@
 """Each change to a state as an entry of the journal, and the state that they lead to."""
 
 import json
-import struct
 from dataclasses import dataclass, field
 from typing import Any
 from zlib import crc32
@@ -9,15 +8,14 @@ from zlib import crc32
 import numpy as np
 
 from regauge.arrays import Floats
-from regauge.monitor.persistence.journal import Entry, checksum_of, entries, journal_file
 from regauge.monitor.persistence.state import Lesson, MonitorState
 from regauge.monitor.times import ordinal_of, time_of
 from regauge.online.archive import File
-from regauge.online.encoding import decode, encode, tags_for
+from regauge.online.encoding import encode
+from regauge.online.journal import FLOATS, NOTE, ROW, ROW_HEAD, Entry, LoggedRow, read_with_journal
 from regauge.settings import Options
 
-_ROW, _PRICES, _NOTE, _LINE, _DELIVERED = b"R", b"P", b"N", b"L", b"D"
-_ROW_HEAD, _FLOATS = struct.Struct("<q???II"), np.dtype("<f8")
+_PRICES, _LINE, _DELIVERED = b"P", b"L", b"D"
 
 DELIVERED: Entry = _DELIVERED, b""
 """Says that all the lines so far have gone out."""
@@ -26,8 +24,8 @@ DELIVERED: Entry = _DELIVERED, b""
 def of_lesson(lesson: Lesson) -> list[Entry]:
     time, returns = lesson.time, lesson.returns
     flags = not isinstance(time, int), lesson.by_label, lesson.leaps
-    head = _ROW_HEAD.pack(ordinal_of(time), *flags, lesson.digest, len(returns))
-    row = _ROW, head + _bytes(returns) + _bytes(lesson.prices)
+    head = ROW_HEAD.pack(ordinal_of(time), *flags, lesson.digest, len(returns))
+    row = ROW, head + _bytes(returns) + _bytes(lesson.prices)
     return [of_note(labels=lesson.new_labels), row] if lesson.new_labels else [row]
 
 
@@ -41,11 +39,11 @@ def of_line(line: bytes) -> Entry:
 
 def of_note(**facts: Any) -> Entry:
     """The keywords are those that `MonitorState.take_note` knows."""
-    return _NOTE, json.dumps(encode(facts, "", {})).encode()
+    return NOTE, json.dumps(encode(facts, "", {})).encode()
 
 
 def _bytes(values: Floats) -> bytes:
-    return values.astype(_FLOATS, copy=False).tobytes()
+    return values.astype(FLOATS, copy=False).tobytes()
 
 
 @dataclass
@@ -62,36 +60,31 @@ class Recovered:
 
 def recover(file: File, options: Options | None, beside: File | None = None) -> Recovered:
     """`MonitorState.load`, and then the journal. That of a checkpoint lies `beside` its state."""
-    while True:  # A running monitor may save between the two reads.
-        checksum = checksum_of(file)
-        found = Recovered(MonitorState.load(file, options, beside))
-        if checksum == checksum_of(file):
-            break
-    state, labels = found.state, ()
+    state, entries = read_with_journal(
+        file, lambda: MonitorState.load(file, options, beside), beside
+    )
+    found = Recovered(state)
     # Without its Python policy, a tracker cannot go on. The rows are then only noted.
     learns = options is not None or state.tracker.settings.is_compiled
-    for tag, content in entries(journal_file(beside or file), checksum):
-        if tag == _ROW:
-            lesson, labels = _lesson_in(content)._replace(new_labels=labels), ()
-            (state.learn if learns else state.note_row)(lesson)
+    for tag, content in entries:
+        if tag == ROW:
+            (state.learn if learns else state.note_row)(_lesson_of(content))
             found.rows += 1
         elif tag == _LINE:
             found.lines.append(content)
         elif tag == _DELIVERED:
             found.delivered = len(found.lines)
         elif tag == _PRICES:
-            state.seen.prices = np.frombuffer(content, _FLOATS).astype(float)
+            state.seen.prices = np.frombuffer(content, FLOATS).astype(float)
         else:
-            facts = decode(json.loads(content), tags_for({}))
-            labels = facts.pop("labels", labels)
-            state.take_note(**facts)
+            state.take_note(**content)
     if found.lines and state.bookmark and state.bookmark["running"]:
         state.bookmark["later"] = list(map(crc32, found.lines))
     return found
 
 
-def _lesson_in(content: bytes) -> Lesson:
-    ordinal, dated, by_label, leaps, digest, width = _ROW_HEAD.unpack_from(content)
-    values = np.frombuffer(content, _FLOATS, offset=_ROW_HEAD.size).astype(float)
-    time = time_of(ordinal, dated)
-    return Lesson(time, values[:width], values[width:], digest, (), by_label, leaps)
+def _lesson_of(row: LoggedRow) -> Lesson:
+    time = time_of(row.ordinal, row.dated)
+    return Lesson(
+        time, row.returns, row.prices, row.digest, row.new_labels, row.by_label, row.leaps
+    )

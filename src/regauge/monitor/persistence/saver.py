@@ -18,10 +18,10 @@ from regauge.monitor.output.records import Record, line_of
 from regauge.monitor.output.resume import Resumed, resume
 from regauge.monitor.persistence import changes
 from regauge.monitor.persistence.changes import Recovered
-from regauge.monitor.persistence.journal import Entry, journal_file
 from regauge.monitor.persistence.state import MonitorState
 from regauge.monitor.persistence.state_file import StateFile, default_rejects
 from regauge.online.archive import File, is_state
+from regauge.online.journal import Entry, journal_file
 from regauge.online.tracker import Tracker
 from regauge.settings import Options
 from regauge.strict_json import json_line

@@ -12,13 +12,13 @@ from regauge.errors import InputError
 from regauge.io import ReadOptions
 from regauge.io.dates.parser import Time
 from regauge.io.zones import FeedZones
-from regauge.monitor.columns import by_label
 from regauge.monitor.migration import monitor_from_format_1
 from regauge.monitor.output.output_file import Bookmark
 from regauge.monitor.regime import Regime
 from regauge.monitor.seen_rows import SeenRows
 from regauge.online import checkpoint
 from regauge.online.archive import File
+from regauge.online.journal import for_tracker
 from regauge.online.tracker import Tracker
 from regauge.rows import Labels
 from regauge.settings import Options
@@ -70,10 +70,7 @@ class MonitorState:
     """The state without the last row, as long as that row's stamp is in doubt."""
 
     def for_tracker(self, lesson: Lesson) -> Any:
-        if not lesson.by_label:
-            return lesson.returns
-        engine = self.tracker.engine
-        return by_label(lesson.returns, (engine.labels or ()) + lesson.new_labels, engine.width)
+        return for_tracker(self.tracker.engine, lesson.returns, lesson.new_labels, lesson.by_label)
 
     def learn(self, lesson: Lesson) -> tuple[Step, str | None]:
         """The row's Step, and the direction of any new regime. An InputError leaves no trace."""
