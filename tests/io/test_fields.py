@@ -191,10 +191,39 @@ def test_assets_that_pass_for_fields_are_asked_about(load, refusal, names, kind,
 
 
 @pytest.mark.parametrize("rows", [6, 250])
-@pytest.mark.parametrize("names", ["Price,Benchmark", "AAPL,CLOSE,MSFT", "Close,SPX"])
+@pytest.mark.parametrize("names", ["AAPL,CLOSE,MSFT", "CLOSE,DD,GE,IBM,KO,XOM", "A,B,LAST"])
 def test_a_lone_field_among_other_assets_is_an_asset(load, names, rows):
     frame = walks(names, rows)
     assert load(frame.to_csv()).prices.to_dict("list") == frame.to_dict("list")
+
+
+def test_a_lone_field_in_a_large_panel_is_an_asset_however_it_is_spelled(load):
+    names = ["close", *(f"s{at}" for at in range(39))]
+    assert list(load(walks(",".join(names)).to_csv()).prices) == names
+
+
+@pytest.mark.parametrize("rows", [6, 250])
+@pytest.mark.parametrize(
+    ("names", "close"),
+    [
+        ("Close,RSI", "Close"),
+        ("Close,RSI,SMA,P/E,IV,Beta", "Close"),
+        ("adx,close,rsi", "close"),
+        ("CLOSE,RSI,SMA,PE", "CLOSE"),
+        ("RSI,CLOSE", "CLOSE"),
+        ("Adj Close,P/E", "Adj Close"),
+        ("Last,IV", "Last"),
+        ("Kurs,KGV", "Kurs"),
+        ("Price,Benchmark", "Price"),
+        ("Close,SPX", "Close"),
+    ],
+)
+def test_what_moves_like_an_asset_beside_a_close_is_asked_about(load, refusal, names, close, rows):
+    frame = walks(names, rows)
+    text = frame.to_csv()
+    assert f"--field '{close}'" in refusal(text)
+    assert load(text, field=close).prices["data"].tolist() == frame[close].tolist()
+    assert load(text, layout="wide").prices.to_dict("list") == frame.to_dict("list")
 
 
 DERIVED = {

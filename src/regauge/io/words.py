@@ -123,7 +123,8 @@ def is_field(word: str) -> bool:
 
 def is_no_ticker(word: str) -> bool:
     """Whether a field's name could hardly be an asset's, as LOW, NAV and Value could."""
-    return (len(word) > 4 or not word.isascii()) and word != "value" and word not in RETURN_FIELDS
+    telling = len(word) > 4 or not word.isascii() or word in ("last", "kurs")
+    return telling and word != "value" and word not in RETURN_FIELDS
 
 
 _MONTH_NAMES = """

@@ -99,10 +99,12 @@ def _evidence(series: AssetSeries, header: list[str]) -> tuple[str, int] | None:
     """Why the series seem to be fields, and the likeliest close among them."""
     labels, values = series.labels, series.values[:, -_LATEST_ROWS:]
     for at, word in enumerate(map(field_word, labels)):
-        named = word in PRICE_FIELDS and is_no_ticker(word)
-        # Among many assets, a few are bound to be odd.
-        if named and _like_other_assets(values, at).sum() <= 0.75 * (len(labels) - 1):
-            return f"{labels[at]!r} names a field", at
+        if word in PRICE_FIELDS and is_no_ticker(word):
+            # An indicator can move just like an asset, so a close needs company to be a ticker:
+            # more if it comes first. Among many assets, a few are bound to be odd.
+            few = (1 if at else 4) if labels[at].isupper() else _MOST_FIELDS
+            if _like_other_assets(values, at).sum() <= max(few, 0.75 * (len(labels) - 1)):
+                return f"{labels[at]!r} names a field", at
     if len(labels) > _MOST_FIELDS:
         return None
     if bars := _find_bars(values, named=any(header)):
