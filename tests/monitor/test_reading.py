@@ -149,6 +149,33 @@ def test_a_json_number_is_a_number_after_decimal_commas(monitor):
     assert MonitorState.load("s", None).seen.prices.tolist() == [101.125, 50.25]
 
 
+@pytest.mark.parametrize(
+    ("first", "then", "mark"),
+    [
+        ("date;A;B\n2024-01-02;100,5;50,25\n", "date,A,B\n2024-01-03,101.125,50.250\n", "."),
+        ("date;A;B\n2024-01-02;100,5;50,25\n", "date,B,A\n2024-01-03,,101.125\n", "."),
+        ("date;A;B\n2024-01-02;100,5;50,25\n", '{"date": "2024-01-03", "A": "101.125"}', "."),
+        ("date,A,B\n2024-01-02,100.5,50.25\n", "date;A;B\n2024-01-03;101,125;50,250\n", ","),
+    ],
+)
+@pytest.mark.parametrize("source", ["-", "f.txt"])
+def test_a_changed_decimal_mark_is_not_read_as_thousands(monitor, first, then, mark, source):
+    monitor(stdin=first)
+    Path("f.txt").write_text(then + "\n")
+    refused = monitor(source, stdin=then)
+    assert (refused.code, refused.records) == (2, [])
+    assert f"pass --decimal {mark} once" in refused.err
+    assert monitor(source, "--decimal", mark, stdin=then).code == 0
+    state = MonitorState.load("s", None)
+    assert (state.seen.prices.tolist(), state.read_options["decimal"]) == ([101.125, 50.25], mark)
+
+
+def test_prices_may_grow_a_thousandfold_with_the_same_mark(monitor):
+    monitor(stdin="date,A\n2024-01-02,100.5\n")
+    assert monitor("--decimal", ".", stdin="date,A\n2024-01-03,101125\n").code == 0
+    assert monitor(stdin="date,A\n2024-01-04,101125000.5\n").code == 0
+
+
 def test_what_a_later_row_settles_is_kept(monitor):
     monitor(stdin="date;A\n02/02/2024;100\n")
     monitor(stdin="date;A\n02/02/2024;100\n28/02/2024;100,5\n")

@@ -3,6 +3,8 @@
 import logging
 import re
 
+import numpy as np
+
 from regauge.errors import InputError
 from regauge.io.context import Damage, ReadContext
 from regauge.io.options import listed
@@ -10,12 +12,15 @@ from regauge.io.series import AssetSeries
 from regauge.io.stream.row import Row
 from regauge.monitor.columns import check_assets
 from regauge.monitor.monitor import Monitor
+from regauge.monitor.times import ordinal_of
 from regauge.rows import Labels
 
 logger = logging.getLogger("regauge")
 
 Batch = list[Row | Damage]
 """The rows, and the damaged lines, that arrived together."""
+
+_ABOUT_A_THOUSAND = 300, 3000
 
 
 def known_assets(monitor: Monitor) -> list[str]:
@@ -48,6 +53,7 @@ def check_input(
             f"has {'' if dated else 'no '}dates, unlike the rows in the state. Check the input, "
             "or see --date-column and --date-format."
         )
+    _check_decimal(monitor, sample, labels, whole)
     monitor.settle_kind(sample, whole)
     state.keep_options(contexts[0].settled | whole.options, sample.labels)
     if not state.seen.rows:  # Cron would mail the same words every day.
@@ -56,3 +62,28 @@ def check_input(
     for notice in (notice for context in contexts for notice in context.notices):
         logger.warning("%s", notice)
     return labels
+
+
+def _check_decimal(
+    monitor: Monitor, sample: AssetSeries, labels: Labels | None, context: ReadContext
+) -> None:
+    """Refuse an input whose decimals the state's mark would read as groups of thousands.
+
+    101.125 is a number with either mark, so only the last prices can show which is meant.
+    """
+    state, seen = monitor.state, monitor.state.seen
+    mark, time = state.read_options.get("decimal"), sample.times[-1:].tolist()
+    if mark is None or not time or (seen.dated and not seen.is_new(ordinal_of(time[0]))):
+        return
+    known = state.tracker.engine.labels or range(len(seen.prices))
+    last = dict(zip(known, seen.prices.tolist(), strict=False))
+    before = np.abs([last.get(label, np.nan) for label in labels or known])
+    now, (least, most) = np.abs(sample.values[:, -1]), _ABOUT_A_THOUSAND
+    grown = (now % 1 == 0) & (least * before < now) & (now < most * before)
+    if grown.any() and 2 * grown.sum() >= np.count_nonzero(now * before > 0):
+        at, other = grown.argmax(), "," if mark == "." else "."
+        raise context.error(
+            f"read with the state's decimal mark '{mark}', {sample.labels[at]!r} goes from "
+            f"{before[at]:g} to {now[at]:.0f}. If the mark has changed, pass --decimal {other} "
+            f"once; if the values are right, pass --decimal {mark}"
+        )

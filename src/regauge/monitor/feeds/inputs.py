@@ -23,6 +23,8 @@ def batches(
     monitor: Monitor, files: list[str], given: ReadOptions, follow: bool
 ) -> Iterator[Batch]:
     """Files are read whole, in any layout. Pipes, JSON Lines and followed files go by the line."""
+    if "decimal" in given:  # Only a mark that is inherited is checked against the last prices.
+        monitor.state.read_options.pop("decimal", None)
     inherited = monitor.state.read_options.copy()
     if "first" in given:
         inherited.pop("columns", None)
