@@ -11,6 +11,7 @@ import pytest
 
 import regauge as rg
 from regauge.monitor import stamps
+from regauge.monitor.persistence.state_file import StateFile
 from regauge.monitor.silence import is_stale
 
 pytestmark = pytest.mark.usefixtures("no_sync")
@@ -80,6 +81,37 @@ def test_python_withdraws_a_row_that_the_next_one_refutes(prices, lines, assert_
         records += monitor.run(prices[100:])
     assert_replays(records, "clean.csv")
     assert len(Path("out").read_text().splitlines()) == 201
+
+
+def test_a_wrong_row_that_comes_again_is_withdrawn_again(monitor, prices, lines, assert_replays):
+    prices.drop(prices.index[80]).to_csv("clean.csv")
+    bad = "2003" + lines[81][4:]
+    parts = [*lines[1:81], bad], lines[82:83], [bad], lines[82:]
+    records = [r for part in parts for r in monitor(stdin="".join([lines[0], *part])).records]
+    assert_replays(standing(records), "clean.csv")
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_no_crash_parts_an_unlearned_row_from_the_line_that_says_so(
+    prices, monkeypatch, read_records, assert_replays, is_saved
+):
+    def save_and_die(self, state, save=StateFile.save):
+        if is_saved:
+            save(self, state)
+        raise SystemExit
+
+    prices.drop(prices.index[80]).to_csv("clean.csv")
+    monitor = rg.Monitor("s", kind="prices", output="out")
+    list(monitor.run(prices[:80]))
+    monitor.update(prices.iloc[80], "2003-04-24")
+    with monkeypatch.context() as patch:
+        patch.setattr(StateFile, "save", save_and_die)
+        with pytest.raises(SystemExit):
+            monitor.update(prices.iloc[81])
+    monitor.saver.release()
+    with rg.Monitor("s", output="out") as monitor:
+        list(monitor.run(prices[81:]))
+    assert_replays(standing(read_records("out")), "clean.csv")
 
 
 def test_a_real_gap_costs_nothing(monitor, prices, assert_replays):

@@ -137,13 +137,15 @@ class RowProcessor:
 
     def _withdraw(self, last: int, ordinal: int, dated: bool) -> None:
         digest, time = self._seen.digests[last], time_of(last, dated)
+        why = f"{_out_of_line(time, ordinal)} The row is unlearned, and its line no longer holds."
+        # Before the save, so that no crash leaves a line standing whose row is gone.
+        self._saver.before_change()
+        self.withdrawn = self._report_rejected(Damage(why, f"{iso(time)}"), time)
         with self._saver.saving():
             self._state.withdraw_last()
             self._seen.add_stray(last, digest)
         self._move_on(None)
         self.row_counts["learned"] -= self.row_counts["learned"] > 0
-        why = f"{_out_of_line(time, ordinal)} The row is unlearned, and its line no longer holds."
-        self.withdrawn = self.reject(Damage(why, f"{iso(time)}"), time)
 
     def _start_newcomers(self) -> None:
         """Start the assets that the old rows have brought along from that history."""
@@ -288,6 +290,9 @@ class RowProcessor:
         long_ago = catching_up and place is not None and self._seen.is_forgotten(place)
         if long_ago or not self._note_fault(place, damage.text.encode(errors="replace")):
             return self._skip()
+        return self._report_rejected(damage, time)
+
+    def _report_rejected(self, damage: Damage, time: Time | None) -> Record:
         self._saver.add_rejected(damage.message, damage.text)
         alert = alerts.feed_fault(damage.message)
         return self._emit("rejected", fault_record("rejected", alert, time))
