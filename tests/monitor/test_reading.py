@@ -101,6 +101,23 @@ def test_a_feed_whose_first_run_is_one_local_midnight(monitor, zone, way):
     assert times == [pd.Timestamp("2024-05-20"), *table.index.tz_convert(None)[1:]]
 
 
+@pytest.mark.parametrize("zone", ["America/New_York", "Europe/London", "Australia/Sydney"])
+@pytest.mark.parametrize("start", ["2024-01-20", "2024-07-20"])
+def test_a_lone_midnight_keeps_its_offset_when_the_clocks_change(monitor, zone, start):
+    table = hours(zone, start, 4000).iloc[[0, 1, 2, -2, -1]]
+    records = [r for n in (1, 5) for r in send(monitor, table[:n], "file", ",.").records]
+    assert [record["status"] for record in records] == ["empty"] + ["warmup"] * 4
+    assert send(monitor, table, "pipe", ",.").records == []
+
+
+@pytest.mark.parametrize("way", ["file", "pipe"])
+def test_hours_after_a_history_of_days_are_all_kept(monitor, way):
+    table = hours("America/New_York", "2024-05-20", 120)
+    send(monitor, table[:72:24], way, ",.")
+    times = [pd.Timestamp(r["time"]) for r in send(monitor, table[72:], way, ",.").records]
+    assert times == table.index[72:].tz_localize(None).tolist()
+
+
 def test_a_frame_that_starts_at_a_local_midnight_is_in_utc():
     records = list(rg.Monitor(kind="prices").run(hours("Asia/Tokyo", "2024-05-20")))
     assert (len(records), records[0]["time"]) == (24, "2024-05-19T15:00:00")

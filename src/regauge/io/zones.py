@@ -52,6 +52,8 @@ class FeedZones(Zones):
     """Up to this time, a state of format 1 was made without regard to the names of zones."""
     wall_offset: float | None = None
     """The offset at which such a state goes on, so that its times neither leap nor repeat."""
+    first_offset: float | None = None
+    """That of the first stamp, if it was a midnight. The clocks may have changed since."""
 
     def settle(self, times: Sequence[datetime | None]) -> None:
         for each in times if self.days is None else ():
@@ -60,11 +62,10 @@ class FeedZones(Zones):
             if not is_midnight(each) or self.lone not in (None, _bare(each)):
                 self.days = is_midnight(each)
                 return
-            self.lone = _bare(each)
+            self.lone, self.first_offset = _bare(each), _offset(each)
 
     def place(self, zoned: datetime) -> datetime:
-        offset = (zoned.utcoffset() or timedelta()).total_seconds()
-        utc = _bare(zoned.astimezone(UTC))
+        offset, utc = _offset(zoned), _bare(zoned.astimezone(UTC))
         if self.wall_until and any(zoned.tzinfo is zone for zone in NAMED_ZONES.values()):
             if self.wall_offset is None and _bare(zoned) > self.wall_until:
                 self.wall_offset = offset
@@ -72,11 +73,16 @@ class FeedZones(Zones):
             is_new = self.wall_offset is not None and kept > self.wall_until
             return kept if is_new and not self.days else _bare(zoned)
         self.offset = offset
-        return utc if is_midnight(utc) else super().place(zoned)
+        # Days that began at midnight in UTC may be respelled. In others it is an hour like any.
+        return utc if is_midnight(utc) and not self.first_offset else super().place(zoned)
 
 
 def is_midnight(moment: datetime) -> bool:
     return moment.time() == _MIDNIGHT
+
+
+def _offset(moment: datetime) -> float:
+    return (moment.utcoffset() or timedelta()).total_seconds()
 
 
 def _bare(moment: datetime) -> datetime:

@@ -119,7 +119,7 @@ class RowProcessor:
         if last is None:
             return False
         before = state.before_leap
-        if state.zones.offset and not last % DAY:
+        if not last % DAY:
             moved = stamps.true_last(ordinal, digest_of(values), seen, state.zones)
             if moved is not None:
                 with self._saver.saving():

@@ -54,10 +54,13 @@ def true_last(ordinal: int, digest: int, seen: SeenRows, zones: FeedZones) -> in
     have been taken so, and only a row that would otherwise be lost or learned twice shows it.
     """
     last = seen.last
-    if zones.days is not False or last is None or last % DAY or not zones.offset:
+    if zones.days is not False or last is None or last % DAY:
         return None
-    moved = last - round(zones.offset * 1e6)
-    if zones.lone and ordinal_of(zones.lone) == last and seen.rows == 1:
+    is_lone = zones.lone is not None and ordinal_of(zones.lone) == last and seen.rows == 1
+    if not (offset := zones.first_offset if is_lone else zones.offset):
+        return None
+    moved = last - round(offset * 1e6)
+    if is_lone:
         return moved
     if not zones.wall_until or ordinal_of(zones.wall_until) != last or last not in seen.digests:
         return None
