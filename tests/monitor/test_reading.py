@@ -263,3 +263,20 @@ def test_a_ticker_that_is_added_starts_from_its_history(monitor, way, with_new_r
         path["log_density"], expected.update_many(returns[300:]).log_density
     )
     assert send(monitor, prices, way, ",.").records == []
+
+
+@pytest.mark.parametrize(("alone", "says"), [(2, "Started A4"), (100, "A4 is not used")])
+def test_a_history_that_follows_a_tickers_first_rows_is_not_passed_over(monitor, alone, says):
+    prices = (100 * np.exp(rg.simulate(405, 4).returns.cumsum())).round(4).rename_axis("date")
+    send(monitor, prices.iloc[:300, :3], "pipe", ",.")
+    send(monitor, prices[300 : 300 + alone], "pipe", ",.")
+    run = send(monitor, prices[:-1], "pipe", ",.")
+    assert says in run.err
+    assert {record["n_assets"] for record in run.records} == {4}
+    again = send(monitor, prices, "file", ",.")
+    assert (len(again.records), "A4" in again.err) == (1, False)
+
+
+def test_rows_from_before_a_feed_began_are_no_history(monitor, lines):
+    monitor(stdin="".join(lines[:1] + lines[110:]))
+    assert "history" not in monitor("prices.csv").err

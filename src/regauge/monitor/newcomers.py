@@ -1,6 +1,7 @@
 """The history that a new asset brings along, in rows that the monitor has already learned."""
 
 from collections import deque
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from regauge.arrays import Floats
 from regauge.io.options import Kind
 from regauge.io.returns import next_returns
 from regauge.monitor.columns import widened
-from regauge.monitor.seen_rows import MOST_REMEMBERED
+from regauge.monitor.seen_rows import MOST_REMEMBERED, SeenRows
 from regauge.rows import Labels
 
 
@@ -19,15 +20,26 @@ class PastRows:
     def __init__(self) -> None:
         self._rows: deque[tuple[Floats, Labels]] = deque(maxlen=MOST_REMEMBERED)
         self._last: int | None = None
+        self.assets: set[Hashable] = set()
+        """Those with values from before they joined, which the state has not had yet."""
 
     def __bool__(self) -> bool:
         return bool(self._rows)
 
-    def add(self, ordinal: int, values: Floats, labels: Labels, n_known: int) -> None:
-        """Keep a row, from the first in which a new asset has a value."""
+    def add(
+        self, ordinal: int, values: Floats, labels: Labels, n_known: int, seen: SeenRows
+    ) -> None:
+        """Keep a row, from the first in which an asset has a value that is not yet known."""
         if self._last is not None and ordinal <= self._last:
             return
-        if self._rows or not np.isnan(values[n_known:]).all():
+        # The assets that the feed began with have no history to bring.
+        n_joined = len(seen.as_learned(max([ordinal, *seen.joined[:1]]), values[:n_known]))
+        if n_joined < len(values):
+            quoted = n_joined + np.flatnonzero(~np.isnan(values[n_joined:]))
+            self.assets.update(
+                labels[at] for at in set(quoted.tolist()).difference(seen.backfilled)
+            )
+        if self.assets:
             self._rows.append((values, labels))
             self._last = ordinal
 

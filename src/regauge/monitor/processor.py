@@ -152,14 +152,23 @@ class RowProcessor:
         state, seen, past = self._state, self._seen, self._past
         known, self._past = state.tracker.engine.labels or (), PastRows()
         returns, prices = past.returns(known, seen.kind)
+        brought = {at: label for at, label in enumerate(returns) if label in past.assets}
         with self._saver.saving():
             started = state.tracker.add_assets(returns)
+            seen.backfilled += tuple(brought)
             if seen.kind in ("prices", "levels"):
                 seen.prices = np.append(widened(seen.prices, len(known)), prices[len(known) :])
             seen.joined += [(seen.last or 0) + 1] * (len(prices) - len(seen.joined))
             state.before_leap = None
         if started:
             logger.info("Started %s from the history in the input.", listing(started))
+        if unused := [label for label in brought.values() if label not in started]:
+            logger.warning(
+                "The history of %s is not used: it is too short or too old, the warm-up is not "
+                "over, or the model has the asset already. To learn it, replay the whole file: "
+                "regauge replay FILE --save-state STATE.",
+                listing(unused),
+            )
 
     def _is_known_stray(self, ordinal: int, after: int | None, values: Floats) -> bool:
         """Whether a row that was rejected for its stamp is sent again among the old rows."""
@@ -242,8 +251,8 @@ class RowProcessor:
             )
         if seen.kind in ("prices", "levels"):
             self._adopt_prices(ordinal, values)
-        if labels and 0 < len(values) < len(given):
-            self._past.add(ordinal, given, labels, len(values))
+        if labels and len(values) and (self._past or len(compared) < len(given)):
+            self._past.add(ordinal, given, labels, len(values), seen)
         if self._past and ordinal == seen.last:
             self._start_newcomers()
         if differs and self._note_fault(ordinal, compared.tobytes()):

@@ -58,6 +58,8 @@ class SeenRows:
     """By time, the checksums of the rows that were rejected for their stamp."""
     stale: bool = False
     """Whether the feed has been reported as stale since the last row."""
+    backfilled: tuple[int, ...] = ()
+    """The columns whose history from before they joined has been read."""
 
     def add(self, time: Time, digest: int, width: int, prices: Floats) -> None:
         """Note a row that was learned, and the latest prices after it."""
