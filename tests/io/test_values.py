@@ -331,10 +331,20 @@ def test_a_loss_of_55_percent_is_no_code_under_any_name(load):
 PENNY = [0.06, 0.05, 0.05, 0.04, 0.03, 0.03, 0.02, 0.01, 0.01, 0.0, 0.0]
 
 
-@pytest.mark.parametrize(
-    "prices", [{"PNY": PENNY}, {"PNY": [*PENNY, 0.01, 0.0], "BIG": 50 + np.arange(13) % 3}]
-)
-def test_a_penny_stock_that_ticks_down_to_zero_is_a_price(load, prices):
+@pytest.mark.parametrize("end", [10, 11])
+@pytest.mark.parametrize("beside", [{}, {"B": 4.25}])
+def test_what_ends_at_zero_may_be_a_yield_or_a_penny_stock(load, refusal, end, beside):
+    frame = pd.DataFrame({"A": PENNY, **beside}, pd.bdate_range("2021", periods=11))[:end]
+    text = frame.assign(**{name: frame[name] + frame["A"] for name in beside}).to_csv()
+    assert "--kind levels" in refusal(text)
+    np.testing.assert_allclose(load(text, kind="levels").returns["A"], np.diff(PENNY[:end]))
+    returns = load(text, kind="prices").returns["A"]
+    np.testing.assert_allclose(returns.dropna(), np.diff(np.log(PENNY[:-2])))
+
+
+@pytest.mark.parametrize("last", [0.0, 0.01])
+def test_a_penny_stock_that_ticks_down_to_zero_beside_prices_is_a_price(load, last):
+    prices = {"PNY": [*PENNY, last, 0.0], "BIG": 50 + np.arange(13) % 3}
     frame = pd.DataFrame(prices, pd.bdate_range("2021", periods=len(prices["PNY"])))
     returns = load(frame.to_csv()).returns["PNY"]
     np.testing.assert_allclose(returns.dropna(), np.diff(np.log(PENNY[:-2])))

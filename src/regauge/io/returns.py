@@ -168,11 +168,9 @@ def _why_levels(series: AssetSeries) -> str:
 def _walks_to_zero(values: Floats, beside_prices: bool) -> bool:
     values = values[~np.isnan(values)]
     steps, above = np.abs(np.diff(values)), values > 0
-    # A penny stock is rounded to zero too, but never goes below. It ends there, or has company.
-    if values.min() == 0 and above.any():
-        ends = not above[above.argmin() :].any()
-        if ends or (beside_prices and np.median(values) < _HIGHEST_YIELD):
-            return False
+    # A penny stock is rounded to zero too, and only the prices beside it tell it from a yield.
+    if beside_prices and values.min() == 0 and above.any() and np.median(values) < _HIGHEST_YIELD:
+        return False
     usual = steps[(above[1:] == above[:-1]) & (steps > 0)]
     if not len(usual) or np.sum(steps**2) > np.sum(values**2):
         return False
