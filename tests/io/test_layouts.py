@@ -388,6 +388,18 @@ def test_dates_across_the_top(refusal, top, flaw):
     assert "dates across the top" in refusal("".join([top, "\n", flaw, *rows[:2], flaw, rows[2]]))
 
 
+@pytest.mark.parametrize("corner", ["Year", ""])
+def test_months_across_the_top(load, refusal, corner):
+    months = list(pd.date_range("2020", periods=12, freq="MS").strftime("%b"))
+    values = np.random.default_rng(0).normal(0, 2, (5, 13)).round(2)
+    years = pd.Index(range(2018, 2023), name=corner)
+    text = pd.DataFrame(values, years, [*months, "YTD"]).to_csv()
+    message = refusal(text)
+    assert "dates across the top" in message
+    column = message.removesuffix(".").split("--date-column ")[1]
+    np.testing.assert_array_equal(load(text, date_column=column).returns, values)
+
+
 def test_assets_that_are_named_like_dates(load, refusal):
     text = "Mar-24,Jun-24\n100,20.0\n110,21.0\n99,22.0\n"
     assert "--date-column none" in refusal(text)

@@ -47,6 +47,25 @@ def test_the_1904_date_system(load, days):
     assert list(load(book, "x.xlsx").prices.index.date) == DAYS
 
 
+@pytest.mark.parametrize("mark", [b'date1904 = "1"', b"date1904='true'"])
+def test_the_1904_date_system_in_any_spelling(load, mark):
+    book = workbook(zip([43831, 43832, 43833], [10.5] * 3, strict=True), CALENDAR_MAC_1904)
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(file, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'date1904="1"', mark))
+    assert list(load(file.getvalue(), "x.xlsx").prices.index.date) == DAYS
+
+
+@pytest.mark.parametrize(("epoch", "first"), [(None, 45293), (CALENDAR_MAC_1904, 43831)])
+@pytest.mark.parametrize("bare", [0, 1, 2])
+def test_day_numbers_among_formatted_dates(load, refusal, epoch, first, bare):
+    days = [first + at if at == bare else day for at, day in enumerate(DAYS)]
+    book = workbook(zip(days, [10.5] * 3, [11.5] * 3, strict=True), epoch)
+    assert "--date-format" in refusal(book, "x.xlsx")
+    assert list(load(book, "x.xlsx", date_format="excel").prices.index.date) == DAYS
+
+
 def test_a_workbook_whose_archive_disagrees_on_a_time(load):
     book = bytearray(workbook(zip(DAYS, [10.5] * 3, [11.5] * 3, strict=True)))
     for member in zipfile.ZipFile(io.BytesIO(book)).infolist():

@@ -323,6 +323,15 @@ def test_unix_time_through_1970_keeps_its_unit(load):
     assert list(load(dated(list(days.astype("int64")))).returns.index) == list(days)
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_unix_time_of_mixed_units_without_a_header(load, step):
+    days = pd.bdate_range("2023-01-09", periods=10, unit="s")
+    frame = pd.DataFrame({"A": 50.5 + np.arange(10)}, days.astype("int64") * ([1, 1000] * 5))
+    prices = load(frame[::step].to_csv(header=False)).prices
+    assert list(prices.index) == list(days)
+    np.testing.assert_array_equal(prices, frame)
+
+
 def test_a_loss_of_55_percent_is_no_code_under_any_name(load):
     text = column([1.5, -55, -2.5, 0.3]).replace("A", "ret")
     assert load(text).returns["ret"].tolist() == [1.5, -55, -2.5, 0.3]

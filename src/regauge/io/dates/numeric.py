@@ -32,21 +32,25 @@ def find_form(values: Floats, named: bool, given: str | None = None) -> str | No
     """
     if given and given != "epoch":
         return SPREADSHEET if given == "excel" else None
-    steps = np.diff(values)
-    whole = bool((values == np.floor(values)).all())
-    ordered = bool((steps > 0).all() or (steps < 0).all())
+    whole, ordered = bool((values == np.floor(values)).all()), is_ordered(values)
     if whole and not given and (form := _digit_form(values, named, ordered)):
         return form
-    if given or named or (whole and ordered):
-        late = np.quantile(values, 0.9, method="lower")  # The largest may be a stray.
-        earliest = _EARLIEST if named else 9e8  # in 1998
-        for form, ticks in _UNIX_FORMS.items():
-            if earliest < late / ticks < _LATEST or (given and ticks == 1):
-                return form
+    sure = given or named or (whole and ordered)
+    late = np.quantile(values, 0.9, method="lower")  # The largest may be a stray.
+    for form, ticks in _UNIX_FORMS.items():  # 9e8 is in 1998.
+        fits = (_EARLIEST if named else 9e8) < late / ticks < _LATEST or (given and ticks == 1)
+        if fits and (sure or (whole and is_ordered(_unix_seconds(values, ticks)))):
+            return form
     # Trading days skip weekends and holidays, where row numbers do not.
-    trading_days = whole and ordered and len(values) > 20 and 1 < np.abs(steps).max() <= 5
+    trading_days = whole and ordered and len(values) > 20 and 1 < abs(np.diff(values)).max() <= 5
     in_range = values.min() > 9_000 and values.max() < 80_000  # 1924 to 2119
     return SPREADSHEET if in_range and (named or trading_days) else None
+
+
+def is_ordered(values: Floats) -> bool:
+    """Whether the values only rise or only fall."""
+    steps = np.diff(values)
+    return bool((steps > 0).all() or (steps < 0).all())
 
 
 def to_times(values: Floats, form: str) -> Times:

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from regauge.arrays import Floats, Integers
 from regauge.io.context import CellError, ReadContext
-from regauge.io.dates.numeric import SPREADSHEET, Times, find_form, to_times
+from regauge.io.dates.numeric import SPREADSHEET, Times, find_form, is_ordered, to_times
 from regauge.io.dates.parser import ROW_NUMBERS, DateParser, why_no_date
 from regauge.io.dates.written import is_date
 from regauge.io.layout.extent import data_rows
 from regauge.io.layout.values import read_columns
 from regauge.io.numbers import is_number
 from regauge.io.table.raw import RawTable
-from regauge.io.words import DATE_NAMES, ROW_NAMES, fold
+from regauge.io.words import DATE_NAMES, MONTHS, ROW_NAMES, fold
 
 _DAYS_FROM_1900_TO_1904 = 1462
 _YEAR = re.compile(r"(?<![\d.])(?:19|20)\d\d(?!\d)")
@@ -44,8 +44,7 @@ class Timeline(NamedTuple):
 
 def date_columns(table: RawTable) -> list[int]:
     """The columns that start with a written date."""
-    first = table.sample[0]
-    return [j for j, cell in enumerate(first) if is_date(cell or table.sample[-1][j])]
+    return [j for j, cell in enumerate(table.sample[0]) if is_date(cell or table.sample[-1][j])]
 
 
 def find_timeline(
@@ -54,10 +53,12 @@ def find_timeline(
     """Read the dates among `columns`, of which those in `dated` hold written ones."""
     key, named = _key_column(table, columns, dated, context)
     stamped = dated or (named and key is not None and is_number(table.sample[0][key]))
-    if not stamped and "date_column" not in context.options and _has_dates_across(table):
+    months = not dated and {MONTHS.get(fold(name)) for name in table.names} >= {*range(1, 13)}
+    if "date_column" not in context.options and (months or (not stamped and _dates_across(table))):
+        column = key + 1 if months and key is not None else "none"
         raise context.error(
-            "has its dates across the top. Transpose it, so that each row is a date or, if these "
-            "are the names of assets, pass --date-column none."
+            "has its dates across the top. Transpose or stack it, so that each row is a date or, "
+            f"if these are the names of assets, pass --date-column {column}."
         )
     rest = [j for j in columns if j != key and j not in dated]
     if key is None:
@@ -132,7 +133,7 @@ def _key_column(
     return (first if whole and len(columns) > 1 else None), False
 
 
-def _has_dates_across(table: RawTable) -> bool:
+def _dates_across(table: RawTable) -> bool:
     """Whether the top row is mostly dates. As numbers, they may have passed for data."""
     top = [cell for cell in (table.names if any(table.names) else table.sample[0]) if cell]
     if 2 * sum(map(is_date, top)) > len(top):
@@ -140,11 +141,8 @@ def _has_dates_across(table: RawTable) -> bool:
     stamps = np.array([float(found[1]) for found in map(_STAMP.fullmatch, top) if found])
     if len(stamps) < 2 + (len(stamps) == len(top)) or 2 * len(stamps) < len(top):
         return False
-    steps = np.diff(stamps)
-    if not ((steps > 0).all() or (steps < 0).all()):
-        return False
-    form = find_form(stamps, named=True)
-    return form is not None and (form != SPREADSHEET or bool(np.ptp(steps) <= 4))
+    form = find_form(stamps, named=True) if is_ordered(stamps) else None
+    return form is not None and (form != SPREADSHEET or bool(np.ptp(np.diff(stamps)) <= 4))
 
 
 def _is_fraction(table: RawTable, column: int) -> bool:
@@ -171,10 +169,13 @@ def _numbered(
 ) -> Timeline:
     """Numbers in the `key` column: dates in some form, row numbers, or just an asset."""
     values = parser.numbers_in(table.cells.column(key))
+    if table.dates is not None and context.options.get("date_format") == "excel":
+        zero = np.datetime64("1904-01-01" if table.counts_from_1904 else "1899-12-30")
+        values = np.fmax(values, (table.typed(table.dates, key) - zero) / np.timedelta64(1, "D"))
     if not _tells_time(values[np.isfinite(values)][:200], table, key, named, context):
         return _undated(table, sorted([key, *rest]), context)
     rows = data_rows(table, sorted([key, *rest]), key, np.isfinite(values), context)
-    table, values = table.take(rows), values[rows]
+    table, values, rest = table.take(rows), values[rows], _without_row_numbers(table, rest)
     if not len(values):
         return Timeline(table, values.astype(np.int64), None, rest, parser, key)
     name, others = table.names[key] or None, len(rest)
@@ -182,9 +183,7 @@ def _numbered(
     form = parser.settle_numbers(values, named, unlabelled=name is None)
     if form == ROW_NUMBERS:
         context.assume("date_format", f"no dates: {table.name(key)!r} numbers the rows")
-        return Timeline(
-            table, _row_numbers(values), name, _without_row_numbers(table, rest), parser, key
-        )
+        return Timeline(table, _row_numbers(values), name, rest, parser, key)
     context.assume("date_format", f"dates in {table.name(key)!r} as {form}")
     if form == SPREADSHEET and table.counts_from_1904:
         values = values + _DAYS_FROM_1900_TO_1904
@@ -195,10 +194,7 @@ def _numbered(
         table, times = table.take(np.flatnonzero(~impossible)), times[~impossible]
     if form not in ("years", "YYYYMM"):
         times, rest = _with_time_of_day(table, times, rest, context)
-    alone = len(rest) == others
-    return Timeline(
-        table, times, name, _without_row_numbers(table, rest), parser, key if alone else None
-    )
+    return Timeline(table, times, name, rest, parser, key if len(rest) == others else None)
 
 
 def _row_numbers(values: Floats) -> Integers:
@@ -281,10 +277,5 @@ def _undated(table: RawTable, columns: list[int], context: ReadContext) -> Timel
     context.assume("newest_first", "no dates, oldest row first")
     # A line that is set aside keeps its number, so that mending it does not move the later ones.
     times = np.arange(len(table)) + np.searchsorted(sorted(context.damaged), table.lines)
-    return Timeline(
-        table,
-        times[::-1] if context.options.get("newest_first") else times,
-        None,
-        columns,
-        DateParser(context),
-    )
+    step = -1 if context.options.get("newest_first") else 1
+    return Timeline(table, times[::step], None, columns, DateParser(context))

@@ -25,7 +25,7 @@ _DAMAGED = "If it is damaged, fetch it again; if it is really text, pass --file-
 # Calamine applies the date system to dates, but does not tell it. These are its marks in xlsx, in
 # ods, and among the records of xls and of xlsb.
 _SYSTEM_1904 = re.compile(
-    rb"""date1904=["'][1t]|null-date [^>]*"1904|\x22\0\x02\0\x01\0\x0e\0\x02\0"""
+    rb"""date1904\s*=\s*["'][1t]|null-date [^>]*"1904|\x22\0\x02\0\x01\0\x0e\0\x02\0"""
     rb"|(?s:\A\x83\x01.{,200}?\x99\x01.)[\x01\x09\x21\x29]"
 )
 
