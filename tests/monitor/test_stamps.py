@@ -43,7 +43,12 @@ WAYS = "file", "pipe", "a run for each"
 
 
 @pytest.mark.parametrize(
-    ("way", "at", "stamp"), [*product(WAYS, (1, 2, 81), LATE_STAMPS), ("pipe", 81, "1990-01-02")]
+    ("way", "at", "stamp"),
+    [
+        *product(WAYS, (1, 2, 81), LATE_STAMPS),
+        *product(("file", "pipe"), (3, 81, 200), ["1990-01-02"]),
+        ("file", 2, "1990-01-02"),
+    ],
 )
 def test_one_bad_stamp_costs_one_row(monitor, lines, set_clock, assert_replays, way, at, stamp):
     set_clock("2000-10-07")
@@ -112,6 +117,14 @@ def test_no_crash_parts_an_unlearned_row_from_the_line_that_says_so(
     with rg.Monitor("s", output="out") as monitor:
         list(monitor.run(prices[81:]))
     assert_replays(standing(read_records("out")), "clean.csv")
+
+
+def test_a_files_newest_row_is_not_passed_over_for_an_early_date(monitor, lines):
+    monitor(stdin="".join(lines[:100]))
+    Path("f.csv").write_text("".join([*lines[:100], "1999" + lines[100][4:]]))
+    [record] = monitor("f.csv").records
+    assert "lies far before the other rows" in record["alerts"][0]["message"]
+    assert monitor("f.csv").records == []
 
 
 def test_a_real_gap_costs_nothing(monitor, prices, assert_replays):

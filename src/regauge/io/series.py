@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.io.context import ReadContext
-from regauge.io.dates.rhythm import strays, why_stray
+from regauge.io.dates.rhythm import strays, why_early, why_stray
 from regauge.io.options import Kind
 from regauge.io.table.raw import LineNumbers
 from regauge.limits import MAX_ASSETS, MAX_CELLS
@@ -86,7 +86,10 @@ def in_order(series: AssetSeries, lines: LineNumbers, context: ReadContext) -> A
         order = slice(None, None, -1)
     elif context.known is not None and (wrong := strays(ticks, times.dtype.kind == "M")):
         for row in wrong:
-            why = why_stray(time_text(times[row]), time_text(times[row + 1]))
+            if row and ticks[row] < ticks[row - 1]:
+                why = why_early(time_text(times[row]), time_text(times[row - 1]))
+            else:
+                why = why_stray(time_text(times[row]), time_text(times[row + 1]))
             cells = [time_text(times[row]), *series.values[:, row]]
             context.refuse(context.error(why, lines[row]), lines[row], cells)
         kept = np.delete(np.arange(len(times)), wrong)

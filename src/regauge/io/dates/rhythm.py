@@ -30,7 +30,7 @@ def longest_stride(times: Sequence[int], dated: bool) -> int:
 
 
 def strays(times: NDArray[np.int64], dated: bool) -> list[int]:
-    """The places in a rising file whose time leaps ahead of the rows on both sides.
+    """The places in a rising file whose time leaps ahead of its neighbours, or behind all rows.
 
     A row that fills a gap among the others, on a weekday that they have, is only out of place.
     """
@@ -40,14 +40,25 @@ def strays(times: NDArray[np.int64], dated: bool) -> list[int]:
     rest = np.delete(times, falls)
     stride = longest_stride(rest[-RECENT:].tolist(), dated)
     weekdays = np.unique(rest // DAY % 7)
-    return [
+    ahead = [
         at
         for at in falls
         if times[at] - times[at + 1] > stride
         and (at == 0 or times[at - 1] < times[at + 1])
         and (times[at] > rest.max() or times[at] in rest or times[at] // DAY % 7 not in weekdays)
     ]
+    start = np.delete(times, np.add(falls, 1)).min()
+    behind = [
+        at + 1
+        for at in falls
+        if start - times[at + 1] > stride and (times[at] < times[at + 2 : at + 3]).all()
+    ]
+    return sorted({*ahead, *behind})
 
 
 def why_stray(time: object, following: object) -> str:
     return f"{time} lies far in the future of the next row, {following}. Correct the date."
+
+
+def why_early(time: object, previous: object) -> str:
+    return f"{time} lies far before the other rows, but follows {previous}. Correct the date."
