@@ -6,6 +6,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import (
     NativeValue,
@@ -60,7 +61,14 @@ def register_sequence(kind: type) -> None:
 
 
 def _unbox(kind: Any, value: Any, c: Any) -> Any:
-    address = c.pyapi.object_getattr_string(value, "address")
+    # The attribute's name is made once. Made in each call, it would cost a tenth of a narrow row.
+    module = c.builder.module
+    name = cgutils.add_global_variable(module, c.pyapi.pyobj, module.get_unique_name("name"))
+    name.linkage, name.initializer = "internal", c.pyapi.pyobj(None)
+    with cgutils.if_unlikely(c.builder, cgutils.is_null(c.builder, c.builder.load(name))):
+        text = c.context.insert_const_string(module, "address")
+        c.builder.store(c.pyapi.string_from_string(text), name)
+    address = c.pyapi.object_getattr(value, c.builder.load(name))
     pointer = c.builder.bitcast(c.pyapi.long_as_voidptr(address), _WORD.as_pointer())
     c.pyapi.decref(address)
     return NativeValue(pointer)

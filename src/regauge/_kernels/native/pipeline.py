@@ -5,6 +5,7 @@ it, so a kernel ten calls deep is compiled ten times. Here a kernel stays as LLV
 an entry point takes it in. Splitting a function in two then costs next to nothing.
 """
 
+import gc
 import logging
 from functools import cache
 from types import SimpleNamespace
@@ -84,7 +85,14 @@ class EntryCompiler(KernelCompiler):
 
     def compile_extra(self, function: Any) -> Any:
         _announce()
-        return super().compile_extra(function)
+        # numba keeps nearly all that it makes, so collections would only take a tenth of the time.
+        collects = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collects:
+                gc.enable()
 
 
 @cache
