@@ -104,3 +104,20 @@ def test_a_wild_value_that_is_kept_does_not_become_the_skew(draw, frame):
     tracker.update_many(returns.iloc[:, 1:])
     assert tracker.add_assets(returns) == ("A0",)
     assert tracker.model.kappa_lev < 2
+
+
+def test_a_calm_short_past_of_the_known_assets_does_not_inflate_the_new_one(draw, frame):
+    returns, tracker = frame(draw(500, 3)), rg.Tracker(half_life=250)
+    returns.iloc[-20:, 1:] /= 30
+    tracker.update_many(returns.iloc[:, 1:])
+    assert tracker.add_assets(returns[-20:]) == ("A0",)
+    assert tracker.model.cov().at["A0", "A0"] ** 0.5 < 2 * returns.A0.std()
+    assert abs(tracker.model.mean()["A0"]) < 0.3 * returns.A0.std()
+
+
+def test_cash_keeps_its_mean(draw, frame):
+    returns, tracker = frame(draw(500, 3)), rg.Tracker()
+    returns["A0"] = 2e-4 + returns.A0 * 1e-6 / returns.A0.std()
+    tracker.update_many(returns.iloc[:, 1:])
+    assert tracker.add_assets(returns[-40:]) == ("A0",)
+    assert tracker.model.mean()["A0"] == pytest.approx(2e-4, abs=1e-6)

@@ -15,6 +15,7 @@ from regauge._kernels.state import State
 from regauge.arrays import Floats, Integers
 
 _LEAST_RESIDUAL = 1e-6  # of a correlation matrix's eigenvalue
+_EVEN_ODDS = 9.0  # the squared t statistic at which half of a mean is believed
 _MOST_EXPLAINED = 0.25  # of the spread of Y that the known assets leave
 
 
@@ -87,7 +88,7 @@ def graft_assets(
     if not joining.any():
         return
     old, new, n = universe.slot[columns[shared]], d + np.arange(joining.sum()), shared.sum()
-    m, g, scatter = _moments(state, np.arange(d))
+    _, g, scatter = _moments(state, np.arange(d))
     slots = np.append(their_slots[shared], their_slots[joining])
     their_m, their_g, theirs = _moments(donor, slots)
 
@@ -96,11 +97,19 @@ def graft_assets(
     trust = np.maximum(1 - (1 - weights.ewma) ** rows, np.minimum(rows / weights.count, 1))
     ridge = dense.precisions_and_ridge(donor.covariance)[1][slots[:n]]
     betas, residual = _regression(theirs, ridge * donor.variances.scale[slots[:n]] ** 2, trust)
-    cross, skew = betas @ scatter[old], trust * (their_g[n:] - betas @ their_g[:n])
+    skew = trust * (their_g[n:] - betas @ their_g[:n])
+    # A short past's mean is noise, unless it stands out from that, as the mean of cash does.
+    evidence = rows * their_m[n:] ** 2 / theirs.diagonal()[n:]
+    mean = their_m[n:] * np.maximum(trust, evidence / (evidence + _EVEN_ODDS))
+    # The two states may differ in their gauge, and in how volatile they find the known assets.
+    # What carries over is each new asset's correlations, and its variance on a typical day.
+    gauge = np.exp(donor.eta.log_y - state.eta.log_y)
+    betas *= np.sqrt(gauge * theirs.diagonal()[:n] / scatter.diagonal()[old])
+    cross, residual = betas @ scatter[old], gauge * residual
 
     universe.slot[columns[joining]] = new
     weights.seeded += ((1 - trust) ** 2).sum()
-    state.eta.m[new] = their_m[n:] + betas @ (m[old] - their_m[:n])
+    state.eta.m[new] = mean
     state.eta.g[new] = betas @ g[old] + _own_skew(state, donor, skew, residual)
     state.variances.own_fast[new] = donor.variances.own_fast[slots[n:]]
     state.variances.own_slow[new] = donor.variances.own_slow[slots[n:]]
