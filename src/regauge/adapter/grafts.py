@@ -12,18 +12,12 @@ from regauge._kernels.covariance import dense
 from regauge._kernels.graft import graft
 from regauge._kernels.rows.universe import OUTSIDE
 from regauge._kernels.state import State
+from regauge.adapter.core import moments_of
 from regauge.arrays import Floats, Integers
 
 _LEAST_RESIDUAL = 1e-6  # of a correlation matrix's eigenvalue
 _EVEN_ODDS = 9.0  # the squared t statistic at which half of a mean is believed
 _MOST_EXPLAINED = 0.25  # of the spread of Y that the known assets leave
-
-
-def _moments(state: State, slots: Integers) -> tuple[Floats, Floats, Floats]:
-    """m, g and S in the user's units."""
-    unit = state.variances.scale[slots]
-    scatter = dense.scatter_of(state.covariance, slots) * np.outer(unit, unit)
-    return state.eta.m[slots], state.eta.g[slots] * unit, scatter
 
 
 def _definite(matrix: Floats, variances: Floats) -> Floats:
@@ -88,9 +82,9 @@ def graft_assets(
     if not joining.any():
         return
     old, new, n = universe.slot[columns[shared]], d + np.arange(joining.sum()), shared.sum()
-    _, g, scatter = _moments(state, np.arange(d))
+    _, g, scatter = moments_of(config, state, np.arange(d))
     slots = np.append(their_slots[shared], their_slots[joining])
-    their_m, their_g, theirs = _moments(donor, slots)
+    their_m, their_g, theirs = moments_of(config, donor, slots)
 
     # A past is trusted by the share of the state's weights that its rows would hold.
     rows, weights = n_returns[live[is_new]], state.weights

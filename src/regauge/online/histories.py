@@ -22,19 +22,17 @@ def with_assets(engine: Engine, history: Table) -> Engine:
     if not new:
         return engine
     grown, _ = engine.admitting(Table(history.values[:0], history.labels, None))
-    if not engine.core.is_started:
+    new = [j for j in new if not np.isnan(history.values[-RETIRE_ABSENT:, j]).all()]
+    if not (new and engine.core.is_started):
         return grown
 
-    grown = copy.deepcopy(grown) if grown is engine else grown
-    new = [j for j in new if not np.isnan(history.values[-RETIRE_ABSENT:, j]).all()]
-    if not new:
-        return grown
     check_width(len(live) + len(new))
     check_half_life(engine.settings, len(live) + len(new))
     order = [j for j, label in enumerate(labels) if label in live] + new
     names = tuple(labels[j] for j in order)
     donor = _learned(engine, Table(history.values.take(order, axis=1), names, None))
     if donor.is_started:
+        grown = copy.deepcopy(grown) if grown is engine else grown
         column = {label: j for j, label in enumerate(grown.watched or ())}
         n_returns = (~np.isnan(history.values[:, new])).sum(axis=0)
         grown.core.graft(donor, [column[label] for label in names], n_returns)
