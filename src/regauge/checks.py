@@ -1,6 +1,7 @@
 """Checks of a single argument."""
 
 import math
+import os
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -11,6 +12,14 @@ from regauge.errors import InputError
 def check_word(name: str, value: object, words: Collection[str], other: str = "") -> None:
     if not (isinstance(value, str) and value in words):
         raise InputError(f"{name}={value!r} is not known. Use {', '.join(words)}{other}.")
+
+
+def check_path(file: object) -> None:
+    if not isinstance(file, str | os.PathLike):
+        raise InputError(
+            f"Expected the path of a state file, not a {type(file).__name__}. To keep a tracker "
+            "in memory or in an open file, use pickle."
+        )
 
 
 def check_number(

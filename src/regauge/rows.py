@@ -15,6 +15,8 @@ from regauge.limits import LARGEST_VALUE, MAX_ASSETS, MAX_COLUMNS
 
 Labels = tuple[Hashable, ...]
 
+FLAGS = frozenset({bool, np.bool_})
+
 
 class Table(NamedTuple):
     """Rows by assets, C-ordered and writable, with NaN where a value is missing."""
@@ -64,21 +66,6 @@ def as_table(data: Any) -> Table:
     if values.ndim not in (1, 2):
         raise InputError(f"Expected rows by assets, but the returns have shape {values.shape}.")
     return _checked(Table(values[:, None] if values.ndim == 1 else values, None, None))
-
-
-def as_history(data: Any) -> Table:
-    """Like `as_table`, for rows whose order matters."""
-    table = as_table(data)
-    times = table.times
-    if isinstance(times, pd.DatetimeIndex | pd.PeriodIndex) and not times.is_monotonic_increasing:
-        if times.hasnans:
-            raise InputError(f"Row {np.argmax(times.isna())} has no date. Give it one, or drop it.")
-        at = int(np.argmin(times.values[1:] >= times.values[:-1]))
-        raise InputError(
-            f"Row {show_time(times[at + 1])} comes after {show_time(times[at])}, but rows must run "
-            "from oldest to newest. Use sort_index() first."
-        )
-    return table
 
 
 def as_row(row: Any, time: Hashable = None) -> Table:
@@ -139,7 +126,15 @@ def _array(data: Any) -> Any:
             raise InputError("The rows differ in length. Use NaN for a missing value.") from None
         return np.fromiter(data, object)
     # One text among numbers turns them all into text, and would hide which it was.
-    return np.asarray(data, dtype=object) if values.dtype.kind in "US" else values
+    if values.dtype.kind in "US":
+        return np.asarray(data, dtype=object)
+    # True and False among numbers turn into 1 and 0.
+    if isinstance(data, list | tuple) and values.dtype.kind in "fiu":
+        cells = np.asarray(data, dtype=object)
+        return (
+            values if FLAGS.isdisjoint(map(type, cells[(values == 0) | (values == 1)])) else cells
+        )
+    return values
 
 
 def _checked(table: Table) -> Table:

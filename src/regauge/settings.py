@@ -129,6 +129,10 @@ class Options(TypedDict, total=False):
     bad_ticks: Annotated[
         str, Setting("guard", "whether to cap what a wild value teaches", ("guard", "keep"))
     ]
+    price_like: Annotated[
+        str,
+        Setting("refuse", "values that look like prices or 1 + r", ("refuse", "warn", "keep")),
+    ]
     cosine_lag: Annotated[
         int,
         Setting(21, "the rows between the cosine's two directions", (), (1, 10_000), whole=True),

@@ -54,7 +54,8 @@ class LocalCreditCard:
 def test_the_detector_passes_rivers_checks(monkeypatch):
     monkeypatch.setattr(datasets, "CreditCard", LocalCreditCard)
     random.seed(0)
-    checks.check_estimator(MixtureDetector())
+    with pytest.warns(rg.RegaugeWarning, match="Time look like prices"):
+        checks.check_estimator(MixtureDetector())
 
 
 def test_the_transformer_passes_rivers_checks():

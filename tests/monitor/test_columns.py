@@ -12,7 +12,7 @@ def test_the_tracker_is_given_only_the_assets_in_the_feed(monkeypatch):
     expected = [tracker.update(row).log_density for row in rows]
     widths, update = set(), rg.Tracker.update
 
-    def counting(self, row, time):
+    def counting(self, row, time=None):
         widths.add(len(row))
         return update(self, row, time)
 

@@ -6,7 +6,7 @@ from regauge.adapter.core import d_of, sizes_for
 from regauge.arrays import Floats
 from regauge.settings import Settings
 
-BOOK_SETTINGS = Settings(family="nig", adaptive=True, cosine_lag=1)
+BOOK_SETTINGS = Settings(family="nig", adaptive=True, cosine_lag=1, price_like="keep")
 """The same for every joint model, so that a VaR does not depend on its family or half-life."""
 
 

@@ -8,7 +8,7 @@ from scipy.special import bdtr, chdtrc, gammaincc, gammaln, xlogy
 
 from regauge.checks import check_number
 from regauge.errors import InputError
-from regauge.rows import as_history
+from regauge.history_checks import as_history
 
 BASEL_ROWS, _GREEN_BELOW, _YELLOW_BELOW = 250, 0.95, 0.9999
 

@@ -8,9 +8,10 @@ import pandas as pd
 
 from regauge.analysis.simulate import DIRECTION, Stream
 from regauge.errors import InputError
+from regauge.history_checks import as_history
 from regauge.model.labelled import as_index
 from regauge.online.starts import warmup_length
-from regauge.rows import as_history, listing
+from regauge.rows import listing
 from regauge.settings import Options, settings_from
 
 logger = logging.getLogger("regauge")

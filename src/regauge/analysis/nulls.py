@@ -178,7 +178,9 @@ def _resampled_direction(
     n = len(returns)
     starts = np.random.default_rng(seed).integers(n - block + 1, size=math.ceil(n / block))
     rows = (starts[:, None] + np.arange(block)).ravel()[:n]
-    direction = fit_batch(returns.iloc[rows], **_LOOSE | settings).model.direction
+    direction = fit_batch(
+        returns.iloc[rows].reset_index(drop=True), **_LOOSE | settings
+    ).model.direction
     return np.asarray(direction.reindex(whole.direction.index, fill_value=0.0))
 
 

@@ -13,7 +13,7 @@ from regauge.model.mixing import generator
 from regauge.rows import as_table
 from regauge.settings import Settings
 
-SCREENING = ("closed_rows", "stale_runs", "bad_ticks")
+SCREENING = ("closed_rows", "stale_runs", "bad_ticks", "price_like")
 _FLIPS = 999
 _TAILS, _SYMMETRIC_STEPS = 5.0, 6  # of a Student-t fit; any values give the test its size
 

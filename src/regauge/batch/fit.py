@@ -15,6 +15,7 @@ from regauge.batch.em import MAX_ITER, TOLERANCE, Reason, solve
 from regauge.batch.sample import screen
 from regauge.checks import check_number
 from regauge.errors import ConvergenceWarning, InputError, RegaugeWarning, enough_memory
+from regauge.history_checks import check_no_repeats
 from regauge.model.eta import Eta
 from regauge.model.gauges import Gauge, log_size
 from regauge.model.mixture import Mixture
@@ -93,6 +94,7 @@ def fit_batch(
     closed_rows: str = "skip",
     stale_runs: str = "skip",
     bad_ticks: str = "keep",
+    price_like: str = "refuse",
     tol: float = TOLERANCE,
     max_iter: int = MAX_ITER,
     progress: bool = False,
@@ -115,10 +117,12 @@ def fit_batch(
         closed_rows=closed_rows,
         stale_runs=stale_runs,
         bad_ticks=bad_ticks,
+        price_like=price_like,
     )
     check_number("tol", tol, 0, 1)
     check_number("max_iter", max_iter, 1, math.inf, whole=True)
     table = as_table(returns)
+    check_no_repeats(table)
     width = table.values.shape[1]
     # Only a wide fit has BLAS calls that are long enough to gain from threads.
     threads = one_blas_thread() if width < 400 else nullcontext()

@@ -1,6 +1,5 @@
 """A table made ready for EM: closed rows, stale quotes, bad ticks and dead assets taken out."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,8 @@ import numpy as np
 
 from regauge.adapter.fitting import BatchCore, marks_of
 from regauge.arrays import Floats, Marks
-from regauge.errors import InputError, RegaugeWarning
+from regauge.errors import InputError
+from regauge.history_checks import check_are_returns
 from regauge.rows import Table, check_width, listing
 from regauge.settings import Settings
 from regauge.words import OK, SUSPECT
@@ -29,6 +29,7 @@ class Sample:
 
 
 def screen(table: Table, settings: Settings) -> Sample:
+    check_are_returns(table, settings.price_like)
     marks = marks_of(table.values, settings)
     rows = np.where(marks == OK, table.values, np.nan)
     usable = marks == OK
@@ -38,20 +39,9 @@ def screen(table: Table, settings: Settings) -> Sample:
     )
     sample = Sample(table, rows, marks, np.where(moves & varies, usable.sum(axis=0), 0))
     check_width(int(np.count_nonzero(sample.counts)) or 1)
-    _warn_of_prices(rows)
     if settings.bad_ticks == "guard" and sample.counts.any():
         _cap_bad_ticks(sample)
     return sample
-
-
-def _warn_of_prices(rows: Floats) -> None:
-    """Positive values that hardly change from row to row, beside how far they wander."""
-    if len(rows) < 20 or not np.fmin.reduce(rows, None) > 0:
-        return
-    steps, span = np.abs(np.diff(rows, axis=0)), np.fmax.reduce(rows) - np.fmin.reduce(rows)
-    if np.mean(_medians(steps) < 0.1 * span) > 0.5:
-        message = "The values look like prices, not returns. Pass np.log(prices).diff()."
-        warnings.warn(message, RegaugeWarning, stacklevel=2)
 
 
 def _medians(rows: Floats) -> Floats:

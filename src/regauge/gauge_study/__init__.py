@@ -122,6 +122,7 @@ def study(
     closed_rows: str = "skip",
     stale_runs: str = "skip",
     bad_ticks: str = "keep",
+    price_like: str = "refuse",
     executor: Executor | None = None,
     progress: bool = False,
 ) -> Study:
@@ -135,7 +136,12 @@ def study(
     check_number("replicates", replicates, 2, 10**4, whole=True)
     check_number("iterations", iterations, 2, 10**4, whole=True)
     check_number("seed", seed, 0, math.inf, whole=True)
-    screening: Any = {"closed_rows": closed_rows, "stale_runs": stale_runs, "bad_ticks": bad_ticks}
+    screening: Any = {
+        "closed_rows": closed_rows,
+        "stale_runs": stale_runs,
+        "bad_ticks": bad_ticks,
+        "price_like": price_like,
+    }
     settings = Settings(warmup=warmup, shrinkage=shrinkage, **screening)
     # How each fit ended is in the tables. One thread gives the same bits on any number of cores.
     with warnings.catch_warnings(action="ignore", category=RegaugeWarning), one_blas_thread():

@@ -15,7 +15,12 @@ from regauge.words import SUSPECT
 
 FEWEST_ROWS, ROWS_AN_ASSET = 250, 4
 
-AS_IS: dict[str, Any] = {"closed_rows": "keep", "stale_runs": "keep", "bad_ticks": "keep"}
+AS_IS: dict[str, Any] = {
+    "closed_rows": "keep",
+    "stale_runs": "keep",
+    "bad_ticks": "keep",
+    "price_like": "keep",
+}
 """The panel is screened once, so that every subset of its assets is fitted on the same rows."""
 
 _REDUNDANT = 1e-8

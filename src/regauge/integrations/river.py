@@ -11,9 +11,10 @@ from river import base
 from regauge._kernels.columns import NUMBERS, OF_THE_MODEL, Step
 from regauge.checks import check_word
 from regauge.errors import InputError
+from regauge.history_checks import as_history
 from regauge.online.portfolios import risk_columns
 from regauge.online.tracker import Tracker
-from regauge.rows import as_history, listing
+from regauge.rows import listing
 from regauge.settings import Options
 
 __all__ = ["MixtureDetector", "MixtureFeatures"]
@@ -33,7 +34,9 @@ class _Learner:
 
     def __init__(self, **settings: Unpack[Options]) -> None:
         self.settings = settings
-        self.tracker = Tracker(**settings)
+        # A river stream may hold any features, and river's own checks feed prices.
+        options: Options = {"price_like": "warn"}
+        self.tracker = Tracker(**options | settings)
         self._row: Row = {}
         self._last: Step | None = None
         self._before_last: Step | None = None

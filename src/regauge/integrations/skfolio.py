@@ -9,10 +9,11 @@ import pandas as pd
 from regauge.arrays import Floats
 from regauge.checks import check_number
 from regauge.errors import InputError
+from regauge.history_checks import as_history
 from regauge.integrations._scenarios import finite_moments, scenarios
 from regauge.model.labelled import as_index
 from regauge.online.tracker import Tracker
-from regauge.rows import Labels, Table, aligned, as_history, listing
+from regauge.rows import Labels, Table, aligned, listing
 from regauge.settings import Options
 
 try:

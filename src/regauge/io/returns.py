@@ -1,15 +1,16 @@
 """From values to returns: telling what the values are, and taking their moves."""
 
 import re
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
 from regauge.arrays import Floats
 from regauge.io.context import ReadContext
 from regauge.io.options import Kind, listed
-from regauge.io.series import AssetSeries, previous, sample, time_text
+from regauge.io.series import AssetSeries, previous, time_text
 from regauge.io.splits import notice_splits
+from regauge.kinds import guess_of, sample
 
 _TERM = re.compile(r"(?i)[\d.]+[ -]?(?:[wmy]|wk|mo|yr|week|month|year)s?")  # "1 Mo", "10Y"
 _HIGHEST_YIELD = 10
@@ -78,66 +79,22 @@ def _moves(values: Floats, last: Floats, kind: Kind) -> Floats:
 
 
 def guess_kind(series: AssetSeries) -> tuple[Kind | None, str]:
-    """The kind that the values show, or else None and the reason for doubt.
-
-    Prices stay near their last value. Returns jump about and are often negative.
-    """
-    values = sample(series.values)
-    low = np.fmin.reduce(values, axis=None)
-    if low >= 10:
-        return "prices", ""
-    # An asset is steady if at least half of its positive values lie within 25% of the one before.
-    assets = len(values)
-    owner, place = np.nonzero(values > 0)
-    positive = values[owner, place]
-    positives = np.bincount(owner, minlength=assets)
-    after, before = positive[1:], positive[:-1]
-    near = (owner[1:] == owner[:-1]) & (np.abs(after - before) < 0.25 * np.minimum(after, before))
-    steady = (positives > 1) & (2 * np.bincount(owner[1:], near, assets) >= positives - 1)
-    if not low < 0:
-        return _guess_without_negatives(values, steady[positives > 1], positive)
-    negatives = np.count_nonzero(values < 0, axis=1)
-    level = np.bincount(owner, positive, assets) / np.maximum(positives, 1)
-    # A few small returns can lie close together by chance, but then they are not of price size.
-    # Nor do prices keep changing sign.
-    flips = np.count_nonzero(np.sign(values[:, 1:]) * np.sign(values[:, :-1]) < 0, axis=1)
-    lasting = (positives > 12) & (5 * flips < positives + negatives)
-    steady &= lasting | ((level > 5) & (positives > negatives) & (flips < 6))
-    # It is signed if a tenth of its values are negative, and jumpy if it is also not steady.
-    signed = 10 * negatives >= np.maximum(positives + negatives, 1)
-    jumpy = signed & ~steady
-    if not jumpy.any():
-        spreads = signed & (negatives > 2)
-        if 2 * np.count_nonzero(spreads) < np.count_nonzero(steady):
-            return "prices", ""
-        return None, "the values are neither positive like prices nor as jumpy as returns"
-    # A risk-free rate beside returns is steady too, but no larger than they are.
-    size = np.nanmean(np.abs(values[jumpy]))
-    if (priced := steady & ~signed & (level > 10 * size)).any():
-        prices, returns = ([series.labels[i] for i in np.flatnonzero(m)] for m in (priced, jumpy))
-        return None, (
-            f"{listed(prices, 3)} look(s) like prices, but {listed(returns, 3)} like returns. "
-            "Pick one sort with --columns, or say what all of them are"
-        )
-    return "returns", ""
-
-
-def _guess_without_negatives(
-    values: Floats, steady: NDArray[np.bool_], positive: Floats
-) -> tuple[Kind | None, str]:
-    """`guess_kind` where no value is negative: prices, unless they are unsteady or near 0 or 1."""
-    doubt = "the values could be prices or returns"
-    if not len(positive):
-        return None, doubt
-    low, high = positive.min(), positive.max()
-    if 2 * np.count_nonzero(steady) <= len(steady) or (high < 0.2 and values.shape[1] < 10):
-        return None, doubt
-    if low > 0.3 and high < 3 and abs(positive.mean() - 1) < 0.03 and values.shape[1] >= 10:
-        # Gross returns scatter about 1 with no memory, so their steps are larger than they are.
-        steps, spread = np.nansum(np.diff(values) ** 2), np.nansum((values - 1) ** 2)
-        if steps > spread:
+    """The kind that the values show, or else None and the reason for doubt."""
+    kind, *assets = guess_of(series.values)
+    match kind:
+        case "prices" | "returns":
+            return kind, ""
+        case "gross":
             return None, "the values scatter about 1 like gross returns; if they are, subtract 1"
-    return "prices", ""
+        case "spreads":
+            return None, "the values are neither positive like prices nor as jumpy as returns"
+        case "mixed":
+            prices, returns = (listed([*compress(series.labels, each)], 3) for each in assets)
+            return None, (
+                f"{prices} look(s) like prices, but {returns} like returns. "
+                "Pick one sort with --columns, or say what all of them are"
+            )
+    return None, "the values could be prices or returns"
 
 
 def _why_levels(series: AssetSeries) -> str:

@@ -19,8 +19,6 @@ from regauge.limits import MAX_ASSETS, MAX_CELLS
 
 type Ints = NDArray[np.signedinteger[Any]]
 
-_STRETCHES, _STRETCH = 6, 16
-
 
 @dataclass(frozen=True)
 class AssetSeries:
@@ -48,16 +46,6 @@ class AssetSeries:
         """The series after one change to its values and to each of its companions."""
         companions = {name: change(matrix) for name, matrix in self.companions.items()}
         return replace(self, values=change(self.values), companions=companions)
-
-
-def sample(values: Floats) -> Floats:
-    """A few unbroken stretches of dates, unless they would miss most of the values."""
-    dates = values.shape[1]
-    if dates <= _STRETCHES * _STRETCH:
-        return values
-    starts = np.arange(_STRETCHES) * (dates - _STRETCH) // (_STRETCHES - 1)
-    part = values[:, (starts[:, None] + np.arange(_STRETCH)).ravel()]
-    return part if 10 * np.count_nonzero(np.isfinite(part)) > part.size else values
 
 
 def previous(values: Floats) -> Floats:

@@ -6,6 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from regauge.adapter.tracking import TrackerCore
 from regauge.errors import InputError
 from regauge.online import format_1
@@ -25,16 +28,18 @@ class Saved(NamedTuple):
 def _values_of(engine: Engine) -> dict[str, Any]:
     """All that the engine remembers, as plain values that do not depend on its layout."""
     own = {"settings": vars(engine.settings), "labels": engine.labels, "width": engine.width}
-    return own | {"warmup_rows": engine.held_table()} | engine.core.values()
+    last = None if engine.last_time is None else str(engine.last_time.to_datetime64())
+    return own | {"warmup_rows": engine.held_table(), "last_time": last} | engine.core.values()
 
 
 def _engine_of(values: dict[str, Any]) -> Engine:
     rest = dict(values)
     settings, labels = settings_from(rest.pop("settings")), rest.pop("labels")
     width, held = rest.pop("width"), list(rest.pop("warmup_rows"))
+    last = (text := rest.pop("last_time", None)) and pd.Timestamp(np.datetime64(text))
     if labels is not None and len(labels) != width:
         raise ValueError("it does not have a label for each asset")
-    return Engine(settings, TrackerCore.from_values(settings, width, **rest), labels, held)
+    return Engine(settings, TrackerCore.from_values(settings, width, **rest), labels, held, last)
 
 
 def save(engine: Engine, file: File, **beside: Any) -> None:

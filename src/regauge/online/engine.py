@@ -2,12 +2,14 @@
 
 import copy
 import logging
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from regauge._kernels import outcomes
 from regauge._kernels.columns import COLUMN
@@ -39,6 +41,8 @@ class Engine:
     """Every one seen so far, whether or not its asset is in the model."""
     held: list[Floats] = field(default_factory=list)
     """The warm-up rows so far, each as wide as the table was when it came."""
+    last_time: pd.Timestamp | None = None
+    """That of the latest row that came with a date."""
 
     @classmethod
     def opened(cls, settings: Settings, labels: Labels | None = None, width: int = 0) -> Engine:
@@ -121,7 +125,7 @@ class Engine:
         if np.isin(wanted, core.watched).all() and len(core.watched) <= 2 * len(wanted) + FEW:
             return self
         core = core.watching(wanted, len(labels), weights_of(self.settings, labels, wanted))
-        engine = Engine(self.settings, core, labels, list(self.held))
+        engine = Engine(self.settings, core, labels, list(self.held), self.last_time)
         engine.positions = positions
         return engine
 
@@ -133,6 +137,17 @@ class Engine:
             unquoted[np.flatnonzero(row == row)] = 0
             most = max(most, int((unquoted < RETIRE_ABSENT).sum()))
         return most
+
+    @contextmanager
+    def keeping_time(self, dates: pd.DatetimeIndex | None, block: Block) -> Iterator[None]:
+        """Note the date of the last row that gets into `block`, even if the work is interrupted."""
+        statuses = block.numbers[:, COLUMN.status]
+        statuses[:] = np.nan
+        try:
+            yield
+        finally:
+            if dates is not None and (done := np.count_nonzero(statuses == statuses)):
+                self.last_time = dates[int(done) - 1]
 
     def learn(self, rows: Floats, block: Block) -> None:
         """Score and learn the rows, filling `block`."""

@@ -11,7 +11,7 @@ import pandas as pd
 
 from regauge.adapter.tracking import Block
 from regauge.model.labelled import as_index
-from regauge.rows import Labels
+from regauge.rows import FLAGS, Labels
 
 _FLOAT, _TEXT = np.dtype(float), pd.arrays.ArrowStringArray
 
@@ -57,7 +57,7 @@ class RowBuffer:
             if kind is dict and self._pick and len(row) == len(self._labels):
                 row = self._pick(row)
             elif kind is dict and self._labels and self._can_fill(row):
-                row = map(row.get, self._labels, repeat(math.nan))
+                row = [*map(row.get, self._labels, repeat(math.nan))]
             elif kind is float:
                 row = (row,)
             elif not (kind is list or kind is tuple):
@@ -65,7 +65,7 @@ class RowBuffer:
             self._pack(self._row, 0, *row)
         except KeyError, struct.error:
             return False
-        return True
+        return FLAGS.isdisjoint(map(type, row))
 
     def _can_fill(self, row: dict[Any, Any]) -> bool:
         """Now and then a short dict goes the long way, where assets that are gone can rest."""

@@ -14,8 +14,15 @@ from regauge._kernels.columns import COLUMN, Step
 from regauge._kernels.native.threads import one_blas_thread
 from regauge.adapter.online import row_weight
 from regauge.adapter.tracking import Block, TrackerCore
-from regauge.checks import check_number
+from regauge.checks import check_number, check_path
 from regauge.errors import GaugeWarning, InputError, enough_memory
+from regauge.history_checks import (
+    as_history,
+    check_are_returns,
+    check_is_later,
+    moment_of,
+    ordered_dates,
+)
 from regauge.model.eta import Eta
 from regauge.model.labelled import as_index
 from regauge.model.mixture import Mixture
@@ -26,7 +33,7 @@ from regauge.online.locks import new_lock
 from regauge.online.starts import model_start
 from regauge.online.steps import Trace, path_of, step_of
 from regauge.progress import progress_bar
-from regauge.rows import Labels, Table, as_history, as_row
+from regauge.rows import Labels, Table, as_row, as_table
 from regauge.settings import SETTINGS, Options, Settings, settings_from
 
 _CELLS_A_CALL = 10**9  # rows x assets^2: about a fifth of a second between two looks at Ctrl-C
@@ -99,6 +106,7 @@ class Tracker:
 
     def save(self, file: str | os.PathLike[str], **beside: Any) -> None:
         """Write all that the tracker remembers to one file, replaced whole or not at all."""
+        check_path(file)
         with self._lock:
             checkpoint.save(self._engine, file, **beside)
 
@@ -108,6 +116,7 @@ class Tracker:
 
         A policy or gauge written in Python must be given again.
         """
+        check_path(file)
         saved, entries = journal.read_with_journal(file, lambda: checkpoint.read(file))
         tracker = cls.from_engine(checkpoint.resumed(saved.engine, settings, file))
         for row in (content for tag, content in entries if tag == journal.ROW):
@@ -131,8 +140,17 @@ class Tracker:
             return f"<Tracker: {self.n_rows:,} row(s), half-life {self.half_life:g}, {self.model}>"
 
     def update(self, row: Any, time: Hashable = None) -> Step:
-        """Score one row, then learn it. A dict or Series is matched by label; NaN is missing."""
-        return self._step(row, time, True)
+        """Score one row, then learn it. A dict or Series is matched by label; NaN is missing.
+
+        A `time` that is a date must be later than the last one learned.
+        """
+        if time is None or (moment := moment_of(time)) is None:
+            return self._step(row, time, True)
+        with self._lock:
+            check_is_later(moment, self._engine.last_time)
+            step = self._step(row, time, True)
+            self._engine.last_time = moment
+        return step
 
     def score(self, row: Any, time: Hashable = None) -> Step:
         """Score one row and leave the tracker as it is."""
@@ -174,14 +192,16 @@ class Tracker:
 
     def update_many(self, returns: Any, *, progress: bool = False) -> pd.DataFrame:
         """`update` for each row, to the same bits. One Step a row, on the same index."""
-        table = self._history(returns)
-        engine, block = self._learn(table, progress=progress)
+        with self._lock:
+            table, dates = self._history(returns)
+            engine, block = self._learn(table, dates, progress=progress)
         return path_of(block, engine.watched, engine.risks, table.times)
 
     def trace(self, returns: Any, *, progress: bool = False) -> Trace:
         """`update_many`, with each cell's status and each row's skew direction beside the path."""
-        table = self._history(returns)
-        engine, block = self._learn(table, with_directions=True, progress=progress)
+        with self._lock:
+            table, dates = self._history(returns)
+            engine, block = self._learn(table, dates, with_directions=True, progress=progress)
         index = engine.labels and as_index(engine.labels)
         marks, directions = (
             pd.DataFrame(engine.by_label(cells), table.times, index, copy=False)
@@ -197,17 +217,20 @@ class Tracker:
         short a past, and any during the warm-up, goes on as a new listing does.
         """
         table = as_history(returns)
+        check_are_returns(table, self.settings.price_like)
         with self._lock, one_blas_thread(), enough_memory(table.values.shape[1]):
             known = set(self.assets if self.is_warm else ())
             self._engine = with_assets(self._engine, table)
             return tuple(name for name in self.assets if name not in known) if self.is_warm else ()
 
-    def _history(self, returns: Any) -> Table:
+    def _history(self, returns: Any) -> tuple[Table, pd.DatetimeIndex | None]:
         labels = self._engine.labels or ()
         by_position = labels == (0,)  # as an unnamed Series leaves them
         if isinstance(returns, pd.Series) and not by_position and self._names_assets(returns):
             raise InputError("This Series is one row, with a value for each asset. Use update.")
-        return as_history(returns)
+        table = as_table(returns)
+        check_are_returns(table, self.settings.price_like)
+        return table, ordered_dates(table, after=self._engine.last_time)
 
     def _names_assets(self, series: pd.Series[Any]) -> bool:
         labels = self._engine.labels or ()
@@ -236,7 +259,11 @@ class Tracker:
         return pd.DataFrame(table, assets, as_index(_EXPLAINED), copy=False)
 
     def _learn(
-        self, table: Table, with_directions: bool = False, progress: bool = False
+        self,
+        table: Table,
+        dates: pd.DatetimeIndex | None = None,
+        with_directions: bool = False,
+        progress: bool = False,
     ) -> tuple[Engine, Block]:
         with self._lock, enough_memory(max(table.values.shape[1], self._engine.core.d)):
             engine, rows = self._engine.admitting(table)
@@ -248,7 +275,11 @@ class Tracker:
             block, size = engine.blank(len(rows), with_directions), _PYTHON_ROWS_A_CALL
             if self._is_compiled:
                 size = max(_CELLS_A_CALL // (rows.shape[1] + 64) ** 2, 1)
-            with one_blas_thread(), progress_bar("replay", len(rows), "rows", progress) as advance:
+            with (
+                one_blas_thread(),
+                progress_bar("replay", len(rows), "rows", progress) as advance,
+                engine.keeping_time(dates, block),
+            ):
                 for start in range(0, len(rows), size):
                     engine.learn(rows[start : start + size], block.part(start, start + size))
                     advance(min(size, len(rows) - start))

@@ -77,7 +77,8 @@ class MonitorState:
         before = self._copy() if lesson.leaps else None
         engine = self.tracker.engine  # Its fast variance would hide a change of regime from Y.
         level = engine.core.fast_variance if engine.settings.adaptive else 1.0
-        step = self.tracker.update(self.for_tracker(lesson), lesson.time)
+        # The order of rows is the monitor's own affair, so the tracker is not told their times.
+        step = self.tracker.update(self.for_tracker(lesson))._replace(time=lesson.time)
         seen = self.seen
         if seen.kind in ("prices", "levels") and not seen.rows and step.status == "empty":
             step = step._replace(detail=f"first {seen.kind}; returns start with the next row")

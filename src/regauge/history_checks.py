@@ -1,0 +1,126 @@
+"""The checks that a file gets from the reader, for frames: the order of dates, and the kind."""
+
+import warnings
+from collections.abc import Hashable
+from datetime import UTC, date, datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regauge.errors import InputError, RegaugeWarning
+from regauge.io.dates.labels import date_of_text, dates_of_numbers, dates_of_texts
+from regauge.kinds import FEWEST_DATES, guess_of, sample, wander
+from regauge.rows import Table, as_table, listing, show_time
+
+_HIGHEST_CASH_RETURN = 0.05
+"""A return on cash wanders like a price, so values up to this may be either."""
+_IF_WRONG = 'If they are the series to model, pass price_like="keep" (--price-like keep).'
+
+
+def as_history(data: Any) -> Table:
+    """Like `as_table`, for rows whose order matters."""
+    table = as_table(data)
+    ordered_dates(table)
+    return table
+
+
+def ordered_dates(table: Table, after: pd.Timestamp | None = None) -> pd.DatetimeIndex | None:
+    """The dates of the rows, if they have any. They must rise, and come `after` that one."""
+    if table.times is None or (dates := _dates(table.times)) is None:
+        return None
+    if dates.hasnans:
+        raise InputError(f"Row {np.argmax(dates.isna())} has no date. Give it one, or drop it.")
+    if not (rising := dates.values[1:] > dates.values[:-1]).all():
+        _refuse_repeats(table.times, dates)
+        at = int(rising.argmin())
+        raise InputError(
+            f"Row {show_time(table.times[at + 1])} comes after {show_time(table.times[at])}, but "
+            "rows must run from oldest to newest. Use sort_index() first, on an index of dates."
+        )
+    if len(dates):
+        check_is_later(dates[0], after)
+    return dates
+
+
+def check_no_repeats(table: Table) -> None:
+    """For rows whose order does not matter."""
+    if table.times is not None and not table.times.is_unique:
+        _refuse_repeats(table.times, _dates(table.times))
+
+
+def check_is_later(moment: pd.Timestamp, last: pd.Timestamp | None) -> None:
+    if last is not None and moment <= last:
+        raise InputError(
+            f"Row {show_time(moment)} is not after {show_time(last)}, the last one learned, and no "
+            "row is learned twice. Pass only later rows or, to learn these anyway, no dates."
+        )
+
+
+def moment_of(time: Hashable) -> pd.Timestamp | None:
+    """One row's time as `ordered_dates` would give it, or None if it is no date."""
+    if isinstance(time, str):
+        time = date_of_text(time)
+    elif isinstance(time, pd.Period):
+        time = time.start_time
+    if not isinstance(time, date | np.datetime64) or time != time:
+        return None
+    if isinstance(time, datetime) and time.tzinfo:
+        time = time.astimezone(UTC).replace(tzinfo=None)
+    return time if type(time) is pd.Timestamp else pd.Timestamp(time)
+
+
+def _refuse_repeats(times: pd.Index[Any], dates: pd.DatetimeIndex | None) -> None:
+    if dates is not None and (repeats := dates.duplicated() & dates.notna()).any():
+        raise InputError(
+            f"The date {show_time(times[int(repeats.argmax())])} occurs twice. Keep one row for "
+            "it, as returns[~returns.index.duplicated()] does or, if both are meant, drop the "
+            "dates with reset_index(drop=True)."
+        )
+
+
+def _dates(times: pd.Index[Any]) -> pd.DatetimeIndex | None:
+    """An index of any sort as dates without a zone, with NaT where one is missing."""
+    if isinstance(times, pd.DatetimeIndex):
+        return times.tz_convert(None) if times.tz else times
+    if isinstance(times, pd.PeriodIndex):
+        return times.start_time
+    if isinstance(times, pd.RangeIndex) or not len(known := times.to_flat_index().dropna()):
+        return None
+    found: Any = None
+    if times.dtype.kind in "iuf":
+        found = dates_of_numbers(times.to_numpy(float, na_value=np.nan))
+    elif all(isinstance(label, str) for label in known):
+        found = dates_of_texts([label if isinstance(label, str) else "" for label in times])
+    elif isinstance(known[0], date | np.datetime64 | pd.Period | str):
+        found = pd.DatetimeIndex(list(map(moment_of, times)))
+    # A few labels among many may look like dates by chance.
+    return None if found is None or pd.isna(found).mean() > 0.5 else pd.DatetimeIndex(found)
+
+
+def check_are_returns(table: Table, price_like: str) -> None:
+    """Refuse prices and gross returns, or do what else the setting `price_like` says.
+
+    A caller has said that these are returns, so a large mean alone is not held against them.
+    """
+    if price_like == "keep" or len(table.values) < FEWEST_DATES:
+        return
+    values = sample(table.values.T)
+    if not ((values > 0).sum(axis=1) > 9 * (values < 0).sum(axis=1)).any():
+        return
+    kind, priced, _ = guess_of(values)
+    if kind == "gross":
+        what = "The values scatter about 1, like gross returns (1 + r). Subtract 1."
+    elif priced.any() and 2 * (prices := wander(values[priced])).sum() > len(prices):
+        columns = np.flatnonzero(priced)[prices]
+        what = (
+            f"The values of {listing(map(table.name, columns.tolist()), 3)} look like prices, not "
+            "returns. Pass np.log(prices).diff() or, for yields and spreads, levels.diff()."
+        )
+        if np.nanmax(values[columns]) < _HIGHEST_CASH_RETURN:
+            price_like = "warn"
+    else:
+        return
+    if price_like == "refuse":
+        raise InputError(f"{what} {_IF_WRONG}")
+    warnings.warn(f"{what} {_IF_WRONG}", RegaugeWarning, stacklevel=2)
