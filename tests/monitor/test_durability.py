@@ -1,5 +1,6 @@
 """A row whose line is out survives a crash, and the files beside a state keep its secrets."""
 
+import errno
 import json
 import math
 import os
@@ -13,7 +14,7 @@ import regauge as rg
 from regauge.cli import main
 from regauge.monitor import disk
 from regauge.monitor.output.output_file import OutputFile
-from regauge.online import engine
+from regauge.online import archive, engine
 
 pytestmark = pytest.mark.usefixtures("no_sync")
 
@@ -241,3 +242,43 @@ def test_one_file_under_two_names_is_refused(monitor, lines):
     os.link("prices.csv", "out")
     assert "both the input and the output" in monitor("prices.csv", "--output", "out").err
     assert "both the journal and the output" in monitor("--output", "s.journal").err
+
+
+@pytest.mark.parametrize("resent", [False, True])
+def test_a_state_that_is_parted_from_its_journal_says_so(monitor, prices, lines, caplog, resent):
+    running = rg.Monitor("killed", kind="prices", save_every=math.inf)
+    list(running.run(prices[:50]))
+    running.saver.release()
+    Path("killed").rename("s")
+    rg.Tracker.load("s")
+    assert "its journal is not beside it" in caplog.text
+    run = monitor(
+        "--alert-exit", "feed", stdin="".join([lines[0], *lines[1 if resent else 51 : 60]])
+    )
+    assert "Bring the journal along as s.journal" in run.err
+    assert run.code == (0 if resent else 3)
+    assert "journal" not in monitor("prices.csv").err
+
+
+@pytest.mark.parametrize("file", ["s.journal", "out", "draft"])
+def test_a_disk_that_fills_in_the_middle_of_a_run(
+    prices, lines, monkeypatch, read_records, assert_replays, file
+):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def write_half(descriptor, data, write=os.write):
+        if not os.path.samestat(os.fstat(descriptor), os.stat(file)):
+            return write(descriptor, data)
+        return write(descriptor, data[: len(data) // 2] if len(data) > 99 else full())
+
+    running = rg.Monitor("s", kind="prices", output="out")
+    list(running.run(prices[:80]))
+    with monkeypatch.context() as patch:
+        patch.setattr(*((archive, "sync", full) if file == "draft" else (os, "write", write_half)))
+        with pytest.raises(OSError, match="No space"), running:
+            list(running.run(prices[80:90]))
+    written = Path("out").read_text().count("\n")
+    with rg.Monitor("s", output="out") as running:
+        list(running.run(prices[written:]))
+    assert_replays(read_records("out"), "prices.csv")

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import regauge as rg
+from regauge.cli import main
 from regauge.io.zones import FeedZones
 from regauge.monitor.migration import _zones_of
 from regauge.monitor.persistence.state import MonitorState
@@ -118,6 +119,27 @@ def test_hours_after_a_history_of_days_are_all_kept(monitor, way):
     assert times == table.index[72:].tz_localize(None).tolist()
 
 
+@pytest.mark.parametrize("way", ["file", "pipe"])
+@pytest.mark.parametrize("replayed", [False, True])
+@pytest.mark.parametrize(
+    ("zone", "autumn"), [STARTS[0], STARTS[2], STARTS[4], ("Europe/London", "2024-10-27")]
+)
+def test_hours_after_days_keep_the_hour_that_repeats(monitor, zone, autumn, replayed, way):
+    start = pd.Timestamp(autumn) - pd.Timedelta(days=41)
+    table = hours(zone, start, 43 * 24)
+    days, later = table[: 40 * 24 : 24], table[40 * 24 :]
+    if replayed:
+        days.to_csv("days.csv")
+        assert main(["replay", "days.csv", "--save-state", "s"]) == 0
+    else:
+        send(monitor, days, way, ",.")
+    parts = later[:2], later[2:30], later
+    records = [record for part in parts for record in send(monitor, part, way, ",.").records]
+    times = pd.date_range(later.index[0].tz_localize(None), periods=72, freq="h")
+    assert [pd.Timestamp(record["time"]) for record in records] == times.tolist()
+    assert send(monitor, pd.concat([days, later]), way, ",.").records == []
+
+
 def test_a_frame_that_starts_at_a_local_midnight_is_in_utc():
     records = list(rg.Monitor(kind="prices").run(hours("Asia/Tokyo", "2024-05-20")))
     assert (len(records), records[0]["time"]) == (24, "2024-05-19T15:00:00")
@@ -155,9 +177,17 @@ def test_a_state_that_took_its_last_midnight_for_a_day_goes_on(monitor, zone, ag
     assert [record["status"] for record in records] == ["warmup"] * (len(table) - cut)
 
 
+def test_a_state_that_took_an_earlier_midnight_for_a_day_knows_it_again(monitor):
+    table = hours("America/New_York", "2024-05-20")
+    as_format_1(
+        table[:9].set_axis([pd.Timestamp("2024-05-20"), *table.index.tz_convert(None)[1:9]])
+    )
+    assert [r["status"] for r in send(monitor, table, "pipe", ",.").records] == ["warmup"] * 15
+
+
 def test_days_at_midnight_in_utc_stay_days():
     stamp = datetime.fromisoformat("2024-01-02T19:00-05:00")
-    assert FeedZones(days=True).place(stamp) == datetime(2024, 1, 3)
+    assert FeedZones(days=True, first_offset=0).place(stamp) == datetime(2024, 1, 3)
 
 
 def test_a_json_number_is_a_number_after_decimal_commas(monitor):

@@ -1,11 +1,16 @@
 """State files that the released code wrote open whole, and go on as they did there."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from monitor.states import released
 from pinned import snapshots
+
+import regauge as rg
+from regauge.monitor.persistence.state import MonitorState
 
 
 @pytest.mark.parametrize("resave", [False, True], ids=["as released", "saved again"])
@@ -70,3 +75,16 @@ def test_the_output_of_a_killed_monitor_gets_each_row_once():
     assert len((released.FOLDER / "monitor-killed.jsonl").read_text().splitlines()) == 35
     times = [time for time, _ in released.expected("monitor-killed")["output"]["lines"]]
     assert len(times) == len(set(times)) == 90
+
+
+@pytest.mark.parametrize("foreign", ["", "not a record\n"])
+def test_a_rewind_drops_the_last_lines_of_a_killed_monitor(read_records, foreign):
+    shutil.copy(released.FOLDER / "monitor-killed.state", "s")
+    written = (released.FOLDER / "monitor-killed.jsonl").read_text()
+    Path("out").write_text(written + foreign)
+    with rg.Monitor("s", output="out", rewind="2100-01-01"):
+        pass
+    if foreign:
+        assert Path("out").read_text() == written + foreign
+    else:
+        assert len(read_records("out")) == MonitorState.load("s", None).seen.rows < 35

@@ -222,3 +222,24 @@ def test_holidays_that_the_feed_has_had_before_are_no_alert():
     days = pd.bdate_range("2023-09-01", "2024-09-30").drop(pd.bdate_range("2023-10-02", periods=5))
     ordinals = np.array([ordinal(day) for day in days])
     assert not is_stale(ordinals, ordinals[-1], ordinal("2024-10-08 18:00"))
+
+
+@pytest.mark.parametrize(("freq", "late", "overdue"), [("B", 6, 14), ("MS", 70, 100)])
+def test_a_feed_that_is_published_late_is_stale_only_when_it_stops(set_clock, freq, late, overdue):
+    times = pd.date_range("2020-01-01", periods=20, freq=freq)
+    published = times + pd.Timedelta(days=late, hours=18)
+    set_clock(published[0])
+    monitor = rg.Monitor()
+    for at, (time, now) in enumerate(zip(times, published, strict=True)):
+        set_clock(now)
+        assert at < 3 or monitor.check_feed() is None
+        monitor.update([0.01 * at], time)
+    set_clock(published[-1] + pd.Timedelta(days=overdue))
+    assert monitor.check_feed()["status"] == "stale"
+
+
+def test_a_first_session_may_close_on_a_quarter_hour():
+    times = np.array(
+        [ordinal(t) for t in pd.date_range(end="2024-03-04 16:15", periods=400, freq="min")]
+    )
+    assert not is_stale(times, times[-1], ordinal("2024-03-05 09:30"))

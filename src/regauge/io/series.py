@@ -73,14 +73,12 @@ def in_order(series: AssetSeries, lines: LineNumbers, context: ReadContext) -> A
     if (ticks[1:] < ticks[:-1]).all():
         order = slice(None, None, -1)
     elif context.known is not None and (wrong := strays(ticks, times.dtype.kind == "M")):
-        for row in wrong:
-            if row and ticks[row] < ticks[row - 1]:
-                why = why_early(time_text(times[row]), time_text(times[row - 1]))
-            else:
-                why = why_stray(time_text(times[row]), time_text(times[row + 1]))
+        for row, neighbour in wrong.items():
+            explain = why_early if neighbour < row else why_stray
+            why = explain(time_text(times[row]), time_text(times[neighbour]))
             cells = [time_text(times[row]), *series.values[:, row]]
             context.refuse(context.error(why, lines[row]), lines[row], cells)
-        kept = np.delete(np.arange(len(times)), wrong)
+        kept = np.delete(np.arange(len(times)), list(wrong))
         rest = replace(series.map(lambda matrix: matrix[:, kept]), times=times[kept])
         return in_order(rest, np.asarray(lines)[kept], context)
     else:

@@ -51,7 +51,10 @@ class FeedZones(Zones):
     wall_until: datetime | None = None
     """Up to this time, a state of format 1 was made without regard to the names of zones."""
     wall_offset: float | None = None
-    """The offset at which such a state goes on, so that its times neither leap nor repeat."""
+    """The offset at which local times go on, so that they neither leap nor repeat."""
+    timed: datetime | None = None
+    """In a feed of days, the latest stamp with a time of day. A second that day makes it intraday,
+    and with a `wall_offset` it stays the first."""
     first_offset: float | None = None
     """That of the first stamp, if it was a midnight. The clocks may have changed since."""
 
@@ -65,16 +68,26 @@ class FeedZones(Zones):
             self.lone, self.first_offset = _bare(each), _offset(each)
 
     def place(self, zoned: datetime) -> datetime:
-        offset, utc = _offset(zoned), _bare(zoned.astimezone(UTC))
+        offset, utc, wall = _offset(zoned), _bare(zoned.astimezone(UTC)), _bare(zoned)
         if self.wall_until and any(zoned.tzinfo is zone for zone in NAMED_ZONES.values()):
-            if self.wall_offset is None and _bare(zoned) > self.wall_until:
+            if self.wall_offset is None and wall > self.wall_until:
                 self.wall_offset = offset
             kept = utc + timedelta(seconds=self.wall_offset or 0)
             is_new = self.wall_offset is not None and kept > self.wall_until
-            return kept if is_new and not self.days else _bare(zoned)
+            return kept if is_new and not self.days else wall
+        is_respelled = is_midnight(utc) and self.first_offset == 0  # Such days began in UTC.
+        if self.days and self.wall_offset is None and not (is_midnight(wall) or is_respelled):
+            is_today = self.timed and self.timed.date() == wall.date() and offset == self.offset
+            if self.timed and is_today and self.timed < wall:
+                self.wall_offset = offset
+            else:
+                self.timed = wall
         self.offset = offset
-        # Days that began at midnight in UTC may be respelled. In others it is an hour like any.
-        return utc if is_midnight(utc) and not self.first_offset else super().place(zoned)
+        if self.days and self.timed and self.wall_offset is not None:
+            kept = utc + timedelta(seconds=self.wall_offset)
+            if kept >= self.timed:
+                return kept
+        return utc if is_respelled else super().place(zoned)
 
 
 def is_midnight(moment: datetime) -> bool:

@@ -26,6 +26,13 @@ def stale_feed(last: str | int | None) -> Alert:
     return feed_fault(message) | {"last": last}
 
 
+def lost_journal() -> Alert:
+    return feed_fault(
+        "The state came without its journal, so rows before this one may be missing. "
+        "To learn them, send them again with --rewind."
+    )
+
+
 def surprise(p_value: float, engine: Engine, returns: Floats) -> Alert:
     """For a row, in the columns of all labels, that has yet to be learned."""
     row, labels = returns[engine.core.watched], engine.watched

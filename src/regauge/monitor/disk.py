@@ -1,8 +1,7 @@
-"""What the monitor's files share: whole writes, syncs to the drive, and permissions."""
+"""What the monitor's files share: whole writes, syncs in the background, and permissions."""
 
 import os
 import stat
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,17 +19,6 @@ def write_all(descriptor: int, data: bytes) -> None:
     rest = memoryview(data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]
-
-
-def sync(descriptor: int) -> None:
-    """Wait until what was written would survive a power cut."""
-    if sys.platform == "darwin":  # where fsync leaves it in the drive's cache
-        import fcntl
-
-        with suppress(OSError):  # Some file systems lack it.
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-            return
-    os.fsync(descriptor)
 
 
 class LateSync:

@@ -5,6 +5,8 @@ from regauge.io.options import ReadOptions
 from regauge.io.stream.row import Row
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.persistence.state import MonitorState
+from regauge.monitor.recent import IN_DOUBT
+from regauge.monitor.times import with_following
 from regauge.settings import Settings
 
 
@@ -16,7 +18,10 @@ def state_after(reading: Reading, options: ReadOptions, settings: Settings) -> M
     state.seen.kind = reading.kind
     state.keep_options(reading.settled | options, list(labels))
     times = frame.index.to_numpy().tolist()
-    for time, following, values in zip(times, [*times[1:], None], frame.to_numpy(), strict=True):
+    ahead = with_following(times, IN_DOUBT)
+    for time, following, values in zip(times, ahead, frame.to_numpy(), strict=True):
         monitor.processor.process(Row(time, values.copy(), labels), following)
     state.zones.days = state.seen.are_days()
+    if any("UTC" in str(each) for each in reading.assumptions):  # Its midnights are those of UTC.
+        state.zones.first_offset = 0
     return state

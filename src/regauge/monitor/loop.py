@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import zip_longest
 
 from regauge.io.stream.row import Row
 from regauge.monitor.alerts import load_kernels
@@ -16,7 +15,8 @@ from regauge.monitor.disk import write_all
 from regauge.monitor.feeds.checks import Batch
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.output.records import Record, record_in
-from regauge.monitor.times import ordinal_of
+from regauge.monitor.recent import IN_DOUBT
+from regauge.monitor.times import ordinal_of, with_following
 
 type Sink = Callable[[list[Record]], None]
 """Shows records to the user, as the live view does."""
@@ -127,12 +127,12 @@ def _is_catching_up(monitor: Monitor, batch: Batch) -> bool:
 
 def _process(monitor: Monitor, batch: Batch, sinks: list[Sink]) -> None:
     processor, records = monitor.processor, []
+    times = [item.time if isinstance(item, Row) else None for item in batch]
     try:
-        for item, following in zip_longest(batch, batch[1:]):
+        for item, following in zip(batch, with_following(times, IN_DOUBT), strict=True):
             if isinstance(item, Row):
-                record = processor.process(item, getattr(following, "time", None))
-                if processor.withdrawn:
-                    records.append(processor.withdrawn)
+                record = processor.process(item, following)
+                records += processor.earlier
             else:
                 record = processor.reject(item)
             if record:

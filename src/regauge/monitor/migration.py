@@ -17,13 +17,14 @@ logger = logging.getLogger("regauge")
 def monitor_from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
     """Format 1 called the seen rows a ledger, and saved the regime test under river's names."""
     regime, seen = saved["regime"], saved["ledger"] | {"strays": np.empty((2, 0), np.int64)}
+    output = saved["output"]
     return {
         "seen": seen,
         "regime": regime | {"detector": asdict(_detector_from(regime["detector"]))},
         "reading": saved["reading"],
         "zones": vars(_zones_of(SeenRows.restored(seen))),
-        "output": saved["output"],
-        "leaps": False,
+        "output": output | {"unjournaled": True} if output and output["running"] else output,
+        "recent": None,
     }
 
 
@@ -31,7 +32,7 @@ def _zones_of(seen: SeenRows) -> FeedZones:
     """Format 1 kept no rule for zones, and ignored their names. Its times show what it did."""
     if seen.last is None or not seen.dated:
         return FeedZones()
-    return FeedZones(seen.are_days(), wall_until=EPOCH + seen.last * ORDINAL_UNIT)
+    return FeedZones(seen.are_days(), wall_until=EPOCH + seen.last * ORDINAL_UNIT, first_offset=0)
 
 
 def _detector_from(old: dict[str, Any]) -> PageHinkley:

@@ -15,7 +15,7 @@ from regauge.checks import check_number, check_word
 from regauge.errors import InputError
 from regauge.io.context import Damage, ReadContext
 from regauge.io.dates.parser import DateParser
-from regauge.io.dates.rhythm import SECOND
+from regauge.io.dates.rhythm import HOUR, SECOND
 from regauge.io.options import KINDS, Kind
 from regauge.io.returns import find_kind, guess_kind
 from regauge.io.series import AssetSeries
@@ -25,7 +25,7 @@ from regauge.monitor import stamps
 from regauge.monitor.output.records import Record, record_in, row_text
 from regauge.monitor.persistence.saver import Saver
 from regauge.monitor.processor import RowProcessor
-from regauge.monitor.silence import is_stale
+from regauge.monitor.silence import ARCHIVE, is_stale
 from regauge.monitor.times import as_time, as_time_in, iso, ordinal_of
 from regauge.online.archive import File
 from regauge.online.tracker import Tracker
@@ -131,8 +131,8 @@ class Monitor:
         with self._lock:
             records = self._process(row, time, delivered=True)
             self._save_if_due()
-        if len(records) > 1:  # The row has shown that the one before it was wrong.
-            return records[-1] | {"alerts": records[0]["alerts"] + records[-1]["alerts"]}
+        if len(records) > 1:  # The row has changed what became of earlier ones.
+            return records[-1] | {"alerts": [each for one in records for each in one["alerts"]]}
         return records[0] if records else None
 
     def run(self, rows: Iterable[Any] | pd.DataFrame) -> Iterator[Record]:
@@ -157,6 +157,8 @@ class Monitor:
             seen, now = self.state.seen, stamps.now()
             if seen.last is None or self._stale_reported:
                 return None
+            if self.processor.is_before_first:
+                return self._report_silence(self.processor.report_before_first())
             arrived = self._arrived
             if changed is not None and not self.processor.row_counts["learned"]:
                 arrived = min(arrived, round(changed * SECOND))
@@ -164,18 +166,25 @@ class Monitor:
                 overdue = now - arrived > self.stale_after * SECOND
             else:
                 times = np.array(list(seen.digests) or [seen.last])
-                overdue = bool(seen.dated) and is_stale(times, arrived, now)
+                overdue = bool(seen.dated) and is_stale(times, arrived, now, seen.published)
             if not (overdue or (seen.stale and self.stale_after != math.inf)):
                 return None
-            self._stale_reported, record = True, self.processor.report_stale()
-            self.commit()
-            return record
+            return self._report_silence(self.processor.report_stale())
+
+    def _report_silence(self, record: Record) -> Record:
+        self.commit()
+        self._stale_reported = True
+        return record
 
     def commit(self, delivered: bool = True) -> None:
         """Make what the processor has done since the last call last, and send out its lines."""
-        if self._rows_at_check != self.state.seen.rows:
-            self._rows_at_check, self._stale_reported = self.state.seen.rows, False
-            self._arrived = stamps.now()
+        seen = self.state.seen
+        if self._rows_at_check != seen.rows:
+            now = stamps.now()
+            is_live = seen.dated and now - (seen.last or 0) < ARCHIVE
+            if is_live and self._rows_at_check and now - self._arrived > HOUR:
+                self.processor.note(published=now)
+            self._rows_at_check, self._stale_reported, self._arrived = seen.rows, False, now
         self.saver.commit(delivered)
 
     def _check_open(self) -> None:
@@ -185,12 +194,12 @@ class Monitor:
     def _process(self, row: Any, time: Any, delivered: bool, following: Any = None) -> list[Record]:
         with self._lock:
             self._check_open()
-            self.processor.withdrawn = None
+            self.processor.earlier = []
             record = self._record_of(row, time, following)
             if self._context.settled:
                 self.state.keep_options(self._context.settled)
             self.commit(delivered)
-            return [each for each in (self.processor.withdrawn, record) if each]
+            return [each for each in (*self.processor.earlier, record) if each]
 
     def _record_of(self, given: Any, time: Any, following: Any) -> Record | None:
         """Check a row as a caller gives it, and hand it to the processor."""
@@ -217,10 +226,10 @@ class Monitor:
             labels = [str(table.name(at)) for at in range(len(row.values))]
             sample = AssetSeries(table.values.T, labels, np.arange(1), None)
             self.settle_kind(sample, ReadContext("The first row", {}), default="returns")
-        after = None
+        after = []
         if following is not None:
             with suppress(InputError):  # It is rejected in its turn.
-                after = as_time(following, self._dates)
+                after = [ordinal_of(as_time(following, self._dates))]
         record = self.processor.process(row, after)
         if record is None and self._owed and row.time is not None:
             return self._owed.pop(iso(row.time), None)

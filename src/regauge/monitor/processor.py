@@ -3,6 +3,9 @@
 import logging
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from collections.abc import Sequence
+from itertools import compress, takewhile
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -13,7 +16,6 @@ from regauge.errors import InputError
 from regauge.io.context import Damage
 from regauge.io.dates.parser import Time
 from regauge.io.dates.rhythm import DAY, why_stray
-from regauge.io.returns import next_returns
 from regauge.io.stream.row import Row
 from regauge.limits import LARGEST_VALUE
 from regauge.monitor import ALERT_KINDS, alerts, stamps
@@ -22,7 +24,7 @@ from regauge.monitor.newcomers import PastRows
 from regauge.monitor.output.records import Record, fault_record, learned_record, row_text
 from regauge.monitor.persistence import changes
 from regauge.monitor.persistence.saver import Saver
-from regauge.monitor.persistence.state import Lesson
+from regauge.monitor.recent import Arrival, RecentRows
 from regauge.monitor.seen_rows import SeenRows, digest_of, fault_key
 from regauge.monitor.times import iso, ordinal_of, time_of
 from regauge.online.journal import Entry
@@ -42,8 +44,10 @@ class RowProcessor:
         self.row_counts = Counter(learned=0, skipped=0, revised=0, rejected=0)
         self.alert_counts = Counter(dict.fromkeys(ALERT_KINDS, 0))
         self.last_step: Step | None = None
-        self.withdrawn: Record | None = None
-        """The record of an earlier row that the latest one has shown to be wrong."""
+        self.earlier: list[Record] = []
+        """The records of the rows that the latest one has shown to be wrong, or right after all."""
+        self.is_before_first = False
+        """Whether the latest row was skipped as history from before the first that was learned."""
         self._past, self._ordinals = PastRows(), list[int]()
         self.start_input(by_position=False)
 
@@ -60,16 +64,16 @@ class RowProcessor:
         """End any stretch of old rows that the input was repeating."""
         self._previous = previous
         """The ordinal of the input's latest row."""
-        self._revision_reported = False
+        self._revision_reported = self._is_revised = False
         self._repeated_prices = _NO_PRICES
         """Each asset's latest price within the stretch."""
 
-    def process(self, row: Row, following: Time | None = None) -> Record | None:
+    def process(self, row: Row, following: Sequence[int] = ()) -> Record | None:
         """The row's record, or None if there is nothing new to say about it.
 
-        The `following` row's time, where it is known already, spares a wrong row its line.
+        `following` are the ordinals of the next rows, as far as they are known already.
         """
-        seen, self.withdrawn = self._seen, None
+        seen, self.earlier = self._seen, []
         time = (0 if seen.last is None else seen.last + 1) if row.time is None else row.time
         dated, ordinal = not isinstance(time, int), ordinal_of(time)
         if seen.dated not in (None, dated):
@@ -79,16 +83,13 @@ class RowProcessor:
             values, labels = self._columns.in_columns(row, self._state.tracker.engine)
         except InputError as error:
             return self._reject_row(row, str(error))
-        if self._revise_past(ordinal, values, dated):
-            withdrawn, record = self.withdrawn, self.process(row, following)
-            self.withdrawn = withdrawn
-            return record
-        after = (
-            None
-            if following is None or isinstance(following, int) == dated
-            else ordinal_of(following)
-        )
-        if self._is_known_stray(ordinal, after, values):
+        if self._state.zones.wall_until and not seen.is_new(ordinal):
+            ordinal = stamps.as_format_1_knew(ordinal, digest_of(values), seen)
+            time = time_of(ordinal, dated)
+        self.is_before_first = False
+        if self._revise_past(ordinal, values):
+            return self.process(row, following)
+        if self._is_known_stray(ordinal, following, values):
             return self._skip()
         if seen.resume_by is not None and ordinal > seen.resume_by:
             raise InputError(
@@ -96,21 +97,100 @@ class RowProcessor:
                 f"{seen.iso(seen.resume_by)} on are needed. Give a file that has them."
             )
         seen.resume_by = None
+        recent, is_new = self._state.recent, seen.is_new(ordinal)
+        is_counted = row.time is None or self._by_position
+        if is_new and (is_counted or stamps.is_plain(ordinal, following, recent, seen, dated)):
+            return self._learn(row, time, values, labels)
+        if is_new or (not is_counted and self._is_rival(ordinal, values)):
+            return self._weigh(row, time, values, labels, following)
+        return self._compare_old(row, time, values, labels)
+
+    def _is_rival(self, ordinal: int, values: Floats) -> bool:
+        """Rows amid a revised history, or that bring the history of a new asset, are not."""
+        state, seen = self._state, self._seen
+        if self._is_revised or (
+            seen.is_forgotten(ordinal) and len(values) > state.tracker.engine.width
+        ):
+            return False
+        return stamps.is_rival(ordinal, digest_of(values), state.recent, seen)
+
+    def _weigh(
+        self, row: Row, time: Time, values: Floats, labels: Labels | None, following: Sequence[int]
+    ) -> Record | None:
+        """Take a row whose stamp is in doubt, and make the learned rows those that are believed."""
+        state, ordinal, dated = self._state, ordinal_of(time), not isinstance(time, int)
+        if (right := stamps.before_long_run(ordinal, state.recent, self._seen)) is not None:
+            self._forget_after(right)
+        rows, learned = list(state.recent.rows), state.recent.learned()
+        places = stamps.believed(ordinal, following, state.recent, self._seen, dated)
+        kept = len(list(takewhile(bool, map(eq, learned, places, strict=False))))
+        if wrong := learned[kept:]:
+            others = [rows[at].ordinal for at in places[kept:] if at < len(rows)]
+            self._unlearn(wrong, [*others, ordinal][0])
+        for at in places[kept:]:
+            own = row if at == len(rows) else _as_row(rows[at], dated)
+            cells = self._columns.in_columns(own, state.tracker.engine)
+            record = self._learn(own, time if own.time is None else own.time, *cells)
+            if own is row:
+                return record
+            self.earlier += filter(None, [record])
+        return self._hold(row, time, values, labels, following)
+
+    def _hold(
+        self, row: Row, time: Time, values: Floats, labels: Labels | None, following: Sequence[int]
+    ) -> Record | None:
+        """Keep a row that is not believed, and report it."""
+        seen, ordinal = self._seen, ordinal_of(time)
+        is_repeat = seen.strays.get(ordinal) == digest_of(values)
+        if not (is_repeat and ordinal in self._state.recent.held):
+            self.note(held=[ordinal, values.tolist(), labels, self._is_by_label(row, values)])
+        if is_repeat:
+            return self._skip()
+        if ordinal in seen.digests:
+            record, self._is_revised = self._compare_old(row, time, values, labels), False
+            return record
         if not seen.is_new(ordinal):
-            return self._compare_old(row, time, values, labels)
-        if row.time is None or self._by_position:
-            return self._learn(row, time, values, labels, leaps=False)
-
-        if dated and stamps.is_in_future(ordinal, after, seen):
+            return self._reject_late(row, time)
+        if earlier := [each for each in following if each < ordinal and seen.is_new(each)]:
+            why = why_stray(iso(time), iso(time_of(earlier[0], not isinstance(time, int))))
+        else:
             why = f"{iso(time)} lies far in the future. Correct the date."
-            return self._reject_stray(row, why, time, values)
-        confirmed = after is not None and after > ordinal
-        leaps = not confirmed and stamps.is_leap(seen.last, ordinal, seen, dated)
-        if leaps and after is not None and stamps.is_refuted(ordinal, after, seen, dated):
-            return self._reject_stray(row, _out_of_line(time, after), time, values)
-        return self._learn(row, time, values, labels, leaps)
+        return self._reject_row(row, why, time)
 
-    def _revise_past(self, ordinal: int, values: Floats, dated: bool) -> bool:
+    def _unlearn(self, places: list[int], right: int) -> None:
+        state, seen = self._state, self._seen
+        self._saver.before_change()
+        # Before the save, so that no crash leaves a line standing whose row is gone.
+        for at in reversed(places):
+            row = state.recent.rows[at]
+            time, other = time_of(row.ordinal, seen.dated), seen.iso(right)
+            why = (
+                why_stray(iso(time), other)
+                if right < row.ordinal
+                else f"{iso(time)} is out of line with {other} and the rows after it."
+            )
+            why += " The row is unlearned, and its line no longer holds."
+            text = row_text((iso(time), row.values))
+            self.earlier.append(self._report_rejected(Damage(why, text), time))
+        with self._saver.saving():
+            state.unlearn(places)
+        self._move_on(None)
+        self.row_counts["learned"] -= min(self.row_counts["learned"], len(places))
+
+    def _forget_after(self, right: int) -> None:
+        first, last = (
+            self._seen.iso(each) for each in (self._seen.successor(right), self._seen.last)
+        )
+        why = (
+            f"The dates from {first} to {last} were wrong, as the rows since then show. These are "
+            "learned now. The wrongly dated rows are too many to unlearn, so their values stay."
+        )
+        self._saver.before_change()
+        self.earlier.append(self._report_rejected(Damage(why, f"{first} to {last}"), None))
+        with self._saver.saving():
+            self._state.forget_after(right)
+
+    def _revise_past(self, ordinal: int, values: Floats) -> bool:
         """Change what the row at hand shows about the earlier ones. Return whether it did.
 
         These changes are rare, so each is saved at once and needs no entry in the journal.
@@ -118,34 +198,18 @@ class RowProcessor:
         state, seen, last = self._state, self._seen, self._seen.last
         if last is None:
             return False
-        before = state.before_leap
         if not last % DAY:
             moved = stamps.true_last(ordinal, digest_of(values), seen, state.zones)
             if moved is not None:
                 with self._saver.saving():
                     seen.move_last(moved)
-                    state.zones.lone = None
+                    state.zones.lone, state.recent = None, RecentRows()
                 self._move_on(None)
                 return True
-        if before and ordinal < last and stamps.is_refuted(last, ordinal, before.seen, dated):
-            self._withdraw(last, ordinal, dated)
-            return True
         if self._past and ordinal > last:
             self._start_newcomers()
             return True
         return False
-
-    def _withdraw(self, last: int, ordinal: int, dated: bool) -> None:
-        digest, time = self._seen.digests[last], time_of(last, dated)
-        why = f"{_out_of_line(time, ordinal)} The row is unlearned, and its line no longer holds."
-        # Before the save, so that no crash leaves a line standing whose row is gone.
-        self._saver.before_change()
-        self.withdrawn = self._report_rejected(Damage(why, f"{iso(time)}"), time)
-        with self._saver.saving():
-            self._state.withdraw_last()
-            self._seen.add_stray(last, digest)
-        self._move_on(None)
-        self.row_counts["learned"] -= self.row_counts["learned"] > 0
 
     def _start_newcomers(self) -> None:
         """Start the assets that the old rows have brought along from that history."""
@@ -159,7 +223,7 @@ class RowProcessor:
             if seen.kind in ("prices", "levels"):
                 seen.prices = np.append(widened(seen.prices, len(known)), prices[len(known) :])
             seen.joined += [(seen.last or 0) + 1] * (len(prices) - len(seen.joined))
-            state.before_leap = None
+            state.recent = RecentRows()
         if started:
             logger.info("Started %s from the history in the input.", listing(started))
         if unused := [label for label in brought.values() if label not in started]:
@@ -170,37 +234,29 @@ class RowProcessor:
                 listing(unused),
             )
 
-    def _is_known_stray(self, ordinal: int, after: int | None, values: Floats) -> bool:
+    def _is_known_stray(self, ordinal: int, following: Sequence[int], values: Floats) -> bool:
         """Whether a row that was rejected for its stamp is sent again among the old rows."""
         seen = self._seen
         if (digest := seen.strays.get(ordinal)) is None or digest == seen.digests.get(ordinal):
             return False
         is_next = seen.is_new(ordinal) and self._previous in (None, seen.last)
-        goes_back = after is not None and after < ordinal
+        goes_back = min(following, default=ordinal) < ordinal
         return (goes_back or not is_next) and digest == digest_of(values)
 
-    def _reject_stray(self, row: Row, why: str, time: Time, values: Floats) -> Record | None:
-        stray = ordinal_of(time), digest_of(values)
-        if self._seen.strays.get(stray[0]) == stray[1]:
-            return self._skip()
-        self._note(stray=stray)
-        return self._reject_row(row, why, time)
+    def _is_by_label(self, row: Row, values: Floats) -> bool:
+        engine = self._state.tracker.engine
+        is_whole = len(row.values) == len(values) == engine.width
+        return bool(row.labels or engine.labels) and not is_whole
 
-    def _learn(
-        self, row: Row, time: Time, values: Floats, labels: Labels | None, leaps: bool
-    ) -> Record | None:
+    def _learn(self, row: Row, time: Time, values: Floats, labels: Labels | None) -> Record | None:
         state, seen, tracker = self._state, self._seen, self._state.tracker
+        lesson = state.lesson(time, values, labels, self._is_by_label(row, values))
         found: list[alerts.Alert] = []
-        returns, prices = values, seen.prices
-        if seen.kind in ("prices", "levels"):
-            last = widened(prices, len(values))
-            returns, prices = next_returns(values, last, seen.kind)
-            if seen.kind == "prices" and prices is not values:
-                found += alerts.bad_prices(values, last, labels)
-        engine = tracker.engine
-        by_label = bool(labels) and not len(row.values) == len(values) == engine.width
-        new_labels = labels[engine.width :] if labels else ()
-        lesson = Lesson(time, returns, prices, digest_of(values), new_labels, by_label, leaps)
+        engine, returns = tracker.engine, lesson.returns
+        if seen.kind == "prices" and lesson.prices is not values:
+            found += alerts.bad_prices(values, widened(seen.prices, len(values)), labels)
+        if self._saver.lacks_journal and (seen.last is None or self._previous != seen.last):
+            found.append(alerts.lost_journal())
         entries = changes.of_lesson(lesson) if self._saver.has_journal else []
 
         self._saver.before_change()
@@ -216,7 +272,7 @@ class RowProcessor:
             if not (np.abs(returns) > LARGEST_VALUE).any():
                 raise
             return self._reject_row(row, str(error), time)
-        self.last_step = step
+        self.last_step, self._saver.lacks_journal = step, False
         self._move_on(seen.last)
         found += alerts.breaches(step) + alerts.feed_faults(step, seen.idle)
         if direction:
@@ -232,18 +288,15 @@ class RowProcessor:
         known = seen.digests.get(ordinal)
         backwards = self._previous is not None and ordinal < self._previous
         if known is None and (backwards or not seen.is_forgotten(ordinal)):
-            why = (
-                f"{iso(time)} comes after {seen.iso(seen.last)} was learned. To learn "
-                f"it, put it in its place and run with --rewind {iso(time)}."
-            )
             if seen.is_forgotten(ordinal):  # It may be the first of many that are sent again.
                 self._previous = ordinal
-            return self._reject_row(row, why, time)
+            return self._reject_late(row, time)
         if self._skips_rows(ordinal):  # Their prices may be later than those repeated so far.
             self._repeated_prices = _NO_PRICES
-        self._previous = ordinal
+        self._previous, self.is_before_first = ordinal, ordinal < (seen.first or ordinal)
         compared = seen.as_learned(ordinal, values)
         differs = known is not None and known != digest_of(compared)
+        self._is_revised |= differs
         if differs and self._by_position:
             raise InputError(
                 f"The input has no dates, so its rows are known by their place, and row {time} is "
@@ -258,6 +311,13 @@ class RowProcessor:
         if differs and self._note_fault(ordinal, compared.tobytes()):
             return self._report_revision(time)
         return self._skip()
+
+    def _reject_late(self, row: Row, time: Time) -> Record | None:
+        why = (
+            f"{iso(time)} comes after {self._seen.iso(self._seen.last)} was learned. To learn "
+            f"it, put it in its place and run with --rewind {iso(time)}."
+        )
+        return self._reject_row(row, why, time)
 
     def _skips_rows(self, ordinal: int) -> bool:
         """Whether an old row is not the one that was learned after the input's previous row."""
@@ -275,7 +335,7 @@ class RowProcessor:
             prices = _filled(self._repeated_prices, self._seen.prices)
             if not np.array_equal(prices, self._seen.prices, equal_nan=True):
                 self._saver.before_change()
-                self._seen.prices = prices
+                self._state.restate(prices)
                 self._saver.log(changes.of_prices(prices))
 
     def _report_revision(self, time: Time) -> Record | None:
@@ -307,18 +367,26 @@ class RowProcessor:
         return self._emit("rejected", fault_record("rejected", alert, time))
 
     def report_stale(self) -> Record:
-        self._note(stale=True)
+        self.note(stale=True)
         alert = alerts.stale_feed(self._seen.iso(self._seen.last))
+        return self._emit(None, fault_record("stale", alert, None))
+
+    def report_before_first(self) -> Record:
+        self._saver.before_change()
+        alert = alerts.feed_fault(
+            f"The input's rows lie before the state's first row, {self._seen.iso(self._seen.first)}"
+            ", and are skipped. If the state's dates are wrong, start a new state."
+        )
         return self._emit(None, fault_record("stale", alert, None))
 
     def _note_fault(self, ordinal: int | None, content: bytes) -> bool:
         """Remember a fault, so that it is reported once. Return whether it is new."""
         if (key := fault_key(ordinal, content)) in self._seen.faults:
             return False
-        self._note(fault=key)
+        self.note(fault=key)
         return True
 
-    def _note(self, **facts: Any) -> None:
+    def note(self, **facts: Any) -> None:
         self._saver.before_change()
         self._state.take_note(**facts)
         self._saver.log(changes.of_note(**facts))
@@ -340,8 +408,12 @@ class RowProcessor:
             self.alert_counts[alert["kind"]] += 1
 
 
-def _out_of_line(time: Time, following: int) -> str:
-    return why_stray(iso(time), iso(time_of(following, not isinstance(time, int))))
+def _as_row(held: Arrival, dated: bool) -> Row:
+    """Without the gaps of assets that it did not name, which an unlearned row may have brought."""
+    time, values, labels = time_of(held.ordinal, dated), held.values, held.labels
+    if held.by_label and labels and (quoted := ~np.isnan(values)).any():
+        values, labels = values[quoted], tuple(compress(labels, quoted))
+    return Row(time, values, labels, (time, values))
 
 
 def _filled(prices: Floats, earlier: Floats) -> Floats:

@@ -58,6 +58,8 @@ class SeenRows:
     """By time, the checksums of the rows that were rejected for their stamp."""
     stale: bool = False
     """Whether the feed has been reported as stale since the last row."""
+    published: int | None = None
+    """When new rows last came after a pause. The history that starts a state does not count."""
     backfilled: tuple[int, ...] = ()
     """The columns whose history from before they joined has been read."""
 
@@ -93,13 +95,16 @@ class SeenRows:
             return None
         return 2 * sum(ordinal % DAY == 0 for ordinal in self.digests) > len(self.digests)
 
-    def precedes(self, other: Self) -> bool:
-        """Whether the other has just one more row."""
-        return self.rows + 1 == other.rows and self.latest(1) == other.latest(2)[1:]
+    def in_brief(self) -> Self:
+        """A copy that later rows leave alone, and that remembers no single row."""
+        blank: dict[str, Any] = {name: OrderedDict() for name in ("digests", "faults", "strays")}
+        return replace(self, joined=list(self.joined), **blank)
 
-    def copy(self) -> Self:
-        """One that later rows leave alone. It shares the faults."""
-        return replace(self, joined=list(self.joined), digests=self.digests.copy())
+    def forget_after(self, ordinal: int | None) -> None:
+        """Take the times of the later rows for wrong."""
+        self.last = ordinal
+        while self.digests and self.is_new(next(reversed(self.digests))):
+            self.add_stray(*self.digests.popitem())
 
     def as_learned(self, ordinal: int, values: Floats) -> Floats:
         """An old row without the assets that joined later, which may have brought their history."""

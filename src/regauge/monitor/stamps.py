@@ -1,19 +1,23 @@
-"""Whether a row's stamp can be believed. Once learned, a late one makes the next rows look old.
+"""Which stamps to believe: of the latest rows, the most that rise in the order of their arrival.
 
-A leap is a gap of more than three usual steps. Nights and holidays are leaps too, so only the
-calendar or the next row can show one to be wrong.
+So a wrong stamp stands only until the rows that it would shut out outnumber it.
 """
 
 import time
+from collections.abc import Sequence
+from itertools import pairwise
 
-from regauge.io.dates.rhythm import DAY, RECENT, longest_stride, usual_step
+from regauge.io.dates.rhythm import DAY, RECENT, longest_rise, longest_stride, usual_step
 from regauge.io.zones import FeedZones
+from regauge.monitor.recent import IN_DOUBT, RecentRows
 from regauge.monitor.seen_rows import SeenRows
 from regauge.monitor.times import ordinal_of
 
 _CLOCK_SLACK = 2 * DAY  # for a feed in another time zone than this machine
 _LONG_WEEKEND = 5 * DAY
 _QUARTER = 100 * DAY
+_FUTURE_ROWS = 3  # More in succession are a simulated feed. At its start, two are.
+_FIRST_ROWS = 16  # After so many, rows from before the first are history that is sent again.
 
 
 def now() -> int:
@@ -21,30 +25,88 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
-def is_in_future(ordinal: int, following: int | None, seen: SeenRows) -> bool:
-    """Whether a new row leaps past today. A simulated feed may walk there, or start there."""
+def is_in_future(ordinal: int, seen: SeenRows) -> bool:
+    """Whether a date leaps past today. A simulated feed may walk there."""
     horizon, last = now() + _CLOCK_SLACK, seen.last
-    if ordinal <= horizon:
-        return False
-    if last is None:
-        others = [*seen.strays, following]
-        return not any(other and 0 < abs(other - ordinal) <= _QUARTER for other in others)
+    if ordinal <= horizon or last is None:
+        return ordinal > horizon
     if ordinal - last <= _LONG_WEEKEND:
         return False
     step = usual_step(seen.latest(RECENT), dated=True)
     return ordinal - last > max(1.5 * step, _QUARTER if last > horizon else 0)
 
 
-def is_leap(earlier: int | None, later: int, seen: SeenRows, dated: bool) -> bool:
-    """By the pace of the rows `seen`. A feed's first row has nothing to vouch for it."""
-    if earlier is None:
-        return True
-    return later - earlier > longest_stride(seen.latest(RECENT) or [earlier], dated)
+def is_plain(
+    ordinal: int, following: Sequence[int], recent: RecentRows, seen: SeenRows, dated: bool
+) -> bool:
+    """Whether a row just goes on from the learned ones, so that `believed` need not be asked."""
+    return (
+        seen.is_new(ordinal)
+        and not (following and min(following) < ordinal)
+        and not (recent.held and any(seen.is_new(each) and each < ordinal for each in recent.held))
+        and not (dated and is_in_future(ordinal, seen))
+    )
 
 
-def is_refuted(leap: int, following: int, before: SeenRows, dated: bool) -> bool:
-    """Whether the row that follows a leap goes on from the rows `before` it."""
-    return before.is_new(following) and is_leap(following, leap, before, dated)
+def is_rival(ordinal: int, digest: int, recent: RecentRows, seen: SeenRows) -> bool:
+    """Whether a row that is not new may be right, and learned ones wrong."""
+    if (known := seen.digests.get(ordinal)) is None:
+        is_young = seen.rows < _FIRST_ROWS and recent.base and recent.base.seen.last is None
+        return bool(is_young) or not seen.is_forgotten(ordinal)
+    # Other values for a time are a revision, unless they go on from a row that is held.
+    if known == digest or not recent.rows or recent.rows[-1].is_learned:
+        return False
+    held = recent.rows[-1].ordinal
+    return held < ordinal and not any(held < each < ordinal for each in seen.digests)
+
+
+def believed(
+    ordinal: int, following: Sequence[int], recent: RecentRows, seen: SeenRows, dated: bool
+) -> list[int]:
+    """The places of the rows to have learned, among the recent ones and then the one at hand.
+
+    The `following` times, where they are known already, only spare a wrong row its line.
+    """
+    times = [*(row.ordinal for row in recent.rows), ordinal]
+    count, known = len(times), set(times)
+    times += [each for each in following if each not in known and each not in seen.strays]
+    start = recent.base.seen.last if recent.base else seen.last
+    stride = longest_stride(seen.latest(RECENT)[1:] or [ordinal], dated)
+    rise = longest_rise(times, stride, start)
+    present = [at for at, each in enumerate(times) if not (dated and is_in_future(each, seen))]
+    if len(present) < len(times):
+        near = [present[at] for at in longest_rise([times[at] for at in present], stride, start)]
+        if len(rise) - len(near) <= (_FUTURE_ROWS if near or start is not None else 1):
+            rise = near
+    return [at for at in rise if at < count]
+
+
+def before_long_run(ordinal: int, recent: RecentRows, seen: SeenRows) -> int | None:
+    """The last right time, if the wrong ones after it are too many to be outnumbered.
+
+    `IN_DOUBT` rows in succession show that, if they leave about the room that the wrong ones
+    have taken. Rows that fill an old gap leave none.
+    """
+    if len(recent.rows) < IN_DOUBT:
+        return None
+    before, *rows = recent.rows[-IN_DOUBT:]
+    times = [*(row.ordinal for row in rows if not row.is_learned), ordinal]
+    if len(times) < IN_DOUBT or any(a >= b for a, b in pairwise(times)):
+        return None
+    if not before.is_learned and before.ordinal < times[0]:
+        return None
+    right = max((each for each in seen.digests if each < times[0]), default=None)
+    wrong = [each for each in seen.digests if each >= times[0]]
+    if right is None or not wrong:
+        return None
+    return right if 0.5 <= (wrong[-1] - wrong[0]) / (times[0] - right) <= 2 else None
+
+
+def as_format_1_knew(ordinal: int, digest: int, seen: SeenRows) -> int:
+    """The time of an old row, or the local midnight for which a state of format 1 took it."""
+    midnights = ordinal - ordinal % DAY, ordinal + -ordinal % DAY
+    known = (ordinal, *(each for each in midnights if each != seen.last))
+    return next((each for each in known if seen.digests.get(each) == digest), ordinal)
 
 
 def true_last(ordinal: int, digest: int, seen: SeenRows, zones: FeedZones) -> int | None:

@@ -4,6 +4,7 @@ An ordinal is the whole number by which rows are ordered and remembered: microse
 for a row with a date, and the row's number for one without.
 """
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
@@ -56,6 +57,14 @@ def as_time_in(value: object, reading: ReadOptions, zones: FeedZones, numbered: 
 
 def ordinal_of(time: Time) -> int:
     return time if isinstance(time, int) else (time - EPOCH) // ORDINAL_UNIT
+
+
+def with_following(times: Sequence[Time | None], reach: int) -> Iterator[list[int]]:
+    """For each of the times, the ordinals of up to `reach` later ones."""
+    ordinals, at = [ordinal_of(time) for time in times if time is not None], 0
+    for time in times:
+        at += time is not None
+        yield ordinals[at : at + reach]
 
 
 def time_of(ordinal: int, dated: bool | None) -> Time:

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regauge.errors import InputError
+from regauge.online.drive import sync, sync_folder
 from regauge.version import __version__
 
 FORMAT = 2
@@ -100,21 +101,11 @@ def _replace(path: Path, content: memoryview) -> None:
                 shutil.copymode(path, draft)
             stream.write(content)
             stream.flush()
-            os.fsync(stream.fileno())
+            sync(stream.fileno())
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)
-
-
-def sync_folder(folder: Path) -> None:
-    """Make new names in the folder survive a power cut. Windows cannot open a folder."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def remove_drafts(file: File) -> None:

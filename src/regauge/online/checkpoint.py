@@ -25,14 +25,14 @@ class Saved(NamedTuple):
     format: int
 
 
-def _values_of(engine: Engine) -> dict[str, Any]:
+def values_of(engine: Engine) -> dict[str, Any]:
     """All that the engine remembers, as plain values that do not depend on its layout."""
     own = {"settings": vars(engine.settings), "labels": engine.labels, "width": engine.width}
     last = None if engine.last_time is None else str(engine.last_time.to_datetime64())
     return own | {"warmup_rows": engine.held_table(), "last_time": last} | engine.core.values()
 
 
-def _engine_of(values: dict[str, Any]) -> Engine:
+def engine_of(values: dict[str, Any]) -> Engine:
     rest = dict(values)
     settings, labels = settings_from(rest.pop("settings")), rest.pop("labels")
     width, held = rest.pop("width"), list(rest.pop("warmup_rows"))
@@ -45,7 +45,7 @@ def _engine_of(values: dict[str, Any]) -> Engine:
 def save(engine: Engine, file: File, **beside: Any) -> None:
     """Replace `file` atomically."""
     members: Members = {}
-    parts = {"tracker": _values_of(engine), **beside}
+    parts = {"tracker": values_of(engine), **beside}
     write_archive(
         file, {name: encode(part, name, members) for name, part in parts.items()}, members
     )
@@ -60,7 +60,7 @@ def read(file: File) -> Saved:
             parts["tracker"] = format_1.migrated(parts["tracker"])
         else:
             parts = decode(header, tags_for(members))
-        return Saved(_engine_of(parts.pop("tracker")), parts, version)
+        return Saved(engine_of(parts.pop("tracker")), parts, version)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ whole, so a row is in it with its line or not at all.
 """
 
 import json
+import logging
 import os
 import struct
 from collections.abc import Callable, Iterator
@@ -21,8 +22,10 @@ from regauge.online.encoding import decode, tags_for
 from regauge.online.engine import Engine
 from regauge.rows import Labels
 
+logger = logging.getLogger("regauge")
+
 ROW, NOTE = b"R", b"N"
-ROW_HEAD, FLOATS = struct.Struct("<q???II"), np.dtype("<f8")
+ROW_HEAD, FLOATS = struct.Struct("<q??II"), np.dtype("<f8")
 MAGIC = b"regauge-journal-2\n"
 _CHECKSUM_BYTES, SALT_BYTES = 64, 8
 FRAME, ENTRY = struct.Struct("<II"), struct.Struct("<cI")
@@ -34,6 +37,19 @@ type Entry = tuple[bytes, bytes]
 def journal_file(state: File) -> Path:
     path = Path(state).resolve()
     return path.with_name(path.name + ".journal")
+
+
+def warn_if_missing(state: File, is_journaled: bool) -> bool:
+    """Whether a state that a running monitor saved has come without its journal."""
+    is_missing = is_journaled and not journal_file(state).exists()
+    if is_missing:
+        logger.warning(
+            "%s was saved by a running monitor, but its journal is not beside it, so any later "
+            "rows are missing. Bring the journal along as %s, or send those rows again.",
+            state,
+            journal_file(state).name,
+        )
+    return is_missing
 
 
 def checksum_of(state: File) -> bytes:
@@ -70,9 +86,9 @@ class LoggedRow(NamedTuple):
     ordinal: int
     dated: bool
     by_label: bool
-    leaps: bool
     digest: int
     returns: Floats
+    values: Floats
     prices: Floats
     new_labels: Labels
 
@@ -97,7 +113,7 @@ def _decoded(entries: Iterator[Entry]) -> Iterator[tuple[bytes, Any]]:
         if tag == ROW:
             *head, width = ROW_HEAD.unpack_from(content)
             values = np.frombuffer(content, FLOATS, offset=ROW_HEAD.size).astype(float)
-            yield tag, LoggedRow._make([*head, values[:width], values[width:], labels])
+            yield tag, LoggedRow._make([*head, *np.split(values, [width, 2 * width]), labels])
             labels = ()
         elif tag == NOTE:
             facts = decode(json.loads(content), tags_for({}))

@@ -118,6 +118,7 @@ class Tracker:
         """
         check_path(file)
         saved, entries = journal.read_with_journal(file, lambda: checkpoint.read(file))
+        journal.warn_if_missing(file, bool(saved.beside.get("journaled")))
         tracker = cls.from_engine(checkpoint.resumed(saved.engine, settings, file))
         for row in (content for tag, content in entries if tag == journal.ROW):
             tracker.update(

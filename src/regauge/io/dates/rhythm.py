@@ -3,8 +3,10 @@
 Times are whole numbers here: microseconds, or the numbers of rows.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
 RECENT = 33
 """So many of the latest times show the pace."""
 _STEPS_IN_A_LEAP = 3  # A weekend of daily rows is none.
+_RIVALS = 64  # Only so many rises of one length are compared, so that no input takes long.
 
 
 def usual_step(times: Sequence[int], dated: bool) -> int:
@@ -29,31 +32,65 @@ def longest_stride(times: Sequence[int], dated: bool) -> int:
     return max(_STEPS_IN_A_LEAP * usual_step(times, dated), SECOND if dated else 0)
 
 
-def strays(times: NDArray[np.int64], dated: bool) -> list[int]:
-    """The places in a rising file whose time leaps ahead of its neighbours, or behind all rows.
+def longest_rise(times: Sequence[int], stride: int, start: int | None = None) -> list[int]:
+    """The places of the most times that rise in the order given, from after `start`.
 
-    A row that fills a gap among the others, on a weekday that they have, is only out of place.
+    Among as many, those win that have the fewest gaps over `stride`, then those that do not end
+    over a stride later than others, and then those that came first.
     """
-    falls = np.flatnonzero(times[1:] < times[:-1]).tolist()
-    if not falls or 4 * len(falls) > len(times):
+    # By length: the lowest end of a rise, and each end as (leaps, place, time, the end before).
+    lowest: list[int] = []
+    ends: list[list[Any]] = [[(0, -1, start, None)]]
+    for at, time in enumerate(times):
+        if start is not None and time <= start:
+            continue
+        length = bisect_left(lowest, time)
+        leaps, before = min(
+            ((end[0] + (end[2] is not None and time - end[2] > stride), end[1]), end)
+            for end in ends[length][-_RIVALS:]
+            if end[2] is None or end[2] < time
+        )
+        lowest[length : length + 1] = [time]
+        if length + 1 == len(ends):
+            ends.append([])
+        ends[length + 1].append((leaps[0], at, time, before))
+    if not lowest:
         return []
-    rest = np.delete(times, falls)
-    stride = longest_stride(rest[-RECENT:].tolist(), dated)
-    weekdays = np.unique(rest // DAY % 7)
-    ahead = [
-        at
-        for at in falls
-        if times[at] - times[at + 1] > stride
-        and (at == 0 or times[at - 1] < times[at + 1])
-        and (times[at] > rest.max() or times[at] in rest or times[at] // DAY % 7 not in weekdays)
-    ]
-    start = np.delete(times, np.add(falls, 1)).min()
-    behind = [
-        at + 1
-        for at in falls
-        if start - times[at + 1] > stride and (times[at] < times[at + 2 : at + 3]).all()
-    ]
-    return sorted({*ahead, *behind})
+    end = min(ends[-1], key=lambda end: (end[0], end[2] - lowest[-1] > stride, end[1]))
+    places = []
+    while end[3]:
+        places.append(end[1])
+        end = end[3]
+    return places[::-1]
+
+
+def strays(times: NDArray[np.int64], dated: bool) -> dict[int, int]:
+    """The places in a rising file whose time is wrong, each with a neighbour that shows it.
+
+    They are off the longest rise. A row that fills a gap in it, on a weekday that it has, is only
+    out of place, and a repeat of an earlier time is not judged here.
+    """
+    falls = np.flatnonzero(times[1:] < times[:-1])
+    if not len(falls) or 4 * len(falls) > len(times):
+        return {}
+    stride = longest_stride(np.delete(times, falls)[-RECENT:].tolist(), dated)
+    places = np.array(longest_rise(times.tolist(), stride))
+    rise, others = times[places], np.delete(np.arange(len(times)), places)
+    own, following = times[others], places.searchsorted(others)
+    lead = own - rise[following.clip(max=len(rise) - 1)]
+    is_foreign = ~np.isin(own // DAY % 7, rise // DAY % 7)
+    is_far = (lead > stride) & ((own > rise[-1]) | is_foreign)
+    ahead = is_far | ((lead > 0) & np.isin(own, rise))
+    behind = (rise[0] - own > stride) & (following > 0)
+    # Blocks of rows in the wrong order, such as a year each, join up without a leap.
+    for outside in own > rise[-1], own < rise[0]:
+        joined = np.sort(np.r_[own[outside], rise[[0, -1]]])
+        if np.count_nonzero(np.diff(joined) > 2 * stride) <= 1 < np.count_nonzero(outside):
+            ahead, behind = ahead & ~outside, behind & ~outside
+    wrong = ahead | behind
+    return dict(
+        zip(others[wrong].tolist(), places[(following - behind)[wrong]].tolist(), strict=True)
+    )
 
 
 def why_stray(time: object, following: object) -> str:

@@ -126,7 +126,7 @@ def _check_line_by_line(timeline: Timeline, sample: AssetSeries, context: ReadCo
         obstacle = "a line for each asset"
     elif timeline.times.dtype.kind == "M" and timeline.key is None:
         obstacle = "its time in several columns"
-    elif 2 * np.count_nonzero(steps < 0) > max(len(steps), 1):
+    elif 2 * np.count_nonzero(steps < 0) > max(len(steps), 4):  # Fewer may be wrong stamps.
         obstacle = "its newest row first"
     elif len(one_row_a_day(sample, context).times) < len(sample.times) - 1:
         obstacle = "several lines for each day"

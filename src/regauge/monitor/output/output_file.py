@@ -30,6 +30,8 @@ class Bookmark(TypedDict):
     """Whether the monitor went on writing to this file after the save."""
     later: NotRequired[list[int]]
     """After a crash: the CRC-32 of each line in the journal."""
+    unjournaled: NotRequired[bool]
+    """Whether a release without a journal was killed, so that its last lines follow `size`."""
     given_up: NotRequired[int | None]
     """After a rewind or a replaced state: the ordinal of the first row whose line must go."""
     checkpoint: NotRequired[Bookmark | None]

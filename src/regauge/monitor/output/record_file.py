@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from regauge.monitor import disk
-from regauge.online.archive import File, sync_folder
+from regauge.online.archive import File
+from regauge.online.drive import sync, sync_folder
 
 
 class RecordFile:
@@ -31,7 +32,7 @@ class RecordFile:
     def sync(self) -> None:
         if self.is_regular and self._descriptor is not None:
             with self.opened() as descriptor:
-                disk.sync(descriptor)
+                sync(descriptor)
 
     def close(self) -> None:
         if self._descriptor is not None:

@@ -35,6 +35,8 @@ def resume(output: OutputFile, saved: Bookmark | None, seen: SeenRows) -> Resume
     # An empty file may be a rotated one, whose lines have gone out and must not come again.
     can_tell = later and (present or (is_same and output.end))
     size, rewound = output.size(), saved is not None and "given_up" in saved
+    if saved and is_same and rewound and saved.get("unjournaled"):
+        _claim_rising(output, seen)
     must_cut = saved is not None and rewound and _step_back(output, saved, seen)
     if not must_cut:
         _look_ahead(output, seen, may_repeat=is_same and not rewound and output.end > 0)
@@ -57,6 +59,21 @@ def _claim_later(output: OutputFile, later: list[int]) -> int:
             passed = same[found] + 1
             output.claim(at, line)
     return passed
+
+
+def _claim_rising(output: OutputFile, seen: SeenRows) -> None:
+    """Claim the records that go straight on from the monitor's own, each later than the last."""
+    last = seen.last
+    for at, line, summary in output.summaries(output.start):
+        is_own = at < output.end
+        if summary and not summary.is_fault and summary.ordinal is not None:
+            if not is_own and last is not None and summary.ordinal <= last:
+                return
+            last = summary.ordinal
+        if not is_own:
+            if summary is None:
+                return
+            output.claim(at, line)
 
 
 def _look_ahead(output: OutputFile, seen: SeenRows, may_repeat: bool) -> None:

@@ -23,9 +23,9 @@ DELIVERED: Entry = _DELIVERED, b""
 
 def of_lesson(lesson: Lesson) -> list[Entry]:
     time, returns = lesson.time, lesson.returns
-    flags = not isinstance(time, int), lesson.by_label, lesson.leaps
+    flags = not isinstance(time, int), lesson.by_label
     head = ROW_HEAD.pack(ordinal_of(time), *flags, lesson.digest, len(returns))
-    row = ROW, head + _bytes(returns) + _bytes(lesson.prices)
+    row = ROW, head + _bytes(returns) + _bytes(lesson.values) + _bytes(lesson.prices)
     return [of_note(labels=lesson.new_labels), row] if lesson.new_labels else [row]
 
 
@@ -60,9 +60,7 @@ class Recovered:
 
 def recover(file: File, options: Options | None, beside: File | None = None) -> Recovered:
     """`MonitorState.load`, and then the journal. That of a checkpoint lies `beside` its state."""
-    state, entries = read_with_journal(
-        file, lambda: MonitorState.load(file, options, beside), beside
-    )
+    state, entries = read_with_journal(file, lambda: MonitorState.load(file, options), beside)
     found = Recovered(state)
     # Without its Python policy, a tracker cannot go on. The rows are then only noted.
     learns = options is not None or state.tracker.settings.is_compiled
@@ -75,7 +73,7 @@ def recover(file: File, options: Options | None, beside: File | None = None) -> 
         elif tag == _DELIVERED:
             found.delivered = len(found.lines)
         elif tag == _PRICES:
-            state.seen.prices = np.frombuffer(content, FLOATS).astype(float)
+            state.restate(np.frombuffer(content, FLOATS).astype(float))
         else:
             state.take_note(**content)
     if found.lines and state.bookmark and state.bookmark["running"]:
@@ -86,5 +84,5 @@ def recover(file: File, options: Options | None, beside: File | None = None) -> 
 def _lesson_of(row: LoggedRow) -> Lesson:
     time = time_of(row.ordinal, row.dated)
     return Lesson(
-        time, row.returns, row.prices, row.digest, row.new_labels, row.by_label, row.leaps
+        time, row.values, row.returns, row.prices, row.digest, row.new_labels, row.by_label
     )

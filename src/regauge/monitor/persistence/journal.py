@@ -5,7 +5,8 @@ import secrets
 from zlib import crc32
 
 from regauge.monitor import disk
-from regauge.online.archive import File, sync_folder
+from regauge.online.archive import File
+from regauge.online.drive import sync, sync_folder
 from regauge.online.journal import ENTRY, FRAME, MAGIC, SALT_BYTES, Entry, checksum_of, journal_file
 
 
@@ -55,7 +56,7 @@ class Journal:
 
     def sync(self) -> None:
         if self._descriptor is not None:
-            disk.sync(self._descriptor)
+            sync(self._descriptor)
 
     def close(self) -> None:
         if self._descriptor is not None:

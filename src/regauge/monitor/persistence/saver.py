@@ -21,13 +21,13 @@ from regauge.monitor.persistence.changes import Recovered
 from regauge.monitor.persistence.state import MonitorState
 from regauge.monitor.persistence.state_file import StateFile, default_rejects
 from regauge.online.archive import File, is_state
-from regauge.online.journal import Entry, journal_file
+from regauge.online.journal import Entry, journal_file, warn_if_missing
 from regauge.online.tracker import Tracker
 from regauge.settings import Options
 from regauge.strict_json import json_line
 
 # Rows wait during a save. At this share of the time, saves do not show in the 99th percentile.
-_SHARE_OF_TIME = 0.002
+_SHARE_OF_TIME = 0.0005
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0  # seconds
 _LONGEST_JOURNAL = 1 << 27  # bytes; at d=50, a few seconds' work for the run after a crash
 
@@ -93,6 +93,12 @@ class Saver:
             self.release()
             raise
         self.state = self._recovered.state
+        self.lacks_journal = (
+            state is not None
+            and not self._rewound
+            and warn_if_missing(state, self.state.is_journaled)
+        )
+        """Whether rows may be missing between the state's last one and the next that comes."""
         self.owed = self._recovered.lines[self._recovered.delivered :]
         """The lines that a crashed run had made, and may not have delivered."""
         self._reading = self.state.reading()
@@ -135,7 +141,7 @@ class Saver:
             )
         state, output, state_file = self.state, self.output, self._state_file
         self._write_failed = True  # unless all that follows succeeds
-        resumed = Resumed(None, False)
+        resumed, state.is_journaled = Resumed(None, False), True
         if output:
             resumed = resume(output, state.bookmark, state.seen)
             lines = self._recovered.lines
@@ -256,6 +262,7 @@ class Saver:
         self.commit()
         began = time.monotonic()
         self._sync_lines()
+        self.state.is_journaled = running
         if self.output:
             self.state.bookmark = self.output.bookmark(running)
         if state_file := self._state_file:

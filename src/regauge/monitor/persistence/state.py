@@ -1,23 +1,27 @@
 """All that a monitor keeps in its state file, and the ways in which it changes."""
 
 import copy
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
+import numpy as np
+
 from regauge._kernels.columns import Step
 from regauge.arrays import Floats
-from regauge.errors import InputError
 from regauge.io import ReadOptions
 from regauge.io.dates.parser import Time
+from regauge.io.returns import next_returns
 from regauge.io.zones import FeedZones
+from regauge.monitor.columns import widened
 from regauge.monitor.migration import monitor_from_format_1
 from regauge.monitor.output.output_file import Bookmark
+from regauge.monitor.recent import IN_DOUBT, Arrival, RecentRows, Snapshot
 from regauge.monitor.regime import Regime
-from regauge.monitor.seen_rows import SeenRows
+from regauge.monitor.seen_rows import SeenRows, digest_of
+from regauge.monitor.times import time_of
 from regauge.online import checkpoint
-from regauge.online.archive import File
+from regauge.online.archive import FORMAT, File
 from regauge.online.journal import for_tracker
 from regauge.online.tracker import Tracker
 from regauge.rows import Labels
@@ -36,24 +40,19 @@ def history_folder(file: File) -> Path:
     return path.with_name(path.name + ".history")
 
 
-def before_leap_file(file: File) -> Path:
-    return history_folder(file) / "before-leap.state"
-
-
 class Lesson(NamedTuple):
     """A row that has passed every check: all that it takes to learn it, now or after a crash."""
 
     time: Time
+    values: Floats
+    """As given: in the tracker's columns, and then those of the `new_labels`."""
     returns: Floats
-    """In the tracker's columns, and then those of the `new_labels`."""
     prices: Floats
     """Each column's latest price after the row."""
     digest: int
     new_labels: Labels
     by_label: bool
     """Whether the row's assets are other than the tracker's."""
-    leaps: bool
-    """Whether the next row may show its stamp to be wrong."""
 
 
 @dataclass
@@ -66,15 +65,37 @@ class MonitorState:
     zones: FeedZones = field(default_factory=FeedZones)
     bookmark: Bookmark | None = None
     """How far the output file had got."""
-    before_leap: MonitorState | None = None
-    """The state without the last row, as long as that row's stamp is in doubt."""
+    recent: RecentRows = field(default_factory=RecentRows)
+    is_journaled: bool = False
+    """Whether the monitor goes on after the save, so that a journal belongs beside the file."""
+    format: int = FORMAT
+    """That of the file from which it was loaded."""
+
+    def lesson(self, time: Time, values: Floats, labels: Labels | None, by_label: bool) -> Lesson:
+        returns, prices, kind = values, self.seen.prices, self.seen.kind
+        if kind in ("prices", "levels"):
+            returns, prices = next_returns(values, widened(prices, len(values)), kind)
+        new_labels = labels[self.tracker.engine.width :] if labels else ()
+        return Lesson(time, values, returns, prices, digest_of(values), new_labels, by_label)
 
     def for_tracker(self, lesson: Lesson) -> Any:
         return for_tracker(self.tracker.engine, lesson.returns, lesson.new_labels, lesson.by_label)
 
     def learn(self, lesson: Lesson) -> tuple[Step, str | None]:
         """The row's Step, and the direction of any new regime. An InputError leaves no trace."""
-        before = self._copy() if lesson.leaps else None
+        recent = self.recent
+        base = recent.base or _snapshot(self)
+        outcome = self._learn(lesson)
+        recent.base, labels = base, self.tracker.engine.labels
+        recent.add(Arrival(self.seen.last or 0, lesson.values, labels, lesson.by_label, True))
+        if not (count := self.seen.rows - base.seen.rows) % IN_DOUBT:
+            if count > IN_DOUBT:
+                recent.base = recent.next_base or _snapshot(self._after(IN_DOUBT, aside=True))
+                recent.keep(recent.rows[recent.learned()[IN_DOUBT - 1] + 1 :])
+            recent.next_base = _snapshot(self)
+        return outcome
+
+    def _learn(self, lesson: Lesson) -> tuple[Step, str | None]:
         engine = self.tracker.engine  # Its fast variance would hide a change of regime from Y.
         level = engine.core.fast_variance if engine.settings.adaptive else 1.0
         # The order of rows is the monitor's own affair, so the tracker is not told their times.
@@ -85,22 +106,56 @@ class MonitorState:
         else:
             seen.idle = seen.idle + 1 if step.status in ("closed", "empty") else 0
         self.note_row(lesson)
-        self.before_leap = before
         return step, self.regime.update(step.y_posterior * level)
 
     def note_row(self, lesson: Lesson) -> None:
         self.seen.add(lesson.time, lesson.digest, len(lesson.returns), lesson.prices)
 
-    def _copy(self) -> MonitorState:
-        tracker = Tracker.from_engine(copy.deepcopy(self.tracker.engine))
-        return MonitorState(tracker, self.seen.copy(), Regime(self.regime.saved()))
+    def restate(self, prices: Floats) -> None:
+        """Start the next return from these prices."""
+        self.seen.prices = prices
+        self.recent.restate(prices)
 
-    def withdraw_last(self) -> None:
-        """Unlearn the row that leapt. The faults reported since then stay known."""
-        assert self.before_leap is not None
-        before, faults, strays = self.before_leap, self.seen.faults, self.seen.strays
-        self.tracker, self.seen, self.regime = before.tracker, before.seen, before.regime
-        self.seen.faults, self.seen.strays, self.before_leap = faults, strays, None
+    def _after(self, count: int, aside: bool = False) -> MonitorState:
+        """The state after so many of the recent rows. One `aside` spares a policy's memory."""
+        assert self.recent.base is not None
+        engine, seen, regime = self.recent.base
+        tracker = Tracker.from_engine(copy.deepcopy(engine))
+        state = MonitorState(
+            copy.deepcopy(tracker) if aside else tracker, seen.in_brief(), Regime(regime)
+        )
+        state.seen.kind = self.seen.kind
+        for at in self.recent.learned()[:count]:
+            row = self.recent.rows[at]
+            time = time_of(row.ordinal, self.seen.dated)
+            state._learn(state.lesson(time, row.values, row.labels, row.by_label))
+            if row.restated is not None:
+                state.seen.prices = row.restated
+        return state
+
+    def unlearn(self, places: list[int]) -> None:
+        """Go back to before the last rows, at these places among the recent ones, and hold them."""
+        recent, seen = self.recent, self.seen
+        before = self._after(len(recent.learned()) - len(places))
+        seen.forget_after(before.seen.last)
+        self.tracker, self.regime = before.tracker, before.regime
+        self.seen = replace(
+            before.seen,
+            digests=seen.digests,
+            faults=seen.faults,
+            strays=seen.strays,
+            dated=seen.dated,
+        )
+        for at in places:
+            recent.rows[at] = recent.rows[at]._replace(is_learned=False, restated=None)
+        recent.keep(recent.rows)
+
+    def forget_after(self, ordinal: int) -> None:
+        """Take back the times of rows that are too many to unlearn. Their values stay learned."""
+        held, self.recent = self.recent.rows[1 - IN_DOUBT :], RecentRows()
+        self.recent.keep(held)
+        self.seen.forget_after(ordinal)
+        self.seen.joined = [min(each, ordinal + 1) for each in self.seen.joined]
 
     def reading(self) -> dict[str, Any]:
         """What is settled about the feed, apart from its rows."""
@@ -110,19 +165,23 @@ class MonitorState:
         self,
         reading: dict[str, Any] | None = None,
         fault: int | None = None,
-        stray: tuple[int, int] | None = None,
+        held: list[Any] | None = None,
         stale: bool = False,
+        published: int | None = None,
     ) -> None:
-        """Take in what is no row: a new `reading`, a fault's key, a stray's time and digest."""
+        """Take in what is no row: a new `reading`, a fault's key, a row that is `held`."""
         if reading is not None:
             zones = dict(reading)
             self.seen.kind, self.read_options = zones.pop("kind"), zones.pop("options")
             vars(self.zones).update(zones)
         if fault is not None:
             self.seen.add_fault(fault)
-        if stray is not None:
-            self.seen.add_stray(*stray)
+        if held is not None:
+            ordinal, cells, labels, by_label = held
+            self.recent.add(Arrival(ordinal, values := np.array(cells, float), labels, by_label))
+            self.seen.add_stray(ordinal, digest_of(values))
         self.seen.stale |= stale
+        self.seen.published = published or self.seen.published
 
     def save(self, file: File) -> None:
         saved = {
@@ -131,20 +190,19 @@ class MonitorState:
             "reading": self.read_options,
             "zones": vars(self.zones),
             "output": self.bookmark,
-            "leaps": self.before_leap is not None,
+            "recent": self.recent.saved(),
         }
-        self.tracker.save(file, monitor=saved)
+        self.tracker.save(file, monitor=saved, journaled=self.is_journaled)
 
     @classmethod
-    def load(cls, file: File, options: Options | None, beside: File | None = None) -> Self:
-        """`options` must agree with the saved settings. With None, the state is only to read.
-
-        For a checkpoint, `beside` is the state that it was taken from.
-        """
+    def load(cls, file: File, options: Options | None) -> Self:
+        """`options` must agree with the saved settings. With None, the state is only to read."""
         engine, parts, version = checkpoint.read(file)
         if options is not None:
             engine = checkpoint.resumed(engine, options, file)
-        state = cls(Tracker.from_engine(engine))
+        state = cls(
+            Tracker.from_engine(engine), is_journaled=bool(parts.get("journaled")), format=version
+        )
         if (saved := parts.get("monitor")) is None:
             return state
         with checkpoint.understanding(file):
@@ -152,12 +210,9 @@ class MonitorState:
                 saved = monitor_from_format_1(saved)
             state.seen, state.regime = SeenRows.restored(saved["seen"]), Regime(saved["regime"])
             state.read_options, state.bookmark = saved["reading"], saved["output"]
-            state.zones, leaps = FeedZones(**saved["zones"]), saved["leaps"]
-        if leaps and options is not None:
-            with suppress(InputError):  # A state that was copied alone keeps its last row.
-                before = cls.load(before_leap_file(beside or file), options)
-                if before.seen.precedes(state.seen):
-                    state.before_leap = before
+            state.zones = FeedZones(**saved["zones"])
+            if saved["recent"]:
+                state.recent = RecentRows.restored(saved["recent"], engine)
         return state
 
     def take_over_output(self, old: Self) -> None:
@@ -180,3 +235,8 @@ class MonitorState:
         self.read_options |= lasting(options)
         if "first" in options and labels is not None:
             self.read_options["columns"] = labels
+
+
+def _snapshot(state: MonitorState) -> Snapshot:
+    engine = copy.deepcopy(state.tracker.engine)
+    return Snapshot(engine, state.seen.in_brief(), state.regime.saved())

@@ -11,7 +11,7 @@ from regauge.errors import InputError
 from regauge.monitor import disk
 from regauge.monitor.persistence.changes import Recovered, recover
 from regauge.monitor.persistence.journal import Journal
-from regauge.monitor.persistence.state import MonitorState, before_leap_file, history_folder
+from regauge.monitor.persistence.state import MonitorState, history_folder
 from regauge.monitor.times import as_time_in, ordinal_of
 from regauge.online.archive import File, is_state, remove_drafts
 from regauge.settings import Options
@@ -52,7 +52,6 @@ class StateFile:
                 "one a state of its own."
             ) from None
         remove_drafts(real)
-        remove_drafts(before_leap_file(real))
         self.journal = Journal(real)
 
     def restrict(self) -> None:
@@ -75,11 +74,9 @@ class StateFile:
     def save(self, state: MonitorState) -> None:
         """Replace the state, and keep a copy as a checkpoint. Any with more rows are deleted."""
         folder, rows = self._history(), state.seen.rows
-        if state.before_leap:
-            state.before_leap.save(before_leap_file(self.file))
+        if state.is_journaled:  # First, so that no crash makes it seem lost.
+            self.journal.file.touch(disk.mode_beside(self.file))
         state.save(self.file)
-        if not state.before_leap:
-            before_leap_file(self.file).unlink(missing_ok=True)
         shutil.copy(self.file, folder / f"{rows:012d}.state")
         kept = checkpoints(self.file)
         for later in [each for each in kept if each > rows]:
@@ -104,7 +101,8 @@ class StateFile:
         if not self.file.exists():  # An empty state that was deleted has the same checksum.
             self.journal.remove()
         self.save(state)
-        self.journal.remove()
+        if not state.is_journaled:
+            self.journal.remove()
         self.restrict()
 
     def discard(self) -> None:
@@ -133,7 +131,7 @@ class StateFile:
             if not seen.is_new(ordinal):
                 earliest = seen.iso(seen.last)
                 continue
-            state = MonitorState.load(path, options, self.file)
+            state = MonitorState.load(path, options)
             following = latest.successor(seen.last)
             if following is None or following < ordinal:
                 state.seen.resume_by = seen.last if following is None else following

@@ -8,17 +8,19 @@ from regauge.errors import InputError
 from regauge.monitor.persistence.changes import recover
 from regauge.monitor.persistence.state import MonitorState
 from regauge.monitor.persistence.state_file import MOST_CHECKPOINTS, checkpoints
-from regauge.online.archive import File, read_archive
+from regauge.online import journal
+from regauge.online.archive import File
 from regauge.rows import listing
 
 
 def describe(file: File) -> dict[str, Any]:
     recovered = recover(file, None)
     state = recovered.state
+    journal.warn_if_missing(file, state.is_journaled)
     tracker, seen = state.tracker, state.seen
     engine = tracker.engine
     facts: dict[str, Any] = {
-        "format": read_archive(file)[0],
+        "format": state.format,
         "rows_learned": tracker.n_rows,
         "warm": tracker.is_warm,
         "columns": list(engine.labels or range(engine.width)),
