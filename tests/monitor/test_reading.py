@@ -4,7 +4,7 @@ import json
 import random
 from dataclasses import replace
 from datetime import datetime
-from itertools import pairwise
+from itertools import batched, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ import pytest
 import regauge as rg
 from regauge.cli import main
 from regauge.io.zones import FeedZones
+from regauge.monitor.feeds import sources
 from regauge.monitor.migration import _zones_of
 from regauge.monitor.persistence.state import MonitorState
 
@@ -54,10 +55,10 @@ def random_feed(seed):
     return prices.round(4), times
 
 
-def send(monitor, table, way, marks, *args, state="s"):
+def send(monitor, table, way, marks, *args, state="s", end=""):
     if way == "json":
         rows = table.reset_index().astype(object).replace(np.nan, None).to_dict("records")
-        return monitor(*args, stdin="\n".join(map(json.dumps, rows)), state=state)
+        return monitor(*args, stdin="\n".join(map(json.dumps, rows)) + end, state=state)
     text = table.to_csv(sep=marks[0], decimal=marks[1])
     Path("f.csv").write_text(text)
     if way == "file":
@@ -249,7 +250,40 @@ def test_closes_at_several_hours_stay_one_row_a_day(monitor):
         Path("f.csv").write_text(staggered(part))
         records += monitor("f.csv").records
     assert [record["time"] for record in records] == list(map(str, days))
-    assert "several lines for each day" in monitor(stdin=staggered(days), state="t").err
+    assert monitor(stdin=staggered(days), state="t").records == records
+
+
+@pytest.mark.parametrize("way", ["csv", "json"])
+@pytest.mark.parametrize("lines_a_read", [1, 3, 500])
+def test_staggered_closes_on_a_pipe_give_the_path_of_the_file(
+    monitor, monkeypatch, way, lines_a_read
+):
+    prices = (100 * np.exp(rg.simulate(90, 3).returns.cumsum())).round(4)
+    closes = [prices[name].shift(freq=f"{6 + 7 * at}h") for at, name in enumerate(prices)]
+    holidays = [each.drop(each.index[[30, 31, 40 + at]]) for at, each in enumerate(closes[:2])]
+    table = pd.concat([*holidays, closes[2]], axis=1, sort=True).rename_axis("date")
+    expected = send(monitor, table, "file", ",.", state="file").records
+    lines = table.to_csv().encode().splitlines(keepends=True)
+    if way == "json":
+        rows = ({"date": str(time), **row.dropna()} for time, row in table.iterrows())
+        lines = [json.dumps(row).encode() + b"\n" for row in rows]
+    reads = [
+        b"".join(each) for each in (lines[:12], *batched(lines[12:], lines_a_read, strict=False))
+    ]
+    monkeypatch.setattr(sources, "_chunks", lambda _: reads)
+    for records in expected, []:
+        assert monitor().records == records
+    assert len(expected) == 90
+
+
+@pytest.mark.parametrize("way", ["pipe", "json"])
+def test_a_live_quote_on_a_pipe_joins_its_day(monitor, way):
+    times = [*(f"2024-01-0{day} 00:00" for day in (2, 3, 4, 5)), "2024-01-05 14:32"]
+    table = pd.DataFrame({"A": 100.5 + np.arange(5)}, pd.Index(times, name="date"))
+    run = send(monitor, table, way, ",.", end="\n")
+    assert run.records == send(monitor, table, "file", ",.", state="file").records
+    assert MonitorState.load("s", None).seen.prices.tolist() == [104.5]
+    assert (len(run.records), "live quote" in run.err) == (4, True)
 
 
 def test_a_feed_of_hours_is_not_merged_into_days(monitor):

@@ -73,6 +73,7 @@ class RowProcessor:
 
         `following` are the ordinals of the next rows, as far as they are known already.
         """
+        self._state.age()
         seen, self.earlier = self._seen, []
         time = (0 if seen.last is None else seen.last + 1) if row.time is None else row.time
         dated, ordinal = not isinstance(time, int), ordinal_of(time)

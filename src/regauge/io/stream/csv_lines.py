@@ -9,14 +9,12 @@ import numpy as np
 from regauge.errors import InputError
 from regauge.io.choice import AssetChoice
 from regauge.io.context import CellError, ReadContext
-from regauge.io.days import one_row_a_day
 from regauge.io.layout.assets import read_series, wanted_assets
 from regauge.io.layout.extent import cells_needed, is_whole, wrong_size
 from regauge.io.layout.long import find_asset_column
 from regauge.io.layout.timeline import Timeline, date_columns, find_timeline
 from regauge.io.layout.values import number_parser
 from regauge.io.options import listed
-from regauge.io.series import AssetSeries
 from regauge.io.source import arrow_copy, as_utf8
 from regauge.io.stream.row import Row
 from regauge.io.table.delimited import NoRowsError, read_delimited, unpadded
@@ -59,7 +57,7 @@ class CsvLines:
             raise wait
         every = list(range(len(table.names)))
         timeline = find_timeline(table, every, date_columns(table), trial)
-        _check_line_by_line(timeline, sample, trial)
+        _check_line_by_line(timeline, trial)
         columns, labels, _ = wanted_assets(timeline, choice.select, trial)
         if left := [label for label in labels if label not in sample.labels]:
             if patient:
@@ -119,7 +117,7 @@ class CsvLines:
         return text, next(reader)
 
 
-def _check_line_by_line(timeline: Timeline, sample: AssetSeries, context: ReadContext) -> None:
+def _check_line_by_line(timeline: Timeline, context: ReadContext) -> None:
     """Refuse a layout in which a line is not the next row."""
     steps = np.diff(timeline.times.view(np.int64))
     if find_asset_column(timeline, context) is not None:
@@ -128,8 +126,6 @@ def _check_line_by_line(timeline: Timeline, sample: AssetSeries, context: ReadCo
         obstacle = "its time in several columns"
     elif 2 * np.count_nonzero(steps < 0) > max(len(steps), 4):  # Fewer may be wrong stamps.
         obstacle = "its newest row first"
-    elif len(one_row_a_day(sample, context).times) < len(sample.times) - 1:
-        obstacle = "several lines for each day"
     else:
         return
     raise context.error(

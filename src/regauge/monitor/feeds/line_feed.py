@@ -17,6 +17,7 @@ from regauge.io.stream.json_lines import JsonLines
 from regauge.io.stream.row import Row
 from regauge.io.table.delimited import NoRowsError, OnlyHeaderError
 from regauge.monitor.feeds.checks import Batch, check_input, known_assets
+from regauge.monitor.feeds.day_merger import DayMerger
 from regauge.monitor.feeds.sources import Lines
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.persistence.state import lasting
@@ -35,6 +36,7 @@ class LineFeed:
         self._read: CsvLines | JsonLines | None = None
         self._settled = ReadOptions()
         """What the lines under earlier headers have shown."""
+        self._merge = DayMerger(monitor.state)
         self._waiting: list[bytes] = []
         self._header: list[bytes] = []
         self._line, self._places = 0, count() if is_file else None
@@ -50,7 +52,7 @@ class LineFeed:
                 )
             while True:
                 batch, lines = self._rows(lines, ends_file)
-                yield batch
+                yield self._merge(batch, self._context, ends_file and not lines)
                 if not lines:
                     break
             if broken:

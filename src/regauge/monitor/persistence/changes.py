@@ -65,6 +65,8 @@ def recover(file: File, options: Options | None, beside: File | None = None) -> 
     # Without its Python policy, a tracker cannot go on. The rows are then only noted.
     learns = options is not None or state.tracker.settings.is_compiled
     for tag, content in entries:
+        if learns:
+            state.age()
         if tag == ROW:
             (state.learn if learns else state.note_row)(_lesson_of(content))
             found.rows += 1

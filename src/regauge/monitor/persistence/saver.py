@@ -246,6 +246,8 @@ class Saver:
             raise
 
     def save_if_due(self) -> None:
+        if not self.row_unfinished:
+            self.state.age()
         journal = self._state_file and self._state_file.journal
         is_long = self._save_every is None and journal and journal.size > _LONGEST_JOURNAL
         if self._unsaved and (is_long or time.monotonic() >= self._next_save):

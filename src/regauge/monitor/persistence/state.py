@@ -83,17 +83,24 @@ class MonitorState:
 
     def learn(self, lesson: Lesson) -> tuple[Step, str | None]:
         """The row's Step, and the direction of any new regime. An InputError leaves no trace."""
+        self.age()
         recent = self.recent
         base = recent.base or _snapshot(self)
         outcome = self._learn(lesson)
         recent.base, labels = base, self.tracker.engine.labels
         recent.add(Arrival(self.seen.last or 0, lesson.values, labels, lesson.by_label, True))
-        if not (count := self.seen.rows - base.seen.rows) % IN_DOUBT:
-            if count > IN_DOUBT:
-                recent.base = recent.next_base or _snapshot(self._after(IN_DOUBT, aside=True))
-                recent.keep(recent.rows[recent.learned()[IN_DOUBT - 1] + 1 :])
-            recent.next_base = _snapshot(self)
         return outcome
+
+    def age(self) -> None:
+        """Move the base of the recent rows on, if that is due. It may wait until a line is out."""
+        recent, rows = self.recent, self.seen.rows
+        count = rows - recent.base.seen.rows if recent.base else 0
+        if count == 2 * IN_DOUBT:
+            recent.base = recent.next_base or _snapshot(self._after(IN_DOUBT, aside=True))
+            recent.keep(recent.rows[recent.learned()[IN_DOUBT - 1] + 1 :])
+            recent.next_base = _snapshot(self)
+        elif count == IN_DOUBT and not recent.next_base:
+            recent.next_base = _snapshot(self)
 
     def _learn(self, lesson: Lesson) -> tuple[Step, str | None]:
         engine = self.tracker.engine  # Its fast variance would hide a change of regime from Y.
@@ -149,6 +156,8 @@ class MonitorState:
         for at in places:
             recent.rows[at] = recent.rows[at]._replace(is_learned=False, restated=None)
         recent.keep(recent.rows)
+        if len(recent.learned()) < IN_DOUBT:
+            recent.next_base = None
 
     def forget_after(self, ordinal: int) -> None:
         """Take back the times of rows that are too many to unlearn. Their values stay learned."""
@@ -184,6 +193,7 @@ class MonitorState:
         self.seen.published = published or self.seen.published
 
     def save(self, file: File) -> None:
+        self.age()
         saved = {
             "seen": self.seen.saved(),
             "regime": self.regime.saved(),

@@ -127,6 +127,8 @@ class StateFile:
             newest = newest or recover(path, options, self.file)
             ordinal, latest = _ordinal_in(when, newest.state), newest.state.seen
             if latest.is_new(ordinal):
+                if (bookmark := newest.state.bookmark) and bookmark.get("unjournaled"):
+                    bookmark.setdefault("given_up", None)
                 return newest
             if not seen.is_new(ordinal):
                 earliest = seen.iso(seen.last)
