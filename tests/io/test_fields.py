@@ -214,7 +214,12 @@ def test_a_lone_field_in_a_large_panel_is_an_asset_however_it_is_spelled(load):
         ("Adj Close,P/E", "Adj Close"),
         ("Last,IV", "Last"),
         ("Kurs,KGV", "Kurs"),
-        ("Price,Benchmark", "Price"),
+        ("CLOSE,RSI,ADX,ATR,IV,BETA,PE", "CLOSE"),
+        ("RSI,CLOSE,IV", "CLOSE"),
+        ("NAV,RSI", "NAV"),
+        ("PRC,x,MACD", "PRC"),
+        ("AAPL,SMA_20,RSI_14", "AAPL"),
+        ("AAPL,AAPL_volume", "AAPL"),
         ("Close,SPX", "Close"),
     ],
 )
@@ -241,6 +246,60 @@ DERIVED = {
 def test_what_is_derived_from_a_close_is_no_asset(refusal, name):
     frame = walks("Close", 250)
     assert "--field 'Close'" in refusal(frame.assign(x=DERIVED[name](frame["Close"])).to_csv())
+
+
+@pytest.mark.parametrize("close", ["NAV", "PRC"])
+@pytest.mark.parametrize("name", DERIVED)
+def test_nor_is_it_beside_a_close_that_could_be_a_ticker(refusal, name, close):
+    frame = walks(close, 250)
+    assert f"--field '{close}'" in refusal(frame.assign(x=DERIVED[name](frame[close])).to_csv())
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("span", [10, 50])
+def test_a_moving_average_is_no_asset_under_any_name(load, refusal, span, seed):
+    frame = walks("A,B", 250, seed)
+    for average in frame["B"].rolling(span).mean(), frame["B"].ewm(span=span).mean():
+        assert "'x' is a moving average of 'B'" in refusal(frame.assign(x=average).to_csv())
+    cash = frame["B"].iloc[-50] * np.exp(1e-4 * np.arange(250))
+    assert list(load(frame.assign(x=cash).to_csv()).prices) == [*"ABx"]
+
+
+@pytest.mark.parametrize("rows", [3, 250])
+@pytest.mark.parametrize("names", ["Price,Benchmark", "Close,Benchmark Close", "NAV,SPY,TLT"])
+def test_a_close_beside_its_benchmark_is_an_asset(load, names, rows):
+    frame = walks(names, rows)
+    assert load(frame.to_csv()).prices.to_dict("list") == frame.to_dict("list")
+
+
+COUNTERS = {
+    "id": lambda days: np.arange(len(days)) + 500,
+    "Unnamed: 0": lambda days: np.arange(len(days)),
+    "weekday": lambda days: days.day_of_week + 1,
+    "week": lambda days: days.isocalendar().week,
+    "unix": lambda days: days.as_unit("ms").asi8 + 57_600_000,
+    "key": lambda days: days.strftime("%Y%m%d"),
+}
+
+
+@pytest.mark.parametrize("name", COUNTERS)
+def test_what_only_counts_rows_or_days_is_no_asset(load, name):
+    frame = walks("A,B")
+    assert list(load(frame.assign(**{name: COUNTERS[name](frame.index)}).to_csv()).prices) == [
+        *"AB"
+    ]
+
+
+def test_whole_prices_under_such_names_are_assets(load):
+    frame = walks("A,T,X,ID,WEEK").mul(100).round()
+    assert list(load(frame.to_csv()).prices) == list(frame)
+
+
+@pytest.mark.parametrize("name", ["id", "fund_id", "Scheme Code"])
+def test_assets_that_are_numbered(load, name):
+    frame = walks("1,2,3")
+    long = frame.stack().rename("nav").rename_axis(["Date", name])
+    assert load(long.to_csv()).prices.to_dict("list") == frame.to_dict("list")
 
 
 def test_a_fund_beside_its_size(load):

@@ -49,9 +49,14 @@ def test_valid_utf8_is_never_taken_for_a_code_page(load):
     assert "encoding" not in reading.settled
 
 
-def test_a_named_encoding(load):
-    text = TEXT.replace("Nestlé", "Сбер").encode("cp1251")
-    assert load(text, encoding="cp1251").returns.columns[0] == "Сбер"
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("平安", "gbk"), ("日期", "big5"), ("삼성", "cp949"), ("Сбер", "cp1251")],
+)
+def test_a_header_in_another_script_asks_for_its_encoding(load, refusal, name, encoding):
+    text = TEXT.replace("Nestlé", name).encode(encoding)
+    assert "--encoding" in refusal(text)
+    assert load(text, encoding=encoding).returns.columns[0] == name
 
 
 @pytest.mark.parametrize(

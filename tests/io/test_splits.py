@@ -119,6 +119,14 @@ def test_a_split_that_the_file_does_not_tell_of_is_pointed_out(load, ratio, word
     assert f"on 2021-03-03 looks like a {words}" in notice
 
 
+@pytest.mark.parametrize(("after", "notices"), [(0.01, 1), (0.12, 0)])
+def test_a_fall_by_half_that_leaves_turmoil_behind_is_no_split(load, after, notices):
+    moves = np.resize([0.01, -0.01], 100)
+    moves[50:56] = [-0.73, after, -after, -after, after, -after]
+    prices = pd.DataFrame({"A": 50 * np.exp(moves.cumsum())}, pd.bdate_range("2021", periods=100))
+    assert len(load(prices.to_csv()).notices) == notices
+
+
 def test_a_crash_or_a_bad_tick_is_no_split(load):
     assert not load(history(2.45).to_csv()).notices
     assert not load(history(1).assign(close=TRUE * [1, 1, 0.5, 1, 1, 1]).to_csv()).notices

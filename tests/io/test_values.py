@@ -357,3 +357,53 @@ def test_a_penny_stock_that_ticks_down_to_zero_beside_prices_is_a_price(load, la
     frame = pd.DataFrame(prices, pd.bdate_range("2021", periods=len(prices["PNY"])))
     returns = load(frame.to_csv()).returns["PNY"]
     np.testing.assert_allclose(returns.dropna(), np.diff(np.log(PENNY[:-2])))
+
+
+RATES = pd.DataFrame({"A": 4 + LONG_WALK[:40], "B": 5 + LONG_WALK[40:80]}).round(2)
+RATES.index = pd.bdate_range("2021", periods=40, name="Date")
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [
+        ("US2Y,US10Y", "data.csv"),
+        ("3M,6M", "data.csv"),
+        ("Bund Yield,BTP spread", "data.csv"),
+        ("SOFR,Euribor", "data.csv"),
+        ("A,B", "bond_yields.csv"),
+    ],
+)
+def test_yields_above_zero_are_known_by_their_names(load, refusal, header, name):
+    text = RATES.to_csv(header=header.split(","))
+    assert "--kind levels" in refusal(text, name)
+    np.testing.assert_allclose(load(text, name, kind="levels").returns, RATES.diff()[1:])
+
+
+def test_steady_percentages_are_yields(load, refusal):
+    text = RATES.map("{:.2f}%".format).to_csv()
+    assert "--kind levels" in refusal(text)
+    np.testing.assert_allclose(load(text, kind="levels").returns, RATES.diff()[1:] / 100)
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [("Close,Open", "F_5y.csv"), ("EUR_1m,GBP_1m", "data.csv"), ("High Yield,B", "data.csv")],
+)
+def test_small_prices_with_such_names_are_prices(load, header, name):
+    reading = load(RATES.assign(B=RATES["A"].shift()).to_csv(header=header.split(",")), name)
+    assert (reading.kind, reading.notices) == ("prices", ())
+
+
+def test_a_yield_among_prices_is_pointed_out(load):
+    [notice] = load((RATES * [1, 100]).to_csv(header=["US10Y", "SPX"])).notices
+    assert "took 'US10Y' for prices" in notice
+
+
+def test_what_rises_from_zero_again_is_no_penny_stock(refusal):
+    prices = {"bill": [*PENNY, 0.01, 0.03, 0.04, 0.06], "BIG": 50 + np.arange(15) % 3}
+    assert "--kind levels" in refusal(pd.DataFrame(prices, RATES.index[:15]).to_csv())
+
+
+def test_a_percent_sign_in_one_column_does_not_make_prices_returns(refusal):
+    frame = RATES.assign(B=RATES["A"].pct_change().map("{:.2%}".format))[1:]
+    assert "'A' look(s) like prices" in refusal(frame.to_csv())

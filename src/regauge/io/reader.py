@@ -173,6 +173,7 @@ def _combine(
             if len(parts) > 1 and "kind" not in whole.options and (kind := guess_kind(series)[0]):
                 kinds.setdefault(kind, context.source)
             kept.append((series, context.source))
+            whole.named_by_file |= context.named_by_file
     if len(kinds) > 1:
         raise InputError(
             f"{kinds['prices']} holds prices, but {kinds['returns']} holds returns. Join files of "

@@ -1,6 +1,6 @@
 """From values to returns: telling what the values are, and taking their moves."""
 
-import re
+import os
 from itertools import compress
 
 import numpy as np
@@ -10,24 +10,27 @@ from regauge.io.context import ReadContext
 from regauge.io.options import Kind, listed
 from regauge.io.series import AssetSeries, previous, time_text
 from regauge.io.splits import notice_splits
+from regauge.io.words import RATE, TERM
 from regauge.kinds import guess_of, sample
 
-_TERM = re.compile(r"(?i)[\d.]+[ -]?(?:[wmy]|wk|mo|yr|week|month|year)s?")  # "1 Mo", "10Y"
-_HIGHEST_YIELD = 10
-"""In percent, where another yield or spread of the same file is zero."""
+_HIGHEST_YIELD, _HIGHEST_BESIDE_ZERO = 30, 10
+"""In percent. The second holds where another yield or spread of the same file is zero."""
 
 
 def find_kind(series: AssetSeries, context: ReadContext) -> Kind:
     """Prices or returns. The header's hint counts only where the values leave it open."""
     if given := context.options.get("kind"):
         return given
-    if why := _why_levels(series):
+    if why := _why_levels(series, context):
         raise context.error(
             f"{why}, so these seem to be yields or spreads. Pass --kind levels for their "
-            "differences, or else --kind prices or --kind returns."
+            "differences, or else --kind prices or --kind returns. --columns picks among them."
         )
     kind, doubt = guess_kind(series)
-    kind = kind or series.hint
+    if series.hint != "percent":
+        kind = kind or series.hint
+    elif kind is None and guess_of(series.values).kind != "mixed":
+        kind = "returns"
     if kind is None:
         raise context.error(
             f"{doubt}. Pass --kind prices, --kind returns or, for the "
@@ -97,16 +100,21 @@ def guess_kind(series: AssetSeries) -> tuple[Kind | None, str]:
     return None, "the values could be prices or returns"
 
 
-def _why_levels(series: AssetSeries) -> str:
+def _why_levels(series: AssetSeries, context: ReadContext) -> str:
     """Why the values seem to be yields or spreads, if they do.
 
     These stay near their last value like prices, but can walk to zero and beyond. A price gets
     there by a leap, as a bad tick or a mark for no value, or as a penny stock.
     """
-    values, labels = series.values, series.labels
-    terms = len(labels) > 1 and all(map(_TERM.fullmatch, labels))
+    values, labels, percent = series.values, series.labels, series.hint == "percent"
+    by_file = RATE.search(os.path.basename(context.source))
+    # In a file's name, such as AAPL_5y.csv, a term is the length of the history.
+    terms = set(filter(TERM.search, labels)) - context.named_by_file
+    named = [
+        at for at, label in enumerate(labels) if by_file or label in terms or RATE.search(label)
+    ]
     reaching = np.flatnonzero(np.fmin.reduce(values, axis=1, initial=1) <= 0)
-    if not terms and 20 * len(reaching) < len(values):
+    if not (named or percent) and 20 * len(reaching) < len(values):
         return ""
     part = sample(values)
     steps, sizes = np.nansum(np.diff(part) ** 2, axis=1), np.nansum(part**2, axis=1)
@@ -115,19 +123,34 @@ def _why_levels(series: AssetSeries) -> str:
     most = np.minimum((pairs - 2.9) / 15, 0.45)
     if 2 * np.count_nonzero(steps < most * sizes) <= len(values):
         return ""
-    priced = bool((np.fmin.reduce(part, axis=1) > _HIGHEST_YIELD).any())
+    priced = bool((np.fmin.reduce(part, axis=1) > _HIGHEST_BESIDE_ZERO).any())
     walking = [labels[at] for at in reaching if _walks_to_zero(values[at], priced)]
     if 20 * len(walking) >= len(values):
         return f"{listed(walking, 3)} reach(es) zero or below in ordinary steps"
-    return f"{listed(labels, 3)} are terms" if terms and np.nanmax(part) < 30 else ""
+    if percent and np.nanmax(part) < 1:
+        return "the percentages hardly change from row to row"
+    rates = [labels[at] for at in named if np.fmax.reduce(part[at]) < _HIGHEST_YIELD]
+    if 2 * len(rates) > len(values):
+        return f"the name of {'the file' if by_file else listed(rates, 3)} tells of a yield or term"
+    if rates and not by_file:
+        context.notice(f"took {listed(rates, 3)} for prices. Read yields apart, with --kind levels")
+    return ""
 
 
 def _walks_to_zero(values: Floats, beside_prices: bool) -> bool:
     values = values[~np.isnan(values)]
     steps, above = np.abs(np.diff(values)), values > 0
-    # A penny stock is rounded to zero too, and only the prices beside it tell it from a yield.
-    if beside_prices and values.min() == 0 and above.any() and np.median(values) < _HIGHEST_YIELD:
-        return False
+    if (
+        beside_prices
+        and values.min() == 0
+        and above.any()
+        and np.median(values) < _HIGHEST_BESIDE_ZERO
+    ):
+        # A penny stock is rounded to zero too, but stays there. A coin that starts at zero has
+        # finer ticks than a yield.
+        tick = values[above].min()
+        if tick < 1e-4 or values[above.argmin() :].max() < 4 * tick:
+            return False
     usual = steps[(above[1:] == above[:-1]) & (steps > 0)]
     if not len(usual) or np.sum(steps**2) > np.sum(values**2):
         return False

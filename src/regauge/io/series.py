@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from regauge.io.table.raw import LineNumbers
 from regauge.limits import MAX_ASSETS, MAX_CELLS
 
 type Ints = NDArray[np.signedinteger[Any]]
+type Hint = Kind | Literal["percent"] | None
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,8 @@ class AssetSeries:
     """Dates or row numbers, rising."""
     time_name: str | None
     """The name of their column in the file."""
-    hint: Kind | None = None
-    """What the header or a percent sign suggests that the values are."""
+    hint: Hint = None
+    """What the header suggests that the values are, or that some have a percent sign."""
     companions: dict[str, Floats] = field(default_factory=dict)
     """Fields such as an adjustment factor or the previous close, each shaped like `values`."""
 

@@ -18,6 +18,8 @@ _LARGE = 0.09
 _DIVIDEND = 0.015
 """No split or reverse split is as small as this."""
 _ROUNDING = 2e-4
+_TURMOIL = 4
+"""Times the usual move. Of the weeks of S&P 500 stocks, about 1% are wilder."""
 _SPLITS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50])
 
 
@@ -132,7 +134,10 @@ def notice_splits(series: AssetSeries, returns: Floats, context: ReadContext) ->
         for at in np.flatnonzero(np.abs(moves) > least)[:20].tolist():
             misses = np.abs(abs(moves[at]) - np.log(_SPLITS))
             around = np.abs(moves[max(at - 5, 0) : at + 6])
-            if misses.min() < 0.06 and np.count_nonzero(around > least / 3) == 1:
+            # A crash leaves turmoil behind it, and a split does not.
+            usual = np.median(np.abs(moves[max(at - 60, 0) : at + 61]))
+            calm = np.abs(moves[at + 1 : at + 6]).sum() <= 5 * _TURMOIL * usual
+            if misses.min() < 0.06 and calm and np.count_nonzero(around > least / 3) == 1:
                 found.append((asset, rows[at], _SPLITS[misses.argmin()], moves[at]))
     if found:
         asset, row, shares, move = found[0]

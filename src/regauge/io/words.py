@@ -43,7 +43,9 @@ DATE_NAMES = frozenset(
     yyyymmdd opentime timeopen unix unixtime epoch dt ds ts datum tag zeit fecha data dato tarih
     дата 日付 日付け 日期 날짜""")
 )
-ROW_NAMES = frozenset(_words("row rows rownames index idx obs unnamed0 indexlevel0 step t n no x"))
+ROW_NAMES = frozenset(
+    _words("row rows rownames index idx obs unnamed0 indexlevel0 sno step t n no x")
+)
 
 # Best first. CRSP and Compustat reuse tickers, so their own identifiers come before those.
 ID_NAMES = _words("permno gvkey")
@@ -57,9 +59,9 @@ _ADJUSTED = _words("""adjclose adjustedclose adjusted closeadj adjclosing adjust
 _RETURNS = _words("""return returns ret dlyret mthret dailyreturn dailyreturns monthlyreturn
     simplereturn totalreturn retx rendite""")
 CLOSES = _words("""close closelast closing pxlast last price prices prc
-    dlyprc mthprc prccd prccm settle settlement nav schluss schlusskurs zuletzt letzter kurs dernier
-    clôture último cierre fechamento chiusura laatste slot ostatnio zamknięcie senaste şimdi son
-    цена закрытие 終値 收盘 收盘价 收市 종가 value obsvalue""")
+    dlyprc mthprc prccd prccm settle settlement nav netassetvalue schluss schlusskurs zuletzt
+    letzter kurs dernier clôture último cierre fechamento chiusura laatste slot ostatnio zamknięcie
+    senaste şimdi son цена закрытие 終値 收盘 收盤 收市 单位净值 종가 value obsvalue""")
 BEST_FIELDS = _LOG_RETURNS + _ADJUSTED + _RETURNS + CLOSES
 """The fields that can stand for an asset, best first."""
 RETURN_FIELDS = frozenset(_LOG_RETURNS + _RETURNS)
@@ -89,6 +91,16 @@ CHANGE = re.compile(
     rf"|%var|(?:var|variation|zmiana|fark|изм|前日比|変化率|{fold('변동')})?%"
 )
 
+INDICATOR = re.compile(
+    r"macd\w*|(?:[sew]?ma|rsi|atr|adx)(?P<window>[12]?\d\d?)|[se]ma|rsi|atr|adx|obv|iv|pe|beta"
+)
+"""Without a `window`, these may be tickers too."""
+RATE = re.compile(r"(?i)(?<!high.)yield|spread|sofr|sonia|ibor\b|^dgs\d")
+TERM = re.compile(
+    r"(?i)^[\d.]+[ -]?(?:[wm]|wk|week)s?$|(?<!\d)\d\d?[ _-]?(?:y|yr|year|mo|month)s?(?![a-z])"
+)
+"""These two are sought in a label as it is written, and suggest a yield: "UST 10Y", "3M"."""
+
 _FIELDS = frozenset(
     BEST_FIELDS
     + _words("""open high low vol dividends dividend earnings capitalgains adjopen adjhigh adjlow
@@ -97,11 +109,11 @@ _FIELDS = frozenset(
     eröffn eröffnung erster hoch tief hochkurs tiefkurs umsatz stücke ouv ouverture plushaut plusbas
     haut bas apertura máximo mínimo abertura máxima mínima massimo minimo hoog laag otwarcie
     najwyższy najniższy max min öppen högst lägst açılış yüksek düşük hac откр макс мин объём 始値
-    高値 安値 出来高 开盘 高 低 最高 最低 交易量 成交量 시가 고가 저가 거래량""")
+    高値 安値 出来高 开盘 開盤 高 低 最高 最低 交易量 成交量 시가 고가 저가 거래량""")
 )
 _PATTERNS = re.compile("|".join(each.pattern for each in (VOLUME, FACTOR, PREVIOUS_CLOSE, CHANGE)))
 _QUOTED_IN = re.compile(r"(?<=...)(?:usd|eur|gbp|inr|jpy|cny|rs)$")
-_OF_PRICE = re.compile(r"^(?:px|price)(?=...)|(?<=..)(?:px|price|价)$")
+_OF_PRICE = re.compile(r"^(?:px|price)(?=...)|(?<=..)(?:px|price|价|價)$")
 
 
 def field_word(label: str) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from regauge.arrays import Floats
+from regauge.arrays import Floats, Integers
 
 type Times = NDArray[np.datetime64]
 
@@ -47,7 +47,7 @@ def find_form(values: Floats, named: bool, given: str | None = None) -> str | No
     return SPREADSHEET if in_range and (named or trading_days) else None
 
 
-def is_ordered(values: Floats) -> bool:
+def is_ordered(values: Floats | Integers) -> bool:
     """Whether the values only rise or only fall."""
     steps = np.diff(values)
     return bool((steps > 0).all() or (steps < 0).all())

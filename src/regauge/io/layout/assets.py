@@ -21,7 +21,7 @@ from regauge.io.layout.timeline import Timeline, date_columns, find_timeline
 from regauge.io.layout.values import read_columns, read_companion, refuse_cell
 from regauge.io.numbers import is_number, parse_number
 from regauge.io.options import listed
-from regauge.io.series import AssetSeries, check_shape, in_order, join
+from regauge.io.series import AssetSeries, Hint, check_shape, in_order, join
 from regauge.io.table.header import are_fields
 from regauge.io.table.raw import RawTable
 from regauge.io.words import VOLUME, field_word, fold, is_field, is_no_ticker
@@ -80,7 +80,7 @@ def _read_wide(timeline: Timeline, select: Select, context: ReadContext) -> Asse
         if left := [labels[i] for i in np.flatnonzero(notes)]:
             context.notice(f"left out the text in {listed(left)}")
         keep = np.flatnonzero(~notes).tolist()
-    hint = "returns" if percent else field_kind(field)
+    hint: Hint = "percent" if percent else field_kind(field)
     beside = _read_companions(table, columns, context) if field else {}
     series = AssetSeries(values, labels, times, timeline.name, hint, beside).take(keep)
     series = in_order(series, table.lines, context)

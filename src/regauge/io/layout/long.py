@@ -1,5 +1,6 @@
 """Long tables, with one row for each date and asset."""
 
+import re
 from typing import Any
 from unicodedata import normalize
 
@@ -8,13 +9,14 @@ from numpy.typing import NDArray
 
 from regauge.io.choice import Select
 from regauge.io.context import ReadContext
+from regauge.io.dates.numeric import is_ordered
 from regauge.io.layout.fields import companions, field_kind, pick_field
 from regauge.io.layout.lookalikes import find_close
 from regauge.io.layout.timeline import Timeline
 from regauge.io.layout.values import read_columns, read_companion, refuse_cell
 from regauge.io.numbers import is_missing, is_number
 from regauge.io.options import listed
-from regauge.io.series import AssetSeries, Ints, spread
+from regauge.io.series import AssetSeries, Hint, Ints, spread
 from regauge.io.table.raw import RawTable
 from regauge.io.words import (
     ASSET_NAMES,
@@ -27,6 +29,7 @@ from regauge.io.words import (
 )
 
 _RANKS = {word: rank for rank, word in enumerate(ASSET_NAMES + LOOSE_ASSET_NAMES)}
+_CODE = re.compile(r"(?i)(?:code|[ _.]id)$")
 _SURE_NAMES = (*ID_NAMES, "ticker", "symbol")
 
 
@@ -44,13 +47,13 @@ def find_asset_column(timeline: Timeline, context: ReadContext) -> int | None:
         if word in _SURE_NAMES or (word in ASSET_NAMES and _is_text(table, column)):
             return column
     ticks = timeline.times.view(np.int64)
-    steps = np.diff(ticks)
-    if not layout and ((steps > 0).all() or (steps < 0).all()):
+    if not layout and is_ordered(ticks):
         return None
     # A repeated date or two is a flaw in a wide table; in a long one, most dates recur.
     dates = np.unique(ticks, return_inverse=True)[1]
     if layout or 4 * (dates.max() + 1) <= 3 * len(dates):
-        text = [j for j in timeline.columns if j not in named and _is_text(table, j)]
+        others = (j for j in timeline.columns if j not in named)
+        text = [j for j in others if _is_text(table, j) or _CODE.search(table.names[j])]
         if candidates := named + text:
             return max(candidates, key=lambda j: _distinct_rows(table, j, dates))
     if layout:
@@ -92,7 +95,7 @@ def read_long(timeline: Timeline, asset: int, select: Select, context: ReadConte
     for row in np.flatnonzero(unreadable).tolist():
         refuse_cell(table, row, column, context)
     values[unreadable] = np.nan
-    hint = "returns" if percent else field_kind(table.name(column))
+    hint: Hint = "percent" if percent else field_kind(table.name(column))
     beside = {
         name: read_companion(table, [j], context)
         for name, j in companions(table, column, context).items()

@@ -12,7 +12,16 @@ from regauge.io.layout.values import read_companion
 from regauge.io.options import listed
 from regauge.io.series import AssetSeries
 from regauge.io.table.raw import RawTable
-from regauge.io.words import FACTOR, PRICE_FIELDS, VOLUME, field_word, is_field, is_no_ticker
+from regauge.io.words import (
+    FACTOR,
+    INDICATOR,
+    PRICE_FIELDS,
+    VOLUME,
+    field_word,
+    fold,
+    is_field,
+    is_no_ticker,
+)
 
 _MOST_FIELDS = 24
 _MANY_BARS = 20
@@ -98,13 +107,14 @@ def _rms(values: Floats) -> Floats:
 def _evidence(series: AssetSeries, header: list[str]) -> tuple[str, int] | None:
     """Why the series seem to be fields, and the likeliest close among them."""
     labels, values = series.labels, series.values[:, -_LATEST_ROWS:]
-    for at, word in enumerate(map(field_word, labels)):
-        if word in PRICE_FIELDS and is_no_ticker(word):
-            # An indicator can move just like an asset, so a close needs company to be a ticker:
-            # more if it comes first. Among many assets, a few are bound to be odd.
-            few = (1 if at else 4) if labels[at].isupper() else _MOST_FIELDS
-            if _like_other_assets(values, at).sum() <= max(few, 0.75 * (len(labels) - 1)):
-                return f"{labels[at]!r} names a field", at
+    words = {name: field_word(name) for name in [*header, *labels]}
+    indicators = {name: found for name in labels if (found := INDICATOR.fullmatch(words[name]))}
+    for at, label in enumerate(labels):
+        if words[label] in PRICE_FIELDS:
+            if 8 * len(indicators) >= len(labels):
+                return f"{label!r} names a field, and {listed([*indicators])} an indicator", at
+            if _lacks_company(labels, values, at):
+                return f"{label!r} names a field", at
     if len(labels) > _MOST_FIELDS:
         return None
     if bars := _find_bars(values, named=any(header)):
@@ -112,10 +122,46 @@ def _evidence(series: AssetSeries, header: list[str]) -> tuple[str, int] | None:
         return f"{four} move like an open, high, low and close", bars[-1]
     if (volume := _find_volume(values)) is not None:
         return f"{labels[volume]!r} moves like a volume, not a price", abs(volume - 1)
-    words = {name: field_word(name) for name in header}
+    if pair := _find_average(values):
+        return f"{labels[pair[0]]!r} is a moving average of {labels[pair[1]]!r}", pair[1]
     fields = [name for name, word in words.items() if is_field(word) and is_no_ticker(word)]
-    if len(fields) > 1 or any(VOLUME.fullmatch(words[name]) for name in fields):
-        return f"the header has {listed(fields)}", 0
+    sure = [name for name, word in words.items() if VOLUME.fullmatch(word) or word[-6:] == "volume"]
+    sure += [name for name, found in indicators.items() if found["window"]]
+    if sure or len(fields) > 1:
+        return f"the header has {listed([*dict.fromkeys(fields + sure)])}", 0
+    return None
+
+
+def _lacks_company(labels: list[str], values: Floats, at: int) -> bool:
+    """Whether too few of the others are assets for a series with the name of a close to be one.
+
+    An indicator can move just like an asset, and among many assets a few are bound to be odd.
+    """
+    if is_no_ticker(field_word(labels[at])):
+        few = (1 if at else 4) if labels[at].isupper() else _MOST_FIELDS
+    elif at == 0 and len(labels) <= _MOST_FIELDS and values.shape[1] > 4:
+        few = 0  # NAV and PRC are tickers, unless they lead a few fields.
+    else:
+        return False
+    benchmarks = np.array(["benchmark" in fold(label) for label in labels])
+    company = int(np.count_nonzero(_like_other_assets(values, at) | benchmarks))
+    return not np.delete(benchmarks, at).all() and company <= max(few, 0.75 * (len(labels) - 1))
+
+
+@np.errstate(all="ignore")
+def _find_average(values: Floats) -> tuple[int, int] | None:
+    """A series that is a moving average of another, and that other.
+
+    It glides along at the other's level, and each move of the other bends its course.
+    """
+    moves = np.diff(values)
+    bends = np.diff(moves)
+    glides = (_rms(bends) < 0.8 * _rms(moves)) & (np.isfinite(bends).sum(axis=1) >= _MANY_BARS)
+    for at in np.flatnonzero(glides & (values > 0).any(axis=1)).tolist():
+        fit = _rms(bends[at] / _rms(bends)[at] - moves[:, 1:] / _rms(moves)[:, None])
+        near = np.abs(np.log(_median(values / values[at]))) < 0.3
+        if (found := near & ~glides & (fit < 0.95)).any():  # a correlation of 0.55
+            return at, int(np.nanargmin(np.where(found, fit, np.nan)))
     return None
 
 

@@ -24,6 +24,9 @@ from regauge.io.table.raw import RawTable
 from regauge.io.words import DATE_NAMES, MONTHS, ROW_NAMES, fold
 
 _DAYS_FROM_1900_TO_1904 = 1462
+_DAY = np.timedelta64(1, "D")
+_DATE_PARTS = {part: part for part in ("year", "quarter", "month", "week", "day")}
+_DATE_PARTS |= dict.fromkeys(("weekday", "dayofweek"), "day_of_week")
 _YEAR = re.compile(r"(?<![\d.])(?:19|20)\d\d(?!\d)")
 _STAMP = re.compile(r"[A-Za-z_ ]{0,5}(\d{4,})(?:\.0| .*)?")  # 2016, FY2016, "2016 [YR2016]"
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?")
@@ -96,18 +99,9 @@ def _written(
         times = np.where(np.isnat(stored), times, stored)
     rows = data_rows(table, columns, key, ~np.isnat(times), context)
     context.assume("date_column", f"dates in {table.name(key)!r}")
-    name, rest = table.names[key] or None, _without_row_numbers(table, rest)
-    rest = [j for j in rest if not _repeats_date(table, j, times)]
-    return Timeline(table.take(rows), times[rows], name, rest, parser, None if joined else key)
-
-
-def _repeats_date(table: RawTable, column: int, times: Times) -> bool:
-    """Whether a column such as Year only spells out a part of the dates."""
-    part = fold(table.names[column])
-    return part in ("year", "quarter", "month", "day") and all(
-        row[column] == str(getattr(pd.Timestamp(time), part))
-        for row, time in zip(table.sample[:2], times, strict=False)
-    )
+    table, times, name = table.take(rows), times[rows], table.names[key] or None
+    rest = _without_counters(table, rest, times)
+    return Timeline(table, times, name, rest, parser, None if joined else key)
 
 
 def _key_column(
@@ -150,13 +144,29 @@ def _is_fraction(table: RawTable, column: int) -> bool:
     return not cell or (is_number(cell) and not cell.isdecimal())
 
 
-def _without_row_numbers(table: RawTable, columns: list[int]) -> list[int]:
-    """The columns without the row numbers that pandas and R write first."""
-    if len(columns) > 1 and columns[0] == 0 and any(table.names):
-        numbered = all(row[0].isdecimal() for row in table.sample[:4] if is_number(row[0]))
-        if numbered and (not table.names[0] or fold(table.names[0]) in ROW_NAMES):
-            return columns[1:]
-    return columns
+def _without_counters(table: RawTable, columns: list[int], times: NDArray[Any]) -> list[int]:
+    """The columns without those that only number the rows, or spell their dates once more."""
+    whole = (j for j in columns if table.sample[0][j].removesuffix(".0").isdecimal())
+    counters = {j for j in whole if len(columns) > 1 and _is_counter(table, j, times[:3])}
+    return [j for j in columns if j not in counters]
+
+
+def _is_counter(table: RawTable, column: int, times: NDArray[Any]) -> bool:
+    word, cells = fold(table.names[column]), [row[column] for row in table.sample[: len(times)]]
+    if not (cells and all(cell.removesuffix(".0").isdecimal() for cell in cells)):
+        return False
+    numbers = np.array(cells, float)
+    if column == 0 and any(table.names) and (not word or word in ROW_NAMES):
+        return True  # as pandas and R write them
+    if word in ROW_NAMES or word == "id":  # Where dates recur, these may number the assets.
+        return bool((np.abs(np.diff(numbers)) == 1).all()) and len(set(times)) == len(times)
+    if times.dtype.kind != "M":
+        return False
+    if part := _DATE_PARTS.get(word):  # Weekdays and weeks are counted from 0 or from 1.
+        own = [getattr(pd.Timestamp(time), part) for time in times[: len(cells)]]
+        return bool(np.isin(numbers - own, (-1, 0, 1) if "week" in word else 0).all())
+    form = find_form(numbers, named=True) if numbers.min() > 1e7 else None
+    return bool(form and (abs(to_times(numbers, form) - times[: len(cells)]) <= _DAY).all())
 
 
 def _numbered(
@@ -171,11 +181,12 @@ def _numbered(
     values = parser.numbers_in(table.cells.column(key))
     if table.dates is not None and context.options.get("date_format") == "excel":
         zero = np.datetime64("1904-01-01" if table.counts_from_1904 else "1899-12-30")
-        values = np.fmax(values, (table.typed(table.dates, key) - zero) / np.timedelta64(1, "D"))
+        values = np.fmax(values, (table.typed(table.dates, key) - zero) / _DAY)
     if not _tells_time(values[np.isfinite(values)][:200], table, key, named, context):
         return _undated(table, sorted([key, *rest]), context)
     rows = data_rows(table, sorted([key, *rest]), key, np.isfinite(values), context)
-    table, values, rest = table.take(rows), values[rows], _without_row_numbers(table, rest)
+    table, values = table.take(rows), values[rows]
+    rest = _without_counters(table, rest, values)
     if not len(values):
         return Timeline(table, values.astype(np.int64), None, rest, parser, key)
     name, others = table.names[key] or None, len(rest)

@@ -21,6 +21,7 @@ from regauge.limits import MAX_COLUMNS
 _SAMPLE_ROWS = 8
 _DELIMITERS = {";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _DIGIT = re.compile(r".*\d")
+_GARBLED = re.compile(r"[^\0-\x7f\xa0–—]{4}")  # No Western word has so many accents in a row.
 _PADDING = re.compile(r'("[^"\n]*")|^ +| +(?=[ \r\n]|\Z)', re.MULTILINE)
 
 
@@ -77,6 +78,11 @@ def read_delimited(data: pa.Buffer, context: ReadContext) -> RawTable:
     if width > MAX_COLUMNS:
         raise context.error(f"has {width:,} columns; the limit is {MAX_COLUMNS:,}. Export fewer.")
     header = find_header(rows[:first], sample, None if header_line is None else skip - 1)
+    if context.settled.get("encoding") == "cp1252" and _GARBLED.search(",".join(header.names)):
+        raise context.error(
+            "is not in UTF-8, and its header is no Western text. Name its encoding with "
+            "--encoding, such as gbk, big5, cp932, cp949 or cp1251."
+        )
     _note_header(rows[:first], starts, header.rows, context)
     if len(header.rows) == 1:
         _check_width(rows[header.rows[0]], header.names, sample, starts[first] + 1, context)
