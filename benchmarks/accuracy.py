@@ -14,31 +14,32 @@ from common import panel, show
 
 import regauge as rg
 from regauge.analysis.parallel import run_jobs
-from regauge.analysis.skew import flip_test
+
+plain_fit = partial(rg.fit_batch, shrinkage=0, bad_ticks="keep")
 
 
 def reference_figures(stocks, indices):
     names = ["log_likelihood", "kappa_lev", "cv2"]
     widths = 5, 10, 25, 50, 100, 200, stocks.shape[1]
-    fits = {d: rg.fit_batch(stocks.iloc[:, :d]).summary[names].astype(float) for d in widths}
+    fits = {d: plain_fit(stocks.iloc[:, :d]).summary[names].astype(float) for d in widths}
     show("Batch NIG on the first d stocks", fits, 10)
     families = {
-        f"{d} stocks": {f: rg.fit_batch(stocks.iloc[:, :d], f).log_likelihood for f in rg.FAMILIES}
+        f"{d} stocks": {f: plain_fit(stocks.iloc[:, :d], f).log_likelihood for f in rg.FAMILIES}
         for d in (10, 50)
     }
     families["EuStockMarkets, total"] = {
-        f: len(indices) * rg.fit_batch(indices, f, closed_rows="keep").log_likelihood
+        f: len(indices) * plain_fit(indices, f, closed_rows="keep").log_likelihood
         for f in ("nig", "gh", "ninvg")
     }
     show("Log-likelihood by family", families, 9)
-    summary = rg.compare(stocks.iloc[:, :50], [21, 63, 252], warmup=504).summary
+    summary = rg.compare(stocks.iloc[:, :50], [21, 63, 252], warmup=504, bad_ticks="keep").summary
     show("Online at d=50", summary[["mean_y", "kappa", "log_density", "cosine"]], 6)
 
 
 def hidden_cells(stocks):
     whole = stocks.iloc[:, :50]
     gaps = np.random.default_rng(0).random(whole.shape) < 0.2
-    full, part = rg.fit_batch(whole).model, rg.fit_batch(whole.mask(gaps)).model
+    full, part = plain_fit(whole).model, plain_fit(whole.mask(gaps)).model
     distance = np.linalg.norm(part.cov() - full.cov()) / np.linalg.norm(full.cov())
     show("20% hidden", {"error": {"cv2": part.cv2 / full.cv2 - 1, "covariance": distance}})
 
@@ -78,33 +79,6 @@ def tails_and_noise():
     show("The noise floor, by d, half-life and shrinkage", pd.DataFrame(table).T, 3)
 
 
-def rejections(seed):
-    returns = rg.simulate(500, 5, kappa_lev=0, seed=seed).returns
-    tests = {
-        "skew_test": rg.skew_test(returns, seed=seed),
-        "null_of_fit": rg.null_of_fit(returns, 39, seed=seed),
-        "null_of_path": rg.null_of_path(returns, 39, seed=seed),
-    }
-    return {name: test.p_value <= 0.05 for name, test in tests.items()}
-
-
-def quick_test_by_width():
-    """How often `skew_test` rejects at 5%, without skew and with it."""
-
-    def rejects(n, d, kappa_lev, seed):
-        rows = rg.simulate(n, d, kappa_lev=kappa_lev, seed=seed).returns.to_numpy()
-        return flip_test(rows, seed).p_value <= 0.05
-
-    table = {
-        f"{n} x {d}": {
-            kappa_lev: np.mean(run_jobs(partial(rejects, n, d, kappa_lev, s) for s in range(400)))
-            for kappa_lev in (0, 0.3)
-        }
-        for n, d in ((1000, 3), (500, 25), (500, 100), (300, 150))
-    }
-    show("skew_test at 5%, by rows x assets and kappa_lev", table, 3)
-
-
 def main(folder):
     stocks = panel(folder, "sp500_returns")
     reference_figures(stocks, panel(folder, "eustockmarkets_prices"))
@@ -112,9 +86,6 @@ def main(folder):
     errors = pd.DataFrame(run_jobs(partial(listing_errors, seed) for seed in range(100)))
     show("126 rows after a listing at d=50, over 100 seeds", {"median error": errors.median()})
     tails_and_noise()
-    rejected = pd.DataFrame([rejections(seed) for seed in range(400)])
-    show("Sign-flip tests at 5% on 400 samples without skew", {"rejected": rejected.mean()})
-    quick_test_by_width()
 
 
 if __name__ == "__main__":

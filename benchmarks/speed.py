@@ -81,9 +81,9 @@ def online(stocks, normix):
 
 def batch(rows, normix):
     """Against the quickest of normix's settings that comes within 1e-6 of the same likelihood."""
-    table = {}
+    table, plain = {}, {"shrinkage": 0, "bad_ticks": "keep"}
     for family, tolerances in ("nig", (1e-3, 1e-4, 1e-5, 1e-6)), ("gh", (1e-3,)):
-        best = rg.fit_batch(rows, family).log_likelihood
+        best = rg.fit_batch(rows, family, **plain).log_likelihood
         steps = ("cpu", "jax") if family == "nig" else ("cpu",)
         fits = [
             normix.ask(rows, job="batch", family=family, e_step="cpu", m_step=m_step, tol=tol)
@@ -92,7 +92,7 @@ def batch(rows, normix):
         ]
         reached = [fit for fit in fits if fit["log_likelihood"] > best - 1e-6] or fits[-1:]
         theirs = min(reached, key=lambda fit: fit["seconds"])
-        ours = best_of(lambda _, family=family: rg.fit_batch(rows, family), 10)
+        ours = best_of(lambda _, family=family: rg.fit_batch(rows, family, **plain), 10)
         table[family] = {
             "regauge": ours,
             "normix": theirs["seconds"],

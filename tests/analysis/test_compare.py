@@ -1,6 +1,8 @@
 import multiprocessing
+import re
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -38,9 +40,7 @@ def test_the_kappa_in_the_findings_is_not_a_biased_policys(result):
 
 
 def test_a_path_is_the_plain_recursions(result, stream):
-    path = rg.Tracker(half_life=21, policy="naive", shrinkage=0, bad_ticks="keep").update_many(
-        stream.returns
-    )
+    path = rg.Tracker(half_life=21, policy="naive", shrinkage=0).update_many(stream.returns)
     pd.testing.assert_frame_equal(result.paths[21, "naive"].iloc[:, :-1], path)
 
 
@@ -73,9 +73,24 @@ def test_any_executor_gives_the_same_bits(stream, result):
         pd.testing.assert_frame_equal(other.summary, result.summary, check_exact=True)
 
 
+@pytest.mark.parametrize("twins", [np.s_[:300], np.s_[:]], ids=["at first", "throughout"])
+def test_twins_and_ticks_need_no_options(draw, frame, twins):
+    returns = frame(draw(900, 6))
+    returns["B"] = returns["A2"] + 1e-3 * np.random.default_rng(0).standard_normal(900)
+    returns.iloc[twins, -1] = returns["A2"].iloc[twins]
+    clean = rg.compare(returns, 63).summary
+    returns.iloc[500:502, 4] = 4.6, -4.6
+    result = rg.compare(returns, 63)
+    said = " ".join(result.findings)
+    assert result.settings["shrinkage"] == "auto"
+    assert "Every path is shrunk" in said
+    assert re.search(r"wild value\(s\) are capped for learning, in .*A4", said)
+    np.testing.assert_allclose(result.summary.cv2, clean.cv2, rtol=0.1)
+
+
 def test_bad_requests(stream):
     with pytest.raises(rg.InputError, match="shrinkage"):
-        rg.compare(stream, [5])
+        rg.compare(stream, [5], shrinkage=0)
     with pytest.raises(rg.InputError, match="different names"):
         rg.compare(stream, [21, 21])
     with pytest.raises(rg.InputError, match="other rows or assets"):

@@ -53,6 +53,18 @@ def test_the_nulls_tell_skew_from_none(draw, null):
     assert 0.3 < np.mean(without) < 0.75
 
 
+def test_the_null_of_a_fit_has_power_with_two_rows_an_asset(draw):
+    p_values = [rg.null_of_fit(draw(80, 40, kappa_lev=2, seed=s), 19).p_value for s in range(4)]
+    assert np.median(p_values) == 1 / 20
+
+
+def test_a_bad_tick_does_not_move_the_null(draw):
+    rows = draw(300, 4, kappa_lev=0)
+    clean = rg.null_of_fit(rows, 19).draws.kappa_lev
+    rows[100, 2] = 4.6
+    assert rg.null_of_fit(rows, 19).draws.kappa_lev.mean() == pytest.approx(clean.mean(), rel=0.2)
+
+
 def test_the_band_covers_a_path_without_skew_and_ignores_the_workers(draw):
     rows = draw(3000, 5, kappa_lev=0)
     rows[::30] = 0

@@ -62,9 +62,9 @@ def test_everything_that_was_set_aside_is_reported(draw, frame):
         "1 row(s) are far too large",
         "1 row(s) are all zero",
         "duplicate one another: A5, A6.",
-        "baseline is shrunk",
     ):
         assert words in said
+    assert result.baseline.fit.assets.role["A6"] == "joined: redundant"
     assert result.summary[["rows_closed", "rows_suspect"]].tolist() == [1, 2]
     assert result.assets.loc["A2", ["missing", "longest_gap"]].tolist() == [3, 3]
     assert result.assets.loc["A3", "longest_stale_run"] == 20

@@ -101,14 +101,14 @@ def test_closed_rows_and_stale_runs_are_set_aside(draw, assert_same):
     assert_same(fit.model, rg.fit_batch(rows[~holiday]).model, 1e-12)
 
 
-def test_bad_ticks_are_kept_unless_the_guard_is_asked_for(draw):
+def test_bad_ticks_are_capped_unless_they_are_to_be_kept(draw):
     rows = draw(800, 10)
     clean = rg.fit_batch(rows).model.cv2
     rows[400:402, 3] = 4.6, -4.6
-    guarded = rg.fit_batch(rows, bad_ticks="guard")
+    guarded = rg.fit_batch(rows)
     assert guarded.set_aside["suspect_cells"] == 2
     assert guarded.model.cv2 == pytest.approx(clean, rel=0.05)
-    assert rg.fit_batch(rows).model.cv2 > 2 * clean
+    assert rg.fit_batch(rows, bad_ticks="keep").model.cv2 > 2 * clean
 
 
 @pytest.mark.parametrize(

@@ -74,10 +74,12 @@ def test_one_asset_filled_with_zeros(draw, family, shrinkage, share):
 def test_twenty_rows_of_fifty_assets_need_shrinkage(market, family):
     truth = market(50)
     rows, fresh = truth.rvs(20, 0), truth.rvs(500, 1)
-    model = quietly(rows, family, shrinkage="auto").model
-    assert model.logpdf(fresh).mean() > truth.logpdf(fresh).mean() - 15
+    fit = quietly(rows, family)
+    assert fit.shrunk
+    assert "shrunk" in fit.notes[0]
+    assert fit.model.logpdf(fresh).mean() > truth.logpdf(fresh).mean() - 15
     with pytest.raises(rg.InputError, match="shrinkage"):
-        rg.fit_batch(rows, family)
+        rg.fit_batch(rows, family, shrinkage=0)
 
 
 @pytest.mark.parametrize(("sum_of", "names"), [(["A1"], "A1, B"), (["A0", "A3"], "A0, A3, B")])
@@ -85,7 +87,7 @@ def test_a_redundant_column_is_named_or_shrunk(draw, frame, sum_of, names):
     table = frame(draw(500, 5))
     wider = table.assign(B=table[sum_of].sum(axis=1))
     with pytest.raises(rg.InputError, match=f"columns {names}:"):
-        rg.fit_batch(wider)
+        rg.fit_batch(wider, shrinkage=0)
     others = rg.fit_batch(wider, shrinkage="auto").model.marginal(list(table))
     np.testing.assert_allclose(np.diag(others.cov()), table.var(), rtol=0.3)
 
@@ -104,7 +106,7 @@ def test_one_row_far_out_does_not_trap_the_fit(draw, family, size):
     rows = draw(500, 5)
     clean = rg.fit_batch(rows, family).model
     rows[100] = size * rows.std(axis=0) * [1, -1, 1, 1, -1]
-    fit = quietly(rows, family)
+    fit = quietly(rows, family, bad_ticks="keep")
     assert np.isfinite(fit.model.logpdf(rows)).all()
     assert fit.log_likelihood == pytest.approx(fit.model.logpdf(rows).mean(), abs=1e-9)
     assert fit.log_likelihood > clean.logpdf(rows).mean()
@@ -159,15 +161,17 @@ def test_share_classes_that_differ_by_rounding_alone_are_singular_without_shrink
     returns["twin"] = returns["A2"].round(6)
     for job in rg.fit_batch, rg.compare:
         with pytest.raises(rg.InputError, match=r"columns A2, twin: .*shrinkage"):
-            job(returns)
+            job(returns, shrinkage=0)
 
 
 def test_a_fit_whose_sigma_vanishes_along_gamma_is_not_handed_back(draw):
     rows = draw(130, 15)
     with pytest.warns(rg.ConvergenceWarning, match="shrinkage"):
-        fit = rg.fit_batch(rows[:30])
+        fit = rg.fit_batch(rows[:30], shrinkage=0)
     assert (fit.reason, fit.converged) == ("collapsed", False)
     assert fit.model.kappa < 10
     assert fit.log_likelihood == pytest.approx(fit.model.logpdf(rows[:30]).mean())
+    by_default = rg.fit_batch(rows[:30])
+    assert (by_default.shrunk, by_default.converged) == (True, True)
     path = rg.Tracker(warmup=30, shrinkage=0).update_many(rows)
     assert path.log_density.min() > -100

@@ -104,7 +104,7 @@ def test_names_stay_text_in_every_file(run, tmp_path, command):
         (["replay", STEADY, "--half-life", "soon"], "half_life='soon'"),
         (["replay", STEADY, "--columns", "A9"], "A9"),
         (["fit", STEADY, "--family", "vg", "--gauge", "a_eq_b"], "no a_eq_b gauge"),
-        (["compare", STEADY, "--half-life", 1], "--shrinkage"),
+        (["compare", STEADY, "--half-life", 1, "--shrinkage", 0], "--shrinkage"),
         (["fit", STEADY, "--out", STEADY], "cannot write"),
         (["simulate", "--cv2", -1], "cv2=-1"),
     ],

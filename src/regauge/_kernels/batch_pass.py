@@ -41,17 +41,23 @@ def _list_gaps(row: Row, values: Floats) -> bool:
 
 
 @entry
-def cap_ticks(state: State, rows: Floats, marks: Marks) -> None:
-    """Put the rows, in place, through the guard of a diagonal model. Outsized rows become NaN."""
+def cap_ticks(state: State, rows: Floats, marks: Marks, diagonal: bool) -> None:
+    """Put the rows, in place, through the guard. Outsized rows become NaN.
+
+    A model that is known to be `diagonal` costs O(d) a row.
+    """
     eta, cov, row = state.eta, state.covariance, state.row
     for t in range(len(rows)):
         values = rows[t]
         _centre(eta.m, values, row.v)
         _list_gaps(row, values)
-        for i in range(cov.d):
-            row.u[i] = precision_of(cov, i) * row.v[i]
-        n, log_det, vv, vg, gg = measure(cov, row.v, row.u)
-        row.seen = Seen(n - row.n_gaps, log_det, vv, vg, gg)
+        if diagonal:
+            for i in range(cov.d):
+                row.u[i] = precision_of(cov, i) * row.v[i]
+            n, log_det, vv, vg, gg = measure(cov, row.v, row.u)
+            row.seen = Seen(n - row.n_gaps, log_det, vv, vg, gg)
+        else:
+            gaps.observe(cov, eta.g, row)
         verdict = cap_wild_cells(state.guard, cov, row, eta.log_y, state.universe.slot, marks[t])
         for i in range(cov.d):
             if verdict == OUTSIZED:

@@ -77,6 +77,38 @@ OUTSIZED_ROWS_REFUSED = 3
 STRIKES, STRIKE_MEMORY = 3.0, 20.0
 """An asset with more wild values than this, within about that memory, has changed for good."""
 
+# Batch fits of ragged tables
+
+BLOCK_RECORD, LONG_RECORD = 0.5, 0.75
+"""Shares of the longest record. EM crawls on an asset below the first; none is asked for more than
+the second."""
+
+BLOCK_CELLS = 0.8
+"""EM keeps as many rows as leave it this share of the most cells that a block can have."""
+
+LEAST_GAIN = 0.05
+"""Nats an asset, a tenth of the log-likelihood's own noise. Where other assets join by regression
+the fit cannot be exact, so EM stops once four steps gain less."""
+
+MARKET_PRIOR = 30.0
+"""How much larger a joining asset's slope on the market may be than that on one other asset."""
+
+STRAY_ROWS = 0.03
+"""Assets that are twins on all but this share of their rows are twins with bad ticks."""
+
+MOST_REGRESSORS = 500
+"""For an asset that joins a fit. The cost is cubic in them, and more add little."""
+
+NEW_SCALE_ROWS, NEW_SCALE_SHARE = 41, 0.2
+"""Where this share of two months' values is wild, they are no ticks: the scale has changed."""
+
+REVERSAL, REVERSAL_ROWS = 0.2, 5
+"""Two wild values that cancel to this share within a week are a bad quote and its end."""
+
+REFIT_ABOVE, MOST_REFITS = 0.002, 5
+"""A fit is redone if its own guard takes out this share of the rows' squared distances. cv2 moves
+by about twice that."""
+
 # Fast variances, as (decay, gain) a row. They maximise the log density on three daily panels.
 
 OWN_FAST, OWN_SLOW = (0.3, 0.04), (0.0025, 0.016)

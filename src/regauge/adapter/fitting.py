@@ -40,7 +40,12 @@ class BatchCore(Core):
     def cap_ticks(self, centre: Floats, deviation: Floats, marks: Marks) -> None:
         """Put the rows, in place, through the guard of independent normal assets."""
         self.unpack(pack(1e-4, 5e-5, centre, np.zeros_like(centre), np.diag(deviation**2)))
-        cap_ticks(self._state, self._rows, marks)
+        cap_ticks(self._state, self._rows, marks, True)
+
+    def cap_ticks_under(self, packed: Floats, marks: Marks) -> None:
+        """Put the rows, in place, through the guard of the model with this eta."""
+        self.unpack(packed)
+        cap_ticks(self._state, self._rows, marks, False)
 
     @property
     def holds_rows_off_mu(self) -> bool:

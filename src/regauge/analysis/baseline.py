@@ -9,12 +9,13 @@ import pandas as pd
 
 from regauge._kernels.tuning import RETIRE_ABSENT
 from regauge.analysis.simulate import DIRECTION
-from regauge.analysis.skew import SCREENING
 from regauge.arrays import Floats
 from regauge.batch.fit import Fit, fit_batch
-from regauge.errors import InputError, RegaugeWarning
-from regauge.rows import aligned, as_row
+from regauge.errors import RegaugeWarning
+from regauge.rows import aligned, as_row, show_time
 from regauge.settings import Settings
+
+_SHARED = "alpha_min", "closed_rows", "stale_runs", "bad_ticks", "price_like"
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,24 @@ class Baseline:
     fit: Fit
     returns: pd.DataFrame
     """The rows and assets that were fitted."""
-    shrunk: bool
+
+    @property
+    def shrunk(self) -> bool:
+        return self.fit.shrunk
+
+    def notes(self, history: pd.DataFrame) -> list[str]:
+        """How it falls short of a plain fit of the whole history, in words."""
+        notes, (n, d) = [], self.returns.shape
+        if d < history.shape[1] or n < history.notna().any(axis=1).sum():
+            notes.append(
+                f"The batch baseline covers the {d} asset(s) that trade throughout from "
+                f"{show_time(self.returns.index[0])} on."
+            )
+        if self.shrunk:
+            notes.append("The rows do not determine a plain batch fit, so the baseline is shrunk.")
+        if self.fit.reason != "converged":
+            notes.append(f"Batch baseline: {self.fit.message}")
+        return notes
 
 
 def _fullest_window(returns: pd.DataFrame) -> pd.DataFrame:
@@ -48,27 +66,17 @@ def _fullest_window(returns: pd.DataFrame) -> pd.DataFrame:
 def fit_baseline(returns: pd.DataFrame, settings: Settings, progress: bool = False) -> Baseline:
     """The maximum likelihood fit, or a shrunk one where the rows cannot determine that."""
     window = _fullest_window(returns)
-    shared = {name: getattr(settings, name) for name in ("alpha_min", *SCREENING)}
-
-    def fit(shrinkage: float | str) -> Baseline:
-        with warnings.catch_warnings(
-            action="ignore", category=RegaugeWarning
-        ):  # it keeps its reason
-            result = fit_batch(
-                window,
-                settings.family,
-                shrinkage=shrinkage,
-                tol=1e-6,
-                max_iter=200,
-                progress=progress,
-                **shared,
-            )
-        return Baseline(result, window[list(result.model.labels or ())], shrinkage != 0)
-
-    try:
-        return fit(0 if len(window) > 2 * window.shape[1] else "auto")
-    except InputError:  # singular, or too few rows for some asset
-        return fit("auto")
+    with warnings.catch_warnings(action="ignore", category=RegaugeWarning):  # it keeps its reason
+        fit = fit_batch(
+            window,
+            settings.family,
+            shrinkage=None if len(window) > 2 * window.shape[1] else "auto",
+            tol=1e-5,
+            max_iter=200,
+            progress=progress,
+            **{name: getattr(settings, name) for name in _SHARED},
+        )
+    return Baseline(fit, window[list(fit.model.labels or ())])
 
 
 def cosine_reference(

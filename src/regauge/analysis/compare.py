@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
+from regauge.analysis.assets import data_findings
 from regauge.analysis.baseline import Baseline, cosine_reference, fit_baseline
 from regauge.analysis.history import History, check_scored, history_of, with_warmup_for
 from regauge.analysis.parallel import run_jobs
@@ -33,11 +34,18 @@ _SHOWN = [
     "gain",
     "gain_error",
 ]
+_SHRUNK = (
+    "Every path is shrunk: without that, Sigma is singular, as it is with twin assets or with too "
+    "few rows. Ask for shrinkage 0 to see where."
+)
+
+type _Key = tuple[Hashable, ...]
 
 
 class _Run(NamedTuple):
     path: pd.DataFrame
     noise_cosine: float
+    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +63,8 @@ class Comparison(Result):
     truth: pd.DataFrame | None
     settings: dict[str, Any]
     """A list for each setting that was compared, and the value of each other one."""
+    notes: list[str]
+    """What was shrunk, capped or left out, in words. The counts are those of the first path."""
 
     @property
     def table(self) -> pd.DataFrame:
@@ -62,15 +72,33 @@ class Comparison(Result):
 
     @property
     def findings(self) -> list[str]:
-        return verdict(self.summary)
+        return verdict(self.summary) + self.notes
 
 
 def _run(history: History, options: Options, baseline: Baseline) -> _Run:
     tracker = Tracker(**options)
-    path, _, directions = tracker.trace(history.returns)
+    path, marks, directions = tracker.trace(history.returns)
     check_scored(path)
     path["cosine_reference"] = cosine_reference(directions, baseline, history.truth)
-    return _Run(path, tracker.noise_cosine)
+    notes = data_findings(path["status"], marks, tracker.duplicates)
+    return _Run(path, tracker.noise_cosine, notes)
+
+
+def _run_all(
+    history: History,
+    options: dict[_Key, Any],
+    baselines: dict[str, Baseline],
+    executor: Executor | None,
+    progress: bool,
+) -> tuple[dict[_Key, _Run], Any]:
+    """The runs, and the warm-up that they share."""
+    warmup = with_warmup_for(history.returns, next(iter(options.values()))).get("warmup", "auto")
+    jobs = (
+        partial(_run, history, each | {"warmup": warmup}, baselines[each["family"]])
+        for each in options.values()
+    )
+    runs = run_jobs(jobs, executor, "compare" if progress else None)
+    return dict(zip(options, runs, strict=True)), warmup
 
 
 def _largest_gap(path: pd.DataFrame, plain: pd.DataFrame) -> float:
@@ -139,8 +167,8 @@ def compare(
 ) -> Comparison:
     """Replay a history, or a `Stream` with its truth, under every combination.
 
-    The half-lives default to 21 and 63, or to longer ones if there are more than 50 assets. So
-    that the policies alone differ, the defaults here are shrinkage=0 and bad_ticks="keep".
+    The half-lives default to 21 and 63, or to longer ones if there are more than 50 assets. The
+    paths follow the plain recursion, shrinkage=0, unless that leaves Sigma singular.
 
     >>> from regauge import simulate
     >>> summary = compare(simulate(1000, 10), half_lives=[21]).summary
@@ -152,12 +180,12 @@ def compare(
         shortest = 21 * math.ceil(history.returns.shape[1] / 50)
         half_lives = shortest, 3 * shortest
     grid = dict(zip(_AXES, (half_lives, policies, gauges, families), strict=True))
-    shared: Any = {"shrinkage": 0, "bad_ticks": "keep"} | dict(settings)
+    shared: Any = {"shrinkage": 0} | dict(settings)
     axes = {name: _choices(_AXES[name], shared.pop(name, grid[name])) for name in _AXES}
     shown = list(itertools.product(*axes.values()))
     # Every path is measured against its twin without re-gauging, asked for or not.
     axes["policy"].setdefault("none", "none")
-    options: dict[tuple[Hashable, ...], Any] = {}
+    options: dict[_Key, Any] = {}
     for key in itertools.product(*axes.values()):
         options[key] = shared | {
             name: axes[name][label] for name, label in zip(axes, key, strict=True)
@@ -165,19 +193,20 @@ def compare(
         if options[key]["family"] != "vg" and "vg" in axes["family"]:
             options[key].pop("alpha_min", None)
     checked = {key[-1]: settings_from(each) for key, each in options.items()}
-    warmup = with_warmup_for(history.returns, options[shown[0]]).get("warmup", "auto")
-
     baselines = {
         str(family): fit_baseline(history.returns, each, progress)
         for family, each in checked.items()
     }
-    jobs = (
-        partial(_run, history, each | {"warmup": warmup}, baselines[each["family"]])
-        for each in options.values()
-    )
-    runs = dict(
-        zip(options, run_jobs(jobs, executor, "compare" if progress else None), strict=True)
-    )
+    notes: list[str] = []
+    try:
+        runs, warmup = _run_all(history, options, baselines, executor, progress)
+    except InputError:
+        if "shrinkage" in settings:
+            raise
+        options = {key: each | {"shrinkage": "auto"} for key, each in options.items()}
+        runs, warmup = _run_all(history, options, baselines, executor, progress)
+        notes.append(_SHRUNK)
+    notes += runs[shown[0]].notes + baselines[str(shown[0][-1])].notes(history.returns)
     twins = {key: runs[key[0], "none", *key[2:]] for key in shown}
     best = max(twins.values(), key=lambda run: run.path["log_density"].mean())
     rows = [
@@ -187,6 +216,9 @@ def compare(
     index: Any = pd.MultiIndex.from_tuples(shown, names=list(axes))
     index = index.droplevel([name for name in ("gauge", "family") if len(axes[name]) == 1])
     paths = {label: runs[key].path for label, key in zip(index, shown, strict=True)}
-    used = vars(checked[shown[0][-1]]) | {"warmup": warmup}
+    used = vars(checked[shown[0][-1]]) | {
+        "warmup": warmup,
+        "shrinkage": options[shown[0]]["shrinkage"],
+    }
     used |= {name: list(dict.fromkeys(key[i] for key in shown)) for i, name in enumerate(axes)}
-    return Comparison(paths, pd.DataFrame(rows, index), baselines, history.truth, used)
+    return Comparison(paths, pd.DataFrame(rows, index), baselines, history.truth, used, notes)

@@ -20,13 +20,16 @@ from regauge.analysis.parallel import run_jobs
 from regauge.analysis.skew import p_value, skew_verdict
 from regauge.arrays import Floats
 from regauge.batch.fit import fit_batch
+from regauge.batch.sample import screen
 from regauge.checks import check_number
 from regauge.errors import RegaugeWarning
 from regauge.model.mixture import Mixture
 from regauge.online.tracker import Tracker
-from regauge.settings import Options
+from regauge.rows import as_table
+from regauge.settings import Options, Settings
 
 _LOOSE: dict[str, Any] = {"tol": 1e-5}  # far below the noise of a replicate
+_ROWS_AN_ASSET = 10
 _BAND = (0.025, 0.5, 0.975)
 _OF_FIT, _OF_PATH = ("kappa_lev", "kappa"), ("kappa_lev", "kappa", "cosine")
 
@@ -102,7 +105,9 @@ class _Mirror:
     def __init__(self, returns: pd.DataFrame) -> None:
         self.columns, rows = returns.columns, returns.to_numpy()
         moved = np.abs(rows) > 0
-        mean = np.where(moved, rows, 0).sum(axis=0) / np.maximum(moved.sum(axis=0), 1)
+        # A bad tick would move the plain mean, and so give every image a shift that the rows lack.
+        learned = np.where(moved, screen(as_table(rows), Settings(price_like="keep")).rows, np.nan)
+        mean = np.nansum(learned, axis=0) / np.maximum(np.isfinite(learned).sum(axis=0), 1)
         self._both = np.ascontiguousarray(np.vstack([rows, np.where(moved, 2 * mean - rows, rows)]))
 
     def flipped(self, seed: np.random.SeedSequence | None) -> Floats:
@@ -138,8 +143,15 @@ def null_of_fit(
     progress: bool = False,
     **settings: Any,
 ) -> Null:
-    """Refit n sign-flipped samples. `settings` are those of `fit_batch`."""
-    job = partial(_fit_statistics, _Mirror(history_of(returns).returns), settings)
+    """Refit n sign-flipped samples. `settings` are those of `fit_batch`.
+
+    With under ten rows an asset the fits are shrunk by default. A plain fit's kappa is then so
+    erratic that the test would have next to no power.
+    """
+    frame = history_of(returns).returns
+    if settings.get("shrinkage") is None and len(frame) < _ROWS_AN_ASSET * frame.shape[1]:
+        settings["shrinkage"] = "auto"
+    job = partial(_fit_statistics, _Mirror(frame), settings)
     observed = pd.Series(job(None), _OF_FIT)
     return Null(
         observed, pd.DataFrame(_replicate(job, n, seed, executor, progress), columns=observed.index)

@@ -13,9 +13,8 @@ from regauge.analysis.baseline import Baseline, cosine_reference, fit_baseline
 from regauge.analysis.history import check_scored, history_of, with_warmup_for
 from regauge.analysis.nulls import Null, null_of_path
 from regauge.analysis.result import Result
-from regauge.analysis.skew import SkewTest, flip_test, rows_behind, skew_verdict
+from regauge.analysis.skew import SkewTest, flip_test, skew_verdict
 from regauge.online.tracker import Tracker
-from regauge.rows import show_time
 from regauge.settings import Options
 from regauge.words import STATUSES
 
@@ -59,8 +58,7 @@ class Replay(Result):
     @cached_property
     def skew(self) -> SkewTest:
         """Whether the baseline's skew is more than noise."""
-        window, fit = self.baseline.returns, self.baseline.fit
-        return flip_test(rows_behind(window, fit, **vars(self.tracker.settings)))
+        return flip_test(self.baseline.fit.rows)
 
     @property
     def assets(self) -> pd.DataFrame:
@@ -101,7 +99,7 @@ class Replay(Result):
 
     @property
     def findings(self) -> list[str]:
-        table, fit, window = self.table, self.baseline.fit, self.baseline.returns
+        table, fit = self.table, self.baseline.fit
         mean, last, cv2 = table["mean"], table["last"], self.scored["cv2"]
         findings = [
             f"Tails: cv2 is {last['cv2']:.3g} now. It ranged from {cv2.min():.3g} to "
@@ -135,20 +133,7 @@ class Replay(Result):
                     f"Portfolio {name}: its last VaR was {var.iloc[-1]:.3g}, and it was breached "
                     f"on {(realised < -var).sum():,} of {var.count():,} rows."
                 )
-        if (
-            window.shape[1] < self.returns.shape[1]
-            or len(window) < self.returns.notna().any(axis=1).sum()
-        ):
-            findings.append(
-                f"The batch baseline covers the {window.shape[1]} asset(s) that trade "
-                f"throughout from {show_time(window.index[0])} on."
-            )
-        if self.baseline.shrunk:
-            findings.append(
-                "The rows do not determine a plain batch fit, so the baseline is shrunk."
-            )
-        if fit.reason != "converged":
-            findings.append(f"Batch baseline: {fit.message}")
+        findings += self.baseline.notes(self.returns)
         return findings + data_findings(self.path["status"], self.marks, self.tracker.duplicates)
 
 

@@ -7,13 +7,9 @@ from typing import Any
 import numpy as np
 
 from regauge.arrays import Floats
-from regauge.batch.fit import Fit, fit_batch
-from regauge.batch.sample import screen
+from regauge.batch.fit import fit_batch
 from regauge.model.mixing import generator
-from regauge.rows import as_table
-from regauge.settings import Settings
 
-SCREENING = ("closed_rows", "stale_runs", "bad_ticks", "price_like")
 _FLIPS = 999
 _TAILS, _SYMMETRIC_STEPS = 5.0, 6  # of a Student-t fit; any values give the test its size
 
@@ -46,20 +42,9 @@ class SkewTest:
         )
 
 
-def rows_behind(returns: Any, fit: Fit, **settings: Any) -> Floats:
-    """The cells that a fit under these settings has learned from, in the order of its assets."""
-    table = as_table(returns)
-    screening = {name: settings[name] for name in SCREENING if name in settings}
-    rows = screen(table, Settings(bad_ticks="keep").replaced(**screening)).rows
-    names = [table.name(j) for j in range(rows.shape[1])]
-    rows = rows[:, [names.index(name) for name in fit.model.labels or names]]
-    return np.asarray(rows[~np.isnan(rows).all(axis=1)])
-
-
 def skew_test(returns: Any, *, seed: int = 0, **settings: Any) -> SkewTest:
     """Fit the rows with `fit_batch`'s settings, and test whether the skew is more than noise."""
-    fit = fit_batch(returns, **settings)
-    return flip_test(rows_behind(returns, fit, **settings), seed)
+    return flip_test(fit_batch(returns, **settings).rows, seed)
 
 
 def flip_test(rows: Floats, seed: int = 0) -> SkewTest:

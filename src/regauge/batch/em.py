@@ -37,6 +37,8 @@ class Solution(NamedTuple):
     n_rows: int
     log_likelihood: Callable[[], float]
     """The mean over the rows. It may cost one more iteration."""
+    degenerate: bool
+    """Whether plain EM let Sigma vanish in some direction."""
 
 
 class _Map:
@@ -91,7 +93,12 @@ def _start(rows: Floats) -> Floats:
 
 
 def _iterate(
-    step: _Map, start: Floats, tol: float, max_iter: int, on_iteration: Callable[[int], object]
+    step: _Map,
+    start: Floats,
+    tol: float,
+    max_iter: int,
+    on_iteration: Callable[[int], object],
+    least_gain: float,
 ) -> tuple[Floats, Reason]:
     n, d = step.rows.shape
     if step.shrinks:  # score each row out of sample, as the tracker does
@@ -106,8 +113,9 @@ def _iterate(
         if ascends and step.floored and step.core.mixing.p <= d / 2:
             break  # mu sits on a row, where the density has no bound
         gaussian = math.exp(eta[0]) < 3.001 * spread_error(n, d)
-        flat = ascends and len(recent) == recent.maxlen and n * (recent[-1] - recent[0]) < 0.01
-        if np.abs(iterate.residual).max() < tol or (gaussian and flat):
+        gain = n * (max(recent) - min(recent)) if len(recent) == recent.maxlen else math.inf
+        flat = gain < least_gain or (gaussian and ascends and gain < 0.01)
+        if np.abs(iterate.residual).max() < tol or flat:
             return eta, "gaussian" if gaussian else "converged"
         if step.n_iter >= max_iter:
             return eta, "gaussian" if gaussian else "max_iter"
@@ -135,8 +143,9 @@ def solve(
     tol: float = TOLERANCE,
     max_iter: int = MAX_ITER,
     on_iteration: Callable[[int], object] = lambda _: None,
+    least_gain: float = 0.0,
 ) -> Solution:
-    """Fit the sample's `columns`."""
+    """Fit the sample's `columns`. It also stops once four steps gain under `least_gain` nats."""
     rows, origin, unit = _standardised(usable_rows(sample, columns, settings))
     n = len(rows)
     step, start = _Map(rows, settings), _start(rows)
@@ -144,8 +153,9 @@ def solve(
         step.core.unpack(start)
         if step.core.is_collinear:  # EM would fit the rounding
             raise step.core.singular_error(tuple(map(sample.table.name, columns.tolist())))
-    effort = tol, max_iter, on_iteration
+    effort = tol, max_iter, on_iteration, least_gain
     eta, reason = _iterate(step, start, *effort)
+    degenerate = not step.shrinks and (step.core.is_flat or step.core.is_collinear)
     if not step.shrinks and step.core.is_flat:
         # The result is one plain step from the shrunk fit, whose prior holds gamma back.
         eta, _ = _iterate(_Map(rows, settings.replaced(shrinkage="auto")), start, *effort)
@@ -163,4 +173,4 @@ def solve(
     def log_likelihood() -> float:
         return float((step.merit if at_maximum else step(eta).merit) - log_jacobian)
 
-    return Solution(in_units(eta, origin, unit), reason, step.n_iter, n, log_likelihood)
+    return Solution(in_units(eta, origin, unit), reason, step.n_iter, n, log_likelihood, degenerate)

@@ -11,8 +11,11 @@ import pandas as pd
 
 from regauge._kernels.native.threads import one_blas_thread
 from regauge.adapter.core import Core, sizes_for
-from regauge.batch.em import MAX_ITER, TOLERANCE, Reason, solve
+from regauge.arrays import Floats
+from regauge.batch import account
+from regauge.batch.em import MAX_ITER, TOLERANCE, Reason
 from regauge.batch.sample import screen
+from regauge.batch.whole import FITTED, Effort, fit_whole
 from regauge.checks import check_number
 from regauge.errors import ConvergenceWarning, InputError, RegaugeWarning, enough_memory
 from regauge.history_checks import check_no_repeats
@@ -22,7 +25,6 @@ from regauge.model.mixture import Mixture
 from regauge.progress import progress_bar
 from regauge.rows import as_table, listing
 from regauge.settings import Settings
-from regauge.words import CLOSED, STALE, SUSPECT
 
 MESSAGES = {
     "converged": "EM converged.",
@@ -34,9 +36,10 @@ MESSAGES = {
     ),
     "max_iter": (
         "EM had not converged when it reached max_iter. Raise that or, if assets are missing for "
-        "long spans, fit only assets and rows that overlap."
+        "long spans, leave shrinkage at its default."
     ),
 }
+_SHRUNK = "The rows do not determine a maximum likelihood fit, so this one is shrunk."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +57,13 @@ class Fit:
     """Why EM stopped: converged, gaussian, collapsed or max_iter."""
     set_aside: dict[str, int]
     """How many rows were closed, and how many cells stale or suspect."""
+    shrunk: bool
+    assets: pd.DataFrame
+    """One row a column: whether it was fitted, joined or left out, and its cells."""
+    notes: list[str]
+    """What was joined, left out, capped or shrunk, in words."""
+    rows: Floats
+    """The model's assets as they were learned: capped, and with NaN for what was set aside."""
 
     @property
     def converged(self) -> bool:
@@ -76,12 +86,16 @@ class Fit:
                 **{name: getattr(model.mixing, name) for name in "pab"},
                 "n_iter": self.n_iter,
                 "converged": self.converged,
+                "shrunk": self.shrunk,
+                "joined_assets": int(self.assets["role"].str.startswith("joined").sum()),
+                "left_out_assets": len(self.assets) - model.d,
                 **self.set_aside,
             }
         )
 
     def __repr__(self) -> str:
-        return f"{self.summary.to_string(float_format='{:.6g}'.format)}\n{self.message}"
+        table = self.summary.to_string(float_format="{:.6g}".format)
+        return "\n".join([table, self.message, *self.notes])
 
 
 def fit_batch(
@@ -89,19 +103,24 @@ def fit_batch(
     family: str = "nig",
     *,
     gauge: Gauge = "mean_y_one",
-    shrinkage: float | str = 0,
+    shrinkage: float | str | None = None,
     alpha_min: float | str | None = None,
     closed_rows: str = "skip",
     stale_runs: str = "skip",
-    bad_ticks: str = "keep",
+    bad_ticks: str = "guard",
     price_like: str = "refuse",
     tol: float = TOLERANCE,
     max_iter: int = MAX_ITER,
     progress: bool = False,
 ) -> Fit:
-    """The maximum likelihood fit of all rows, with NaN for missing cells.
+    """The maximum likelihood fit, with NaN for missing cells.
 
-    EM stops when no standardised, gauge-free part of eta moves by more than `tol`. The other
+    Assets that would slow EM or leave it no maximum, such as late listings and duplicates, join
+    the model by regression, and a table with too few rows is shrunk. The fit's `notes` say so.
+    With shrinkage=0, EM takes every asset and nothing is shrunk.
+
+    EM stops when no standardised, gauge-free part of eta moves by more than `tol`. If assets
+    join, it stops as soon as the likelihood is flat, unless `tol` is below its default. The other
     settings are the `Tracker`'s.
 
     >>> from regauge import GIG, Mixture
@@ -112,7 +131,7 @@ def fit_batch(
     settings = Settings(
         family=family,
         gauge=gauge,
-        shrinkage=shrinkage,
+        shrinkage=0 if shrinkage is None else shrinkage,
         alpha_min=alpha_min,
         closed_rows=closed_rows,
         stale_runs=stale_runs,
@@ -131,37 +150,40 @@ def fit_batch(
         enough_memory(width),
         progress_bar("fit", None, "iterations", progress) as advance,
     ):
-        sample = screen(table, settings)
-        columns = np.flatnonzero(sample.counts)
-        solution = solve(sample, columns, settings, tol, max_iter, advance)
-        core = Core(settings, sizes_for(len(columns), width))
-        core.seat(columns, solution.n_rows)
-        core.unpack(solution.eta)
-        if not core.is_sound:
-            raise core.singular_error(table.labels)
-        log_likelihood = solution.log_likelihood()
+        effort = Effort(tol, max_iter, advance)
+        whole = fit_whole(screen(table, settings), settings, shrinkage is None, effort)
+        sample, model, solution = whole.sample, whole.model, whole.solution
+        assets = account.assets_of(whole)
+        roles = assets["role"].to_numpy(str)
+        kept = ~np.char.startswith(roles, "left out")
+        learned = ~np.isnan(sample.rows[:, kept]).all(axis=1)
+        rows, thin_rows = sample.rows[np.ix_(learned, kept)], (learned & ~whole.block_rows).sum()
+        by_em_alone = (roles[kept] == FITTED).all() and not thin_rows
+        log_likelihood = solution.log_likelihood() if by_em_alone else model.logpdf(rows).mean()
 
-    if dead := [table.name(j) for j in np.flatnonzero(sample.counts == 0).tolist()]:
-        message = f"The fit leaves out {listing(dead)}, which never or hardly ever move."
+    if not kept.all():
+        message = (
+            f"The fit leaves out {listing(assets.index[~kept])}, which never or hardly ever move."
+        )
         warnings.warn(message, RegaugeWarning, stacklevel=2)
     if solution.reason != "converged":
         kind = RegaugeWarning if solution.reason == "gaussian" else ConvergenceWarning
         warnings.warn(MESSAGES[solution.reason], kind, stacklevel=2)
-    model = core.model(table.labels)
-    target = _log_det_of_covariance(sample.rows[:, columns]) if gauge == "det_sigma_x" else None
-    scale = math.exp(-log_size(model, gauge, target))
+    target = _log_det_of_covariance(rows) if gauge == "det_sigma_x" else None
+    scale, set_aside = math.exp(-log_size(model, gauge, target)), account.set_aside(sample)
+    notes = [_SHRUNK] if whole.shrunk and shrinkage is None else []
     return Fit(
         model.rescaled(scale),
-        core.eta(table.labels, scale),
-        log_likelihood,
+        whole.eta.scaled(scale),
+        float(log_likelihood),
         solution.n_iter,
-        solution.n_rows,
+        len(rows),
         solution.reason,
-        {
-            "closed_rows": int((sample.marks[:, 0] == CLOSED).sum()),
-            "stale_cells": int((sample.marks == STALE).sum()),
-            "suspect_cells": int((sample.marks == SUSPECT).sum()),
-        },
+        set_aside,
+        whole.shrunk,
+        assets,
+        notes + account.notes(assets, set_aside["closed_rows"], int(thin_rows)),
+        rows,
     )
 
 

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
+from regauge._kernels.tuning import NEW_SCALE_ROWS, NEW_SCALE_SHARE, REVERSAL, REVERSAL_ROWS
 from regauge.adapter.fitting import BatchCore, marks_of
-from regauge.arrays import Floats, Marks
+from regauge.arrays import Flags, Floats, Integers, Marks
 from regauge.errors import InputError
 from regauge.history_checks import check_are_returns
 from regauge.rows import Table, check_width, listing
@@ -27,17 +29,25 @@ class Sample:
     counts: Any
     """Usable cells by column; 0 for an asset that hardly ever moves."""
 
+    def within(self, rows: Flags) -> Sample:
+        if rows.all():
+            return self
+        return Sample(self.table, self.rows[rows], self.marks[rows], _counts(self.rows[rows]))
+
+
+def _counts(rows: Floats) -> Any:
+    moves = (np.abs(rows) > 0).sum(axis=0) >= _FEWEST_MOVES
+    varies = np.fmax.reduce(rows, axis=0, initial=-np.inf) > np.fmin.reduce(
+        rows, axis=0, initial=np.inf
+    )
+    return np.where(moves & varies, (~np.isnan(rows)).sum(axis=0), 0)
+
 
 def screen(table: Table, settings: Settings) -> Sample:
     check_are_returns(table, settings.price_like)
     marks = marks_of(table.values, settings)
     rows = np.where(marks == OK, table.values, np.nan)
-    usable = marks == OK
-    moves = (usable & (rows != 0)).sum(axis=0) >= _FEWEST_MOVES
-    varies = np.fmax.reduce(rows, axis=0, initial=-np.inf) > np.fmin.reduce(
-        rows, axis=0, initial=np.inf
-    )
-    sample = Sample(table, rows, marks, np.where(moves & varies, usable.sum(axis=0), 0))
+    sample = Sample(table, rows, marks, _counts(rows))
     check_width(int(np.count_nonzero(sample.counts)) or 1)
     if settings.bad_ticks == "guard" and sample.counts.any():
         _cap_bad_ticks(sample)
@@ -64,6 +74,47 @@ def _cap_bad_ticks(sample: Sample) -> None:
     rows, marks = sample.rows[cells], sample.marks[cells]
     BatchCore(Settings(shrinkage=0), rows).cap_ticks(*centre_and_deviation(rows), marks)
     sample.rows[cells], sample.marks[cells] = rows, marks
+
+
+def capped_given_the_others(
+    sample: Sample, within: Flags, columns: Integers, settings: Settings, eta: Floats
+) -> Sample:
+    """After the guard as it runs in the tracker, under the packed eta of a fit."""
+    cells = np.ix_(np.flatnonzero(within & ~np.isnan(sample.rows[:, columns]).all(axis=1)), columns)
+    rows, marks = sample.rows[cells], sample.marks[cells]
+    BatchCore(settings, rows).cap_ticks_under(eta, marks)
+    capped = Sample(sample.table, sample.rows.copy(), sample.marks.copy(), sample.counts)
+    capped.rows[cells], capped.marks[cells] = rows, marks
+    return capped
+
+
+def review_with_hindsight(sample: Sample) -> Integers:
+    """Drop the wild values that are soon reversed, and restore those that go on for weeks.
+
+    The first are bad quotes, and the others a new scale, as when a peg ends. Returns the assets
+    with a new scale.
+    """
+    changed = []
+    for j in np.flatnonzero((sample.marks == SUSPECT).any(axis=0)):
+        own = np.flatnonzero(np.isin(sample.marks[:, j], (OK, SUSPECT)))
+        wild = sample.marks[own, j] == SUSPECT
+        undone = _reversed(sample.table.values[own, j], wild)
+        sample.rows[own[undone], j] = np.nan
+        shares = uniform_filter1d((wild & ~undone).astype(float), NEW_SCALE_ROWS, mode="constant")
+        real = own[wild & (maximum_filter1d(shares, NEW_SCALE_ROWS) > NEW_SCALE_SHARE)]
+        if len(real):
+            sample.rows[real, j], sample.marks[real, j] = sample.table.values[real, j], OK
+            changed.append(j)
+    return np.array(changed, np.int64)
+
+
+def _reversed(values: Floats, wild: Flags) -> Flags:
+    at, undone = np.flatnonzero(wild), np.zeros_like(wild)
+    first, second = at[:-1], at[1:]
+    pairs = np.abs(values[first] + values[second]) < REVERSAL * np.abs(values[first])
+    pairs &= second - first <= REVERSAL_ROWS
+    undone[first[pairs]] = undone[second[pairs]] = True
+    return undone
 
 
 def usable_rows(sample: Sample, columns: Any, settings: Settings) -> Floats:

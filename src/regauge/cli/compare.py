@@ -16,8 +16,8 @@ from regauge.cli._truth import add_truth_argument, read_truth
 
 def configure(parser: ArgumentParser) -> None:
     note = (
-        "By default: all three policies, no shrinkage, bad ticks kept, and half-lives of 21 and 63 "
-        "for each 50 assets or part of 50."
+        "By default: all three policies, no shrinkage unless Sigma needs it, and half-lives of 21 "
+        "and 63 for each 50 assets or part of 50."
     )
     add_settings(
         parser, note, without=FORECASTING[1:], several=("half_life", "policy", "gauge", "family")

@@ -14,7 +14,7 @@ from regauge.cli._settings import (
 
 
 def configure(parser: ArgumentParser) -> None:
-    note = "By default: no shrinkage, and bad ticks kept."
+    note = "By default it shrinks only if it must. With --shrinkage 0, EM takes every asset."
     add_settings(
         parser, note, without=("policy", "half_life", "warmup", "cosine_lag", *FORECASTING)
     )
@@ -41,15 +41,14 @@ def run(args: Namespace) -> None:
     import pandas as pd
 
     from regauge.analysis.nulls import bootstrap_direction, null_of_fit
-    from regauge.analysis.skew import flip_test, rows_behind, skew_verdict
+    from regauge.analysis.skew import flip_test, skew_verdict
     from regauge.batch.fit import fit_batch
 
     reading, settings = read_input(args), settings_of(args) | {"max_iter": args.max_iter}
     fit = fit_batch(reading.returns, progress=True, **settings)
-    rows = rows_behind(reading.returns, fit, **settings)
-    model, skew = fit.model, flip_test(rows, args.seed)
+    model, skew = fit.model, flip_test(fit.rows, args.seed)
     summary = pd.Series(fit.summary.to_dict() | {"skew_p_value": skew.p_value}, dtype=object)
-    findings = [fit.message, str(skew)]
+    findings = [fit.message, *fit.notes, str(skew)]
     parameters = pd.DataFrame(
         {
             "mu": model.mu,
@@ -58,7 +57,11 @@ def run(args: Namespace) -> None:
             "tracking_portfolio": model.tracking_portfolio,
         }
     )
-    tables = {"summary": summary.to_frame("value"), "parameters": parameters.rename_axis("asset")}
+    tables = {
+        "summary": summary.to_frame("value"),
+        "parameters": parameters.rename_axis("asset"),
+        "assets": fit.assets,
+    }
     with executor_of(args) as executor:
         shared = {"seed": args.seed, "executor": executor, "progress": True, **settings}
         if args.nulls:
@@ -85,8 +88,9 @@ def run(args: Namespace) -> None:
         findings,
         summary,
         used,
-        charts_of("fit", fit, rows),
+        charts_of("fit", fit),
         lambda: tables,
         lambda: {"sigma": model.sigma},
+        {"assets": "How each asset came into the model. Suspect values are capped."},
     )
     emit(output, reading, args)

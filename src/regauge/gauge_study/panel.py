@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import solve_triangular
 
+from regauge.batch.block import redundant
 from regauge.batch.sample import screen
 from regauge.errors import InputError
 from regauge.rows import as_table, listing
@@ -22,8 +22,6 @@ AS_IS: dict[str, Any] = {
     "price_like": "keep",
 }
 """The panel is screened once, so that every subset of its assets is fitted on the same rows."""
-
-_REDUNDANT = 1e-8
 
 
 def within(sizes: Iterable[float], width: int) -> list[int]:
@@ -76,20 +74,9 @@ def _fullest(usable: Any) -> Any:
     return np.sort(order[: cells.argmax() + 1])
 
 
-def _independent(rows: Any) -> list[int]:
-    """The columns that vary, and that the earlier ones do not explain. A Cholesky that skips."""
-    varies = np.flatnonzero(np.ptp(rows, axis=0) > 0)
-    centred = rows[:, varies] - rows[:, varies].mean(axis=0)
-    centred /= np.linalg.norm(centred, axis=0)
-    correlation, lower = centred.T @ centred, np.zeros((len(varies), len(varies)))
-    kept: list[int] = []
-    for j in range(len(varies)):
-        k = len(kept)
-        part = solve_triangular(lower[:k, :k], correlation[kept, j], lower=True)
-        # Past the rank of the rows every column is a combination; those go for want of rows.
-        if k >= len(rows) // ROWS_AN_ASSET:
-            return [*varies[kept], *varies[j:]]
-        if (rest := 1 - part @ part) > _REDUNDANT:
-            lower[k, : k + 1] = *part, np.sqrt(rest)
-            kept.append(j)
-    return list(varies[kept])
+def _independent(rows: Any) -> Any:
+    """The columns that vary, and that the earlier ones do not explain."""
+    # Past the rank of the rows every column is a combination; those go for want of rows.
+    most = len(rows) // ROWS_AN_ASSET
+    dropped = [j for before, j in enumerate(redundant(rows)) if j - before < most]
+    return np.setdiff1d(np.arange(rows.shape[1]), dropped)

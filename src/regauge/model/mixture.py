@@ -160,15 +160,15 @@ class Mixture:
     @property
     def eta(self) -> Eta:
         """The model's own expectations."""
-        (mu, gamma, sigma), law = self.arrays, self.mixing
+        law = self.mixing
         if math.isinf(law.mean * law.mean_inverse):
             raise InputError(
                 f"{law} has no finite E[Y] or E[1/Y], so the model has no eta of its own. Use the "
                 "eta of its fit."
             )
-        x, x_over_y = mu + gamma * law.mean, mu * law.mean_inverse + gamma
-        xx_over_y = sigma + np.outer(x_over_y, mu) + np.outer(x, gamma)
-        moments = (labelled(moment, self.labels) for moment in (x, x_over_y, xx_over_y))
+        moments = (
+            labelled(m, self.labels) for m in self.arrays.moments(law.mean_inverse, law.mean)
+        )
         return Eta(law.mean_log, law.mean_inverse, law.mean, *moments)
 
     def mean(self) -> Any:
@@ -207,7 +207,7 @@ class Mixture:
 
     def _at(self, at: Any) -> Mixture:
         mu, gamma, sigma = self.arrays
-        labels = self.labels and tuple(self.labels[i] for i in at)
+        labels = self.labels and tuple(map(self.labels.__getitem__, at.tolist()))
         arrays = Arrays(mu[at], gamma[at], sigma[np.ix_(at, at)])
         return self.unchecked(arrays, self.mixing, labels, self.family)
 
@@ -303,9 +303,9 @@ class Mixture:
         """The kernel's `Forms` of each row."""
         forms, gaps = np.zeros((len(rows), 5)), np.isnan(rows)
         if gaps.any():
-            patterns, pattern_of = np.unique(gaps, axis=0, return_inverse=True)
-            for i, pattern in enumerate(patterns):
-                seen, alike = np.flatnonzero(~pattern), pattern_of.ravel() == i
+            patterns, pattern_of = np.unique(np.packbits(gaps, axis=1), axis=0, return_inverse=True)
+            for i, pattern in enumerate(np.unpackbits(~patterns, axis=1, count=self.d)):
+                seen, alike = np.flatnonzero(pattern), pattern_of.ravel() == i
                 if len(seen):
                     forms[alike] = self._at(seen)._forms(rows[np.ix_(alike, seen)])
             return forms

@@ -17,6 +17,11 @@ class Arrays(NamedTuple):
     gamma: Floats
     sigma: Floats
 
+    def moments(self, inverse_y: float, y: float) -> tuple[Floats, Floats, Floats]:
+        """E[X], E[X/Y] and E[XX'/Y], given E[1/Y] and E[Y]."""
+        x, x_over_y = self.mu + self.gamma * y, self.mu * inverse_y + self.gamma
+        return x, x_over_y, self.sigma + np.outer(x_over_y, self.mu) + np.outer(x, self.gamma)
+
 
 def checked_parameters(
     mu: Any, gamma: Any, sigma: Any, labels: Iterable[Hashable] | None

@@ -13,12 +13,12 @@ from regauge.report.chart import BLUE, GREY, INK, SHADE, Chart, legend_above, lo
 _DRAWS = 20_000
 
 
-def charts(fit: Fit, rows: Floats) -> list[Chart]:
+def charts(fit: Fit) -> list[Chart]:
     caption = (
         "The fit against the rows. Left: the equally weighted portfolio, whose tails a joint fit "
         "of many assets tends to understate. Right: how far the rows lie from the centre."
     )
-    return [Chart("fit", caption, partial(_draw, fit.model, rows), (1, 2), (10, 4))]
+    return [Chart("fit", caption, partial(_draw, fit.model, fit.rows), (1, 2), (10, 4))]
 
 
 def _sizes(model: Mixture, rows: Floats) -> Floats:

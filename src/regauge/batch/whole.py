@@ -1,0 +1,162 @@
+"""A model of every asset of a sample: EM on its fullest block, and the others joined to that."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from regauge._kernels.tuning import LEAST_GAIN, MOST_REFITS, PROBATION, REFIT_ABOVE
+from regauge.adapter.core import Core, sizes_for
+from regauge.arrays import Flags, Floats, Integers
+from regauge.batch.block import fullest_block, ordinary, precision_of, redundant
+from regauge.batch.em import TOLERANCE, Solution, solve
+from regauge.batch.joining import joined
+from regauge.batch.sample import Sample, capped_given_the_others, review_with_hindsight
+from regauge.errors import InputError
+from regauge.model.eta import Eta
+from regauge.model.labelled import labelled
+from regauge.model.mixture import Mixture
+from regauge.settings import Settings
+from regauge.words import SUSPECT
+
+FITTED, SHORT, REDUNDANT, RESCALED, STILL, TOO_SHORT = ROLES = (
+    "fitted",
+    "joined: short record",
+    "joined: redundant",
+    "joined: changes scale",
+    "left out: does not move",
+    "left out: too few returns",
+)
+
+
+class Effort(NamedTuple):
+    tol: float
+    max_iter: int
+    on_iteration: Callable[[int], object]
+    least_gain: float = 0.0
+
+
+class Whole(NamedTuple):
+    """The model is in the working gauge. `roles` has a position in `ROLES` for each column."""
+
+    sample: Sample
+    """With every cap that was applied."""
+    model: Mixture
+    eta: Eta
+    solution: Solution
+    roles: Integers
+    block_rows: Flags
+    shrunk: bool
+
+
+class _Roles:
+    """Each column's position in `ROLES`. If they are `fixed`, EM keeps every asset that moves."""
+
+    def __init__(self, sample: Sample, fixed: bool) -> None:
+        self.of = np.where(sample.counts > 0, ROLES.index(FITTED), ROLES.index(STILL))
+        self.fixed = fixed
+
+    def having(self, *roles: str) -> Integers:
+        return np.flatnonzero(np.isin(self.of, [ROLES.index(role) for role in roles]))
+
+    def take_from_em(self, columns: Integers, role: str) -> bool:
+        """Returns whether any were taken. EM is never left without assets."""
+        columns = np.intersect1d(columns, self.having(FITTED))
+        if taken := not self.fixed and 0 < len(columns) < len(self.having(FITTED)):
+            self.of[columns] = ROLES.index(role)
+        return taken
+
+
+def fit_whole(sample: Sample, settings: Settings, may_shrink: bool, effort: Effort) -> Whole:
+    """If it neither shrinks nor `may_shrink`, EM takes every asset and row."""
+    roles = _Roles(sample, fixed=settings.shrinkage == 0 and not may_shrink)
+    rows = np.ones(len(sample.rows), bool)
+    if not roles.fixed and sample.counts.any():
+        rows, long = fullest_block(~np.isnan(sample.rows) & (sample.counts > 0))
+        roles.take_from_em(np.flatnonzero(~long & (sample.counts < PROBATION)), TOO_SHORT)
+        roles.take_from_em(np.flatnonzero(~long | (sample.within(rows).counts == 0)), SHORT)
+
+    roles.take_from_em(review_with_hindsight(sample), RESCALED)
+
+    for refits in range(MOST_REFITS + 1):
+        roles.take_from_em(_redundant(sample, roles.having(FITTED)), REDUNDANT)
+        columns, others = roles.having(FITTED), roles.having(SHORT, REDUNDANT, RESCALED)
+        if effort.tol >= TOLERANCE and len(others):
+            effort = effort._replace(least_gain=LEAST_GAIN * len(columns))
+        solution, used = _solved(sample.within(rows), columns, settings, may_shrink, effort)
+        core = _core(sample, columns, used, solution)
+        model, eta = core.model(sample.table.labels), core.eta(sample.table.labels, 1.0)
+        if refits == MOST_REFITS:
+            break
+        precisions = precision_of(model.arrays.sigma).diagonal()
+        if settings.bad_ticks == "guard":  # a tick that is tame alone is wild beside a near twin
+            capped = capped_given_the_others(sample, rows, columns, used, solution.eta)
+            rescaled = roles.take_from_em(review_with_hindsight(capped), RESCALED)
+            if rescaled or _share_removed(sample, capped, columns, precisions) > REFIT_ABOVE:
+                sample = capped
+                continue
+        suspects = columns[np.argsort(-precisions * model.arrays.sigma.diagonal())]
+        if used is settings or not roles.take_from_em(_twins(sample, suspects), REDUNDANT):
+            break
+
+    if len(others):
+        others = others[np.argsort(-sample.counts[others], kind="stable")]
+        model, eta = _extended(sample, model, eta, np.concatenate([columns, others]))
+    return Whole(sample, model, eta, solution, roles.of, rows, used.shrinkage != 0)
+
+
+def _share_removed(sample: Sample, capped: Sample, columns: Integers, precisions: Floats) -> float:
+    """Of the rows' squared distances, which are about 1 a cell. A dropped cell counts in full."""
+    before, after = sample.rows[:, columns], np.nan_to_num(capped.rows[:, columns])
+    return float(np.nanmean((before - after) ** 2 * precisions))
+
+
+def _redundant(sample: Sample, columns: Integers) -> Integers:
+    """Judged on the rows without a gap or a tick, if there are enough of those."""
+    if len(columns) < 2:
+        return columns[:0]
+    rows = sample.rows[:, columns]
+    rows = rows[~(np.isnan(rows) | (sample.marks[:, columns] == SUSPECT)).any(axis=1)]
+    return columns[list(redundant(ordinary(rows))) if len(rows) > 2 * len(columns) else []]
+
+
+def _twins(sample: Sample, suspects: Integers) -> Integers:
+    """The redundant ones among ever fewer of the first `suspects`, which share ever more rows."""
+    while len(found := _redundant(sample, np.sort(suspects))) == 0 and len(suspects) > 2:
+        suspects = suspects[: (len(suspects) + 1) // 2]
+    return found
+
+
+def _solved(
+    sample: Sample, columns: Integers, settings: Settings, may_shrink: bool, effort: Effort
+) -> tuple[Solution, Settings]:
+    """If it `may_shrink`, it does so where the rows do not determine a plain fit."""
+    try:
+        solution = solve(sample, columns, settings, *effort)
+        _core(sample, columns, settings, solution)
+        if not may_shrink or not solution.degenerate:
+            return solution, settings
+    except InputError:
+        if not may_shrink:
+            raise
+    return _solved(sample, columns, settings.replaced(shrinkage="auto"), False, effort)
+
+
+def _core(sample: Sample, columns: Integers, settings: Settings, solution: Solution) -> Core:
+    core = Core(settings, sizes_for(len(columns), len(sample.counts)))
+    core.seat(columns, solution.n_rows)
+    core.unpack(solution.eta)
+    if not core.is_sound:
+        raise core.singular_error(sample.table.labels)
+    return core
+
+
+def _extended(sample: Sample, model: Mixture, eta: Eta, columns: Integers) -> tuple[Mixture, Eta]:
+    """To all `columns`, which start with the model's. The result is in the table's order."""
+    arrays, order = joined(model, sample.rows[:, columns]), np.argsort(columns)
+    names = tuple(map(sample.table.name, np.sort(columns).tolist()))
+    labels = sample.table.labels if len(columns) == len(sample.counts) else names
+    mu, gamma, sigma = arrays.mu[order], arrays.gamma[order], arrays.sigma[np.ix_(order, order)]
+    whole = Mixture(mu, gamma, sigma, model.mixing, labels=labels, family=model.family)
+    moments = (labelled(each, labels) for each in whole.arrays.moments(eta.inverse_y, eta.y))
+    return whole, Eta(eta.log_y, eta.inverse_y, eta.y, *moments)
