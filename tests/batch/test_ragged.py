@@ -50,7 +50,9 @@ def test_listings_delistings_ticks_and_twins(market, frame, n, d, family):
     np.testing.assert_allclose(volatilities(model), volatilities(truth), rtol=0.3)
     assert model.cov().sum().sum() == pytest.approx(clean.cov().sum(), rel=0.1)
     fresh = truth.rvs(1000, 2)
-    assert model.logpdf(fresh).mean() > clean.logpdf(fresh).mean() - 0.01 * d
+    # k parameters from m rows cost k/2m a row. Allow each asset twenty, where plain EM has d.
+    cost = (10 / table[names].count()).sum()
+    assert model.logpdf(fresh).mean() > clean.logpdf(fresh).mean() - cost
     assert fit.log_likelihood == pytest.approx(fit.model.logpdf(fit.rows).mean())
 
 

@@ -1,4 +1,4 @@
-"""Write the pins. Those in this folder come from commit 35daf7c:
+"""Write the pins. But for the guarded batch fits, they come from commit 35daf7c:
 
     git archive --prefix=released/ 35daf7c src | tar -x -C out
     PYTHONPATH=out/released/src:tests python -m pinned.make plain batch adaptive

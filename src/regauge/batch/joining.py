@@ -74,7 +74,7 @@ def _regress(values: Floats, regressors: Floats, y: Floats) -> tuple[float, Floa
     lengths, total = np.linalg.norm(design, axis=0), target @ target
     lengths[np.ptp(regressors, axis=0) == 0] = np.inf
     # A regressor is held back less the more it explains alone, so a twin is found among hundreds.
-    unexplained = np.maximum(1 - (target @ design / lengths) ** 2 / total, REDUNDANT)
+    unexplained = np.maximum((1 - (target @ design / lengths) ** 2 / total) ** 2, REDUNDANT)
     unexplained[0] /= tuning.MARKET_PRIOR**2
     used = np.argsort(unexplained, kind="stable")[: tuning.MOST_REGRESSORS]
     scale = 1 / (lengths * np.sqrt(unexplained))[used]
