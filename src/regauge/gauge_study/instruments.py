@@ -138,7 +138,7 @@ def plain_online_em(
     numbers, directions = np.full((len(times), 4), np.nan), []
     # An InputError means a singular Sigma: too short a warm-up or memory for so many assets.
     with suppress(InputError):
-        start = fit_batch(returns.iloc[:warmup], **AS_IS)
+        start = fit_batch(returns.iloc[:warmup], shrinkage=0, **AS_IS)
         rows = returns[list(start.model.labels or ())].to_numpy()[warmup:]
         eta = _eta(map(np.asarray, vars(start.eta).values()))
         model = steps.maximise(eta)
