@@ -45,7 +45,7 @@ def planted(table, rng):
     """The table with runs of wrong stamps, and which rows are left right."""
     times, right = table.index.tolist(), np.ones(len(table), bool)
     at = rng.choice([0, 0, 2, 9])
-    while (length := rng.choice([1, 1, 1, 2, 3, 7, 20] if at else [1, 2, 5])) < (
+    while (length := rng.choice([1, 1, 1, 2, 3, 7, 20] if at else [1, 2, 5, 30])) < (
         len(table) - at
     ) / 3:
         sorts = ["years on", "past today", "anywhere"]
@@ -138,10 +138,9 @@ def test_a_simulated_feed_may_jump_across_today(assert_replays):
 
 
 def test_a_feed_that_goes_on_before_the_first_row_raises_an_alert(monitor):
-    table = feed(100)
+    table = feed(150)
     table.to_csv("f.csv")
-    monitor(stdin=table[50:].to_csv())
-    [record] = monitor(stdin=table[:50].to_csv()).records
+    record = monitor(stdin=pd.concat([table[50:], table[:50]]).to_csv()).records[-1]
     assert "before the state's first row" in record["alerts"][0]["message"]
     assert monitor("f.csv").records == []
 

@@ -113,7 +113,7 @@ def serve(
                     check_feed()
                     next_check = now + 1
                 monitor.saver.save_if_due()
-            if not counts["learned"]:
+            if not counts["learned"] or monitor.processor.is_before_first:
                 check_feed()
         finally:
             stop.ending = True

@@ -17,7 +17,6 @@ _CLOCK_SLACK = 2 * DAY  # for a feed in another time zone than this machine
 _LONG_WEEKEND = 5 * DAY
 _QUARTER = 100 * DAY
 _FUTURE_ROWS = 3  # More in succession are a simulated feed. At its start, two are.
-_FIRST_ROWS = 16  # After so many, rows from before the first are history that is sent again.
 
 
 def now() -> int:
@@ -51,7 +50,8 @@ def is_plain(
 def is_rival(ordinal: int, digest: int, recent: RecentRows, seen: SeenRows) -> bool:
     """Whether a row that is not new may be right, and learned ones wrong."""
     if (known := seen.digests.get(ordinal)) is None:
-        is_young = seen.rows < _FIRST_ROWS and recent.base and recent.base.seen.last is None
+        # Once the first row is beyond doubt, earlier ones are history that is sent again.
+        is_young = seen.rows < IN_DOUBT and recent.base and recent.base.seen.last is None
         return bool(is_young) or not seen.is_forgotten(ordinal)
     # Other values for a time are a revision, unless they go on from a row that is held.
     if known == digest or not recent.rows or recent.rows[-1].is_learned:
