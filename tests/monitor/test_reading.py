@@ -128,6 +128,7 @@ def test_hours_after_a_history_of_days_are_all_kept(monitor, way):
 def test_hours_after_days_keep_the_hour_that_repeats(monitor, zone, autumn, replayed, way):
     start = pd.Timestamp(autumn) - pd.Timedelta(days=41)
     table = hours(zone, start, 43 * 24)
+    table["A"] = 100 + np.random.default_rng(0).normal(size=len(table)).round(4)
     days, later = table[: 40 * 24 : 24], table[40 * 24 :]
     if replayed:
         days.to_csv("days.csv")

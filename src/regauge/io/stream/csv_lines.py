@@ -9,6 +9,7 @@ import numpy as np
 from regauge.errors import InputError
 from regauge.io.choice import AssetChoice
 from regauge.io.context import CellError, ReadContext
+from regauge.io.dates.rhythm import DAY
 from regauge.io.layout.assets import read_series, wanted_assets
 from regauge.io.layout.extent import cells_needed, is_whole, wrong_size
 from regauge.io.layout.long import find_asset_column
@@ -22,6 +23,7 @@ from regauge.io.table.header import is_header
 from regauge.io.table.raw import fitted
 
 _ENOUGH_LINES = 5
+_LONGEST_STEP = 100 * DAY  # Longer falls, like only one or two, are wrong stamps and not an order.
 _NO_HEADER = re.compile(rb"\d\.\d|^\d+[-/]\d")
 
 
@@ -124,7 +126,7 @@ def _check_line_by_line(timeline: Timeline, context: ReadContext) -> None:
         obstacle = "a line for each asset"
     elif timeline.times.dtype.kind == "M" and timeline.key is None:
         obstacle = "its time in several columns"
-    elif 2 * np.count_nonzero(steps < 0) > max(len(steps), 4):  # Fewer may be wrong stamps.
+    elif 2 * np.count_nonzero((steps < 0) & (steps > -_LONGEST_STEP)) > max(len(steps), 4):
         obstacle = "its newest row first"
     else:
         return
