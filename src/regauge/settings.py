@@ -124,7 +124,10 @@ class Options(TypedDict, total=False):
         str, Setting("skip", "rows in which two or more assets are all zero", _SKIP_OR_KEEP)
     ]
     stale_runs: Annotated[
-        str, Setting("skip", "an asset's repeats of one value, from the fifth on", _SKIP_OR_KEEP)
+        str,
+        Setting(
+            "skip", "long repeats of one value; keep also takes no gap for a halt", _SKIP_OR_KEEP
+        ),
     ]
     bad_ticks: Annotated[
         str, Setting("guard", "whether to cap what a wild value teaches", ("guard", "keep"))

@@ -88,6 +88,7 @@ def test_the_family_is_skew_t_only_if_none_is_given():
 
 def test_a_large_mean_such_as_that_of_cash_changes_nothing_else(ragged):
     settings = {"adaptive": True, "portfolios": {"cash": {"A2": 1}}}
+    settings["stale_runs"] = "keep"  # a large mean tells whether a return spans a gap
     rows = ragged.drop(columns="A0")  # a listing is seeded about zero
     ours, theirs = (rg.Tracker(**settings).update_many(x) for x in (rows, rows + 0.2))
     names = ["log_density", "p_value", "cv2"]

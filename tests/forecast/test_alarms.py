@@ -56,7 +56,7 @@ def test_explain_is_the_regression_of_each_cell_on_the_rest(draw, adaptive, gaps
         expected = mean[j] + slopes @ (row[rest] - mean[rest])
         z = (row[j] - expected) / np.sqrt(sigma[j, j] - slopes @ sigma[rest, j])
         assert table.loc[j].tolist() == pytest.approx([row[j], expected, z], rel=1e-9)
-    assert sorted(table.index) == seen
+    assert sorted(table.index) == [*seen, 9]  # which is back from a halt
     assert table.z.abs().is_monotonic_decreasing
 
 

@@ -1,4 +1,4 @@
-"""State files that the released code wrote open whole, and go on as they did there."""
+"""State files that the released code wrote open whole, and go on much as they did there."""
 
 import json
 import shutil
@@ -16,7 +16,9 @@ from regauge.monitor.persistence.state import MonitorState
 @pytest.mark.parametrize("resave", [False, True], ids=["as released", "saved again"])
 @pytest.mark.parametrize("name", released.SAMPLES)
 def test_a_released_state_goes_on(name, resave):
-    snapshots.assert_holds(released.resume(name, resave), released.expected(name))
+    got, then = released.resume(name, resave), released.expected(name)
+    snapshots.assert_holds(got, {part: then[part] for part in released.KEPT if part in then})
+    snapshots.assert_holds(got, released.continuations()[name])
 
 
 def test_every_sample_is_in_format_1_and_is_tried():

@@ -112,6 +112,7 @@ RAGGED_RULES = {
     *("closed", "empty", "missing", "stale", "entering", "listed", "retired", "suspect"),
     *("cap", "changed for good", "outsized", "outsized and believed"),
     *("unscored", "false start", "settled", "below the knots", "above the knots"),
+    *("spans", "one row", "back from retirement"),
 }
 
 
@@ -216,7 +217,7 @@ def test_tails_without_a_mean_take_the_geometric_gauge(check):
 def test_a_newcomer_that_hardly_moves_starts_its_probation_again(check):
     rows = markets.complete(110, 3).to_numpy(copy=True)
     rows[:70, 2] = np.nan
-    rows[70:74, 2] = rows[75:79, 2] = 0.0
+    rows[70:74, 2] = rows[75:79, 2] = 0.001
     assert "listed" not in check(rows[:89], n_fitted=63)
     assert "listed" in check(rows, n_fitted=63)
 
@@ -234,6 +235,28 @@ def test_the_last_strike_is_the_first_row_of_the_new_probation(check, n_unused):
     rows[[130, 132, 135, 137], 2] = 2, -2, 2, -2
     rows = np.pad(rows, ((0, 0), (0, n_unused)), constant_values=np.nan)
     assert "changed for good" in check(rows, n_fitted=63)
+
+
+@pytest.mark.parametrize("policy", ["eta_consistent", "naive"])
+@pytest.mark.parametrize(("d", "n_coarse"), [(1, 1), (3, 3), (4, 2)])
+def test_coarse_ticks(check, policy, d, n_coarse):
+    rows = markets.with_gaps(markets.complete(150, d), 0.05).to_numpy(copy=True)
+    rows[:, :n_coarse] = np.round(rows[:, :n_coarse] / 0.03) * 0.03
+    wanted = {"all coarse", "still"} if n_coarse == d else {"some coarse"}
+    assert wanted <= check(rows, policy=policy)
+
+
+def test_a_crash_among_the_first_rows(check):
+    rows = markets.complete(90, 2).to_numpy(copy=True)
+    rows[70] = -0.2
+    assert {"early shock", "haste"} <= check(rows, n_fitted=63)
+
+
+def test_many_listings_at_once(check):
+    rows = markets.complete(130, 12).to_numpy(copy=True)
+    rows[:70, 3:] = rows[:76, 9:] = np.nan
+    rows[:, 4] = 2e-4 + rows[:, 4] / 1000
+    assert "cohort" in check(rows, n_fitted=63)
 
 
 class TestLimits:

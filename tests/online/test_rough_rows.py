@@ -194,7 +194,7 @@ def test_a_row_that_lacks_only_assets_that_have_just_joined(draw, seed, adaptive
     """Their skew is then exactly its regression on the quoted cells, and the slope is rounding."""
     rows = draw(225, 8, seed=seed)
     rows[:200, 3:] = rows[210:212, 3:] = np.nan
-    tracker = rg.Tracker(shrinkage=0, adaptive=adaptive)
+    tracker = rg.Tracker(shrinkage=0, adaptive=adaptive, stale_runs="keep")
     tracker.update_many(rows[:210])
     assert tracker.model.d == 8
     for row in rows[210:]:

@@ -6,7 +6,8 @@ It is the specification that the fast code is tested against. Read it in this or
     tracker     what the default tracker does with a row, which draws on the rest
     shrinkage   the ridge, the inflation, the prior on gamma and the floor on the posterior
     guard       wild cells and outsized rows
-    universe    stale quotes, listings and retirements
+    universe    stale quotes, coarse ticks, listings and retirements
+    halts       returns that end a gap
     noise       the floor under kappa
     alarm       the p-value
     adaptive    fast variances

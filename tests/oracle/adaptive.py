@@ -40,22 +40,16 @@ class AdaptiveTracker(Tracker):
         sigma = sigma * np.outer(scales, scales)
         return textbook.Model(m + scales * (mu - m), scales * gamma, sigma, law)
 
-    def _standardised(self, row):
-        m = np.zeros(len(row))
-        m[self.live] = self.centred.m
-        return m + (row - m) / self.scales
-
     def _score(self, x):
         scores = super()._score(x)
         scores["log_density"] -= np.log(self.scales[self.live])[~np.isnan(x)].sum()
         return scores
 
-    def _learn(self, x, law):
+    def _follow(self, x, law):
         centred = self.centred
         v = guard.filled(x - centred.m, centred.shrunk) * math.sqrt(self._centred_inverse_y(law))
         self._move_own(v, ~np.isnan(x))
         self._move_common(v, law)
-        return super()._learn(x, law)
 
     def _move_own(self, v, seen):
         """By how large each cell is beside the others. A missing cell's part only decays."""
@@ -70,7 +64,7 @@ class AdaptiveTracker(Tracker):
         """By the surprise, which is E[log Y | x] standardised."""
         centred, rates = self.centred, COMMON_OF_ONE if self.d == 1 else COMMON
         deviation = math.sqrt(2 * centred.log_y * noise.information(centred.c, self.d))
-        surprise = min((textbook.mean_log(law) - math.log(self.typical_y)) / deviation, 6)
+        surprise = min((textbook.means(law).log_y - math.log(self.typical_y)) / deviation, 6)
         self.common += np.multiply(rates["gain"], surprise) - rates["decay"] * self.common
 
         # Recursive least squares of the surprise on the market's recent return.

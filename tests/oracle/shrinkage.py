@@ -148,6 +148,23 @@ def away_from_gaussian(centred):
     return centred._replace(c=LEAST_C, log_y=log_y)
 
 
+def haste(c, d, skew, n_rows, w):
+    """The factor on the shape's step that gives the row the weight wanted, if that is more."""
+    c = max(c, 0.2)
+    information = (c * (d + 2) / (c * (d + 4) + 2)) ** 2 * d / (d + 2) + skew
+    wanted = max(1 / (n_rows + 50), w / 12)
+    return max(min(wanted / information, 0.4) / w, 1)
+
+
+def hastened(old, new, factor):
+    """The shape as two gaps of Jensen's inequality, each moved further in logs."""
+    was, now = (np.array([each.log_y, math.log1p(each.c) - each.log_y]) for each in (old, new))
+    below, above = now * np.exp(np.clip((factor - 1) * (now / was - 1), -0.4, 0.4))
+    signal = new.g @ np.linalg.solve(new.shrunk, new.g)
+    c = max(math.expm1(below + above), min(new.c, 2 * signal), LEAST_C)
+    return new._replace(c=c, log_y=below * math.log1p(c) / (below + above))
+
+
 # The E-step
 
 

@@ -67,6 +67,16 @@ def mean_log(law):
     return np.dot([45, -9, 1], ratios) / (60 * h) + math.log(b / a) / 2
 
 
+class Means(NamedTuple):
+    log_y: float
+    inverse_y: float
+    y: float
+
+
+def means(law):
+    return law if isinstance(law, Means) else Means(mean_log(law), moment(law, -1), moment(law, 1))
+
+
 def cv2(law):
     second = moment(law, 2)
     return second / moment(law, 1) ** 2 - 1 if second < math.inf else math.inf
@@ -145,7 +155,7 @@ def log_density(model, x):
 def e_step(model, x, law=None):
     """E[t(X, Y) | the observed cells]. Given Y, X has mean x0 + b Y and covariance C Y.
 
-    Y has its posterior law, unless another `law` is given.
+    Y has its posterior law, unless another `law`, or only its `Means`, is given.
     """
     mu, gamma, sigma, _ = model
     gap, seen = np.isnan(x), ~np.isnan(x)
@@ -155,9 +165,9 @@ def e_step(model, x, law=None):
     b[gap] = gamma[gap] - slope @ gamma[seen]
     c[np.ix_(gap, gap)] = sigma[np.ix_(gap, gap)] - slope @ sigma[np.ix_(seen, gap)]
     law = law or posterior(model, x)
-    inverse, y = moment(law, -1), moment(law, 1)
+    log_y, inverse, y = means(law)
     square = inverse * np.outer(x0, x0) + np.outer(x0, b) + np.outer(b, x0) + y * np.outer(b, b) + c
-    return Eta(mean_log(law), inverse, y, x0 + b * y, inverse * x0 + b, square)
+    return Eta(log_y, inverse, y, x0 + b * y, inverse * x0 + b, square)
 
 
 def mean_e_step(model, rows):

@@ -8,7 +8,7 @@ from collections import Counter
 
 import numpy as np
 
-from oracle import alarm, guard, noise, shrinkage, textbook, universe
+from oracle import alarm, guard, halts, noise, shrinkage, textbook, universe
 from oracle.shrinkage import Fit, Past
 from oracle.textbook import Eta, moment
 from oracle.universe import PROBATION, Asset
@@ -70,9 +70,9 @@ class Tracker:
     def after_warm_up(self, rows, live, eta, ridge, n_rows):
         """Go on from a batch fit of the `live` columns, on `n_rows` of the warm-up's `rows`."""
         self.assets = [Asset(young=j not in live) for j in range(rows.shape[1])]
-        self.live, self.now = np.array(live), 0
+        self.live, self.now, self.n_idle = np.array(live), 0, 0
         for row in rows:
-            if not universe.idle_status(row):
+            if not self._idle_status(row):
                 self._quote(row)
         self.eta, self.ridge, self.given = eta, ridge, 0
         self.past = Past.of_average_rows(np.full(n_rows, 1 / n_rows), self.centred.c)
@@ -86,7 +86,7 @@ class Tracker:
         self.drift, self.first_model = 0.0, self.model
         self.noise = noise.first_variance(self.past, centred.c, self.d, self.fit.spread)
         self.knots, self.n_sizes = alarm.first_knots(self.d, centred.log_y), 0
-        self.outsized_run = 0
+        self.outsized_run, self.n_idle, self.panel_odds = 0, 0, [halts.PRIOR] * 2
         self.market = universe.market_weights(centred.scatter, np.ones(self.d, bool))
         self.has_twins = universe.twins(centred.scatter).any()
         self.directions = [self._direction()]
@@ -127,29 +127,41 @@ class Tracker:
     def update(self, row):
         """The row's columns of a path, with `marks`, the status of each cell."""
         step = _UNSCORED | {"marks": ["ok"] * len(row)}
-        step["status"] = universe.idle_status(row) or self._take(row, step)
+        idle = self._idle_status(row)
+        self.n_idle += bool(idle)
+        step["status"] = idle or self._take(row, step)
         return step | self._describe_model()
 
     def _take(self, row, step):
         """Screen, score, guard, learn, review, M-step, policy. Return the status."""
         status = "duplicate" if self.has_twins else "ok"
         marks = step["marks"] = self._screen(row)
-        row = self._standardised(np.where(np.isin(marks, ["ok", "entering"]), row, np.nan))
-        x = row[self.live]
-        scored = not np.isnan(x).all()
+        row = np.where(np.isin(marks, ["ok", "entering"]), row, np.nan)
+        self._note_stillness(row)
+        row, log_factor, p_after_halts = self._restate(row)
+        x = self._standardised(row)
+        scored, self.scales_before = not np.isnan(x).all(), self.scales
 
         if scored:
             step |= self._score(x)
+            step["log_density"] += log_factor
+        step["p_value"] = np.fmin(step["p_value"], p_after_halts)
+        if scored:
             outsized, x = self._guard(x, marks)
             if outsized:
                 status = "suspect"
                 if self.outsized_run <= OUTSIZED_ROWS_REFUSED:
                     return status
-            law = self._posterior(x)
+            x = self._tempered(x)
+            law = self._posterior_of_row(x)
+            self._note_implied(row, x)
             self._collect_for_the_young(row, marks, x, self._centred_inverse_y(law))
-            renew = self._learn(x, law)
+            skew = self._explained()
+            self._follow(x, law)
+            renew = self._learn(*self._without_coarse_cells(x, law), skew)
         else:
             self.reached["unscored"] += 1
+            self._note_implied(row, np.zeros(self.d) + self.centred.m)
             self._collect_for_the_young(row, marks, x, 1.0)
             renew = False
 
@@ -163,9 +175,16 @@ class Tracker:
             step |= self._turn(marks)
         return max(status, *marks, key=STATUSES.index)
 
+    def _idle_status(self, row):
+        return universe.idle_status(row, self.assets, self.now + 1)
+
     def _quote(self, row):
         self.now += 1
-        return [asset.quote(value, self.now) for asset, value in zip(self.assets, row, strict=True)]
+        marks = [a.quote(x, self.now, self.n_idle) for a, x in zip(self.assets, row, strict=True)]
+        self.n_idle = 0
+        for asset in self.assets:
+            asset.forget(self.now)
+        return marks
 
     def _screen(self, row):
         marks = self._quote(row)
@@ -176,19 +195,112 @@ class Tracker:
                 self.review_wanted = True
         return marks
 
-    def _standardised(self, row):
-        """The adaptive tracker's way in."""
-        return row
+    @property
+    def scales(self):
+        """By column. The adaptive tracker's way in."""
+        return np.ones(len(self.assets))
 
-    def _posterior(self, x):
+    def _standardised(self, row):
+        """The live cells."""
+        return self.centred.m + (row[self.live] - self.centred.m) / self.scales[self.live]
+
+    # Returns that end a gap
+
+    def _lasting_mean(self, mean, variance):
+        return universe.believed_mean(mean, variance, 1 / np.sum(self.past.weight**2))
+
+    def _restate(self, row):
+        """The row as one row's returns, what that adds to the log density, and their p-value."""
+        centred, row, inside, alarming = self.centred, row.copy(), {}, []
+        v = self._standardised(row) - centred.m
+        v[[self.assets[j].waited > 0 for j in self.live]] = np.nan
+        seen, matrix = ~np.isnan(v), centred.shrunk
+        slopes = np.linalg.solve(matrix[np.ix_(seen, seen)], matrix[seen]).T
+        left = np.diag(matrix - slopes @ matrix[seen]) * self.fit.inflation * (1 + centred.c)
+        for j, asset in enumerate(self.assets):
+            if asset.waited and j in self.live:
+                i, scale = list(self.live).index(j), self.scales[j]
+                lasting = self._lasting_mean(centred.m[i], centred.scatter[i, i] * scale**2)
+                law = centred.m[i] + scale * slopes[i] @ v[seen], left[i] * scale**2
+                drift = asset.implied + asset.waited * lasting
+                inside[j] = halts.Resumed(row[j], asset.waited, *law, drift)
+            elif asset.waited:
+                drift = asset.implied + asset.waited * asset.parting[0]
+                cell = halts.Resumed(row[j], asset.waited, *asset.parting, drift)
+                alarming += [cell] * bool(cell.variance > 0)
+                self.reached["back from retirement"] += cell.variance > 0
+                if asset.age == 0:
+                    row[j] = cell.as_one_row
+        typical = math.exp(centred.log_y) / (1 + centred.c)
+        spanning, log_factor = halts.decide(inside, self.assets, self.panel_odds, typical)
+        for j in spanning:
+            row[j] = inside[j].as_one_row
+            alarming.append(inside[j])
+        self.reached.update(["spans"] * len(spanning) + ["one row"] * (len(inside) - len(spanning)))
+        p_values = [min(len(alarming) * cell.p_value, 1) for cell in alarming]
+        return row, log_factor, min(p_values, default=math.nan)
+
+    def _note_implied(self, row, x):
+        fills = np.zeros(len(row))
+        fills[self.live] = guard.filled(x - self.centred.m, self.centred.shrunk)
+        for j, asset in enumerate(self.assets):
+            in_a_gap = j in self.live and np.isnan(row[j])
+            asset.implied = asset.implied + self.scales[j] * fills[j] if in_a_gap else 0
+
+    # Coarse ticks
+
+    def _note_stillness(self, row):
+        quoted = [j for j in self.live if not np.isnan(row[j])]
+        chance = math.prod(self.assets[j].share_of_zeros for j in quoted)
+        self.stillness = chance if chance >= 0.1 else 0
+        self.is_still = self.stillness > 0 and not row[quoted].any()
+
+    @property
+    def _prior(self):
+        """The means under which a row leaves the law of Y as it is."""
+        eta = textbook.move_eta(self.eta, self.lead)
+        return textbook.Means(eta.log_y, eta.inverse_y, eta.y)
+
+    def _posterior_of_row(self, x):
+        self.reached["still"] += self.is_still
+        return self._prior if self.is_still else self._posterior(x, self.stillness)
+
+    def _without_coarse_cells(self, x, law):
+        """The row to learn, and the law of its Y."""
+        shares = np.array([self.assets[j].share_of_zeros for j in self.live])
+        coarse = ~np.isnan(x) & [self.assets[j].is_coarse for j in self.live]
+        lumps, moving = np.sum((shares / (1 - shares))[coarse]), np.sum(1 - shares[coarse])
+        if lumps < 0.1 * np.sum(~np.isnan(x)) or moving >= 10:
+            return x, law
+        centred, fine = self.centred, np.where(coarse, np.nan, x)
+        self.reached["all coarse" if np.isnan(fine).all() else "some coarse"] += 1
+        means = textbook.means(self._prior if np.isnan(fine).all() else self._posterior(fine))
+        fill = centred.m + guard.filled(fine - centred.m, centred.shrunk)
+        return fill + (x - fill) / math.sqrt(means.y * means.inverse_y), means
+
+    # Scoring and learning
+
+    def _tempered(self, x):
+        """A shock in the first year is scaled down."""
+        centred, seen = self.centred, ~np.isnan(x)
+        v, unit = x - centred.m, self.fit.inflation * math.exp(centred.log_y)
+        square = v[seen] @ np.linalg.solve(centred.shrunk[np.ix_(seen, seen)], v[seen])
+        size = math.sqrt(square * (1 - self.stillness) / (unit * seen.sum()))
+        if self.n_rows >= 250 or size <= 6:
+            return x
+        self.reached["early shock"] += 1
+        return centred.m + v * max(6 / size, self.n_rows / 250)
+
+    def _posterior(self, x, stillness=0):
         """The law of Y under which a row is learned. The density does not have its floor."""
         law = textbook.posterior(self.model, x)
+        law = law._replace(b=law.b - stillness * (law.b - self.model.law.b))
         least = shrinkage.least_b(x, self.typical_y) if self.shrinkage != 0 else 0
         self.reached["posterior floor"] += law.b < least
         return law._replace(b=max(law.b, least))
 
     def _centred_inverse_y(self, law):
-        return moment(law, -1) * self.lead / self.eta.inverse_y
+        return textbook.means(law).inverse_y * self.lead / self.eta.inverse_y
 
     def _score(self, x):
         model = self.model
@@ -196,16 +308,20 @@ class Tracker:
         safe = has_safe_mean(model.law)
         unit = moment(model.law, 1) if safe else math.exp(textbook.mean_log(model.law))
 
-        size = alarm.size(q / self.typical_y, n, self.centred.log_y)
-        p_value = alarm.p_value(self.knots, size)
-        self.reached["below the knots"] += size < self.knots[0]
-        self.reached["above the knots"] += size > self.knots[-1]
-        self.n_sizes += 1
-        self.knots = alarm.next_knots(self.knots, size, self.n_sizes)
+        size, p_value = (
+            alarm.size(q * (1 - self.stillness) / self.typical_y, n, self.centred.log_y),
+            1,
+        )
+        if not self.is_still:
+            p_value = alarm.p_value(self.knots, size)
+            self.reached["below the knots"] += size < self.knots[0]
+            self.reached["above the knots"] += size > self.knots[-1]
+            self.n_sizes += 1
+            self.knots = alarm.next_knots(self.knots, size, self.n_sizes)
         return {
             "n_assets": n,
             "log_density": textbook.log_density(model, x),
-            "y_posterior": moment(self._posterior(x), 1) / unit,
+            "y_posterior": textbook.means(self._posterior_of_row(x)).y / unit,
             "y_linear": cross / q_tilde / unit if q_tilde else math.nan,
             "q_perp": (q - cross**2 / q_tilde if q_tilde else q) / unit,
             "p_value": p_value,
@@ -227,11 +343,19 @@ class Tracker:
                 self.reached["changed for good"] += 1
         return outsized, np.where(capped, centred.m + v, x)
 
-    def _learn(self, x, law):
+    def _follow(self, x, law):
+        """The adaptive tracker's way in."""
+
+    def _explained(self):
+        centred = self.centred
+        return centred.g @ np.linalg.solve(centred.shrunk, centred.g) / self.fit.spread
+
+    def _learn(self, x, law, skew):
         """eta <- (1 - w) eta + w E[t | x]. Return whether the ridge is to be renewed."""
         self.n_rows += 1
-        w = max(self.ewma_weight, 1 / self.n_rows)
-        old = self.eta
+        longer = math.sqrt(1 - self.stillness) if self.half_life == "auto" else 1
+        w = max(longer * self.ewma_weight, 1 / self.n_rows)
+        old, before = self.eta, self.centred
         expected, returned = shrinkage.e_step(
             self.model, x, law, self.fit.inflation, self.ridge / self.lead
         )
@@ -241,6 +365,11 @@ class Tracker:
             floored = shrinkage.away_from_gaussian(self.centred)
             self.eta, _ = shrinkage.uncentre(floored, self.eta.inverse_y)
             self.reached["spread floor"] += 1
+        haste = shrinkage.haste(before.c, self.d, skew, self.n_rows, w)
+        if haste > 1 and self.shrinkage != 0:
+            hastened = shrinkage.hastened(before, self.centred, haste)
+            self.eta, _ = shrinkage.uncentre(hastened, self.eta.inverse_y)
+            self.reached["haste"] += 1
 
         y, inverse_y = expected.y * old.inverse_y, expected.inverse_y / old.inverse_y
         self.past = self.past.after(w, y, inverse_y)
@@ -293,16 +422,20 @@ class Tracker:
         market = 0.0
         if any(marks[j] == "ok" and not self.assets[j].young for j in self.live):
             market = self.market @ guard.filled(x - centred.m, centred.shrunk)
-        deviations = row.copy()
-        deviations[self.live] -= centred.m
+        fresh, older = [], []
         for j, asset in enumerate(self.assets):
             if np.isnan(row[j]):
                 if j not in self.live and self.now - asset.moved_at >= universe.ABSENT_FOR:
                     self.reached["false start"] += asset.age > 0
                     asset.start_anew()
             elif asset.young:
-                asset.collect(root * deviations[j], root * market)
+                asset.collect(row[j], root / self.scales[j], root * market)
+                if asset.age >= PROBATION:
+                    (fresh if asset.age == PROBATION else older).append(asset)
                 self.review_wanted |= asset.age >= asset.due
+        universe.add_peers(older, -1)
+        for t in range(PROBATION):
+            universe.add_peers(fresh, t)
 
     def _review(self, marks):
         """Let assets in and out, set the young from their regressions, and renew the ridge."""
@@ -315,13 +448,14 @@ class Tracker:
 
         for j in self._admit(marks):  # with no mean, no skew and no correlation
             scatter[j, j] = given_the_rest[j] = np.mean(np.square(self.assets[j].returns))
+        self._note_partings(m, np.diag(scatter), old.c)
         self._retire(marks)
         m, g, given_the_rest = m[self.live], g[self.live], given_the_rest[self.live]
         scatter = scatter[np.ix_(self.live, self.live)]
 
-        change = self._age_the_young(scatter, w)
+        change, own_factors = self._age_the_young(scatter, m, w)
         g, scatter = change @ g, change @ scatter @ change.T
-        given_the_rest *= np.diag(change) ** 2
+        given_the_rest *= np.square([own_factors.get(i, 1) for i in range(self.d)])
 
         ridge = shrinkage.new_ridge(np.diag(scatter), given_the_rest, self.strength)
         new = old._replace(m=m, g=g, scatter=scatter, ridge=ridge)
@@ -336,6 +470,12 @@ class Tracker:
             self.given += 1
         return ready
 
+    def _note_partings(self, m, variances, c):
+        for j in self.live:
+            if self.assets[j].is_gone(self.now) and self.d > 1:
+                variance = variances[j] * self.scales_before[j] ** 2
+                self.assets[j].parting = self._lasting_mean(m[j], variance), variance * (1 + c)
+
     def _retire(self, marks):
         for j in self.live:
             if self.assets[j].is_gone(self.now) and self.d > 1:
@@ -343,18 +483,19 @@ class Tracker:
                 self.live, marks[j] = self.live[self.live != j], "retired"
                 self.assets[j].start_anew()
 
-    def _age_the_young(self, scatter, w):
-        """The matrix of the change of variable that gives each its own beta and volatility."""
+    def _age_the_young(self, scatter, m, w):
+        """Set each one's m. Return the change of variables that gives it its own regression."""
         assets = [self.assets[j] for j in self.live]
         self.market = universe.market_weights(scatter, np.array([not a.young for a in assets]))
-        change = np.eye(self.d)
-        for i, asset in enumerate(assets):
-            if asset.young and asset.age >= PROBATION:
-                scale, shift = universe.change_of_variable(scatter, self.market, i, asset)
-                change[i] = scale * change[i] + shift * self.market
-                asset.due = asset.age + asset.age // 2
-                asset.young = asset.age < universe.LONGEST_YOUTH and asset.age * w < 1
-                self.reached["settled"] += not asset.young
+        young = {i: a for i, a in enumerate(assets) if a.young and a.age >= PROBATION}
+        change = universe.change_of_variables(scatter, self.market, young)
+        self.reached["cohort"] += len(young) >= 3
+        for i, asset in young.items():
+            trust = 1 - (1 - w) ** asset.age
+            m[i] = universe.believed_mean(asset.mean, asset.volatility**2, asset.age, trust)
+            asset.due = asset.age + asset.age // 2
+            asset.young = asset.age < universe.LONGEST_YOUTH and asset.age * w < 1
+            self.reached["settled"] += not asset.young
         return change
 
     def _note_review(self):

@@ -1,7 +1,8 @@
 """Which assets are in the model, and how a newcomer is brought in.
 
 Time is counted in rows, without the closed and the empty ones. A *young* asset keeps a regression
-of its own on the market, which is the mean of the settled assets, each over its volatility.
+of its own on the market, which is the mean of the settled assets, each over its volatility, and on
+its peers, the other young ones.
 """
 
 import math
@@ -9,18 +10,27 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-STALE_FROM = 5
+STALE_FROM, HALT_FROM, STALE_CHANCE = 5, 3, 1e-4
 ABSENT_FOR, STILL_FOR = 21, 126
 PROBATION, LONGEST_YOUTH = 10, 252
 CLIP = 6
 STRIKES, STRIKE_MEMORY = 3, 20
 
 
-def idle_status(row):
-    values = row[~np.isnan(row)]
-    if len(values) == 0:
+def idle_status(row, assets, now):
+    """Of the row that would be number `now`."""
+    quoted = [asset for asset, value in zip(assets, row, strict=True) if not math.isnan(value)]
+    if not quoted:
         return "empty"
-    return "closed" if len(values) >= 2 and not values.any() else None
+    if len(quoted) < 2 or np.nan_to_num(row).any():
+        return None
+    shares = [asset.share_of_zeros for asset in quoted if not asset.is_stale(0, now)]
+    return "closed" if not shares or (len(shares) >= 2 and math.prod(shares) < 0.03) else None
+
+
+def believed_mean(mean, variance, n, trust=0):
+    t = mean / math.sqrt(variance / n)
+    return mean * max(trust, t**4 / (t**4 + 3**4))
 
 
 @dataclass
@@ -29,30 +39,72 @@ class Asset:
     value: float = math.nan
     quoted_at: int = 0
     moved_at: int = 0
+    moves: int = 4
+    zeros: int = 0  # in runs that are over
+    run: int = 0  # the zeros since the last move that were taken as returns
+    waited: int = 0  # the rows of gap or halt before the latest value
+    odds: list = field(default_factory=lambda: [0, 0])  # that it spans a short gap, and a long one
+    implied: float = 0  # by the other assets, over its gap so far
+    parting: tuple = (0, 0)  # its mean and variance when it left the model
     strikes: list = field(default_factory=list)  # the times at which it was wild
-    returns: list = field(default_factory=list)  # while young, each times sqrt(E[1/Y | x])
-    market: list = field(default_factory=list)  # on the same rows, and weighted likewise
+    # While young. Once its probation is over, the returns are centred and weighted.
+    returns: list = field(default_factory=list)
+    weights: list = field(default_factory=list)
+    market: list = field(default_factory=list)
+    peers: list = field(default_factory=list)
+    mean: float = 0
     due: int = PROBATION  # the age at which it next asks for a review
 
     @property
     def age(self):
         return len(self.returns)
 
-    def quote(self, value, now):
+    @property
+    def share_of_zeros(self):
+        return self.zeros / (self.zeros + self.moves)
+
+    @property
+    def is_coarse(self):
+        return self.share_of_zeros >= 0.35
+
+    @property
+    def is_frozen(self):
+        return self.value != 0 or self.share_of_zeros ** (self.run + 1) < STALE_CHANCE
+
+    def is_stale(self, value, now):
+        return value == self.value and now - self.moved_at + 1 >= STALE_FROM and self.is_frozen
+
+    def quote(self, value, now, n_idle):
         """Note the value, and say what it is."""
+        self.waited = 0
         if math.isnan(value):
             return "missing"
+        stale = self.is_stale(value, now)
+        if value != 0 and not stale and self.quoted_at:
+            long_run = self.quoted_at - self.moved_at + 1 >= HALT_FROM
+            halted = self.value == 0 and long_run and self.is_frozen
+            self.waited = now - (self.moved_at if halted else self.quoted_at + 1)
+            self.waited += n_idle if n_idle > 2 else 0
         if value != self.value:
             self.moved_at = now
         self.value, self.quoted_at = value, now
-        return "stale" if now - self.moved_at + 1 >= STALE_FROM else "ok"
+        if value != 0:
+            self.moves, self.zeros, self.run = self.moves + 1, self.zeros + self.run, 0
+        elif not stale:
+            self.run += 1
+        return "stale" if stale else "ok"
+
+    def forget(self, now):
+        if now % 64 == 0 and self.moves >= 128:
+            self.moves, self.zeros = self.moves // 2, self.zeros // 2
 
     def is_gone(self, now):
-        return now - self.quoted_at >= ABSENT_FOR or now - self.moved_at >= STILL_FOR
+        pegged = now - self.moved_at >= STILL_FOR and self.is_frozen
+        return now - self.quoted_at >= ABSENT_FOR or pegged
 
     def start_anew(self):
         self.young, self.due = True, PROBATION
-        self.strikes, self.returns, self.market = [], [], []
+        self.strikes, self.returns, self.weights, self.market, self.peers = [], [], [], [], []
 
     def strike(self, now):
         """Note a wild value. Return whether the asset has changed for good."""
@@ -60,38 +112,91 @@ class Asset:
         count = sum(math.exp((then - now) / STRIKE_MEMORY) for then in self.strikes)
         return count > STRIKES and not (self.young and self.age < PROBATION)
 
-    def collect(self, x, market):
-        """Add a return, clipped. The first ten go by their third largest: glitches come in twos."""
-        if self.age >= PROBATION:
-            bound = CLIP * math.sqrt(np.mean(np.square(self.returns)))
-            x = np.clip(x, -bound, bound)
+    def collect(self, x, weight, market):
+        """Add a return. After the probation it is clipped, and centred as Welford does it."""
+        if (n := self.age) >= PROBATION:
+            bound = CLIP * math.sqrt(np.mean(np.square(self.returns)) / (1 - self.share_of_zeros))
+            gap = np.clip((x - self.mean) * weight, -bound, bound)
+            self.mean += gap / weight / (n + 1)
+            x = gap * math.sqrt(n / (n + 1))
         self.returns.append(x)
+        self.weights.append(weight)
         self.market.append(market)
         if self.age == PROBATION:
-            bound = CLIP * np.sort(np.abs(self.returns))[-3]
-            self.returns = np.clip(self.returns, -bound, bound).tolist()
-            if bound == 0:
-                self.start_anew()
+            self._end_probation()
 
-    def regression(self):
-        """Its beta on the market, and its residual variance."""
+    def _end_probation(self):
+        """The first ten go by their third largest: glitches come in twos."""
+        median, weights = np.median(self.returns), np.array(self.weights)
+        gaps = np.array(self.returns) - median
+        sizes = np.sort(np.abs(gaps) * weights)[-3:]
+        if sizes[-1 if self.is_coarse else 0] == 0:
+            self.start_anew()
+            return
+        bounds = CLIP * sizes[sizes > 0][0] / weights
+        gaps = np.clip(gaps, -bounds, bounds)
+        self.mean, self.returns = median + gaps.mean(), list((gaps - gaps.mean()) * weights)
+
+    @property
+    def volatility(self):
+        return math.sqrt(np.sum(np.square(self.returns)) / (self.age - 1))
+
+    def regression(self, market_variance):
+        """Its beta on the market, its residual variance, and that residual's link to its peers."""
         x, f = np.array(self.returns), np.array(self.market)
-        beta = x @ f / (f @ f) if f.any() else 0.0
-        return beta, max(np.sum((x - beta * f) ** 2), 1e-3 * x @ x) / (self.age - 1)
+        beta = x @ f / (f @ f) if f.any() and market_variance > 0 else 0.0
+        residual, freedom = x - beta * f, self.age - 2
+        if beta:
+            beta *= min(1, math.sqrt(f @ f / ((self.age - 1) * market_variance / 2)))
+        return (
+            beta,
+            max(residual @ residual, 1e-3 * x @ x) / freedom,
+            residual @ self.peers / freedom,
+        )
+
+
+def add_peers(assets, t):
+    """For each asset's return at position t, the mean of the others' in standard deviations."""
+    z = np.array([asset.returns[t] / asset.volatility for asset in assets])
+    for i, asset in enumerate(assets):
+        asset.peers.append(np.delete(z, i).mean() if len(z) > 1 else 0.0)
 
 
 def market_weights(scatter, settled):
     return settled / (max(settled.sum(), 1) * np.sqrt(np.diag(scatter)))
 
 
-def change_of_variable(scatter, market, i, asset):
-    """The scale and the shift under which scale * x_i + shift * market has its own regression."""
-    beta, residual = asset.regression()
-    variance, covariance = market @ scatter @ market, scatter[i] @ market
-    beta_now = covariance / variance if market.any() else 0.0
-    residual_now = max(scatter[i, i] - beta_now * covariance, 1e-3 * scatter[i, i])
-    scale = math.sqrt(residual / residual_now)
-    return scale, beta - scale * beta_now
+def change_of_variables(scatter, market, young):
+    """The matrix under which each of the `young`, by position, has its own regression, and
+    the factors on their own parts.
+
+    The cohort is the sum of their residuals from the market, each over its volatility.
+    """
+    at, n, unit = list(young), len(young), np.eye(len(scatter))
+    if not young:
+        return unit, {}
+    variance = market @ scatter @ market
+    betas, left, with_peer = np.transpose([asset.regression(variance) for asset in young.values()])
+    weights = np.array([1 / asset.volatility for asset in young.values()])
+    betas_now = scatter[at] @ market / variance if variance > 0 else np.zeros(n)
+    residuals = unit[at] - np.outer(betas_now, market)
+
+    cohort, alone = weights @ residuals, weights**2 @ left
+    wanted = max(alone + (n - 1) * weights @ with_peer, 0.05 * alone)
+    spread, loadings = cohort @ scatter @ cohort, np.zeros(n)
+    if n >= 3 and spread > 1e-3 * wanted:
+        cohort = cohort / math.sqrt(spread)
+        own = np.array([asset.age / (asset.age + 20) for asset in young.values()])
+        with_peer = own * with_peer + (1 - own) * np.mean(weights * with_peer) / weights
+        bounds = np.sqrt(0.95 * left)
+        loadings = (weights * left + (n - 1) * with_peer) / math.sqrt(wanted)
+        loadings = np.clip(loadings, -bounds, bounds)
+        residuals -= np.outer(residuals @ scatter @ cohort, cohort)
+    left_now = np.maximum(np.diag(residuals @ scatter @ residuals.T), 1e-3 * np.diag(scatter)[at])
+    scales = np.sqrt((left - loadings**2) / left_now)
+    change = unit.copy()
+    change[at] = scales[:, None] * residuals + np.outer(betas, market) + np.outer(loadings, cohort)
+    return change, dict(zip(at, scales, strict=True))
 
 
 def twins(scatter):

@@ -1,16 +1,18 @@
-"""Write the pins. But for the guarded batch fits, they come from commit 35daf7c:
+"""Write the pins: `PYTHONPATH=tests python -m pinned.make plain batch adaptive continued`.
 
-    git archive --prefix=released/ 35daf7c src | tar -x -C out
-    PYTHONPATH=out/released/src:tests python -m pinned.make plain batch adaptive
-
-Write a group anew only when its model is meant to change, and say so in the commit.
+The last group is how the released state files go on. Write a group anew only when its model is
+meant to change, and say so in the commit.
 """
 
 import sys
 
+from monitor.states import released
 from pinned import cases, snapshots
 
 if __name__ == "__main__":
     for group in sys.argv[1:]:
-        pins = {name: run() for name, run in cases.GROUPS[group].items()}
-        snapshots.write(cases.file_of(group), pins)
+        if group == "continued":
+            released.pin_continuations()
+        else:
+            pins = {name: run() for name, run in cases.GROUPS[group].items()}
+            snapshots.write(cases.file_of(group), pins)

@@ -137,16 +137,17 @@ def expect(
                 v[i] *= root
         sample.add_rows(cov, centred, size)
 
-    # From sums about the old m to eta, centred and in the working gauge. However low the cap on c,
-    # Y keeps more spread than gamma explains.
-    c, log_y = inverse * mean / (n * n) - 1.0, log_y / n + np.log(inverse / n)
-    c, log_y = clip_spread(c, log_y, least, max(most, 2.0 * cov.signal))
+    # From sums about the old m to eta, centred and in the working gauge. A cap on c takes g along,
+    # so that gamma explains no more of Y's spread than it did.
+    uncapped, log_y = inverse * mean / (n * n) - 1.0, log_y / n + np.log(inverse / n)
+    c, log_y = clip_spread(uncapped, log_y, least, most)
+    skew_kept = np.sqrt(c / uncapped) if uncapped > c else 1.0
     packed[0], packed[1] = np.log(c), np.log(log_y)
     for i in range(d):
         weighted[i] /= inverse
     sample.finish_sum(cov, inverse, weighted, packed[HEAD + 3 * d :])
     for i in range(d):
-        plain[i] = plain[i] / n - weighted[i]
+        plain[i] = skew_kept * (plain[i] / n - weighted[i])
         weighted[i] += eta.m[i]
     for t in range(len(log_weights)):
         log_weights[t] -= np.log(inverse / n)

@@ -11,9 +11,10 @@ from regauge._kernels.config import Config
 from regauge._kernels.forecast.risk import forecast_losses, portfolio_return
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
+from regauge._kernels.rows.quotes import share_of_zeros
 from regauge._kernels.state import State
 from regauge._kernels.step import step
-from regauge._kernels.tuning import BOOK_WARMUP
+from regauge._kernels.tuning import BOOK_WARMUP, OFTEN_STILL
 from regauge.arrays import Floats, Marks
 
 
@@ -37,9 +38,14 @@ def step_book(
     own, var, es = book.state, np.nan, np.nan
     realised, book.value[0] = portfolio_return(book.weights, config.from_log, values, marks, status)
     if own.covariance.d > 0:
-        scale = own.variances.scale[0]
+        still = share_of_zeros(own.quotes, 0)
+        moving = (
+            1.0 - still if still >= OFTEN_STILL else 1.0
+        )  # the losses are among the rows that move
+        scale, level = own.variances.scale[0] / np.sqrt(moving), config.var_level / moving
+        level = min(level, max(config.var_level, 0.25))
         var, es, quantile = forecast_losses(
-            own.eta, own.covariance, own.law, scale, config.var_level, book.quantile
+            own.eta, own.covariance, own.law, scale, level, book.quantile
         )
         if learning:
             book.quantile = quantile

@@ -4,11 +4,13 @@ import numpy as np
 
 from regauge._kernels.config import Config
 from regauge._kernels.covariance.assets import add_asset, close_up, drop_asset
+from regauge._kernels.covariance.store import variance_alone
 from regauge._kernels.em.weights import ewma_weight
 from regauge._kernels.forecast.variances import common_level
 from regauge._kernels.native.jit import kernel
-from regauge._kernels.rows.newcomers import add_return, market_return, seed_newcomers
-from regauge._kernels.rows.quotes import is_gone
+from regauge._kernels.rows import newcomers
+from regauge._kernels.rows.halts import lasting_mean
+from regauge._kernels.rows.quotes import is_coarse, is_gone, share_of_zeros
 from regauge._kernels.rows.universe import OUTSIDE, SETTLED, find_duplicates, restart, weigh_market
 from regauge._kernels.state import State
 from regauge._kernels.tuning import ASSETS_A_ROW_OF_DELAY, PROBATION, RETIRE_ABSENT
@@ -17,25 +19,44 @@ from regauge.words import LISTED, RETIRED, STALE
 
 
 @kernel
-def note_newcomers(state: State, values: Floats, marks: Marks, inverse_y: float) -> None:
-    """Add the row, weighted by its E[1/Y | x], to each newcomer's regression."""
-    universe, quotes, root = state.universe, state.quotes, np.sqrt(inverse_y)
-    market = root * market_return(universe, state.row.v, marks, state.covariance.d)
+def _add_returns(state: State, values: Floats, marks: Marks, root: float) -> None:
+    universe, quotes = state.universe, state.quotes
+    market = root * newcomers.market_return(universe, state.row.v, marks, state.covariance.d)
     common_scale = np.exp(0.5 * common_level(state.variances))
-    universe.n_waiting = 0
     for j in range(len(values)):
-        i = universe.slot[j]
+        i, age = universe.slot[j], universe.age[j]
+        universe.news[j] = np.nan
         if marks[j] == STALE or np.isnan(values[j]):
             if i == OUTSIDE and quotes.n_rows - quotes.last_moved[j] >= RETIRE_ABSENT:
                 restart(universe, state.guard, j)
-        elif universe.age[j] != SETTLED:
-            x = values[j] / common_scale
-            if i != OUTSIDE:
-                x = (values[j] - state.eta.m[i]) / state.variances.scale[i]
-            if not add_return(universe, j, root * x, market, state.row.spare):
+        elif age != SETTLED:
+            # Outside the model nothing tells whether a return spans, but for one that ends a halt.
+            restated = quotes.waited[j] > 0 and (i != OUTSIDE or age == 0)
+            x = state.halts.one_row[j] if restated else values[j]
+            scale = common_scale if i == OUTSIDE else state.variances.scale[i]
+            newcomers.add_return(universe, j, x, root, scale, market, share_of_zeros(quotes, j))
+            universe.is_fresh[j] = age + 1 == PROBATION
+            universe.n_due += age + 1 >= universe.due[j] and age >= PROBATION
+    newcomers.add_peers(universe)
+
+
+@kernel
+def note_newcomers(state: State, values: Floats, marks: Marks, inverse_y: float) -> None:
+    """Add the row, weighted by its E[1/Y | x], to each newcomer's sums."""
+    universe, n_fresh = state.universe, 0
+    _add_returns(state, values, marks, np.sqrt(inverse_y))
+    universe.n_waiting = 0
+    for j in range(len(values)):
+        if universe.is_fresh[j]:
+            if newcomers.end_probation(universe, j, is_coarse(state.quotes, j), state.row.spare):
+                n_fresh += 1
+            else:
+                universe.is_fresh[j] = 0
                 restart(universe, state.guard, j)
-            universe.n_due += universe.age[j] >= universe.due[j]
-        universe.n_waiting += i == OUTSIDE and universe.age[j] > 0
+        universe.n_waiting += universe.slot[j] == OUTSIDE and universe.age[j] > 0
+    if n_fresh > 0:
+        newcomers.start_sums(universe)
+        universe.n_due += n_fresh
 
 
 @kernel
@@ -56,6 +77,9 @@ def _admit(state: State, j: int) -> None:
 @kernel
 def _retire(state: State, j: int) -> None:
     universe, variances, slot = state.universe, state.variances, state.universe.slot[j]
+    eta, cov, scale = state.eta, state.covariance, variances.scale[slot]
+    state.quotes.parting_mean[j] = lasting_mean(eta, cov, slot, scale, state.weights.squared)
+    state.quotes.parting_variance[j] = variance_alone(cov, slot) * (1.0 + eta.c) * scale * scale
     state.weights.seeded *= 1.0 - 1.0 / state.covariance.d
     drop_asset(state.covariance, slot)
     d = state.covariance.d
@@ -91,6 +115,6 @@ def review(config: Config, state: State, marks: Marks) -> None:
             _retire(state, j)
             marks[j] = RETIRED
     weigh_market(universe, cov)
-    seed_newcomers(universe, cov, state.eta.g, state.weights.ewma, state.row.spare)
+    newcomers.seed_newcomers(universe, state.eta, cov, state.weights.ewma)
     find_duplicates(universe, cov, state.row.spare)
     universe.n_due, state.weights.ewma = 0, ewma_weight(config, cov.d)

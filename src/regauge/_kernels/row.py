@@ -23,6 +23,10 @@ class Row(Part, lasting=False):
     n_gaps: int
     gaps: Integers = array("slot", dtype=int)  # the slots that the row lacks
     slope: Floats = array("slot")  # by gap: how its mean moves with Y
+    n_resumed: int  # cells that end a gap or a halt
+    stillness: float  # the chance that coarse ticks make all its cells zero; 0 if that is slight
+    is_still: bool  # whether they have
     seen: Seen
     posterior: Posterior
+    kept: Floats = array("slot")  # by gap: a cell that is set aside for a moment
     spare: Floats = array("slot")  # for any kernel, until it returns

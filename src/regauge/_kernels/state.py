@@ -16,6 +16,7 @@ from regauge._kernels.laws.families import Law
 from regauge._kernels.native.parts import Part
 from regauge._kernels.row import Row
 from regauge._kernels.rows.guard import Guard
+from regauge._kernels.rows.halts import Halts
 from regauge._kernels.rows.quotes import Quotes
 from regauge._kernels.rows.universe import Universe
 
@@ -33,6 +34,7 @@ class State(Part):
     # What decides which cells reach it.
     quotes: Quotes
     universe: Universe
+    halts: Halts
     guard: Guard
     # What is reported of it.
     noise: Noise

@@ -1,4 +1,4 @@
-"""One row of online EM: screen, score, guard, learn, M-step, policy, report."""
+"""One row of online EM: screen, restate, score, guard, learn, M-step, policy, report."""
 
 import numpy as np
 
@@ -13,14 +13,25 @@ from regauge._kernels.em.eta import update_eta
 from regauge._kernels.em.m_step import m_step
 from regauge._kernels.em.policy import log_det_per_asset, log_scale_to_gauge, regauge
 from regauge._kernels.em.shrinkage import renew_ridge, renewal_is_due
-from regauge._kernels.em.weights import add_share, next_weight
+from regauge._kernels.em.weights import add_share, next_weight, shape_haste
 from regauge._kernels.forecast.alarm import move_knots, p_value, size_of
 from regauge._kernels.forecast.variances import move_variances, set_scales, standardise
 from regauge._kernels.laws.families import Law
+from regauge._kernels.laws.posterior import Forms
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.report import report_model, report_row
-from regauge._kernels.rows.guard import CAPPED, CLEAN, OUTSIZED, UNSCORED, cap_wild_cells, refuses
+from regauge._kernels.rows.guard import (
+    CAPPED,
+    CLEAN,
+    OUTSIZED,
+    UNSCORED,
+    cap_wild_cells,
+    refuses,
+    temper_early_shock,
+)
+from regauge._kernels.rows.halts import note_implied, p_value_after_halts, restate
 from regauge._kernels.rows.quotes import idle_status, mark_cells
+from regauge._kernels.rows.ticks import allow_for_stillness, note_ticks, set_coarse_cells_aside
 from regauge._kernels.rows.universe import count_settled, gather, note_leavers, note_strikes
 from regauge._kernels.state import State
 from regauge.arrays import Floats, Marks
@@ -39,9 +50,13 @@ def step(
     status = _screen(config, state, values, marks, out, learning)
     if status == OK:
         verdict = UNSCORED  # if only assets outside the model have a value
+        log_jacobian = _restate(config, state, values, learning)
         if state.row.n_gaps < state.covariance.d:
-            _score(config, state, out, learning)
+            _score(config, state, log_jacobian, out, learning)
             verdict = _guard(config, state, marks)
+        if state.row.n_resumed > 0:
+            after_halts = p_value_after_halts(state.halts, state.quotes)
+            out[COLUMN.p_value] = np.fmin(out[COLUMN.p_value], after_halts)
         status = _status(state, verdict)
         if learning and not refuses(state.guard, verdict):
             rebuild = _learn(config, state, values, marks, verdict)
@@ -59,12 +74,16 @@ def _screen(
     for i in range(N_OWN):
         out[i] = np.nan
     out[COLUMN.n_assets] = 0.0
-    status = idle_status(config, values)
+    status, state.row.n_resumed = idle_status(config, state.quotes, values), 0
+    if status == OK:
+        state.row.n_resumed = mark_cells(config, state.quotes, values, marks, learning)
+    elif learning:
+        state.quotes.n_idle += 1
     if state.covariance.d == 0 and (status == OK or not learning):
         status = WARMUP
     if status == OK:
-        mark_cells(config, state.quotes, values, marks, learning)
         gather(state.universe, state.eta.m, values, marks, state.row)
+        note_ticks(state.quotes, values, marks, state.row)
         if learning and state.row.n_gaps > 0:
             note_leavers(state.universe, state.quotes)
     else:
@@ -74,14 +93,42 @@ def _screen(
 
 
 @kernel
-def _score(config: Config, state: State, out: Floats, learning: bool) -> None:
-    """The E-step of the row as it came, under the model from before it."""
-    cov, row = state.covariance, state.row
+def _restate(config: Config, state: State, values: Floats, learning: bool) -> float:
+    """Make each cell of v one ordinary row's return. Returns what that adds to the log density."""
+    cov, row, slots, scales = (
+        state.covariance,
+        state.row,
+        state.universe.slot,
+        state.variances.scale,
+    )
     log_jacobian = standardise(state.variances, row, cov.d) if config.adaptive else 0.0
-    forms = e_step(config, state.eta, cov, state.law, row)
+    if row.n_resumed > 0:
+        noise = state.weights.squared
+        log_jacobian += restate(
+            state.halts, state.quotes, state.eta, cov, row, values, slots, scales, noise, learning
+        )
+    return log_jacobian
+
+
+@kernel
+def _expect(config: Config, state: State) -> tuple[Forms, Forms]:
+    """The E-step. Returns the row's forms, and those by which its size is judged."""
+    forms = e_step(config, state.eta, state.covariance, state.law, state.row)
+    if state.row.stillness == 0.0:
+        return forms, forms
+    return forms, allow_for_stillness(config, state.eta, state.law, state.row, forms)
+
+
+@kernel
+def _score(config: Config, state: State, log_jacobian: float, out: Floats, learning: bool) -> None:
+    """The E-step of the row as it came, under the model from before it."""
+    forms, judged = _expect(config, state)
     report_row(state, forms, out)
-    size = size_of(forms, state.eta.log_y)
     out[COLUMN.log_density] += log_jacobian
+    if state.row.is_still:
+        out[COLUMN.p_value] = 1.0
+        return
+    size = size_of(judged, state.eta.log_y)
     out[COLUMN.p_value] = p_value(state.alarm, size)
     if learning:
         move_knots(state.alarm, size)
@@ -95,7 +142,9 @@ def _guard(config: Config, state: State, marks: Marks) -> int:
     cov, row = state.covariance, state.row
     verdict = cap_wild_cells(state.guard, cov, row, state.eta.log_y, state.universe.slot, marks)
     if verdict == CAPPED:
-        e_step(config, state.eta, cov, state.law, row)
+        _expect(config, state)
+    if temper_early_shock(cov, row, state.eta.log_y, state.weights.count):
+        _expect(config, state)
     return verdict
 
 
@@ -114,14 +163,19 @@ def _learn(config: Config, state: State, values: Floats, marks: Marks, verdict: 
     scored = verdict != UNSCORED
     if verdict == CAPPED:
         note_strikes(universe, state.guard, marks, state.quotes.n_rows)
+    if row.n_gaps > 0 or state.halts.any_implied:
+        note_implied(state.halts, row, marks, universe.slot, state.variances.scale, scored)
     if count_settled(universe) < len(values):
         listings.note_newcomers(state, values, marks, row.posterior.inverse if scored else 1.0)
     if not scored:
         return False
     if config.adaptive:
         move_variances(state.variances, eta, cov, row, universe.market)
-    w = next_weight(state.weights)
-    update = update_eta(eta, cov, row, w, state.gauge.offset)
+    w = next_weight(config, state.weights, row.stillness)
+    haste = shape_haste(config, state.weights, w, eta.c, cov.d, cov.signal / cov.spread)
+    if state.quotes.any_coarse:
+        set_coarse_cells_aside(config, state.quotes, eta, cov, state.law, row, universe.slot, marks)
+    update = update_eta(eta, cov, row, w, state.gauge.offset, haste)
     add_share(state.weights, (1.0 - w) / update.rescale, w / update.rescale)
     advance_noise(state.noise, cov, eta.c, update)
     state.shrinkage.weight_since_renewal += w

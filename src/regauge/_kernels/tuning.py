@@ -11,6 +11,15 @@ AUTO_HALF_LIFE, AUTO_HALF_LIFE_ADAPTIVE = 55.0, 126.0
 LEAST_SPREAD = 1e-4
 """The floor on c. At 0 the law is Gaussian, and gamma = g/c has no meaning."""
 
+SHAPE_PRIOR_ROWS, SHAPE_MEMORIES = 50.0, 12.0
+"""The shape of Y averages the rows so far and this many more; later, this many EWMA memories."""
+
+SHAPE_LEAST_SPREAD = 0.2
+"""Below this c, steps grow no longer: the rows cannot tell such laws apart, and c would wander."""
+
+LARGEST_SHAPE_STEP = 0.4
+"""On a row's weight in the shape, and on the log of what that adds: no row may set the tails."""
+
 MEAN_MARGIN = 0.1
 """An inverse gamma's mean is trusted when its shape exceeds 1 by this much."""
 
@@ -42,6 +51,27 @@ DRIFT_HIDES_SKEW = 4.0
 STALE_FROM = 5
 """A run of one value, mostly of zeros, is a stale quote from this row of it on."""
 
+HALT_FROM = 3
+"""So many zeros may be a halt, which the next return spans. Two come by chance in liquid stocks."""
+
+STALE_CHANCE = 1e-4
+"""A run of zeros is stale only if it is this unlikely for an asset with that share of zeros."""
+
+MOVES_PRESUMED, MOVES_REMEMBERED = 4, 128
+"""An asset's share of zeros starts from so many moves, and is known to a tenth from the second."""
+
+CLOSED_CHANCE = 0.03
+"""A row of zeros is a closed market only if coarse ticks would give it less often than this."""
+
+OFTEN_STILL = 0.1
+"""From this share of rows that are all zeros by chance, they would upset the alarms."""
+
+COARSE = 0.35
+"""From this share of zeros, an asset can make Y collapse."""
+
+LUMPS_A_CELL, ENOUGH_MOVES = 0.1, 10.0
+"""Y is safe if their odds of a zero sum to less than this a cell, or so many move in a row."""
+
 RETIRE_ABSENT, RETIRE_STALE = 21, 126
 """An asset leaves after a month without a quote, or half a year without a move."""
 
@@ -57,8 +87,37 @@ NEWCOMER_CLIP = 6.0
 LEAST_RESIDUAL = 1e-3
 """The share of a newcomer's variance that the market may never explain."""
 
+MEAN_STANDS_OUT = 9.0
+"""The squared t statistic at which half of a newcomer's mean is believed."""
+
+SMALLEST_COHORT, LEAST_COHORT = 3, 0.05
+"""The fewest newcomers that show a factor; the share of variance left both to it and beside it."""
+
+PEERS_PRIOR_ROWS = 20.0
+"""At this age a newcomer's own link to its peers counts as much as their average one."""
+
+CALMEST_MARKET = 0.5
+"""Of its usual variance. A beta on a calmer market would blow up the newcomer's volatility."""
+
 ASSETS_A_ROW_OF_DELAY = 16
 """Changing the assets costs O(d^3), so the changes of d/16 rows are gathered."""
+
+# Returns after a gap or a halt
+
+WEEKEND = 2
+"""So many closed or empty rows are no gap."""
+
+LONG_GAP = 5
+"""From a week on a gap is a halt, of which the asset's weekends and holidays say nothing."""
+
+LONGEST_EXCUSE = 63
+"""An alarm allows for at most a quarter, so that a collapse is a surprise after any halt."""
+
+SPAN_PRIOR, SUREST_PANEL, SUREST_ASSET = 1.5, 3.0, 6.0
+"""Log odds that a return spans its gap: the first, and bounds. An asset can outvote the panel."""
+
+SHORT_GAP_FREEDOM, LONG_GAP_FREEDOM = 4, 16
+"""Of the Student's t for one cell; even. A sum over many rows has lighter tails than a day has."""
 
 # The guard. Sizes are in standard deviations of an ordinary day.
 
@@ -73,6 +132,9 @@ OUTSIZED_SIZE, OUTSIZED_LEVEL = 35.0, 15.0
 
 OUTSIZED_ROWS_REFUSED = 3
 """In a row. After that the new size is taken to be real."""
+
+EARLY_ROWS, EARLY_SHOCK = 250.0, 6.0
+"""Row n of the first year is learned at n/250 of its mean size, but at no less than this size."""
 
 STRIKES, STRIKE_MEMORY = 3.0, 20.0
 """An asset with more wild values than this, within about that memory, has changed for good."""

@@ -10,13 +10,14 @@ from scipy.linalg import solve
 from regauge._kernels.config import Config
 from regauge._kernels.covariance import dense
 from regauge._kernels.graft import graft
+from regauge._kernels.native.jit import interpreted
+from regauge._kernels.rows.newcomers import believed_mean
 from regauge._kernels.rows.universe import OUTSIDE
 from regauge._kernels.state import State
 from regauge.adapter.core import moments_of
 from regauge.arrays import Floats, Integers
 
 _LEAST_RESIDUAL = 1e-6  # of a correlation matrix's eigenvalue
-_EVEN_ODDS = 9.0  # the squared t statistic at which half of a mean is believed
 _MOST_EXPLAINED = 0.25  # of the spread of Y that the known assets leave
 
 
@@ -27,15 +28,18 @@ def _definite(matrix: Floats, variances: Floats) -> Floats:
 
 
 def _copy_records(state: State, donor: State, ours: Integers, theirs: Integers) -> None:
-    """Each asset's last quote, and its own regression while it is young."""
-    for name, values in donor.universe.values(column=theirs).items():
-        if "column" in getattr(state.universe.fields[name], "axes", ()) and name != "slot":
-            getattr(state.universe, name)[ours] = values
+    """Each asset's quotes and halts, and its own regression while it is young."""
+    for part in "universe", "quotes", "halts":
+        target = getattr(state, part)
+        for name, values in getattr(donor, part).values(column=theirs).items():
+            if "column" in getattr(target.fields[name], "axes", ()) and name != "slot":
+                getattr(target, name)[ours] = values
+    state.quotes.any_coarse |= donor.quotes.any_coarse
+    state.halts.any_implied |= donor.halts.any_implied
     lead = state.quotes.n_rows - donor.quotes.n_rows
     for name in "last_quoted", "last_moved":
         times = getattr(donor.quotes, name)[theirs]
         getattr(state.quotes, name)[ours] = np.where(times > 0, np.maximum(times + lead, 1), 0)
-    state.quotes.last_value[ours] = donor.quotes.last_value[theirs]
 
 
 def _regression(scatter: Floats, ridge: Floats, trust: Floats) -> tuple[Floats, Floats]:
@@ -92,9 +96,8 @@ def graft_assets(
     ridge = dense.precisions_and_ridge(donor.covariance)[1][slots[:n]]
     betas, residual = _regression(theirs, ridge * donor.variances.scale[slots[:n]] ** 2, trust)
     skew = trust * (their_g[n:] - betas @ their_g[:n])
-    # A short past's mean is noise, unless it stands out from that, as the mean of cash does.
-    evidence = rows * their_m[n:] ** 2 / theirs.diagonal()[n:]
-    mean = their_m[n:] * np.maximum(trust, evidence / (evidence + _EVEN_ODDS))
+    believed = np.vectorize(interpreted(believed_mean))
+    mean = believed(their_m[n:], theirs.diagonal()[n:], rows, trust)
     # The two states may differ in their gauge, and in how volatile they find the known assets.
     # What carries over is each new asset's correlations, and its variance on a typical day.
     gauge = np.exp(donor.eta.log_y - state.eta.log_y)

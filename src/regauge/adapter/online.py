@@ -161,25 +161,28 @@ class OnlineCore(Core):
         """Apply a policy's answer to the row just learned, and renew the row's `numbers`."""
         finish_row(self._state, log_model, log_eta, numbers)
 
-    def standouts(self, row: Floats) -> tuple[Integers, Floats, Floats]:
-        """The row's columns, worst first; each one's mean given the others; and its gap from that.
+    def given_the_rest(self, row: Floats) -> tuple[Floats, Floats]:
+        """Each cell's mean given the others, and its gap from that; NaN outside the model.
 
         Y is held at its geometric mean, so the gap is in standard deviations of an ordinary day.
         """
         state, y = self._state, math.exp(self.mixing.mean_log)
         columns = np.flatnonzero((state.universe.slot >= 0) & ~np.isnan(row))
         slots, value, g = state.universe.slot[columns], row[columns], state.eta.g
+        expected, z = np.full((2, len(row)), np.nan)
         if not len(columns):
-            return columns, value, value
+            return expected, z
         unit = state.variances.scale[slots]
         residual = (value - state.eta.m[slots]) / unit - (y - 1) / state.covariance.spread * g[
             slots
         ]
         with one_blas_thread():
             pull, precision = dense.solve_marginal(state.covariance, g, slots, residual)
-        z = pull / np.sqrt(precision * y)
-        order = np.argsort(-np.abs(z), kind="stable")
-        return columns[order], (value - unit * pull / precision)[order], z[order]
+        expected[columns], z[columns] = (
+            value - unit * pull / precision,
+            pull / np.sqrt(precision * y),
+        )
+        return expected, z
 
 
 def _agree(given: Mixture, plain: Mixture, but_for_shrinkage: bool = False) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from regauge._kernels.books import Book
-from regauge._kernels.columns import N_OWN
+from regauge._kernels.columns import N_OWN, RISKS
 from regauge._kernels.config import Config
 from regauge._kernels.native.jit import for_types_of
 from regauge._kernels.native.parts import Parts, Values
@@ -79,6 +79,22 @@ class TrackerCore(OnlineCore):
             directions,
             learning,
         )
+
+    def standouts(self, row: Floats) -> tuple[Integers, Floats, Floats]:
+        """The row's columns, worst first; each one's mean given the others; and its gap from that.
+
+        The gap is in standard deviations of an ordinary day, or of the rows that a return spans.
+        """
+        state, row = self._state, row.copy()
+        self.run(row[None].copy(), Block.blank(1, len(row), len(RISKS) * len(self._books)), False)
+        halts, resumed = state.halts, (state.quotes.waited > 0) & (state.row.n_resumed > 0)
+        spanning = resumed & ~np.isnan(halts.z)
+        row[spanning] = halts.one_row[spanning]
+        expected, z = self.given_the_rest(row)
+        expected[spanning], z[spanning] = halts.expected[spanning], halts.z[spanning]
+        columns = np.flatnonzero(~np.isnan(z))
+        columns = columns[np.argsort(-np.abs(z[columns]), kind="stable")]
+        return columns, expected[columns], z[columns]
 
     def make_room(self, more: int = 0) -> None:
         """Have a slot for each asset that is about to join, and for `more`."""

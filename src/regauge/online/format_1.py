@@ -26,6 +26,7 @@ _VECTORS = [
     "scale",
 ]
 _PROBATION, _BOOK_WARMUP = 10, 63
+_FINE_TICKS = 64  # moves without a zero; format 1 took all ticks to be fine
 _FRAGILE = 1e7  # format 1 says only whether the collinearity was above 1e6
 
 
@@ -109,7 +110,8 @@ def _state(old: dict[str, Any] | None) -> dict[str, Any]:
             log_det_target="log_det_start",
             fallbacks="fell_back",
         ),
-        "quotes": part("last_quoted last_moved last_value", n_rows="tick"),
+        "quotes": part("last_quoted last_moved last_value", n_rows="tick")
+        | {"moves": np.full(len(assets), _FINE_TICKS)},
         "universe": part("slot age due duplicate market n_duplicates xx xf ff", n_due="n_unsettled")
         | {
             "n_waiting": int(((s["slot"] < 0) & (s["age"] > 0)).sum()),

@@ -13,6 +13,7 @@ from regauge.batch.sample import screen
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.mixture import Mixture
+from regauge.online.warm_rows import make_typical
 from regauge.rows import Labels, Table, listing
 from regauge.settings import Settings
 from regauge.words import SUSPECT
@@ -56,6 +57,7 @@ def warm_start(core: OnlineCore, settings: Settings, rows: Floats, labels: Label
     check_half_life(settings, len(columns))
     # A shrunk start is an approximation anyway, and each of its iterations costs O(d^3).
     rough = (NEAR, 30) if is_wide(len(rows), len(columns)) else (1e-5, 100)
+    make_typical(sample, columns, settings)
     solution = solve(sample, columns, settings, *(() if settings.shrinkage == 0 else rough))
     core.start_from_fit(rows, columns, solution.n_rows, solution.eta)
     if not core.is_sound:

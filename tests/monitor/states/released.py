@@ -16,6 +16,7 @@ import tempfile
 from contextlib import chdir
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,12 @@ import regauge as rg
 from regauge.cli import main
 
 FOLDER = Path(__file__).with_name("format1")
+CONTINUED = Path(__file__).with_name("continued.json.gz")
+"""It is written anew with the other pins: `python -m pinned.make continued`."""
+
+KEPT = ("loaded", "counts")
+"""The parts of a snapshot that no change of the model may move."""
+
 STATE, OUTPUT = Path("sample.state"), Path("sample.jsonl")
 """In the working directory."""
 
@@ -308,6 +315,20 @@ def resume(name, resave=False):
 
 def expected(name):
     return snapshots.read(FOLDER / f"{name}.json.gz")
+
+
+@cache
+def continuations():
+    return snapshots.read(CONTINUED)
+
+
+def pin_continuations():
+    """How the current model goes on from each sample."""
+    pins = {}
+    for name in SAMPLES:
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            pins[name] = {part: value for part, value in resume(name).items() if part not in KEPT}
+    snapshots.write(CONTINUED, pins)
 
 
 def write(name):

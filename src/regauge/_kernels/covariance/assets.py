@@ -1,6 +1,6 @@
 """Changes to the assets of a settled S. P is invalid until `rebuild`."""
 
-from regauge._kernels.covariance.store import Covariance, symmetric
+from regauge._kernels.covariance.store import Covariance
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import dot
 from regauge.arrays import Floats
@@ -55,21 +55,22 @@ def covariances_with(cov: Covariance, weights: Floats, out: Floats) -> None:
 
 
 @kernel
-def change_variable(
-    cov: Covariance, i: int, scale: float, shift: float, with_market: Floats, variance: float
+def change_variables(
+    cov: Covariance, change: Floats, with_a: Floats, of_a: float, with_b: Floats, of_b: float
 ) -> None:
-    """x_i -> scale * x_i + shift * market, which keeps S positive definite.
+    """x_i -> change[0, i] * x_i + change[1, i] * a + change[2, i] * b, which keeps S definite.
 
-    `with_market` has each asset's covariance with the market, whose own is `variance`, and is kept
-    up to date.
+    a and b are uncorrelated combinations of the assets, with these covariances and variances.
     """
-    scatter = cov.scatter
-    own = scale * (scale * scatter[i, i] + 2.0 * shift * with_market[i]) + shift * shift * variance
-    for j in range(cov.d):
-        scatter[max(i, j), min(i, j)] = scale * symmetric(scatter, i, j) + shift * with_market[j]
-    scatter[i, i] = cov.s_diagonal[i] = own
-    with_market[i] = scale * with_market[i] + shift * variance
-    cov.p_diagonal[i] /= scale * scale
+    scales, on_a, on_b = change[0], change[1], change[2]
+    for i in range(cov.d):
+        line, scale = cov.scatter[i], scales[i]
+        new_a, new_b = scale * with_a[i] + on_a[i] * of_a, scale * with_b[i] + on_b[i] * of_b
+        for j in range(i + 1):
+            old = scale * line[j] + on_a[i] * with_a[j] + on_b[i] * with_b[j]
+            line[j] = scales[j] * old + on_a[j] * new_a + on_b[j] * new_b
+        cov.s_diagonal[i] = line[i]
+        cov.p_diagonal[i] /= scale * scale
 
 
 @kernel

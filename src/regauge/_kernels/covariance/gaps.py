@@ -80,6 +80,25 @@ def observe(cov: Covariance, g: Floats, row: Row) -> None:
 
 
 @kernel
+def fill_gaps(cov: Covariance, g: Floats, row: Row) -> None:
+    """Fill v's gaps by regression, and leave K's diagonal in `slope`. All cells may be gaps."""
+    n = cov.d - row.n_gaps
+    if n > 0:
+        observe(cov, g, row)
+    for at in range(row.n_gaps):
+        i = row.gaps[at]
+        if n == 0:
+            row.v[i] = 0.0
+        if _is_mostly_gaps(cov, row):
+            whole = left = cov.decay * (cov.s_diagonal[i] + cov.ridge[i])
+            for k in range(n):
+                left -= cov.lines[k, i] * cov.lines[k, i]
+            row.slope[at] = max(left, 1e-14 * whole)
+        else:
+            row.slope[at] = cov.block_inverse[at, at]
+
+
+@kernel
 def complete_row(
     cov: Covariance, row: Row, seen: Seen, post: Posterior, v: Floats, mean: Floats, weight: float
 ) -> tuple[float, float, float]:

@@ -10,7 +10,7 @@ from regauge._kernels.covariance.update import add_row
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
 from regauge._kernels.row import Row
-from regauge._kernels.tuning import LEAST_SPREAD
+from regauge._kernels.tuning import LARGEST_SHAPE_STEP, LEAST_SPREAD
 from regauge.arrays import Floats
 
 
@@ -43,7 +43,28 @@ def clip_spread(c: float, log_y: float, least: float, most: float) -> tuple[floa
 
 
 @kernel
-def update_eta(eta: RunningEta, cov: Covariance, row: Row, w: float, offset: float) -> Update:
+def _further(old: float, new: float, haste: float) -> float:
+    """Go on from `new` the way it has come, in logs."""
+    step = (haste - 1.0) * (new - old) / old
+    return float(new * np.exp(min(max(step, -LARGEST_SHAPE_STEP), LARGEST_SHAPE_STEP)))
+
+
+@kernel
+def _hasten(eta: RunningEta, c: float, log_y: float, haste: float, signal: float) -> None:
+    """Lengthen the step of the shape from this c and E[log Y]. Y keeps more spread than g explains.
+
+    The shape is two positive gaps of Jensen's inequality, so a law exists wherever they go.
+    """
+    below = _further(log_y, eta.log_y, haste)
+    above = _further(np.log1p(c) - log_y, np.log1p(eta.c) - eta.log_y, haste)
+    least = max(min(eta.c, 2.0 * signal), LEAST_SPREAD)
+    eta.c, eta.log_y = clip_spread(np.expm1(below + above), below, least, np.inf)
+
+
+@kernel
+def update_eta(
+    eta: RunningEta, cov: Covariance, row: Row, w: float, offset: float, haste: float
+) -> Update:
     """eta <- (1 - w) eta + w E[t | x] for an observed row; then E[1/Y] = 1 anew.
 
     With f = w E[1/Y | x] / E[1/Y]', the row's share of the 1/Y-weighted sums,
@@ -51,12 +72,13 @@ def update_eta(eta: RunningEta, cov: Covariance, row: Row, w: float, offset: flo
         m' = m + f v        g' = (1 - w) g + (w - f) v        A' = (1 - f) (A + f vv').
 
     If a policy has left eta behind, the posterior arrives with a Y that is exp(offset) times eta's.
+    The step of the shape, c and E[log Y], is `haste` times as long.
     """
     post, mismatch = row.posterior, np.exp(offset) if offset != 0.0 else 1.0
     if row.n_gaps > 0:
         learn_gaps(cov, eta.g, row, w / (1.0 - w), w / (1.0 - w) / mismatch)
     y, inverse_y = post.mean * mismatch, post.inverse / mismatch
-    rescale = 1.0 - w + w * inverse_y
+    rescale, c, log_y = 1.0 - w + w * inverse_y, eta.c, eta.log_y
     eta.c, eta.log_y = clip_spread(
         ((1.0 - w) * (1.0 + eta.c) + w * y) * rescale - 1.0,
         (1.0 - w) * eta.log_y + w * (post.log + offset) + np.log(rescale),
@@ -68,4 +90,6 @@ def update_eta(eta: RunningEta, cov: Covariance, row: Row, w: float, offset: flo
         m[i] += f * v[i]
         g[i] = (1.0 - w) * g[i] + (w - f) * v[i]
     worn = add_row(cov, g, row, w, f, (1.0 - w) / rescale)
+    if haste > 1.0:
+        _hasten(eta, c, log_y, haste, cov.signal)
     return Update(w, y, inverse_y, rescale, worn)

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from regauge._kernels import tuning
 from regauge._kernels.config import Config
+from regauge._kernels.laws.information import skew_rates
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part
 from regauge._kernels.tuning import AUTO_HALF_LIFE, AUTO_HALF_LIFE_ADAPTIVE
@@ -34,13 +36,38 @@ def ewma_weight(config: Config, d: int) -> float:
 
 
 @kernel
-def next_weight(weights: Weights) -> float:
-    """Count a row and return its weight, max(w, 1/n)."""
+def next_weight(config: Config, weights: Weights, stillness: float) -> float:
+    """Count a row and return its weight, max(w, 1/n).
+
+    If that share of rows is all zeros, the best memory is longer by 1 / sqrt(1 - stillness).
+    """
+    ewma = weights.ewma
+    if stillness > 0.0 and np.isnan(config.half_life):
+        ewma *= np.sqrt(1.0 - stillness)
     weights.count += 1.0
-    w = max(weights.ewma, 1.0 / weights.count)
+    w = max(ewma, 1.0 / weights.count)
     weights.squared = (1.0 - w) * (1.0 - w) * weights.squared + w * w
     weights.seeded *= (1.0 - w) * (1.0 - w)
     return float(w)
+
+
+@kernel
+def shape_haste(config: Config, weights: Weights, w: float, c: float, d: int, skew: float) -> float:
+    """By how much the step of Y's shape is lengthened, for a row of weight w.
+
+    EM corrects only the share of an error in the shape that the rows carry information on: for one
+    asset, a few percent. So its step is lengthened until the shape is an average over all rows so
+    far or, later, over a few memories of the EWMA. `skew` is the share of Y's spread that gamma
+    explains, which is information too.
+    """
+    if config.shrinkage == 0.0:
+        return 1.0
+    c = max(c, tuning.SHAPE_LEAST_SPREAD)
+    information = skew_rates(c, c, d)[0] ** 2 * d / (d + 2.0) + skew
+    wanted = max(1.0 / (weights.count + tuning.SHAPE_PRIOR_ROWS), w / tuning.SHAPE_MEMORIES)
+    if wanted <= w * information:
+        return 1.0
+    return float(max(min(wanted / information, tuning.LARGEST_SHAPE_STEP) / w, 1.0))
 
 
 @kernel

@@ -108,6 +108,21 @@ def cap_wild_cells(
 
 
 @kernel
+def temper_early_shock(cov: Covariance, row: Row, log_y: float, count: float) -> bool:
+    """Scale down a shock among the first rows, where its weight is too high. Returns if it has."""
+    if count >= tuning.EARLY_ROWS:
+        return False
+    size = np.sqrt(
+        row.seen.vv * (1.0 - row.stillness) / (row.seen.n * cov.inflation * np.exp(log_y))
+    )
+    if not size > tuning.EARLY_SHOCK:
+        return False
+    for i in range(cov.d):
+        row.v[i] *= max(tuning.EARLY_SHOCK / size, count / tuning.EARLY_ROWS)
+    return True
+
+
+@kernel
 def refuses(guard: Guard, verdict: int) -> bool:
     """Count a run of outsized rows. Its first few are not learned."""
     if verdict == UNSCORED:

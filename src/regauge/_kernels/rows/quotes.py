@@ -1,11 +1,15 @@
-"""What a row's cells are: returns, gaps, stale quotes, or a closed market."""
+"""What a row's cells are: returns, gaps, stale quotes, or a closed market.
+
+A zero may be a halt, or a move of less than a tick. Each asset's own share of zeros tells which.
+"""
 
 import numpy as np
 
+from regauge._kernels import tuning
 from regauge._kernels.config import Config
 from regauge._kernels.native.jit import entry, kernel
 from regauge._kernels.native.parts import Part, array
-from regauge._kernels.tuning import RETIRE_ABSENT, RETIRE_STALE, STALE_FROM
+from regauge._kernels.tuning import MOVES_REMEMBERED, STALE_FROM
 from regauge.arrays import Floats, Integers, Marks
 from regauge.limits import LARGEST_VALUE
 from regauge.words import CLOSED, EMPTY, MISSING, OK, STALE
@@ -15,9 +19,20 @@ class Quotes(Part):
     """When each asset was last heard of. Times are counts of rows, and 0 is never."""
 
     n_rows: int  # closed and empty ones aside
+    n_idle: int  # closed and empty rows since the last other one
     last_quoted: Integers = array("column", dtype=int)
     last_moved: Integers = array("column", dtype=int)
     last_value: Floats = array("column")
+    # Fading counts of the cells that were taken as returns. A run of zeros counts once it is over.
+    moves: Integers = array("column", dtype=int, fill=tuning.MOVES_PRESUMED)
+    zeros: Integers = array("column", dtype=int)
+    run: Integers = array("column", dtype=int)
+    any_coarse: bool  # it may stay set for some rows too long
+    # Of a row's return, when the asset left the model.
+    parting_mean: Floats = array("column")
+    parting_variance: Floats = array("column")
+    waited: Integers = array("column", dtype=int, lasting=False)
+    """For the row at hand: the rows of gap or halt that end with this cell. Mostly 0."""
 
 
 @kernel
@@ -29,8 +44,43 @@ def is_readable(values: Floats) -> bool:
 
 
 @kernel
-def idle_status(config: Config, values: Floats) -> int:
-    """EMPTY if no cell has a value, CLOSED if two or more have and all are zero, or else OK."""
+def share_of_zeros(quotes: Quotes, j: int) -> float:
+    return float(quotes.zeros[j] / (quotes.zeros[j] + quotes.moves[j]))
+
+
+@kernel
+def is_coarse(quotes: Quotes, j: int) -> bool:
+    return share_of_zeros(quotes, j) >= tuning.COARSE
+
+
+@kernel
+def _is_frozen(quotes: Quotes, j: int) -> bool:
+    """Whether one more repeat of the last value is too much for coarse ticks to explain."""
+    if quotes.last_value[j] != 0.0:
+        return True
+    return bool(share_of_zeros(quotes, j) ** (quotes.run[j] + 1.0) < tuning.STALE_CHANCE)
+
+
+@kernel
+def _is_stale(quotes: Quotes, j: int, value: float) -> bool:
+    if value != quotes.last_value[j] or quotes.last_quoted[j] == 0:
+        return False
+    return bool(quotes.n_rows + 2 - quotes.last_moved[j] >= STALE_FROM and _is_frozen(quotes, j))
+
+
+@kernel
+def _is_closed(config: Config, quotes: Quotes, values: Floats) -> bool:
+    """For a row of zeros: whether they are more than coarse ticks, or one asset, would give."""
+    n_live, chance = 0, 1.0
+    for j in range(len(values)):
+        if values[j] == 0.0 and not (config.skip_stale and _is_stale(quotes, j, 0.0)):
+            n_live, chance = n_live + 1, chance * share_of_zeros(quotes, j)
+    return n_live == 0 or (n_live >= 2 and chance < tuning.CLOSED_CHANCE)
+
+
+@kernel
+def idle_status(config: Config, quotes: Quotes, values: Floats) -> int:
+    """EMPTY if no cell has a value, CLOSED if two or more have and the market is shut, or OK."""
     zeros = 0
     for j in range(len(values)):
         if abs(values[j]) > 0.0:
@@ -38,39 +88,92 @@ def idle_status(config: Config, values: Floats) -> int:
         zeros += values[j] == 0.0
     if zeros == 0:
         return EMPTY
-    return CLOSED if zeros >= 2 and config.skip_closed else OK
+    closed = zeros >= 2 and config.skip_closed and _is_closed(config, quotes, values)
+    return CLOSED if closed else OK
 
 
 @kernel
-def mark_cells(config: Config, quotes: Quotes, values: Floats, marks: Marks, record: bool) -> None:
-    """Mark each cell of a row that is not idle OK, MISSING or STALE. If `record`, count the row."""
-    now, skip_stale = quotes.n_rows + 1, config.skip_stale
+def _rows_waited(quotes: Quotes, j: int) -> int:
+    """Before a move: the rows since the last quote, or since a halt began to be sent as zeros."""
+    quoted, moved = quotes.last_quoted[j], quotes.last_moved[j]
+    if quoted == 0:
+        return 0
+    long_run = quoted - moved + 1 >= tuning.HALT_FROM
+    halted = quotes.last_value[j] == 0.0 and long_run and _is_frozen(quotes, j)
+    idle = quotes.n_idle if quotes.n_idle > tuning.WEEKEND else 0
+    return int(idle + quotes.n_rows - (moved - 1 if halted else quoted))
+
+
+@kernel
+def _record(config: Config, quotes: Quotes, j: int, value: float, mark: int) -> None:
+    now = quotes.n_rows + 1
+    if value != quotes.last_value[j] or quotes.last_quoted[j] == 0 or not config.skip_stale:
+        quotes.last_moved[j] = now
+    quotes.last_quoted[j], quotes.last_value[j] = now, value
+    if value != 0.0:
+        quotes.moves[j] += 1
+        quotes.zeros[j], quotes.run[j] = quotes.zeros[j] + quotes.run[j], 0
+        quotes.any_coarse |= is_coarse(quotes, j)
+    elif mark == OK and config.skip_stale:
+        quotes.run[j] += 1
+
+
+@kernel
+def _count_row(quotes: Quotes) -> None:
+    quotes.n_rows, quotes.n_idle = quotes.n_rows + 1, 0
+    if quotes.n_rows % (MOVES_REMEMBERED // 2) == 0:
+        quotes.any_coarse = False
+        for j in range(len(quotes.moves)):
+            quotes.any_coarse |= is_coarse(quotes, j)
+            if quotes.moves[j] >= MOVES_REMEMBERED:
+                quotes.moves[j] //= 2
+                quotes.zeros[j] //= 2
+
+
+@kernel
+def mark_cells(config: Config, quotes: Quotes, values: Floats, marks: Marks, record: bool) -> int:
+    """Mark each cell of a row that is not idle OK, MISSING or STALE. If `record`, count the row.
+
+    Sets `waited`, and returns the number of cells for which it is not 0.
+    """
+    before, n_resumed = quotes.n_rows if quotes.n_idle == 0 else -1, 0
     last_quoted, last_moved, last_value = quotes.last_quoted, quotes.last_moved, quotes.last_value
+    moves, waited, now = quotes.moves, quotes.waited, quotes.n_rows + 1
     for j in range(len(values)):
-        if np.isnan(values[j]):
+        value, last = values[j], last_value[j]
+        marks[j], waited[j] = OK, 0
+        if abs(value * last * (value - last)) > 0.0 and last_quoted[j] == before:
+            # A move after a move, as nearly every cell is. The general way gives the same.
+            if record:
+                last_quoted[j], last_moved[j], last_value[j] = now, now, value
+                moves[j] += 1
+        elif np.isnan(value):
             marks[j] = MISSING
-            continue
-        moved = values[j] != last_value[j] or last_quoted[j] == 0 or not skip_stale
-        marks[j] = OK if moved or now - last_moved[j] < STALE_FROM - 1 else STALE
-        if record:
-            last_quoted[j], last_value[j] = now, values[j]
-            if moved:
-                last_moved[j] = now
+        else:
+            if config.skip_stale and _is_stale(quotes, j, value):
+                marks[j] = STALE
+            elif config.skip_stale and value != 0.0:
+                waited[j] = _rows_waited(quotes, j)
+                n_resumed += waited[j] > 0
+            if record:
+                _record(config, quotes, j, value, marks[j])
     if record:
-        quotes.n_rows = now
+        _count_row(quotes)
+    return n_resumed
 
 
 @kernel
 def is_gone(quotes: Quotes, j: int) -> bool:
     absent, still = quotes.n_rows - quotes.last_quoted[j], quotes.n_rows - quotes.last_moved[j]
-    return bool(absent >= RETIRE_ABSENT or still >= RETIRE_STALE)
+    pegged = still >= tuning.RETIRE_STALE and _is_frozen(quotes, j)
+    return bool(absent >= tuning.RETIRE_ABSENT or pegged)
 
 
 @entry
 def mark_table(config: Config, quotes: Quotes, rows: Floats, marks: Marks) -> None:
     """`mark_cells` for each row. Those of an idle row are all CLOSED or EMPTY."""
     for t in range(len(rows)):
-        idle = idle_status(config, rows[t])
+        idle = idle_status(config, quotes, rows[t])
         for j in range(rows.shape[1]):
             marks[t, j] = idle
         if idle == OK:

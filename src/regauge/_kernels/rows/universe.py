@@ -29,12 +29,25 @@ class Universe(Part):
     n_waiting: int  # newcomers outside the model that have a return
     n_due: int  # not 0 if an asset is due to join, to be seeded anew, or to leave
     n_duplicates: int
-    # A newcomer's regression on the market: its first returns, and then its sums.
+    # A newcomer's first returns, and then its mean and sums: x is it, f the market, p its peers.
     first_returns: Floats = array("column", PROBATION)
     first_market: Floats = array("column", PROBATION)
+    first_weights: Floats = array("column", PROBATION, fill=1)
+    mean: Floats = array("column")
     xx: Floats = array("column")
     xf: Floats = array("column")
     ff: Floats = array("column")
+    xp: Floats = array("column")
+    fp: Floats = array("column")
+    # Scratch of `newcomers`.
+    news: Floats = array("column", lasting=False)  # the latest x; NaN if there is none
+    news_market: Floats = array("column", lasting=False)
+    deviation: Floats = array("column", lasting=False)
+    is_fresh: Integers = array("column", dtype=int, lasting=False)
+    cohort: Floats = array("slot", lasting=False)
+    with_market: Floats = array("slot", lasting=False)
+    with_cohort: Floats = array("slot", lasting=False)
+    change: Floats = array(3, "slot", lasting=False)
 
     def seat(self, columns: Integers) -> None:
         """Give the first slots to `columns`, as settled assets."""

@@ -1,0 +1,54 @@
+"""The tracker's rules for halts, coarse ticks and early shocks, applied to its warm-up."""
+
+import numpy as np
+
+from regauge._kernels.tuning import COARSE, EARLY_ROWS, EARLY_SHOCK, LONG_GAP
+from regauge.arrays import Floats, Integers
+from regauge.batch.sample import Sample, centre_and_deviation
+from regauge.settings import Settings
+
+_MOST_HALTS = 0.1  # of an asset's returns; with more, long gaps are its way of being quoted
+
+
+def make_typical(sample: Sample, columns: Integers, settings: Settings) -> None:
+    """Change the sample's rows in these columns."""
+    rows = sample.rows[:, columns]
+    if settings.stale_runs == "skip":
+        _drop_returns_after_halts(rows, ~np.isnan(sample.table.values[:, columns]))
+        for j in np.flatnonzero((rows == 0).sum(axis=0) >= COARSE * sample.counts[columns]):
+            _blur_zeros(rows[:, j])
+    if settings.bad_ticks == "guard":
+        _temper_shocks(rows)
+    sample.rows[:, columns] = rows
+    sample.counts[columns] = (~np.isnan(rows)).sum(axis=0)
+
+
+def _drop_returns_after_halts(rows: Floats, quoted: Floats) -> None:
+    """They may span many rows. An asset with few returns cannot spare one."""
+    times, usable = np.arange(len(rows))[:, None], ~np.isnan(rows)
+    moved = usable & (rows != 0)
+    last_move = np.maximum.accumulate(np.where(moved, times, -1))
+    last_gap = np.maximum.accumulate(np.where(usable, -1, times))
+    was_quoted = np.logical_or.accumulate(quoted)
+    resumes = np.zeros_like(moved)
+    resumes[1:] = (
+        moved[1:] & (was_quoted & (last_gap == times) & (times - last_move >= LONG_GAP))[:-1]
+    )
+    rows[resumes & (resumes.sum(axis=0) <= _MOST_HALTS * moved.sum(axis=0))] = np.nan
+
+
+def _blur_zeros(column: Floats) -> None:
+    """Give a coarse asset a smooth law of the same mean and variance. Its zeros seed the noise."""
+    zeros, mean, deviation = column == 0, np.nanmean(column), np.nanstd(column)
+    noise = np.random.default_rng(np.flatnonzero(zeros)).standard_normal(zeros.sum())
+    column[zeros] = deviation * noise
+    column[:] = mean + (column - np.nanmean(column)) * (deviation / np.nanstd(column))
+
+
+def _temper_shocks(rows: Floats) -> None:
+    centre, deviation = centre_and_deviation(rows)
+    squares, cells = np.nan_to_num((rows - centre) / deviation) ** 2, (~np.isnan(rows)).sum(axis=1)
+    size = np.sqrt(squares.sum(axis=1) / np.maximum(cells, 1))
+    shocks = size > EARLY_SHOCK
+    kept = np.maximum(EARLY_SHOCK / size[shocks], min(len(rows) / EARLY_ROWS, 1))
+    rows[shocks] = centre + kept[:, None] * (rows[shocks] - centre)
