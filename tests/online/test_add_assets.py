@@ -55,7 +55,8 @@ def test_an_error_leaves_the_tracker_as_it_was(draw, frame):
     returns, tracker = frame(draw(300, 3)), rg.Tracker()
     tracker.update_many(returns)
     twin = copy.deepcopy(tracker)
-    for bad in returns.assign(B="x"), returns.to_numpy():
+    in_percent = 100 * returns.assign(B=returns.A0[::-1].to_numpy())
+    for bad in returns.assign(B="x"), returns.to_numpy(), in_percent, in_percent / 1e4:
         with pytest.raises(rg.InputError):
             tracker.add_assets(bad)
     assert tracker.add_assets(returns) == ()

@@ -16,8 +16,10 @@ from regauge._kernels.rows.universe import OUTSIDE
 from regauge._kernels.state import State
 from regauge.adapter.core import moments_of
 from regauge.arrays import Floats, Integers
+from regauge.errors import InputError
 
 _LEAST_RESIDUAL = 1e-6  # of a correlation matrix's eigenvalue
+_ANOTHER_UNIT = 50.0  # a ratio of volatilities beyond any change of regime; percent gives 100
 _MOST_EXPLAINED = 0.25  # of the spread of Y that the known assets leave
 
 
@@ -69,6 +71,16 @@ def _own_skew(state: State, donor: State, skew: Floats, residual: Floats) -> Flo
     return np.asarray(skew * np.sqrt(room / explained) if explained > room else skew)
 
 
+def _check_units(ratios: Floats) -> None:
+    """Given each known asset's volatility in the history, over that in the model."""
+    ratio = float(np.median(ratios)) if len(ratios) else 1.0
+    if not 1 / _ANOTHER_UNIT < ratio < _ANOTHER_UNIT:
+        raise InputError(
+            f"In this history the known assets are {ratio:.2g} times as volatile as the tracker "
+            "has learned. Give it in the same unit, decimals or percent."
+        )
+
+
 def graft_assets(
     config: Config, state: State, donor: State, columns: Integers, n_returns: Integers
 ) -> None:
@@ -101,7 +113,9 @@ def graft_assets(
     # The two states may differ in their gauge, and in how volatile they find the known assets.
     # What carries over is each new asset's correlations, and its variance on a typical day.
     gauge = np.exp(donor.eta.log_y - state.eta.log_y)
-    betas *= np.sqrt(gauge * theirs.diagonal()[:n] / scatter.diagonal()[old])
+    ratios = np.sqrt(gauge * theirs.diagonal()[:n] / scatter.diagonal()[old])
+    _check_units(ratios)
+    betas *= ratios
     cross, residual = betas @ scatter[old], gauge * residual
 
     universe.slot[columns[joining]] = new
