@@ -10,6 +10,7 @@ import pandas as pd
 
 from regauge.errors import InputError, RegaugeWarning
 from regauge.io.dates.labels import date_of_text, dates_of_numbers, dates_of_texts
+from regauge.io.words import ASSET_NAMES, fold
 from regauge.kinds import FEWEST_DATES, guess_of, sample, wander
 from regauge.rows import Table, as_table, listing, show_time
 
@@ -27,17 +28,14 @@ def as_history(data: Any) -> Table:
 
 def ordered_dates(table: Table, after: pd.Timestamp | None = None) -> pd.DatetimeIndex | None:
     """The dates of the rows, if they have any. They must rise, and come `after` that one."""
-    if table.times is None or (dates := _dates(table.times)) is None:
+    times = _times(table)
+    if times is None or (dates := _dates(times)) is None:
         return None
     if dates.hasnans:
         raise InputError(f"Row {np.argmax(dates.isna())} has no date. Give it one, or drop it.")
     if not (rising := dates.values[1:] > dates.values[:-1]).all():
-        _refuse_repeats(table.times, dates)
-        at = int(rising.argmin())
-        raise InputError(
-            f"Row {show_time(table.times[at + 1])} comes after {show_time(table.times[at])}, but "
-            "rows must run from oldest to newest. Use sort_index() first, on an index of dates."
-        )
+        _refuse_repeats(times, dates)
+        raise _out_of_order(times, int(rising.argmin()))
     if len(dates):
         check_is_later(dates[0], after)
     return dates
@@ -45,8 +43,12 @@ def ordered_dates(table: Table, after: pd.Timestamp | None = None) -> pd.Datetim
 
 def check_no_repeats(table: Table) -> None:
     """For rows whose order does not matter."""
-    if table.times is not None and not table.times.is_unique:
-        _refuse_repeats(table.times, _dates(table.times))
+    if (
+        table.times is not None
+        and not table.times.is_unique
+        and (times := _times(table)) is not None
+    ):
+        _refuse_repeats(times, _dates(times))
 
 
 def check_is_later(moment: pd.Timestamp, last: pd.Timestamp | None) -> None:
@@ -68,6 +70,37 @@ def moment_of(time: Hashable) -> pd.Timestamp | None:
     if isinstance(time, datetime) and time.tzinfo:
         time = time.astimezone(UTC).replace(tzinfo=None)
     return time if type(time) is pd.Timestamp else pd.Timestamp(time)
+
+
+def _out_of_order(times: pd.Index[Any], at: int) -> InputError:
+    return InputError(
+        f"Row {show_time(times[at + 1])} comes after {show_time(times[at])}, but rows must run "
+        "from oldest to newest. Use sort_index() first, on an index of dates."
+    )
+
+
+def _times(table: Table) -> pd.Index[Any] | None:
+    """The index, or its level that dates the rows. None if another level divides the days."""
+    if not isinstance(index := table.times, pd.MultiIndex):
+        return index
+    levels = [index.get_level_values(i) for i in range(index.nlevels)]
+    dated = [(level, dates) for level in levels if (dates := _dates(level)) is not None]
+    if not dated:
+        return None
+    times, dates = max(dated, key=lambda pair: pair[1].nunique())
+    if dates.is_unique or not index.is_unique:
+        return times
+    for at, level in enumerate(levels):
+        named = fold(str(level.name)) in ASSET_NAMES or str(level[0])[:1].isalpha()
+        if named and level is not times and level.nunique() > 1:
+            raise InputError(
+                f"The index has a row for each date and asset, such as {level[0]!r}. Give each "
+                f"asset a column with unstack({at}) or, if the rows are one history, drop the "
+                "index with reset_index(drop=True)."
+            )
+    if (falling := dates.values[1:] < dates.values[:-1]).any():
+        raise _out_of_order(times, int(falling.argmax()))
+    return None
 
 
 def _refuse_repeats(times: pd.Index[Any], dates: pd.DatetimeIndex | None) -> None:

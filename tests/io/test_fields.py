@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from regauge.errors import InputError
+
 CLOSES = [40.0, 40.4, 39.9, 40.1, 40.7]
 
 
@@ -118,6 +120,26 @@ def test_bars_are_asked_about_by_their_close(
     close = "c" if header else f"column{order.index('c') + 2}"
     assert f"--field '{close}'" in refusal(text)
     assert load(text, field=close).prices["data"].tolist() == frame["c"].tolist()
+
+
+@pytest.mark.parametrize(("fields", "rows", "least"), [("ohlc", 12, 19), ("hlc", 30, 19)])
+def test_short_bars_with_overnight_gaps_are_asked_about(load, fields, rows, least):
+    asked = 0
+    for seed in range(20):
+        try:
+            load(bars(rows, seed, gap=0.006)[list(fields)].to_csv())
+        except InputError as error:
+            asked += "--field 'c'" in str(error)
+    assert asked >= least
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["NAV per Share,Shares Outstanding,Ex-Dividends", "TRDPRC_1,BID,ASK", "Index Value,High,Low"],
+)
+def test_closes_of_funds_and_indices(load, names):
+    frame = table(a=CLOSES, b=np.add(CLOSES, 0.1), c=np.add(CLOSES, 0.2))
+    assert load(frame.to_csv(header=names.split(","))).prices.to_dict("list") == {"data": CLOSES}
 
 
 def test_a_close_and_a_volume_without_a_header(load, refusal):

@@ -30,6 +30,7 @@ INDEXES = {
     "digits": DAYS.strftime("%Y%m%d"),
     "integers": DAYS.strftime("%Y%m%d").astype(int),
     "unix": pd.Index(DAYS.as_unit("s").asi8),
+    "levels": pd.MultiIndex.from_product([["book"], DAYS]),
 }
 CALLS = {
     "update_many": lambda table, **given: rg.Tracker(**given).update_many(table),
@@ -70,6 +71,22 @@ def test_every_sort_of_date_is_checked(returns, index):
 )
 def test_labels_that_are_no_dates_have_no_order(returns, index):
     assert len(rg.Tracker().update_many(returns.set_axis(index))) == 120
+
+
+@pytest.mark.parametrize("assets", [["A", "B", "C"], [10001, 10002, 10003]])
+def test_a_stacked_frame_is_not_one_history(returns, assets):
+    stacked = returns.set_axis(pd.Index(assets, name="permno"), axis=1).stack()
+    for level, long in (1, stacked), (0, stacked.swaplevel().sort_index()):
+        with pytest.raises(rg.InputError, match=rf"unstack\({level}\)"):
+            rg.Tracker().update_many(long.to_frame())
+        assert len(rg.Tracker().update_many(long.unstack(level))) == 120
+
+
+def test_days_that_another_level_divides_must_not_fall(returns):
+    table = returns.set_axis(pd.MultiIndex.from_product([DAYS[:40], ["10:00", "12:00", "14:00"]]))
+    assert len(rg.Tracker().update_many(table)) == 120
+    with pytest.raises(rg.InputError, match="oldest to newest"):
+        rg.Tracker().update_many(table[::-1])
 
 
 def test_dates_whose_spelling_is_open_must_rise_in_some_reading(returns):

@@ -61,7 +61,8 @@ _RETURNS = _words("""return returns ret dlyret mthret dailyreturn dailyreturns m
 CLOSES = _words("""close closelast closing pxlast last price prices prc
     dlyprc mthprc prccd prccm settle settlement nav netassetvalue schluss schlusskurs zuletzt
     letzter kurs dernier clôture último cierre fechamento chiusura laatste slot ostatnio zamknięcie
-    senaste şimdi son цена закрытие 終値 收盘 收盤 收市 单位净值 종가 value obsvalue""")
+    senaste şimdi son цена закрытие 終値 收盘 收盤 收市 单位净值 종가 基準価額
+    vlquota trdprc1 indexvalue value obsvalue""")
 BEST_FIELDS = _LOG_RETURNS + _ADJUSTED + _RETURNS + CLOSES
 """The fields that can stand for an asset, best first."""
 RETURN_FIELDS = frozenset(_LOG_RETURNS + _RETURNS)
@@ -104,15 +105,15 @@ TERM = re.compile(
 _FIELDS = frozenset(
     BEST_FIELDS
     + _words("""open high low vol dividends dividend earnings capitalgains adjopen adjhigh adjlow
-    divcash dividendamount exdividend vwap turnover trades marketcap bid ask per shrout bidlo askhi
-    sharesoutstanding netassets totalnetassets
+    divcash dividendamount exdividend exdividends vwap turnover trades marketcap bid ask per
+    shrout bidlo askhi sharesoutstanding netassets totalnetassets
     eröffn eröffnung erster hoch tief hochkurs tiefkurs umsatz stücke ouv ouverture plushaut plusbas
     haut bas apertura máximo mínimo abertura máxima mínima massimo minimo hoog laag otwarcie
     najwyższy najniższy max min öppen högst lägst açılış yüksek düşük hac откр макс мин объём 始値
     高値 安値 出来高 开盘 開盤 高 低 最高 最低 交易量 成交量 시가 고가 저가 거래량""")
 )
 _PATTERNS = re.compile("|".join(each.pattern for each in (VOLUME, FACTOR, PREVIOUS_CLOSE, CHANGE)))
-_QUOTED_IN = re.compile(r"(?<=...)(?:usd|eur|gbp|inr|jpy|cny|rs)$")
+_QUOTED_IN = re.compile(r"(?<=...)(?:usd|eur|gbp|inr|jpy|cny|rs|円|pershare)$")
 _OF_PRICE = re.compile(r"^(?:px|price)(?=...)|(?<=..)(?:px|price|价|價)$")
 
 

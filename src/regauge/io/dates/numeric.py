@@ -11,6 +11,8 @@ type Times = NDArray[np.datetime64]
 SPREADSHEET = "spreadsheet day numbers"
 _DIGIT_FORMS = {"YYYYMMDD": (1, 0), "YYYYMM": (100, 1), "years": (10_000, 101)}
 """The factor and the addend that complete such a number to YYYYMMDD."""
+MONTH_FORMS = {"YYYY.MM": (100, 0), "years in twelfths": (12, 1)}
+"""The factor and the addend that turn the fraction of such a year into its month."""
 _UNIX_FORMS = {
     "Unix time in ns": 1e9,
     "Unix time in µs": 1e6,
@@ -35,6 +37,10 @@ def find_form(values: Floats, named: bool, given: str | None = None) -> str | No
     whole, ordered = bool((values == np.floor(values)).all()), is_ordered(values)
     if whole and not given and (form := _digit_form(values, named, ordered)):
         return form
+    if named and not whole and not given and len(values) > 2:
+        for form in MONTH_FORMS:
+            if 1700 < values[0] < 2200 and np.isnat(to_times(values, form)).mean() < 0.05:
+                return form
     sure = given or named or (whole and ordered)
     late = np.quantile(values, 0.9, method="lower")  # The largest may be a stray.
     for form, ticks in _UNIX_FORMS.items():  # 9e8 is in 1998.
@@ -45,6 +51,29 @@ def find_form(values: Floats, named: bool, given: str | None = None) -> str | No
     trading_days = whole and ordered and len(values) > 20 and 1 < abs(np.diff(values)).max() <= 5
     in_range = values.min() > 9_000 and values.max() < 80_000  # 1924 to 2119
     return SPREADSHEET if in_range and (named or trading_days) else None
+
+
+def are_surely_dates(values: Floats) -> bool:
+    """Whether numbers are days or Unix times, whatever their column is called and wherever it is.
+
+    A volume of that size is seldom a valid day or a whole minute, and does not keep its order.
+    """
+    values = values[np.isfinite(values)]
+    if (distinct := len(np.unique(values))) < 2 or (values != np.floor(values)).any():
+        return False
+    form = find_form(values, named=True)
+    if form not in _UNIX_FORMS:
+        return form == "YYYYMMDD"
+    seconds = _unix_seconds(values, _UNIX_FORMS[form])
+    if (seconds % 60 == 0).all():  # So is every third round number.
+        return distinct > 7 or (distinct > 2 and is_ordered(seconds))
+    return distinct > 20 and _never_turns(seconds)
+
+
+def _never_turns(values: Floats) -> bool:
+    """Like `is_ordered`, but some trades may share a stamp."""
+    steps = np.diff(values)
+    return bool(steps.min() * steps.max() >= 0 and 2 * np.count_nonzero(steps) > len(steps))
 
 
 def is_ordered(values: Floats | Integers) -> bool:
@@ -59,6 +88,12 @@ def to_times(values: Floats, form: str) -> Times:
         return _from_seconds(_unix_seconds(values, _UNIX_FORMS[form]), decimals=6)
     if form == SPREADSHEET:  # A day number is exact only to about a microsecond.
         return _from_seconds((values - _SPREADSHEET_DAY_OF_1970) * 86_400, decimals=3)
+    if form in MONTH_FORMS:
+        factor, addend = MONTH_FORMS[form]
+        fractions, years = np.modf(values)
+        count = fractions * factor + addend
+        exact = np.abs(count - np.rint(count)) < 0.01  # R prints 1990.083.
+        return to_times(np.where(exact, 100 * years + np.rint(count), np.nan), "YYYYMM")
     factor, addend = _DIGIT_FORMS[form]
     digits = values * factor + addend
     valid = (values == np.floor(values)) & (digits >= 1000_00_00) & (digits <= 9999_99_99)

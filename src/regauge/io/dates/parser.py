@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from regauge.arrays import Floats
 from regauge.io.context import CellError, ReadContext, shown
 from regauge.io.dates.numeric import Times, find_form, to_times
-from regauge.io.dates.written import OpenOrderError, is_date, open_parts, parse_date
+from regauge.io.dates.written import OpenOrderError, in_one_era, is_date, open_parts, parse_date
 from regauge.io.numbers import find_decimal, is_missing, is_number, parse_number
 from regauge.io.options import DATE_FORMAT_WORDS
 from regauge.io.zones import Zones
@@ -135,6 +135,7 @@ class DateParser:
             return None
 
     def _parse_written(self, stamps: list[str]) -> list[datetime | None]:
+        stamps = stamps if self._pattern else in_one_era(stamps)
         try:
             found = [parse_date(stamp, self.order, self._pattern) for stamp in stamps]
         except OpenOrderError:

@@ -2,20 +2,27 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone
 
 from regauge.io.words import DATE_FILLERS, MONTHS, fold
 from regauge.io.zones import NAMED_ZONES
 
 _TIME = re.compile(
-    r"(?:[T_]|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *([ap]m)? *"
-    r"(?:(z|utc|gmt)?(?: *([-+])(\d\d):?(\d\d)?)?|([a-z]{2,5})|[a-z]+/[a-z_/]+)$",
+    r"(?:[TD_]|,? +|(?<=[a-z]\d{4}):)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *([ap]m)? *"
+    r"(?:(z|utc|gmt)?(?: *([-+])(\d\d):?(\d\d)?)?|([a-z]{2,5})|[a-z]+/[a-z_/]+)(?: \(\D+\))?$",
     re.IGNORECASE,
 )
+_COMPACT_TIME = re.compile(r"(\d{8})[T _](\d\d)(\d\d)(\d\d)(?: ?(\d{3,7}))?(Z?)")
 _TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
 _TWO_DIGITS = re.compile(r"\d\d")
-_MONTH_ONLY = re.compile(r"(\d{4})(?:[-/]|-?[Mm])(\d\d?)|(\d\d?)[-/](\d{4})")
+_MONTH_ONLY = re.compile(r"(\d{4})(?:[-/]|-?[Mm]|[年년] ?)(\d\d?)[月월]?|(\d\d?)[-/](\d{4})")
 _QUARTER = re.compile(r"(\d{4})[- ]?[Qq]([1-4])|[Qq]([1-4])[- /]?(\d{4})")
+_WEEK = re.compile(r"\d{4}-?W\d\d")
+_SPAN = re.compile(r"(\d{4})-(\d\d)-(\d\d)/\d{4}-\d\d-\d\d")  # as pandas writes a week
+_TAIWANESE = re.compile(r"\s*(1[0-2]\d|[5-9]\d)(?=[/.年]\d\d?[/.月]\d\d?(?!\d))")
+_TAIWANESE_ERA, _THAI_ERA = 1911, -543
+"""What to add to a year of the Republic of China, and to one of the Buddhist calendar."""
 
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[-+][\d:]+)?)?")
 """The shape of a date in ISO 8601."""
@@ -57,9 +64,7 @@ def parse_date(text: str, order: str | None = "dmy", pattern: str | None = None)
             month, day, year = parts
         else:
             day, month, year = parts
-        found = datetime(
-            int(year) if len(year) == 4 else _full_year(int(year)), int(month), int(day)
-        )
+        found = datetime(_full_year(year, last=not fixed), int(month), int(day))
         return found if time is None else _with_time(found, time)
     except ValueError, re.error:
         return None
@@ -67,11 +72,23 @@ def parse_date(text: str, order: str | None = "dmy", pattern: str | None = None)
 
 def is_date(text: str) -> bool:
     """Whether a cell has the shape of a written date. Bare numbers do not count."""
-    if not 6 <= len(text) <= 60 or text.strip().lstrip("-").replace(".", "", 1).isdecimal():
+    if not 6 <= len(text) <= 80 or text.strip().lstrip("-").replace(".", "", 1).isdecimal():
         return False
     if ISO.fullmatch(text):
         return True
     return bool(_TWO_DIGITS.search(text)) and _parts(_split_time(text)[0])[0] is not None
+
+
+def in_one_era(stamps: list[str]) -> list[str]:
+    """Stamps with Taiwan's years in full, if they reach its year 100. Alone, 99 would be 1999."""
+    ends = (_TAIWANESE.match(stamp) for stamp in stamps[:1] + stamps[-20:])
+    if not any(found and len(found[1]) == 3 for found in ends):
+        return stamps
+    return [_TAIWANESE.sub(_in_full, each) if _TAIWANESE.match(each) else each for each in stamps]
+
+
+def _in_full(year: re.Match[str]) -> str:
+    return str(int(year[1]) + _TAIWANESE_ERA)
 
 
 def open_parts(text: str) -> Triple | None:
@@ -82,14 +99,18 @@ def open_parts(text: str) -> Triple | None:
 
 def _split_time(text: str) -> tuple[str, re.Match[str] | None]:
     text = (text if text.isascii() else unicodedata.normalize("NFKC", text)).strip()
+    if text[8:9] in "T _" and (compact := _COMPACT_TIME.fullmatch(text)):
+        text = "{} {}:{}:{}.{}0{}".format(*compact.groups(""))
     time = _TIME.search(text) if ":" in text else None
     return (text[: time.start()] if time else text), time
 
 
 def _parts(text: str) -> tuple[Triple | None, bool]:
     """A date's three numbers, and whether they are known to be year, month and day."""
-    if len(text) <= 8 and (parts := _compact_parts(text)):
+    if len(text) <= 9 and (parts := _compact_parts(text)):
         return parts, True
+    if len(text) == 21 and (span := _SPAN.fullmatch(text)):
+        return (span[1], span[2], span[3]), True
     tokens = _TOKEN.findall(text)
     numbers, words = [], []
     for token in tokens:
@@ -102,6 +123,8 @@ def _parts(text: str) -> tuple[Triple | None, bool]:
         triple = (numbers[0], numbers[1], numbers[2])
         if sizes[0] == 4 and sizes[1] <= 2 and sizes[2] <= 2:
             return triple, True
+        if sizes[0] == 3 and (year := _TAIWANESE.match(text)):
+            return (_in_full(year), numbers[1], numbers[2]), True
         if sizes[0] <= 2 and sizes[1] <= 2 and sizes[2] in (2, 4):
             return triple, False
     elif len(words) == 1 and words[0] in MONTHS and numbers and set(sizes) <= {1, 2, 4}:
@@ -123,13 +146,22 @@ def _compact_parts(text: str) -> Triple | None:
         return match[1] or match[4], match[2] or match[3], "1"
     if match := _QUARTER.fullmatch(text):
         return match[1] or match[4], str(3 * int(match[2] or match[3]) - 2), "1"
+    if _WEEK.fullmatch(text):
+        with suppress(ValueError):
+            monday = date.fromisoformat(text)
+            return str(monday.year), str(monday.month), str(monday.day)
     return None
 
 
-def _full_year(two_digits: int) -> int:
-    """The year that ends so. Market history lies in the past, so 62 is 1962."""
+def _full_year(digits: str, last: bool) -> int:
+    """Market history lies in the past, so 62 is 1962, and 2567 at a date's end is Thailand's."""
+    year = int(digits)
+    if len(digits) == 4 and not (last and year > 2500):
+        return year
     latest = date.today().year + 1
-    return latest - (latest - two_digits) % 100
+    if len(digits) == 4:
+        return year + _THAI_ERA if year + _THAI_ERA <= latest else year
+    return latest - (latest - year) % 100
 
 
 def _with_time(day: datetime, time: re.Match[str]) -> datetime:

@@ -64,7 +64,7 @@ def check_are_fields(table: RawTable, columns: list[int], field: str, context: R
 
 
 def find_close(values: Floats, named: bool) -> int | None:
-    """Which of one asset's series is its close, if four of them are bars."""
+    """Which of one asset's series is its close, if some of them are bars."""
     bars = len(values) <= _MOST_FIELDS and _find_bars(values[:, -_LATEST_ROWS:], named)
     return bars[-1] if bars else None
 
@@ -118,8 +118,8 @@ def _evidence(series: AssetSeries, header: list[str]) -> tuple[str, int] | None:
     if len(labels) > _MOST_FIELDS:
         return None
     if bars := _find_bars(values, named=any(header)):
-        four = listed([labels[at] for at in bars])
-        return f"{four} move like an open, high, low and close", bars[-1]
+        sort = "an open, high, low and close" if len(bars) == 4 else "a high, low and close"
+        return f"{listed([labels[at] for at in bars])} move like {sort}", bars[-1]
     if (volume := _find_volume(values)) is not None:
         return f"{labels[volume]!r} moves like a volume, not a price", abs(volume - 1)
     if pair := _find_average(values):
@@ -167,12 +167,12 @@ def _find_average(values: Floats) -> tuple[int, int] | None:
 
 @np.errstate(all="ignore")
 def _find_bars(values: Floats, named: bool) -> list[int] | None:
-    """The open, high, low and close among these series, if there are such.
+    """The open, high, low and close among these series, or failing that the last three.
 
-    A high and a low enclose the other two, which jump about between them from row to row, where
+    A high and a low enclose the others, which jump about between them from row to row, where
     similar assets keep their places. The open is the one that starts near the other's last value.
     """
-    if len(values) < 4:
+    if len(values) < 3:
         return None
     ratios = values[:, None] / values
     quoted = (ratios > 0).sum(axis=2)
@@ -182,14 +182,26 @@ def _find_bars(values: Floats, named: bool) -> list[int] | None:
         (values < 0).mean(axis=1) < 0.03
     )
     best, bars = np.inf, None
-    for high, low in np.argwhere(above & (above.sum(1)[:, None] > 3) & (above.sum(0) > 3)).tolist():
-        inner = set(np.flatnonzero(above[high] & above[:, low]).tolist()) - {high, low}
-        for first, last in permutations(sorted(inner), 2) if high != low else ():
+    three = None
+    for high, low in np.argwhere(above & (above.sum(1)[:, None] > 2) & (above.sum(0) > 2)).tolist():
+        inner = sorted(set(np.flatnonzero(above[high] & above[:, low]).tolist()) - {high, low})
+        if len(inner) == 1 and _has_a_range(values[[high, low, *inner]]):
+            three = [high, low, *inner]
+        for first, last in permutations(inner, 2) if high != low else ():
             four = [first, high, low, last]
             gap = _gap_of_bars(values[four][:, (values[four] > 0).all(axis=0)], named)
             if gap < best:
                 best, bars = gap, four
-    return bars
+    return bars or three
+
+
+def _has_a_range(three: Floats) -> bool:
+    """Whether a high and a low are those of a close. Alone, that has to jump a little further."""
+    highs, lows, closes = three[:, (three > 0).all(axis=0)]
+    live = highs > lows
+    if np.count_nonzero(live) < _MANY_BARS / 2:
+        return False
+    return bool(_jumps(closes[None], highs, lows)[0] > _least_jump(live) + 0.03)
 
 
 def _gap_of_bars(bars: Floats, named: bool) -> float:
@@ -200,14 +212,28 @@ def _gap_of_bars(bars: Floats, named: bool) -> float:
     if not named and np.count_nonzero(np.diff(closes[~live])) >= 2:
         return float(gaps.sum() / reverse.sum())
     gap = float(gaps[live[1:]].sum() / reverse[live[1:]].sum())
-    places = ((bars[::3] - lows) / (highs - lows))[:, live].clip(0, 1)
-    rows = places.shape[1]
-    if rows < 3 + named or np.abs(np.diff(places)).mean(axis=1).min() < (
-        0.25 if rows >= _MANY_BARS else 0.1
-    ):
+    rows = np.count_nonzero(live)
+    if rows < 3 + named or (jumps := _jumps(bars[::3], highs, lows)).min() < 0.1:
         return np.inf
-    # Over a few rows, assets that start at one price can do all this by chance.
-    return gap if rows >= _MANY_BARS or gap < (0.3 if named or rows < 5 else 0.6) else np.inf
+    if jumps.mean() > _least_jump(live):
+        return gap
+    # Opens that start at the last close bear out smaller jumps.
+    return gap if rows < _MANY_BARS and gap < (0.3 if named or rows < 5 else 0.6) else np.inf
+
+
+def _jumps(inner: Floats, highs: Floats, lows: Floats) -> Floats:
+    """How far each series moves between the low and the high from row to row, as a share."""
+    places = ((inner - lows) / (highs - lows))[:, highs > lows].clip(0, 1)
+    return np.asarray(np.abs(np.diff(places)).mean(axis=1))
+
+
+def _least_jump(live: NDArray[np.bool_]) -> float:
+    """The mean jump beyond which assets are hardly seen, in the rows that have a range.
+
+    A close's is about 0.4. Assets that start at one price can match that for a few rows.
+    """
+    rows = np.count_nonzero(live)
+    return np.inf if rows < 5 or (rows < 12 and not live[0]) else 0.18 + 0.6 / rows
 
 
 @np.errstate(all="ignore")

@@ -14,7 +14,15 @@ from numpy.typing import NDArray
 
 from regauge.arrays import Floats, Integers
 from regauge.io.context import CellError, ReadContext
-from regauge.io.dates.numeric import SPREADSHEET, Times, find_form, is_ordered, to_times
+from regauge.io.dates.numeric import (
+    MONTH_FORMS,
+    SPREADSHEET,
+    Times,
+    are_surely_dates,
+    find_form,
+    is_ordered,
+    to_times,
+)
 from regauge.io.dates.parser import ROW_NUMBERS, DateParser, why_no_date
 from regauge.io.dates.written import is_date
 from regauge.io.layout.extent import data_rows
@@ -29,6 +37,7 @@ _DATE_PARTS = {part: part for part in ("year", "quarter", "month", "week", "day"
 _DATE_PARTS |= dict.fromkeys(("weekday", "dayofweek"), "day_of_week")
 _YEAR = re.compile(r"(?<![\d.])(?:19|20)\d\d(?!\d)")
 _STAMP = re.compile(r"[A-Za-z_ ]{0,5}(\d{4,})(?:\.0| .*)?")  # 2016, FY2016, "2016 [YR2016]"
+_LONG_NUMBER = re.compile(r"\d{8,19}(?:\.0+)?|\d\.\d+[eE]\+(?:0[7-9]|1\d)")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?")
 
 
@@ -68,7 +77,9 @@ def find_timeline(
         return _undated(table, rest, context)
     parser = DateParser(context)
     try:
-        if parser.are_numbers([row[key] for row in table.sample]):
+        stamps = [row[key] for row in table.sample]
+        timed = len(stamps[0]) == 8 and stamps[0].isdecimal() and _hours(table, rest) is not None
+        if parser.are_numbers(stamps) and not (timed and "date_format" not in context.options):
             return _numbered(table, key, named, rest, parser, context)
         return _written(table, key, columns, rest, parser, context)
     except CellError as error:
@@ -85,7 +96,7 @@ def _written(
 ) -> Timeline:
     """Written dates in the `key` column, perhaps with the time of day in another."""
     stamps = table.cells.column(key)
-    hours = next((j for j in rest[:3] if _TIME_OF_DAY.fullmatch(table.sample[0][j])), None)
+    hours = _hours(table, rest)
     first = next((row[key] for row in table.sample if row[key]), "")
     joined = hours is not None and ":" not in first and "date_format" not in context.options
     if hours is not None and joined:
@@ -101,7 +112,20 @@ def _written(
     context.assume("date_column", f"dates in {table.name(key)!r}")
     table, times, name = table.take(rows), times[rows], table.names[key] or None
     rest = _without_counters(table, rest, times)
+    # TIME is a ticker too, but a day's prices would not come in several rows.
+    if _clock(table, rest) is not None and _are_recurring_days(times):
+        (times, rest), joined = _with_time_of_day(table, times, rest, context), True
     return Timeline(table, times, name, rest, parser, None if joined else key)
+
+
+def _hours(table: RawTable, columns: list[int]) -> int | None:
+    """The column that has the time of day written out."""
+    return next((j for j in columns[:3] if _TIME_OF_DAY.fullmatch(table.sample[0][j])), None)
+
+
+def _are_recurring_days(times: Times) -> bool:
+    days = np.unique(times)
+    return 4 * len(days) <= 3 * len(times) and bool((days == days.astype("M8[D]")).all())
 
 
 def _key_column(
@@ -116,6 +140,9 @@ def _key_column(
         # DAY and TIME are tickers as well, and prices are seldom whole numbers.
         named = [j for j in named if j == columns[0] or not _is_fraction(table, j)]
         named.sort(key=lambda j: "date" not in fold(table.names[j]))
+        # "Time" may be only the time of day.
+        if not named or fold(table.names[named[0]]) == "time":
+            named = _dates_by_value(table, named + columns, context) or named
     if named or dated:
         return (named or dated)[0], True
     first = next((j for j in columns if any(row[j] for row in table.sample)), columns[0])
@@ -125,6 +152,13 @@ def _key_column(
         return first, True
     whole = all(row[first].isdecimal() for row in table.sample[:2])
     return (first if whole and len(columns) > 1 else None), False
+
+
+def _dates_by_value(table: RawTable, columns: list[int], context: ReadContext) -> list[int]:
+    """The columns of numbers that can only be dates."""
+    numbers_in = DateParser(context).numbers_in
+    long = (j for j in columns if _LONG_NUMBER.fullmatch(table.sample[0][j]))
+    return [j for j in long if are_surely_dates(numbers_in(table.cells.column(j)))]
 
 
 def _dates_across(table: RawTable) -> bool:
@@ -203,7 +237,7 @@ def _numbered(
         for row in np.flatnonzero(impossible).tolist():
             table.refuse(row, key, why_no_date(table.cell(row, key)), context)
         table, times = table.take(np.flatnonzero(~impossible)), times[~impossible]
-    if form not in ("years", "YYYYMM"):
+    if form not in ("years", "YYYYMM", *MONTH_FORMS):
         times, rest = _with_time_of_day(table, times, rest, context)
     return Timeline(table, times, name, rest, parser, key if len(rest) == others else None)
 
@@ -258,13 +292,21 @@ def _with_month_and_day(
     return 100.0 ** np.arange(len(parts))[::-1] @ digits, rest
 
 
+def _clock(table: RawTable, columns: list[int]) -> int | None:
+    """The column that has the time of day as a whole number."""
+    found = (_named(table, columns, name) for name in ("time", "hour"))
+    return next((j for j in found if j is not None), None)
+
+
 def _with_time_of_day(
     table: RawTable, days: Times, rest: list[int], context: ReadContext
 ) -> tuple[Times, list[int]]:
-    """Add a column of times such as Stooq's 153000 to the days."""
-    if (column := _named(table, rest, "time")) is None:
+    """Add a column of times such as 153000, 1530 or the hour 15 to the days."""
+    if (column := _clock(table, rest)) is None:
         return days, rest
     digits = _digits(table, [column], context)[0].astype(np.int64)
+    if len(table.sample[0][column]) <= 4 and (latest := digits.max(initial=0)) <= 2400:
+        digits *= 10_000 if latest <= 24 and fold(table.names[column]) == "hour" else 100
     seconds = digits // 10_000 * 3600 + digits // 100 % 100 * 60 + digits % 100
     return days + seconds.astype("m8[s]"), [j for j in rest if j != column]
 

@@ -10,6 +10,7 @@ from datetime import date, datetime
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from regauge.errors import InputError
@@ -97,9 +98,11 @@ def read_parquet(data: pa.Buffer, context: ReadContext) -> RawTable:
         # Runs of one value take no room in the file, but eight bytes a cell in memory.
         check_size(max(unpacked, 8 * about.num_rows * about.num_columns), context)
         stored = file.read()
-        index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
+        origin = stored.schema.pandas_metadata or {}
+        index = origin.get("index_columns", [])
+        types = {each.get("field_name"): each["numpy_type"] for each in origin.get("columns", [])}
         order = sorted(range(stored.num_columns), key=lambda j: stored.field(j).name not in index)
-        columns = [_plain(stored.column(j)) for j in order]
+        columns = [_plain(stored.column(j), types.get(stored.field(j).name, "")) for j in order]
     except (pa.ArrowException, OSError) as error:
         raise context.error(f"cannot be read as Parquet ({error}). {_DAMAGED}") from None
     if not stored.num_rows or not columns:
@@ -148,8 +151,12 @@ def _text(cell: object) -> str:
     return "" if cell is None else " ".join(str(cell).splitlines())  # A row stays one line.
 
 
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _plain(column: pa.ChunkedArray, pandas_type: str) -> pa.ChunkedArray:
     """A column as numbers, as times, or else as text."""
+    if pandas_type.startswith("period["):  # Periods are stored as their count from 1970.
+        counts = column.cast(pa.int64()).fill_null(np.iinfo(np.int64).min).to_numpy()
+        periods = pd.PeriodIndex.from_ordinals(counts, freq=pandas_type[7:-1])
+        column = pa.chunked_array([pa.array(periods.start_time)])
     kind = column.type
     if pa.types.is_floating(kind):
         return column.cast(pa.float64())

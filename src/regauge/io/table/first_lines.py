@@ -84,6 +84,8 @@ def _starts_plain_rows(row: TextRow, below: list[TextRow]) -> bool:
     numbers = [is_number(cell) for cell in row]
     if not any(numbers) or (below and _numbers_its_columns(row, below[0])):
         return False
+    if fold(row[0]) in DATE_NAMES and below and below[0][0][:1].isdigit():
+        return False  # "Date,2330,2317" names assets by their codes.
     for other in below[:2]:
         if not any(map(is_number, other)):
             return other is not below[0]  # A footer may follow the second row, not the first.
