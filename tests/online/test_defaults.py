@@ -225,7 +225,7 @@ def test_a_newcomer_that_hardly_moves_starts_its_probation_again(check):
 def test_the_last_asset_stays_until_another_has_joined(check):
     rows = markets.complete(130, 3).to_numpy(copy=True)
     rows[:90, 2] = rows[70:, :2] = np.nan
-    rows[70:90, 2] = np.where(np.arange(20) % 5 == 0, np.arange(1, 21) / 1000, 0.0)
+    rows[70:90, 2] = np.where(np.arange(20) % 5 == 0, np.arange(1, 21) / 1000, 0.0005)
     assert {"unscored", "retired", "listed"} <= check(rows, n_fitted=63)
 
 
