@@ -209,6 +209,11 @@ def settings_from(options: Mapping[str, Any]) -> Settings:
     return Settings(**options)
 
 
+def defaults_for(kind: str) -> Options:
+    """The defaults for input of this kind. Returns that were made from prices are no prices."""
+    return {} if kind == "returns" else {"price_like": "keep"}
+
+
 def check_gauge(gauge: object, family: str) -> None:
     SETTINGS["gauge"].checked("gauge", gauge)
     if gauge == "a_eq_b" and FAMILY_FIXES[family].keys() & {"a", "b"}:

@@ -2,12 +2,16 @@
 
 import json
 import os
+from itertools import product
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import regauge as rg
 from regauge.cli import main
+from regauge.monitor.feeds import sources
 
 DAMAGE = {
     "text": ("{day},1.5,oops,3,4,5", "column 'B': 'oops' is not a finite number"),
@@ -136,7 +140,7 @@ def test_a_damaged_state_is_left_alone_until_a_rewind(monitor, lines, assert_rep
     assert_replays(records + monitor("prices.csv", "--rewind", "2030-01-01").records, "prices.csv")
 
 
-@pytest.mark.parametrize("room", [1000, 60_000], ids=["for the state", "for the output"])
+@pytest.mark.parametrize("room", [1000, 80_000], ids=["for the state", "for the output"])
 def test_a_full_disk(monitor, spawn, lines, room, read_records, assert_replays):
     resource = pytest.importorskip("resource")
     monitor("--output", "out", stdin="".join(lines[:70]))
@@ -258,3 +262,87 @@ def test_a_second_table_of_the_same_dates_is_only_a_notice(monitor, lines):
     assert [record["status"] for record in monitor("f.csv").records] == ["rejected"]
     Path("f.csv").write_text("".join([*lines[:50], lines[50][:15] + "\n"]))
     assert [record["status"] for record in monitor("f.csv").records] == ["rejected"]
+
+
+@pytest.mark.parametrize("assets", ["BACDE", "ABCD", "BCD"])
+def test_a_new_header_may_arrive_with_the_first_rows(monitor, prices, assert_replays, assets):
+    first, second = prices[:30], prices[30:80][list(assets)]
+    pd.concat([first, second]).to_csv("whole.csv")
+    assert_replays(monitor(stdin=first.to_csv() + second.to_csv()).records, "whole.csv")
+
+
+def test_a_new_header_over_unnamed_dates_may_keep_only_one_asset(monitor, prices, assert_replays):
+    first, second = prices[:30][["A", "B"]], prices[30:80][["C", "A"]]
+    pd.concat([first, second]).to_csv("whole.csv")
+    text = "".join(part.rename_axis(None).to_csv() for part in (first, second))
+    assert_replays(monitor(stdin=text).records, "whole.csv")
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_joined_exports_each_start_with_a_byte_order_mark(
+    monitor, prices, lines, assert_replays, piped
+):
+    text = "".join("\ufeff" + part.to_csv() for part in (prices[:50], prices[50:]))
+    Path("f.csv").write_text(text)
+    assert_replays((monitor(stdin=text) if piped else monitor("f.csv")).records, "prices.csv")
+
+
+def _as_json(frame):
+    rows = frame.to_dict("index").items()
+    return "".join(json.dumps({"date": time, **row}) + "\n" for time, row in rows)
+
+
+@pytest.mark.usefixtures("no_sync")
+@pytest.mark.parametrize(
+    ("way", "stamp"),
+    [
+        *product(["file", "csv", "json", "slow csv", "slow json"], ["0", "30000"]),
+        *product(["unnamed file", "slow unnamed csv"], ["30000", "#VALUE!"]),
+    ],
+)
+def test_a_runs_first_stamp_that_is_no_date_costs_its_own_row(
+    monitor, prices, assert_replays, monkeypatch, way, stamp
+):
+    days = prices[:80].set_axis(prices.index[:80].strftime("%Y-%m-%d"))
+    days = days.rename_axis(None if "unnamed" in way else "date")
+    days.drop(days.index[70]).to_csv("good.csv")
+    records = monitor(stdin=days[:70].to_csv()).records
+    rest = days[70:].rename({days.index[70]: stamp})
+    text = _as_json(rest) if "json" in way else rest.to_csv()
+    if "slow" in way:
+        arrivals = [sources.Lines([line]) for line in text.encode().splitlines()]
+        arrivals.append(sources.Lines([], ends_file=True))
+        monkeypatch.setattr(sources, "lines_of", lambda _: iter(arrivals))
+    Path("f.csv").write_text(text)
+    run = monitor("f.csv") if "file" in way else monitor(stdin=text)
+    assert run.code == 0
+    assert_replays(records + run.records, "good.csv")
+
+
+@pytest.mark.parametrize("kind", ["prices", "levels"])
+def test_returns_that_were_made_here_are_not_taken_for_prices(monitor, capfd, kind):
+    """An index of cash at high rates: its changes wander as a price does."""
+    rate = 0.1 + 0.002 * np.random.default_rng(0).standard_normal(90).cumsum()
+    months = pd.date_range("2000-01-31", periods=90, freq="ME", name="date")
+    pd.DataFrame({"cash": 100 * np.exp(rate.cumsum())}, months).to_csv("f.csv")
+    run = monitor("f.csv", "--kind", kind)
+    assert (run.code, len(run.records)) == (0, 90)
+    assert "look like" not in run.err
+    for command in "replay", "fit":
+        assert main([command, "f.csv", "--kind", kind]) == 0
+        assert "look like" not in capfd.readouterr().err
+    assert main(["replay", "f.csv", "--kind", kind, "--price-like", "refuse"]) == 2
+    assert monitor("f.csv", "--kind", kind, "--price-like", "refuse", state="t").code == 2
+
+
+def test_lines_of_stale_quotes_are_not_repeated_after_a_restore(monitor, prices):
+    pegged = prices[:100].copy()
+    pegged.iloc[70:90, 2] = pegged.iloc[70, 2]
+    monitor("--output", "o", stdin=pegged[:70].to_csv())
+    backup = Path("s").read_bytes()
+    monitor("--output", "o", stdin=pegged.to_csv())
+    whole = Path("o").read_text()
+    assert '"status":"stale"' in whole
+    Path("s").write_bytes(backup)
+    monitor("--output", "o", stdin=pegged.to_csv())
+    assert Path("o").read_text() == whole

@@ -167,8 +167,8 @@ def test_a_file_that_has_stopped_growing_is_stale(monitor, lines, set_clock):
     assert lines[-1].startswith("2000-10-06")  # a Friday
     assert run("2000-10-20") == (0, ["ok"])
     assert run("2000-10-10 18:30", "--alert-exit") == (0, [])
-    assert run("2000-10-12 18:30", "--alert-exit", "feed") == (3, ["stale"])
-    assert run("2000-10-13 18:30") == (0, ["stale"])
+    assert run("2000-10-12 18:30", "--alert-exit", "feed") == (3, ["overdue"])
+    assert run("2000-10-13 18:30") == (0, ["overdue"])
     assert run("2000-10-13 18:30", "--stale-after", "inf") == (0, [])
 
 
@@ -235,7 +235,7 @@ def test_a_feed_that_is_published_late_is_stale_only_when_it_stops(set_clock, fr
         assert at < 3 or monitor.check_feed() is None
         monitor.update([0.01 * at], time)
     set_clock(published[-1] + pd.Timedelta(days=overdue))
-    assert monitor.check_feed()["status"] == "stale"
+    assert monitor.check_feed()["status"] == "overdue"
 
 
 def test_a_first_session_may_close_on_a_quarter_hour():

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from regauge.errors import InputError
-from regauge.settings import SETTINGS, Setting
+from regauge.settings import SETTINGS, Setting, defaults_for
 
 
 def number_or_word(text: str) -> float | str:
@@ -66,12 +66,12 @@ def add_settings(
             group.add_argument("--" + name.replace("_", "-"), **_flag(name, setting), **many)
 
 
-def settings_of(args: Namespace) -> Any:
-    """The settings that were given, as keywords."""
+def settings_of(args: Namespace, kind: str = "returns") -> Any:
+    """The settings that were given, and the defaults for input of this `kind`, as keywords."""
     given = {name: value for name in SETTINGS if (value := getattr(args, name, None)) is not None}
     if "portfolios" in given:
         given["portfolios"] = dict(given["portfolios"])
-    return given
+    return {**defaults_for(kind), **given}
 
 
 def add_sweep_arguments(parser: ArgumentParser) -> None:

@@ -27,7 +27,11 @@ def run(args: Namespace) -> None:
     reading = read_input(args)
     with executor_of(args) as executor:
         result = backtest(
-            reading.returns, start=args.start, executor=executor, progress=True, **settings_of(args)
+            reading.returns,
+            start=args.start,
+            executor=executor,
+            progress=True,
+            **settings_of(args, reading.kind),
         )
     output = Output(
         "Backtest",

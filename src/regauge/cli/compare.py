@@ -40,7 +40,7 @@ def run(args: Namespace) -> None:
             truth=read_truth(args),
             executor=executor,
             progress=True,
-            **settings_of(args),
+            **settings_of(args, reading.kind),
         )
     output = Output(
         "Comparison",

@@ -44,7 +44,8 @@ def run(args: Namespace) -> None:
     from regauge.analysis.skew import flip_test, skew_verdict
     from regauge.batch.fit import fit_batch
 
-    reading, settings = read_input(args), settings_of(args) | {"max_iter": args.max_iter}
+    reading = read_input(args)
+    settings = settings_of(args, reading.kind) | {"max_iter": args.max_iter}
     fit = fit_batch(reading.returns, progress=True, **settings)
     model, skew = fit.model, flip_test(fit.rows, args.seed)
     summary = pd.Series(fit.summary.to_dict() | {"skew_p_value": skew.p_value}, dtype=object)

@@ -45,7 +45,7 @@ def run(args: Namespace) -> None:
             seed=args.seed,
             executor=executor,
             progress=True,
-            **settings_of(args),
+            **settings_of(args, reading.kind),
         )
         if args.save_state is not None:
             options = options_among(vars(args))

@@ -57,7 +57,8 @@ def run(args: Namespace) -> None:
 
     from regauge.gauge_study import study
 
-    reading, settings = read_input(args), settings_of(args)
+    reading = read_input(args)
+    settings = settings_of(args, reading.kind)
     settings |= {name: value for name in _EFFORT if (value := getattr(args, name)) is not None}
     if "half_life" in settings:
         settings["half_lives"] = settings.pop("half_life")

@@ -22,8 +22,8 @@ def fold(label: str) -> str:
 
 
 def clean_label(text: str) -> str:
-    """A name without padding, and without the apostrophe that guards it in a spreadsheet."""
-    text = unicodedata.normalize("NFC", text.strip())
+    """A name without padding, a byte order mark, or the apostrophe that guards it in a sheet."""
+    text = unicodedata.normalize("NFC", text.removeprefix("\ufeff").strip())
     return text[1:] if text[:1] == "'" and needs_guard(text[1:]) else text
 
 

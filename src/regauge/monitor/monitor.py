@@ -30,7 +30,7 @@ from regauge.monitor.times import as_time, as_time_in, iso, ordinal_of
 from regauge.online.archive import File
 from regauge.online.tracker import Tracker
 from regauge.rows import as_row
-from regauge.settings import Options
+from regauge.settings import Options, defaults_for
 
 
 class Monitor:
@@ -77,7 +77,7 @@ class Monitor:
         self.saver = Saver(state, output, rejects, rewind, save_every, settings)
         self.state = self.saver.state
         self.processor = RowProcessor(self.saver, alarm_level)
-        self._kind, self.stale_after = kind, stale_after
+        self._kind, self._settings, self.stale_after = kind, settings, stale_after
         self._context = ReadContext("", self.state.read_options.copy(), zones=self.state.zones)
         self._context.options.pop("date_format", None)  # That of a file does not bind a caller.
         self._dates = DateParser(self._context)
@@ -248,6 +248,9 @@ class Monitor:
                 f"looks like {other}, where {kind} are expected. Check the input, or say what it "
                 "holds with --kind (kind= in Python)."
             )
+        if self.state.seen.kind is None and not (self.tracker.n_rows or self.tracker.is_warm):
+            settings: Any = {**vars(self.tracker.settings), **defaults_for(kind), **self._settings}
+            self.state.tracker = Tracker(**settings)
         self.state.seen.kind, self._kind_settled = kind, True
 
     def save(self) -> None:

@@ -370,7 +370,7 @@ class RowProcessor:
     def report_stale(self) -> Record:
         self.note(stale=True)
         alert = alerts.stale_feed(self._seen.iso(self._seen.last))
-        return self._emit(None, fault_record("stale", alert, None))
+        return self._emit(None, fault_record("overdue", alert, None))
 
     def report_before_first(self) -> Record:
         self._saver.before_change()
@@ -378,7 +378,7 @@ class RowProcessor:
             f"The input's rows lie before the state's first row, {self._seen.iso(self._seen.first)}"
             ", and are skipped. If the state's dates are wrong, start a new state."
         )
-        return self._emit(None, fault_record("stale", alert, None))
+        return self._emit(None, fault_record("overdue", alert, None))
 
     def _note_fault(self, ordinal: int | None, content: bytes) -> bool:
         """Remember a fault, so that it is reported once. Return whether it is new."""

@@ -40,6 +40,8 @@ class DateParser:
         """That of day, month and year in dates like 01/02/2024."""
         self._zones = context.zones or Zones()
         self._context = context
+        self._lone: float | None = None
+        """The number on which the form rests, while there has been no other."""
         self._given = context.options.get("date_format")
         self._pattern = None if self._given in DATE_FORMAT_WORDS else self._given
 
@@ -55,8 +57,14 @@ class DateParser:
         elif self.form == ROW_NUMBERS:
             number = self._number(stamp)
             found = int(number) if number.is_integer() and abs(number) < 1e18 else None
+        elif math.isnan(number := self._number(stamp)) and self._lone is not None:
+            # A stray number that came first and alone must not shut out the written dates.
+            form = self.form
+            [found] = self._parse_written([_text(stamp)])
+            self.form = form
         else:
-            found = to_times(np.array([self._number(stamp)]), self.form).item()
+            found = to_times(np.array([number]), self.form).item()
+            self._lone = number if number == self._lone else None
         if found is None:
             raise CellError(why_no_date(_text(stamp)))
         return found
@@ -74,9 +82,11 @@ class DateParser:
         if self._given:
             return self._pattern is None
         filled = [stamp for stamp in stamps if stamp]
-        if not filled or is_date(filled[0]):
+        undated = [stamp for stamp in filled if not is_date(stamp)]
+        numbers = sum(map(is_number, undated))
+        if numbers <= len(filled) - len(undated):  # The first stamp may be the damaged one.
             return False
-        return is_number(filled[0]) or 2 * sum(map(is_number, filled)) > len(filled)
+        return is_number(filled[0]) or 2 * numbers > len(filled)
 
     def numbers_in(self, column: pa.ChunkedArray) -> Floats:
         """A column of stamps as floats, with NaN where one is no number."""
@@ -100,6 +110,7 @@ class DateParser:
         if form is None:
             self._context.settled["date_format"] = "rows"
         self.form = form or ROW_NUMBERS
+        self._lone = float(values[0]) if len(values) == 1 and not self._given else None
         return self.form
 
     def parse_column(self, column: pa.ChunkedArray) -> Times:

@@ -55,8 +55,11 @@ class Timeline(NamedTuple):
 
 
 def date_columns(table: RawTable) -> list[int]:
-    """The columns that start with a written date."""
-    return [j for j, cell in enumerate(table.sample[0]) if is_date(cell or table.sample[-1][j])]
+    """The columns that start with a written date, or else the first if most of its cells are."""
+    dated = [j for j, cell in enumerate(table.sample[0]) if is_date(cell or table.sample[-1][j])]
+    if not dated and 2 * sum(is_date(row[0]) for row in table.sample) > len(table.sample):
+        return [0]
+    return dated
 
 
 def find_timeline(

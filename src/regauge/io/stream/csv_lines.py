@@ -20,9 +20,10 @@ from regauge.io.source import arrow_copy, as_utf8
 from regauge.io.stream.row import Row
 from regauge.io.table.delimited import NoRowsError, read_delimited, unpadded
 from regauge.io.table.header import is_header
-from regauge.io.table.raw import fitted
+from regauge.io.table.raw import RawTable, fitted
 
-_ENOUGH_LINES = 5
+ENOUGH_LINES = 5
+"""So many lines outvote a doubtful first row."""
 _LONGEST_STEP = 100 * DAY  # Longer falls, like only one or two, are wrong stamps and not an order.
 _NO_HEADER = re.compile(rb"\d\.\d|^\d+[-/]\d")
 
@@ -36,13 +37,13 @@ class CsvLines:
         Unless the head is `complete`, a doubtful first row waits for others to outvote it.
         """
         wait = NoRowsError(f"{context.source}: has too few rows to tell its layout.")
-        patient = not complete and len(head) < _ENOUGH_LINES
+        patient = not complete and len(head) < ENOUGH_LINES
         if patient and len(head) == 1 and not _NO_HEADER.search(head[0]):
             raise wait  # A header may consist of whole numbers.
         # An open quote or a NUL would spoil the lines around it.
         sound = [b"" if line.count(b'"') % 2 or b"\0" in line else line for line in head]
         try:
-            table = read_delimited(as_utf8(arrow_copy(b"\n".join(sound)), context), context)
+            table = _first_table(sound, context)
         except InputError:
             if patient:
                 raise wait from None
@@ -72,6 +73,7 @@ class CsvLines:
         self.sample = sample.take(list(range(len(chosen))))
         """The values in the head, by which to tell prices from returns."""
         self.first_line = int(table.lines[0])
+        self.seems_undated = timeline.times.dtype.kind != "M"
         self._table, self._context = table, context
         self._columns, self._key = [columns[at] for at in chosen], timeline.key
         self._needed = cells_needed(table, every, self._key or 0)
@@ -117,6 +119,19 @@ class CsvLines:
             return text, bare.split(delimiter)
         reader = csv.reader([bare], delimiter=delimiter, skipinitialspace=True, strict=True)
         return text, next(reader)
+
+
+def _first_table(lines: list[bytes], context: ReadContext) -> RawTable:
+    """The table in these lines, up to any header that names the columns anew."""
+    table = read_delimited(as_utf8(arrow_copy(b"\n".join(lines)), context), context)
+    for row, line in enumerate(table.lines):
+        if (
+            row
+            and not _NO_HEADER.search(lines[line - 1])
+            and is_header(table.row(row), table.names)
+        ):
+            return _first_table(lines[: line - 1], context)
+    return table
 
 
 def _check_line_by_line(timeline: Timeline, context: ReadContext) -> None:

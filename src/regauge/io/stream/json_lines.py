@@ -10,7 +10,7 @@ import orjson
 from regauge.errors import InputError
 from regauge.io.choice import AssetChoice
 from regauge.io.context import CellError, ReadContext, shown
-from regauge.io.dates.parser import DateParser
+from regauge.io.dates.parser import ROW_NUMBERS, DateParser
 from regauge.io.numbers import NumberParser
 from regauge.io.stream.row import Row
 from regauge.io.words import DATE_NAMES, ROW_NAMES, clean_label, fold
@@ -38,6 +38,7 @@ class JsonLines:
         self._labels: tuple[str, ...] = ()
         self._wanted: list[int] = []
         self._settle(head)
+        self.seems_undated = self._dates.form == ROW_NUMBERS
 
     def __call__(self, raw: bytes, line: int) -> Row | None:
         """The row on a line, or None for a blank one. Raises InputError for a damaged one."""

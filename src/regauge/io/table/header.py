@@ -60,6 +60,7 @@ def find_header(above: list[TextRow], sample: list[TextRow], chosen: int | None 
 def is_header(cells: TextRow, names: list[str]) -> bool:
     """Whether a line amid the data names the columns anew, perhaps other ones."""
     shared = sum(bool(cell) and clean_label(cell) in names for cell in cells)
+    shared += shared > 0 and not (cells[0] or names[0])  # pandas leaves its index unnamed.
     return shared >= min(2, len(names)) and not any(
         is_date(cell) or (is_number(cell) and not cell.isdecimal()) for cell in cells
     )

@@ -12,7 +12,7 @@ from regauge.io.context import Damage, ReadContext
 from regauge.io.options import ReadOptions
 from regauge.io.series import AssetSeries
 from regauge.io.source import source_name, split_name
-from regauge.io.stream.csv_lines import CsvLines
+from regauge.io.stream.csv_lines import ENOUGH_LINES, CsvLines
 from regauge.io.stream.json_lines import JsonLines
 from regauge.io.stream.row import Row
 from regauge.io.table.delimited import NoRowsError, OnlyHeaderError
@@ -129,6 +129,9 @@ class LineFeed:
             above = self._read.first_line - 1
             while above > 1 and head[above - 1].count(b'"') % 2:
                 above -= 1
+        if state.seen.dated and self._read.seems_undated and not last and len(head) < ENOUGH_LINES:
+            self._read = None  # The first stamp may be all that is wrong.
+            return []
         self._header, self._waiting, self._accepted = head[:above], [], False
         self._line += above
         return head[above:]

@@ -23,7 +23,7 @@ def learned_record(step: Step, time: Time, alerts: list[Alert]) -> Record:
 
 
 def fault_record(status: str, alert: Alert, time: Time | None) -> Record:
-    """The record of a row that is "rejected" or "revised", or of a feed that is "stale"."""
+    """The record of a row that is "rejected" or "revised", or of a feed that is "overdue"."""
     return {"time": None if time is None else iso(time), "status": status, "alerts": [alert]}
 
 
@@ -52,7 +52,7 @@ class Summary(NamedTuple):
 
     @property
     def is_fault(self) -> bool:
-        return self.status in ("rejected", "revised", "stale")
+        return self.status in ("rejected", "revised", "overdue")
 
     def is_unlearned(self, seen: SeenRows) -> bool:
         return not self.is_fault and self.ordinal is not None and seen.is_new(self.ordinal)
