@@ -436,3 +436,21 @@ def test_the_same_header_over_other_sorts_of_rows_starts_another_table(load):
 def test_parts_of_the_date_are_no_assets(load):
     text = "Date,Year,Month,A,DAY\n2021-03-31,2021,3,100,31\n2021-04-01,2021,4,110,32\n"
     assert list(load(text).prices) == ["A", "DAY"]
+
+
+@pytest.mark.parametrize("options", [{}, {"field": "Price"}, {"kind": "prices"}])
+@pytest.mark.parametrize("name", ["Name", "Ticker"])
+def test_a_snapshot_is_not_a_history(refusal, name, options):
+    text = f"{name},Price,Volume\nAlpha,101.5,900\nBeta,98.25,800\nGamma,99.5,700\n"
+    assert f"a row for each asset in {name!r}" in refusal(text, **options)
+
+
+def test_one_price_for_each_asset_is_refused_whatever_its_date(refusal):
+    text = "date,ticker,close\n2024-01-02,A,100\n2024-01-03,B,50\n2024-01-04,C,20\n"
+    assert "one date only" in refusal(text)
+    assert "one date only" in refusal("date,A,B\n2024-01-02,100,\n2024-01-03,,50\n", kind="prices")
+
+
+def test_row_numbers_that_come_twice_are_no_asset(load):
+    prices = load("time,year,gold\n1,1,306.25\n2,2,299.5\n3,3,303.45\n4,4,296.75\n").prices
+    assert prices.to_dict("list") == {"gold": [306.25, 299.5, 303.45, 296.75]}

@@ -52,6 +52,30 @@ CASES = {
         {"columns": ["A"]},
     ),
     "numbered assets": ("Date,no,x\n" + LONG.format(7, 8), {"asset_column": "no"}),
+    "buying and selling": (
+        text(cells=["100,101", "110,111", "99,100"], header="Date,Buy Price,Sell Price"),
+        {"field": "Buy Price"},
+    ),
+    "assets called like a quote": (
+        text(cells=["100,50", "110,51", "99,52"], header="Date,Buy,Sell"),
+        {"layout": "wide"},
+    ),
+    "quotes without a last price": (
+        text(cells=["100,101,", "110,111,", "99,100,"], header="Date,Bid,Ask,Last"),
+        {"field": "Bid"},
+    ),
+    "the same in a long table": (
+        text(cells=["A,100,101,", "A,110,111,", "A,99,100,"], header="Date,ticker,Bid,Ask,Last"),
+        {"field": "Bid"},
+    ),
+    "a value beside a constant": (
+        text(range(1, 6), ["1,100", "1,110", "1,99", "1,101", "1,102"], "time,cycle,value"),
+        {"field": "value"},
+    ),
+    "rows with names": (
+        text(["first", "second", "third"], header="Name,A"),
+        {"layout": "wide"},
+    ),
     "unknown fields": (
         text(cells=["A,100,1", "A,110,2", "A,99,3"], header="Date,ticker,x,y"),
         {"field": "x"},

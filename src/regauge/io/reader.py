@@ -198,7 +198,10 @@ def _frames(
     if kind == "returns":
         return frame, None
     returns = to_returns(series, kind, context)
-    start = int(np.isnan(series.values).all(axis=0).argmin()) + 1
-    if start == len(index):
-        raise context.error(f"has {kind} for one date only, and a return takes two. Export more.")
+    quoted = ~np.isnan(series.values)
+    if not any(np.count_nonzero(dates) > 1 for dates in quoted):
+        raise context.error(
+            f"has each asset's {kind} for one date only, and a return takes two. Export more."
+        )
+    start = int(quoted.any(axis=0).argmax()) + 1
     return pd.DataFrame(returns[:, start - 1 :].T, index[start:], columns, copy=False), frame

@@ -102,10 +102,13 @@ TERM = re.compile(
 )
 """These two are sought in a label as it is written, and suggest a yield: "UST 10Y", "3M"."""
 
-_FIELDS = frozenset(
+QUOTE_SIDES = frozenset(_words("bid ask offer buy sell compra venta venda"))
+"""Two of these make a quote."""
+
+_FIELDS = QUOTE_SIDES | frozenset(
     BEST_FIELDS
     + _words("""open high low vol dividends dividend earnings capitalgains adjopen adjhigh adjlow
-    divcash dividendamount exdividend exdividends vwap turnover trades marketcap bid ask per
+    divcash dividendamount exdividend exdividends vwap turnover trades marketcap per
     shrout bidlo askhi sharesoutstanding netassets totalnetassets
     eröffn eröffnung erster hoch tief hochkurs tiefkurs umsatz stücke ouv ouverture plushaut plusbas
     haut bas apertura máximo mínimo abertura máxima mínima massimo minimo hoog laag otwarcie

@@ -14,7 +14,7 @@ from regauge.arrays import Floats
 from regauge.io.choice import Select
 from regauge.io.context import ReadContext
 from regauge.io.layout.extent import first_table
-from regauge.io.layout.fields import companions, field_kind, pick_field
+from regauge.io.layout.fields import check_filled, companions, field_kind, pick_field
 from regauge.io.layout.long import find_asset_column, read_long
 from regauge.io.layout.lookalikes import check_are_assets, check_are_fields
 from regauge.io.layout.timeline import Timeline, date_columns, find_timeline
@@ -63,6 +63,8 @@ def _read_wide(timeline: Timeline, select: Select, context: ReadContext) -> Asse
     rows = first_table(timeline.table, timeline.times, context)
     table, times = timeline.table.take(rows), timeline.times[rows]
     columns, labels, field = wanted_assets(timeline, select, context)
+    if field and len(columns) == 1 and not table.owners:
+        check_filled(timeline.table, timeline.columns, columns[0], context)
     if "first" not in context.options:
         check_shape(len(columns), len(table), context)
     values, unreadable, percent = read_columns(table, columns, context)

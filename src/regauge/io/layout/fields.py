@@ -49,10 +49,24 @@ def pick_field(
     if not ranked:
         at = find_close() if find_close else None
         close = "" if at is None else f", as in --field {names[at]!r}, which moves like a close"
-        raise context.error(f"has several fields ({listed(names)}). Name one with --field{close}.")
+        wide = "" if find_close or table.owners else " If they are assets, pass --layout wide."
+        raise context.error(
+            f"has several fields ({listed(names)}). Name one with --field{close}.{wide}"
+        )
     column = min(ranked)[-1]
     context.assume("field", f"values in {table.name(column)!r}")
     return column
+
+
+def check_filled(table: RawTable, columns: list[int], column: int, context: ReadContext) -> None:
+    """Ask for another of `columns` if the chosen field is empty. A monitor's feed may yet fill."""
+    if context.known is not None or not table.is_empty(column):
+        return
+    if filled := [table.name(j) for j in columns if not table.is_empty(j)]:
+        raise context.error(
+            f"has no values in {table.name(column)!r}. Name another field ({listed(filled)}) "
+            "with --field, or check the export."
+        )
 
 
 def field_kind(name: str) -> Kind | None:

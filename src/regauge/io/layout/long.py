@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from regauge.io.choice import Select
 from regauge.io.context import ReadContext
 from regauge.io.dates.numeric import is_ordered
-from regauge.io.layout.fields import companions, field_kind, pick_field
+from regauge.io.layout.fields import check_filled, companions, field_kind, pick_field
 from regauge.io.layout.lookalikes import find_close
 from regauge.io.layout.timeline import Timeline
 from regauge.io.layout.values import read_columns, read_companion, refuse_cell
@@ -31,6 +31,7 @@ from regauge.io.words import (
 _RANKS = {word: rank for rank, word in enumerate(ASSET_NAMES + LOOSE_ASSET_NAMES)}
 _CODE = re.compile(r"(?i)(?:code|[ _.]id)$")
 _SURE_NAMES = (*ID_NAMES, "ticker", "symbol")
+_OWN_NAMES = (*ASSET_NAMES, "name")
 
 
 def find_asset_column(timeline: Timeline, context: ReadContext) -> int | None:
@@ -42,8 +43,14 @@ def find_asset_column(timeline: Timeline, context: ReadContext) -> int | None:
         return None
     named = [j for j in timeline.columns if fold(table.names[j]) in _RANKS]
     named.sort(key=lambda j: _RANKS[fold(table.names[j])])
+    undated = timeline.times.dtype.kind != "M" and context.known is None
     for column in named:
         word = fold(table.names[column])
+        if undated and word in _OWN_NAMES and _names_each_row(table, column):
+            raise context.error(
+                f"has no dates, and a row for each asset in {table.name(column)!r}. Export a "
+                "history or, if the rows do follow each other in time, pass --layout wide."
+            )
         if word in _SURE_NAMES or (word in ASSET_NAMES and _is_text(table, column)):
             return column
     ticks = timeline.times.view(np.int64)
@@ -78,6 +85,7 @@ def read_long(timeline: Timeline, asset: int, select: Select, context: ReadConte
         return find_close(values[:, times[rows].argsort()], named=any(table.names))
 
     column = pick_field(table, columns, context, close_of_longest)
+    check_filled(table, columns, column, context)
     if "" in labels:
         line = table.lines[np.argmax(codes == labels.index(""))]
         raise context.error("the asset is missing. Correct the line.", line, table.name(asset))
@@ -106,6 +114,10 @@ def read_long(timeline: Timeline, asset: int, select: Select, context: ReadConte
 
 def _is_text(table: RawTable, column: int) -> bool:
     return any(not (is_number(row[column]) or is_missing(row[column])) for row in table.sample[:2])
+
+
+def _names_each_row(table: RawTable, column: int) -> bool:
+    return _is_text(table, column) and len(table.text(column).unique()) == len(table) > 2
 
 
 def _may_be_values(table: RawTable, column: int) -> bool:

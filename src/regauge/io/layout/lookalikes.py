@@ -13,6 +13,7 @@ from regauge.io.options import listed
 from regauge.io.series import AssetSeries
 from regauge.io.table.raw import RawTable
 from regauge.io.words import (
+    CLOSES,
     FACTOR,
     INDICATOR,
     PRICE_FIELDS,
@@ -117,6 +118,9 @@ def _evidence(series: AssetSeries, header: list[str]) -> tuple[str, int] | None:
                 return f"{label!r} names a field", at
     if len(labels) > _MOST_FIELDS:
         return None
+    moving = np.flatnonzero(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
+    if len(moving) == 1 and values.shape[1] > 4 and words[labels[moving[0]]] in CLOSES:
+        return f"{labels[moving[0]]!r} names a field, and nothing else moves", int(moving[0])
     if bars := _find_bars(values, named=any(header)):
         sort = "an open, high, low and close" if len(bars) == 4 else "a high, low and close"
         return f"{listed([labels[at] for at in bars])} move like {sort}", bars[-1]

@@ -197,8 +197,8 @@ def _is_counter(table: RawTable, column: int, times: NDArray[Any]) -> bool:
         return True  # as pandas and R write them
     if word in ROW_NAMES or word == "id":  # Where dates recur, these may number the assets.
         return bool((np.abs(np.diff(numbers)) == 1).all()) and len(set(times)) == len(times)
-    if times.dtype.kind != "M":
-        return False
+    if times.dtype.kind != "M":  # R's series number their rows as both time and year.
+        return word in DATE_NAMES and np.array_equal(numbers, times)
     if part := _DATE_PARTS.get(word):  # Weekdays and weeks are counted from 0 or from 1.
         own = [getattr(pd.Timestamp(time), part) for time in times[: len(cells)]]
         return bool(np.isin(numbers - own, (-1, 0, 1) if "week" in word else 0).all())

@@ -11,6 +11,7 @@ from regauge.io.words import (
     ASSET_NAMES,
     BEST_FIELDS,
     DATE_NAMES,
+    QUOTE_SIDES,
     clean_label,
     field_word,
     fold,
@@ -85,7 +86,7 @@ def are_fields(labels: list[str]) -> bool:
     words = [word for word in map(field_word, labels) if word and word not in DATE_NAMES]
     known = list(filter(is_field, words))
     best = _BEST.intersection(known)
-    if not best and not {"bid", "ask"} <= set(known):
+    if not best and len(QUOTE_SIDES.intersection(known)) < 2:
         return False
     # Central banks' SDMX files surround the value with its attributes.
     if "obsvalue" in best or 2 * len(known) > len(words):
