@@ -60,23 +60,53 @@ def listing_errors(seed, born=500):
     return {"volatility": abs(volatility / true_volatility - 1), "correlation": abs(rho - true_rho)}
 
 
-def tails_and_noise():
+def tails():
     table = {}
     for d, half_life in (50, 21), (200, 63):
         path = rg.Tracker(half_life=half_life).update_many(rg.simulate(20_000, d).returns)
         table[f"d={d}, half-life {half_life}"] = {"cv2": path.cv2.mean()}
     show("A true cv2 of 0.6, with default shrinkage", table)
+
+
+def true_kappa():
+    """On streams of ten years each: the mean estimate, and how often its interval covers."""
     table = {}
-    for d in 5, 20, 50:
-        streams = [rg.simulate(300_000, d, kappa_lev=truth).returns for truth in (0, 0.3)]
-        for half_life in 21, 63, 252:
-            row = table[d, half_life] = {}
-            for shrinkage in 0, "auto":
-                settings = {"half_life": half_life, "shrinkage": shrinkage}
-                none, some = (rg.Tracker(**settings).update_many(each) for each in streams)
-                row[f"removed, {shrinkage}"] = none.kappa_lev_floor.mean() / none.kappa_lev.mean()
-                row[f"0.3 reads, {shrinkage}"] = some.kappa_lev_debiased.mean()
-    show("The noise floor, by d, half-life and shrinkage", pd.DataFrame(table).T, 3)
+    cases = [(d, "nig") for d in (5, 10, 50, 200, 473)]
+    for d, family in cases + [(d, name) for name in rg.FAMILIES[1:] for d in (5, 50)]:
+        row = table[family, d] = {}
+        for truth in 0, 0.1, 0.3:
+            law = {"family": "nig" if family == "gh" else family, "kappa_lev": truth}
+            streams = (rg.simulate(2520, d, seed=seed, **law) for seed in range(max(400 // d, 12)))
+            path = pd.concat(rg.Tracker(family=family).update_many(s.returns)[63:] for s in streams)
+            covered = (path.kappa_lev_low <= truth) & (truth <= path.kappa_lev_high)
+            row[f"{truth} reads"] = path.kappa_lev_debiased.mean()
+            row[f"{truth} covered"] = covered.mean()
+        row["error at 0.3"] = path.kappa_lev_se.median()
+    show("kappa_lev_debiased, by family and d", pd.DataFrame(table).T, 3)
+
+
+def book_errors(stocks):
+    table = {}
+    for d in 10, 50, 200, 473:
+        stream, tracker, ratios = rg.simulate(20_000, d), rg.Tracker(), []
+        books = np.array([np.ones(d), np.resize([1, -1], d) - d % 2 / d])
+        for block in np.split(stream.returns.to_numpy(), 100):
+            tracker.update_many(block)
+            ours, true = (np.asarray(each.model.cov()) for each in (tracker, stream))
+            ratios.append(np.diag(books @ ours @ books.T) / np.diag(books @ true @ books.T))
+        table[d] = pd.Series(np.sqrt(np.mean(ratios[5:], axis=0)), ["equal", "long-short"])
+    show("Volatility by model.cov() over the truth, by d", table, 3)
+
+    def realised_over_forecast(**settings):
+        tracker, rows, squares = rg.Tracker(**settings), stocks.to_numpy(), []
+        tracker.update_many(rows[:1000])
+        for row in rows[1000:]:
+            squares.append(row.mean() ** 2 / tracker.model.cov().mean())
+            tracker.update(row)
+        return np.sqrt(np.mean(squares))
+
+    ratios = realised_over_forecast(), realised_over_forecast(shrinkage=0, warmup=1000)
+    show("Equal weights from row 1,001", {"ratio": pd.Series(ratios, ["default", "unshrunk"])})
 
 
 def main(folder):
@@ -85,7 +115,9 @@ def main(folder):
     hidden_cells(stocks)
     errors = pd.DataFrame(run_jobs(partial(listing_errors, seed) for seed in range(100)))
     show("126 rows after a listing at d=50, over 100 seeds", {"median error": errors.median()})
-    tails_and_noise()
+    tails()
+    true_kappa()
+    book_errors(stocks)
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ def test_one_asset_and_the_figure(draw):
     result = rg.replay(draw(400, 1)[:, 0], nulls=5)
     _, axes = pyplot.subplots(4)
     assert result.plot(axes) is axes
-    np.testing.assert_array_equal(axes[2].lines[0].get_ydata(), result.scored.kappa)
+    np.testing.assert_array_equal(axes[2].lines[0].get_ydata(), result.scored.kappa_debiased)
     with pytest.raises(rg.InputError, match="needs 4 by 1"):
         result.plot(axes[0])
     assert result.plot().shape == (4,)

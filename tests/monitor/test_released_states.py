@@ -21,6 +21,14 @@ def test_a_released_state_goes_on(name, resave):
     snapshots.assert_holds(got, released.continuations()[name])
 
 
+@pytest.mark.parametrize("name", ["nig", "vg", "unshrunk", "wide", "from-model", "one-asset"])
+def test_its_kappa_has_an_error_that_holds_the_released_estimate(name):
+    got, then = released.resume(name)["path"], released.expected(name)["path"]
+    value, error = np.array(got["kappa_lev_debiased"]), np.array(got["kappa_lev_se"])
+    assert np.all((error > 0) & (error < 2))
+    assert np.all(np.abs(value - then["kappa_lev_debiased"])[:5] < 2 * error[:5])
+
+
 def test_every_sample_is_in_format_1_and_is_tried():
     assert {file.stem for file in released.FOLDER.glob("*.state")} == released.SAMPLES.keys()
     for file in released.FOLDER.rglob("*.state"):

@@ -18,7 +18,7 @@ TOLERANCE = 1e-8
 def check(dense, assert_same, assert_columns):
     """Run both trackers, from a model or else after a warm-up. Give the rules that acted."""
 
-    def run(returns, family="nig", *, model=None, n_fitted=None, lend_law=True, **settings):
+    def run(returns, family="nig", *, model=None, n_fitted=None, **settings):
         rows = np.asarray(returns)
         n_rows, adaptive = settings.pop("n_rows", None), settings.pop("adaptive", False)
         literal = (oracle.AdaptiveTracker if adaptive else oracle.Tracker)(family, **settings)
@@ -33,17 +33,11 @@ def check(dense, assert_same, assert_columns):
                 tracker.update(rows[taken])
                 taken += 1
             eta, start = dense(tracker.eta), dense(tracker.model)
-            if family == "gh":
-                literal.fit_law = lender([law_in_working_gauge(tracker)])
-            literal.after_warm_up(rows[:taken], tracker.assets, eta, ridge_of(start, eta), n_fitted)
+            literal.after_warm_up(rows[:taken], tracker.assets, eta, ridge_of(tracker), n_fitted)
             assert_same(start, literal.model, TOLERANCE)
             rows = rows[taken:]
 
-        if family == "gh" and lend_law:
-            path, marks, laws = trace_with_laws(tracker, rows)
-            literal.fit_law = lender(laws)
-        else:
-            path, marks, _ = tracker.trace(rows)
+        path, marks, _ = tracker.trace(rows)
         expected = pd.DataFrame(map(literal.update, rows))
 
         assert path.status.tolist() == expected.pop("status").tolist()
@@ -57,55 +51,10 @@ def check(dense, assert_same, assert_columns):
     return run
 
 
-def ridge_of(model, eta):
-    """The ridge of a batch fit: off its diagonal, Sigma is a multiple of S - g gamma'."""
-    centred = oracle.shrinkage.centre(eta, np.zeros_like(eta.x))
-    _, gamma, sigma, _ = oracle.move_model(model, eta.inverse_y)
-    unshrunk = centred.scatter - np.outer(centred.g, gamma)
-    inflation = sigma[0, 1] / unshrunk[0, 1]
-    return np.diag(sigma / inflation - unshrunk) * eta.inverse_y
-
-
-# The tracker's Newton steps for GH stop within 1e-7 of the maximum. So the oracle is lent the law
-# that they found, and checks that it is as likely as its own.
-
-
-def law_in_working_gauge(tracker, lead=1.0):
-    law = tracker.model.mixing.scaled(tracker.eta.inverse_y / lead)
-    return oracle.Law(law.p, law.a, law.b)
-
-
-def trace_with_laws(tracker, rows):
-    traces, laws, drift = [], [], 0.0
-    for row in rows:
-        traces.append(tracker.trace(row[None]))
-        step = traces[-1].path.iloc[0]
-        if not math.isnan(step.turnover):  # the row had an M-step
-            lead = math.exp(step.gauge_drift - drift) if tracker.settings.policy == "naive" else 1
-            laws.append(law_in_working_gauge(tracker, lead))
-            drift = step.gauge_drift
-    paths, marks, _ = zip(*traces, strict=True)
-    return pd.concat(paths), pd.concat(marks), laws
-
-
-def lender(laws):
-    remaining = enumerate(laws)
-
-    def fit_law(eta):
-        at, law = next(remaining)
-        if at % 20 == 0:  # the oracle's own fit is slow
-            best = oracle.law_likelihood(oracle.fit_law(eta, "gh"), eta)
-            assert oracle.law_likelihood(law, eta) == pytest.approx(best, rel=0, abs=1e-12)
-        return law
-
-    return fit_law
-
-
-@pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="GH's Newton steps stop within 1e-7 of the maximum"
-)
-def test_gh_with_the_law_that_the_oracle_fits(check):
-    check(markets.ragged()[:100], "gh", lend_law=False)
+def ridge_of(tracker):
+    """That of its batch fit, which stops before the ridge is a function of eta alone."""
+    cov = tracker._engine.core._state.covariance
+    return cov.ridge[: cov.d] * tracker.eta.inverse_y
 
 
 RAGGED_RULES = {
@@ -199,6 +148,16 @@ def test_a_huge_row_renews_the_ridge(check):
     rows = markets.complete(12, 3).to_numpy(copy=True)
     rows[4:8] *= 5000
     assert "renewal after a huge row" in check(rows, half_life=2)
+
+
+def test_a_crash_of_the_market_renews_the_factors(check):
+    rows = markets.complete(130, 36).to_numpy(copy=True)
+    rows[100:103] -= 6 * rows.std(axis=0)
+    assert "renewal after a crash" in check(rows, n_fitted=63)
+
+
+def test_several_factors_and_rows_with_few_cells(check):
+    assert "renewal on schedule" in check(sparse(70, 40), half_life=50)
 
 
 def test_light_tails_meet_the_floor_on_the_spread(check):

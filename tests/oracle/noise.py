@@ -1,7 +1,6 @@
-"""The part of gamma' Sigma^-1 gamma that noise alone gives, in the gauge E[1/Y] = 1.
+"""The part of the signal g'Pg that is noise, in the gauge E[1/Y] = 1.
 
-`variance` is that of g, over c S. It has a recursion of its own, because each E-step feeds a part
-of gamma's error back into g.
+`lost` is the part of c that a row's cells do not reveal.
 """
 
 import numpy as np
@@ -12,28 +11,27 @@ def information(c, d):
     return c * (d + 2) / (c * (d + 4) + 2)
 
 
-def correction(c, d, spread):
-    """The share of gamma's error that a row's E-step does not feed back."""
-    return 1 - (1 - information(c, d)) * c / spread
+def signal(centred):
+    return centred.g @ np.linalg.solve(centred.shrunk, centred.g)
 
 
-def first_variance(past, c, d, spread):
-    return np.sum(past.weight**2) * information(c, d) / correction(c, d, spread) ** 2
-
-
-def next_variance(variance, w, c, d, spread):
-    return (1 - w * correction(c, d, spread)) ** 2 * variance + w**2 * information(c, d)
-
-
-def floor(centred, fit, past, variance):
+def first_floor(c, fit, lost):
     """g'Pg / c is the R^2 of a regression of Y on X, so by chance it is 1 - 1/optimism."""
-    w, z = past.weight, past.share
-    odds = (fit.optimism - 1) * (w @ z) * z.sum() / (z @ z) * variance / (w @ w)
-    residual = max(np.average(past.y - 2 + past.inverse_y, weights=w * z), 0)
-    chance = residual * odds / (1 + odds)
+    odds = (fit.optimism - 1) * (1 - lost / c) / (1 - lost / fit.spread) ** 2
+    return c * odds / (1 + odds)
 
-    # It is measured as the estimate is, but leans to the metric without skew as Sigma gets noisy.
-    signal = centred.g @ np.linalg.solve(centred.shrunk, centred.g)
-    explained = chance + (signal - chance) / (1 + 4 * (fit.optimism - 1) ** 2)
-    unexplained = max(fit.spread - explained, 0.05 * fit.spread)
-    return chance / (fit.spread * fit.inflation * unexplained)
+
+def next_floor(floor, old, new, v, w, f, echo):
+    """From the `old` eta to the `new`. The row v, with NaN in its gaps, had the share f of E[1/Y].
+
+    The signal gains a square and a product. The floor gains the square, and fades as the rest does.
+    """
+    seen = ~np.isnan(v)
+    v, g = v[seen], old.g[seen]
+    with_row = (1 - f) * (old.shrunk[np.ix_(seen, seen)] + f * np.outer(v, v))
+    pull = np.linalg.solve(with_row, (w - f) * v)
+    square, product = (w - f) * v @ pull, 2 * (1 - w) * g @ pull
+    if signal(old) <= 0:
+        return floor + square
+    carry = (signal(new) - square - product) / signal(old) + 2 * w * echo * seen.mean()
+    return np.clip(carry, 0, 2) * floor + square

@@ -1,7 +1,7 @@
 """What the default recursion adds to the textbook's E-step and M-step.
 
-The ridge is a diagonal that is added to E[XX'/Y]. It is kept beside eta, is forgotten at eta's
-rate, and is renewed now and then.
+The ridge is a diagonal that is added to E[XX'/Y], and `common` a matrix of a few factors. They are
+kept beside eta, are forgotten at eta's rate, and are renewed now and then.
 """
 
 import math
@@ -25,23 +25,25 @@ class Centred(NamedTuple):
     ridge: np.ndarray
     c: float  # E[Y] - 1
     log_y: float
+    common: np.ndarray
 
     @property
     def shrunk(self):
-        """A = S + ridge. Its inverse is called P."""
-        return self.scatter + np.diag(self.ridge)
+        """A = S + ridge + common. Its inverse is called P."""
+        return self.scatter + np.diag(self.ridge) + self.common
 
 
-def centre(eta, ridge):
+def centre(eta, ridge, common):
     log_y, _, y, x, m, square = textbook.move_eta(eta, eta.inverse_y)
-    return Centred(m, x - m, square - np.outer(m, m), ridge / eta.inverse_y, y - 1, log_y)
+    scatter, unit = square - np.outer(m, m), eta.inverse_y
+    return Centred(m, x - m, scatter, ridge / unit, y - 1, log_y, common / unit)
 
 
 def uncentre(centred, inverse_y):
-    """eta and the ridge, in the gauge where E[1/Y] has this value."""
-    m, g, scatter, ridge, c, log_y = centred
+    """eta, the ridge and the common part, in the gauge where E[1/Y] has this value."""
+    m, g, scatter, ridge, c, log_y, common = centred
     eta = Eta(log_y, 1.0, 1 + c, m + g, m, scatter + np.outer(m, m))
-    return textbook.move_eta(eta, 1 / inverse_y), ridge * inverse_y
+    return textbook.move_eta(eta, 1 / inverse_y), ridge * inverse_y, common * inverse_y
 
 
 class Past(NamedTuple):
@@ -49,22 +51,11 @@ class Past(NamedTuple):
 
     weight: np.ndarray  # in eta; they sum to 1
     share: np.ndarray  # of S; as the weight, but for the gauge's drift since the row came
-    y: np.ndarray  # E[Y | x]
-    inverse_y: np.ndarray  # E[1/Y | x]
 
-    @classmethod
-    def of_average_rows(cls, weights, c):
-        return cls(weights, weights, np.full_like(weights, 1 + c), np.ones_like(weights))
-
-    def after(self, w, y, inverse_y):
-        """With one more row, of weight w."""
+    def after(self, w, inverse_y):
+        """With one more row, of weight w and with this E[1/Y | x]."""
         drift = 1 - w + w * inverse_y  # the new E[1/Y], which is brought back to 1
-        return Past(
-            np.append((1 - w) * self.weight, w),
-            np.append((1 - w) * self.share, w) / drift,
-            np.append(self.y, y) * drift,
-            np.append(self.inverse_y, inverse_y) / drift,
-        )
+        return Past(np.append((1 - w) * self.weight, w), np.append((1 - w) * self.share, w) / drift)
 
 
 def strength(shrinkage, d, past):
@@ -86,13 +77,58 @@ def variances_given_the_rest(centred):
     return 1 / np.diag(np.linalg.inv(centred.shrunk))
 
 
-def new_ridge(variances, given_the_rest, r):
-    """r times the geometric mean of each asset's variance and its variance given the others."""
+class Factors(NamedTuple):
+    whole: np.ndarray  # F'F
+    market: np.ndarray  # the first factor's part of it
+    own: np.ndarray  # what they leave of each asset's variance
+    dimensions: float  # how many they hold
+
+
+def find_factors(scatter, past):
+    """The part of S that the portfolios 1, C1, C^2 1, ... explain, if seen through some noise."""
+    d, variances = len(scatter), np.diag(scatter)
+    if d == 1:
+        return Factors(0 * scatter, 0 * scatter, variances, 0.0)
+    n_rows = round(1 / np.sum(past.weight**2))
+    wanted = min(1 + d // 16, max(n_rows // 40, 1), 24, d - 1)
+    units = np.sqrt(np.outer(variances, variances))
+    correlation, basis = scatter / units, np.full((d, 1), d**-0.5)
+    for _ in range(wanted - 1):
+        wider, triangle = np.linalg.qr(np.column_stack([basis, correlation @ basis[:, -1]]))
+        basis = wider if abs(triangle[-1, -1]) >= 1e-6 else basis
+    noise = 4 * np.clip(1 - (correlation.sum() - d) / (d * (d - 1)), 1e-6, 1)
+
+    def seen(basis):
+        return basis.T @ correlation @ basis + noise * np.eye(basis.shape[1])
+
+    def explained(basis):
+        return units * (correlation @ basis @ np.linalg.solve(seen(basis), basis.T @ correlation))
+
+    own = np.maximum(variances - np.diag(explained(basis)), LEAST_RIDGE * variances)
+    dimensions = np.sum(1 - noise / np.diag(np.linalg.cholesky(seen(basis))) ** 2)
+    return Factors(explained(basis), explained(basis[:, :1]), own, dimensions)
+
+
+def new_ridge(variances, own, given_the_rest, r):
+    """A weighted geometric mean of what the factors leave, and the variance given the others."""
     if r == 0:
         return np.zeros_like(variances)
     head_start = math.exp((period(r, len(variances)) - period(r, 1)) / 2)  # on a longer decay
-    ridge = head_start * r * np.sqrt(variances * given_the_rest)
+    weight = head_start * r * min(2 + 6 * r, 3)
+    ridge = weight * own**0.25 * (given_the_rest / (1 + weight)) ** 0.75
     return np.maximum(ridge, LEAST_RIDGE * variances)
+
+
+def new_common(factors, share, market_excess, unseen):
+    """`share` of the factors, less what S has learned back of them through gaps."""
+
+    def kept(unseen):
+        return share * np.maximum(1 - unseen, 0) / (1 + share * unseen)
+
+    # The market's whole variance, 1 + share, gains this much of its excess.
+    more = max(1 + min(share, 1) * (market_excess - 1) * (1 + share) / share, 0) if share else 0
+    market = more * kept(np.mean(np.sqrt(unseen)) ** 2) * factors.market
+    return market + np.sqrt(np.outer(kept(unseen), kept(unseen))) * (factors.whole - factors.market)
 
 
 def gain(centred, v, f):
@@ -105,12 +141,13 @@ def gain(centred, v, f):
 
 
 class Fit(NamedTuple):
-    """A model, with the three numbers by which it departs from the textbook's."""
+    """A model, with the numbers by which it departs from the textbook's."""
 
     model: Model
     spread: float  # c, plus the prior on gamma
     optimism: float
     inflation: float
+    freedom: float
 
 
 def optimism(freedom, past):
@@ -127,19 +164,22 @@ def optimism(freedom, past):
     return math.expm1(-math.log1p(-k * load) / k) / load  # ((1 - k load)^(-1/k) - 1) / load
 
 
-def m_step(centred, past, law, r, prior, learned):
+def m_step(centred, past, law, r, prior, held, learned):
     """The fit with this law of Y, in the gauge E[1/Y] = 1. `learned` of S came from rows.
+
+    The common part takes `held` dimensions from the data.
 
     gamma = g / spread,   mu = m - gamma,   Sigma = inflation * (A - gg' / spread)
     """
-    m, g, scatter, _, c, _ = centred
-    spread = c + prior * r * learned
-    freedom = np.trace(np.linalg.solve(centred.shrunk, scatter))
+    m, g = centred.m, centred.g
+    spread = centred.c + prior * r * learned
+    freedom = np.trace(np.linalg.solve(centred.shrunk, centred.scatter + centred.common))
     factor = optimism(freedom * learned, past)
-    # Under it a new row's Mahalanobis distance averages d.
-    inflation = factor * freedom / len(m) if r > 0 and learned > 0 else 1.0
+    # Under it a new row's Mahalanobis distance averages d, but for the trim.
+    trim = 1 - 0.35 * min(len(m) * np.sum(past.weight**2) * learned, 1 / 3) ** 2
+    inflation = trim * (factor * freedom - held) / len(m) if r > 0 and learned > 0 else 1.0
     gamma, sigma = g / spread, inflation * (centred.shrunk - np.outer(g, g) / spread)
-    return Fit(Model(m - gamma, gamma, sigma, law), spread, factor, inflation)
+    return Fit(Model(m - gamma, gamma, sigma, law), spread, factor, inflation, freedom)
 
 
 def away_from_gaussian(centred):

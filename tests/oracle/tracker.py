@@ -10,6 +10,7 @@ import numpy as np
 
 from oracle import alarm, guard, halts, noise, shrinkage, textbook, universe
 from oracle.shrinkage import Fit, Past
+from oracle.skew import Skew, lost_spread
 from oracle.textbook import Eta, moment
 from oracle.universe import PROBATION, Asset
 
@@ -34,7 +35,7 @@ class Tracker:
     The gauge det_sigma_x is right only while no asset joins, leaves or is young.
     """
 
-    PRIOR_ON_GAMMA = 1.5
+    PRIOR_ON_GAMMA = 3
     HALF_LIFE_LESS_D = 55
 
     def __init__(
@@ -58,13 +59,14 @@ class Tracker:
         d = len(model.mu)
         self.assets, self.live, self.now = [Asset(False) for _ in range(d)], np.arange(d), 0
         self.eta, self.ridge, self.given = textbook.own_eta(model), np.zeros(d), d
+        self.factors, self.ridge_share, self.held = np.zeros((d, d)), 0.0, 0.0
         w = self.ewma_weight
         if 1 / n_rows > w / (2 - w):
             weights = np.full(n_rows, 1 / n_rows)
         else:
             weights = w * (1 - w) ** np.arange(int(40 / w))
-        self.past = Past.of_average_rows(weights, self.centred.c)
-        self.fit = Fit(textbook.move_model(model, self.eta.inverse_y), self.centred.c, 1.0, 1.0)
+        self.past, self.market_excess = Past(weights, weights), 1.0
+        self.fit = Fit(textbook.move_model(model, self.eta.inverse_y), self.centred.c, 1.0, 1.0, d)
         return self._begin(n_rows, lacks_ridge=self.shrinkage != 0)
 
     def after_warm_up(self, rows, live, eta, ridge, n_rows):
@@ -75,7 +77,9 @@ class Tracker:
             if not self._idle_status(row):
                 self._quote(row)
         self.eta, self.ridge, self.given = eta, ridge, 0
-        self.past = Past.of_average_rows(np.full(n_rows, 1 / n_rows), self.centred.c)
+        self.past, self.factors = Past(*np.full((2, n_rows), 1 / n_rows)), 0.0
+        factors = shrinkage.find_factors(self.centred.scatter, self.past)
+        self._add_factors(factors, 1.0, 1.0, np.zeros(self.d))
         self._m_step()
         return self._begin(n_rows, lacks_ridge=False)
 
@@ -84,11 +88,14 @@ class Tracker:
         self.n_rows, self.lacks_ridge = n_rows, lacks_ridge
         self.lead = 1.0  # Y in the model's gauge over Y in eta's; only the naive policy moves it
         self.drift, self.first_model = 0.0, self.model
-        self.noise = noise.first_variance(self.past, centred.c, self.d, self.fit.spread)
+        self.floor = noise.first_floor(centred.c, self.fit, lost_spread(centred.c, self.d))
+        self.unseen = np.zeros(len(self.assets))
         self.knots, self.n_sizes = alarm.first_knots(self.d, centred.log_y), 0
         self.outsized_run, self.n_idle, self.panel_odds = 0, 0, [halts.PRIOR] * 2
         self.market = universe.market_weights(centred.scatter, np.ones(self.d, bool))
         self.has_twins = universe.twins(centred.scatter).any()
+        squared, signal = np.sum(self.past.weight**2), noise.signal(centred)
+        self.skew = Skew(centred, self.fit, self.market, squared, signal, self.floor)
         self.directions = [self._direction()]
         self._note_review()
         return self
@@ -101,7 +108,7 @@ class Tracker:
 
     @property
     def centred(self):
-        return shrinkage.centre(self.eta, self.ridge)
+        return shrinkage.centre(self.eta, self.ridge, self.factors)
 
     @property
     def model(self):
@@ -274,9 +281,10 @@ class Tracker:
             return x, law
         centred, fine = self.centred, np.where(coarse, np.nan, x)
         self.reached["all coarse" if np.isnan(fine).all() else "some coarse"] += 1
-        means = textbook.means(self._prior if np.isnan(fine).all() else self._posterior(fine))
+        law = self._prior if np.isnan(fine).all() else self._posterior(fine)
+        means = textbook.means(law)
         fill = centred.m + guard.filled(fine - centred.m, centred.shrunk)
-        return fill + (x - fill) / math.sqrt(means.y * means.inverse_y), means
+        return fill + (x - fill) / math.sqrt(means.y * means.inverse_y), law
 
     # Scoring and learning
 
@@ -361,34 +369,49 @@ class Tracker:
         )
         self.eta = Eta(*((1 - w) * was + w * new for was, new in zip(old, expected, strict=True)))
         self.ridge = (1 - w) * self.ridge + w * returned
+        self.factors = (1 - w) * self.factors
         if self.centred.c < shrinkage.LEAST_C:
             floored = shrinkage.away_from_gaussian(self.centred)
-            self.eta, _ = shrinkage.uncentre(floored, self.eta.inverse_y)
+            self.eta = shrinkage.uncentre(floored, self.eta.inverse_y)[0]
             self.reached["spread floor"] += 1
         haste = shrinkage.haste(before.c, self.d, skew, self.n_rows, w)
         if haste > 1 and self.shrinkage != 0:
             hastened = shrinkage.hastened(before, self.centred, haste)
-            self.eta, _ = shrinkage.uncentre(hastened, self.eta.inverse_y)
+            self.eta = shrinkage.uncentre(hastened, self.eta.inverse_y)[0]
             self.reached["haste"] += 1
 
-        y, inverse_y = expected.y * old.inverse_y, expected.inverse_y / old.inverse_y
-        self.past = self.past.after(w, y, inverse_y)
+        self.past = self.past.after(w, expected.inverse_y / old.inverse_y)
         self.given *= (1 - w) ** 2  # how many assets' worth of S was given, not learned
-        self.noise = noise.next_variance(self.noise, w, self.centred.c, self.d, self.fit.spread)
+        gaps, unseen = np.isnan(x), self.unseen[self.live]
+        self.unseen[self.live] = (1 - w) * unseen + w * gaps * np.maximum(gaps.mean(), unseen**0.5)
 
         f = w * expected.inverse_y / self.eta.inverse_y
+        self._learn_skew(before, x - before.m, law, old.inverse_y / self.lead, w, f)
         v = expected.x_over_y / expected.inverse_y - old.x_over_y / old.inverse_y
         self.weight_since_review += w
         self.kept_since_review *= 1 - f
         period = shrinkage.period(self.shrinkage, self.d)
+        grown = self.skew.means.market_excess / self.market_excess - 1
         reasons = {
             "first ridge": self.lacks_ridge,
             "renewal on schedule": self.weight_since_review >= period,
             "renewal after calm rows": self.kept_since_review < math.exp(-4 * period),
+            "renewal after a crash": self.d > 1 and grown * min(self.ridge_share, 1) > 0.2,
             "renewal after a huge row": shrinkage.gain(self.centred, v, f) > LARGEST_GAIN,
         }
         self.reached.update(reason for reason, holds in reasons.items() if holds)
         return any(reasons.values())
+
+    def _learn_skew(self, before, v, law, to_centred, w, f):
+        """The floor and the estimate of the true skew. Y is `to_centred` times the law's."""
+        lost = self.skew.lost(before.c, np.count_nonzero(~np.isnan(v)))
+        echo = lost / (1 + lost) / self.fit.spread
+        self.floor = noise.next_floor(self.floor, before, self.centred, v, w, f, echo)
+        if isinstance(law, textbook.Means):  # the row tells nothing of its Y
+            moments = 1 + before.c, 1.0, 1 + before.c
+        else:
+            moments = [moment(law, k) * to_centred**k for k in (1, -1, -2)]
+        self.skew.learn(before, self.fit, self.market, np.sum(self.past.weight**2), w, v, moments)
 
     def fit_law(self, eta):
         return textbook.fit_law(eta, self.family)
@@ -397,7 +420,7 @@ class Tracker:
         law = self.fit_law(textbook.move_eta(self.eta, self.eta.inverse_y))
         learned = 1 - self.given / self.d
         self.fit = shrinkage.m_step(
-            self.centred, self.past, law, self.strength, self.PRIOR_ON_GAMMA, learned
+            self.centred, self.past, law, self.strength, self.PRIOR_ON_GAMMA, self.held, learned
         )
 
     def _apply_policy(self):
@@ -414,6 +437,7 @@ class Tracker:
             self.lead = s
         else:
             self.eta, self.ridge = textbook.move_eta(self.eta, s), self.ridge / s
+            self.factors = self.factors / s
 
     # Listings, retirements and the renewal of the ridge
 
@@ -440,6 +464,7 @@ class Tracker:
     def _review(self, marks):
         """Let assets in and out, set the young from their regressions, and renew the ridge."""
         old, width, w = self.centred, len(self.assets), self.ewma_weight
+        was_live = self.live
         m, g, given_the_rest = np.zeros((3, width))
         scatter = np.zeros((width, width))
         m[self.live], g[self.live] = old.m, old.g
@@ -457,11 +482,31 @@ class Tracker:
         g, scatter = change @ g, change @ scatter @ change.T
         given_the_rest *= np.square([own_factors.get(i, 1) for i in range(self.d)])
 
-        ridge = shrinkage.new_ridge(np.diag(scatter), given_the_rest, self.strength)
-        new = old._replace(m=m, g=g, scatter=scatter, ridge=ridge)
-        self.eta, self.ridge = shrinkage.uncentre(new, self.eta.inverse_y)
+        factors = shrinkage.find_factors(scatter, self.past)
+        ridge = shrinkage.new_ridge(np.diag(scatter), factors.own, given_the_rest, self.strength)
+        new = old._replace(m=m, g=g, scatter=scatter, ridge=ridge, common=0.0)
+        self.eta, self.ridge, self.factors = shrinkage.uncentre(new, self.eta.inverse_y)
+        # The inflation tells how much the last ridge really weighed.
+        nominal = self.ridge_share * self.kept_since_review
+        more = max((1 / self.fit.inflation - 1) / nominal, 1) if nominal > 0 else 1
+        self.unseen[np.setdiff1d(was_live, self.live)] = 0
+        self._add_factors(factors, more, self.skew.means.market_excess, self.unseen[self.live])
+
+        if noise.signal(old) > 0:
+            self.floor *= noise.signal(self.centred) / noise.signal(old)
+        self.skew.follow(self.centred, was_live, self.live)
         self.has_twins, self.lacks_ridge = universe.twins(scatter).any(), False
         self._note_review()
+
+    def _add_factors(self, factors, more, market_excess, unseen):
+        """They get the share that the ridge has of what they leave, and so many times `more`."""
+        self.market_excess = market_excess
+        self.ridge_share = np.mean(self.centred.ridge / factors.own)
+        share = more * self.ridge_share
+        self.factors = (
+            shrinkage.new_common(factors, share, market_excess, unseen) * self.eta.inverse_y
+        )
+        self.held = factors.dimensions * share / (1 + share)
 
     def _admit(self, marks):
         ready = [j for j, a in enumerate(self.assets) if j not in self.live and a.age >= PROBATION]
@@ -531,11 +576,12 @@ class Tracker:
 
     def _describe_model(self):
         _, gamma, sigma, law = self.fit.model
-        skew = gamma @ np.linalg.solve(sigma, gamma)
-        floor = noise.floor(self.centred, self.fit, self.past, self.noise)
+        q_tilde, signal = gamma @ np.linalg.solve(sigma, gamma), noise.signal(self.centred)
+        floor = self.floor / (self.fit.spread * self.fit.inflation * (self.fit.spread - signal))
+        values = {"": q_tilde, "_floor": floor} | self.skew.estimate(self.centred.c)
         cv2 = textbook.cv2(law)
         columns = {"mean_y": moment(self.model.law, 1), "gauge_drift": self.drift, "cv2": cv2}
-        for ending, value in {"": skew, "_floor": floor, "_debiased": skew - floor}.items():
+        for ending, value in values.items():
             columns[f"kappa_lev{ending}"] = moment(law, 1) * value if value else 0.0
             columns[f"kappa{ending}"] = moment(law, 1) * cv2 * value if value else 0.0
         return columns

@@ -13,7 +13,8 @@ TOLERANCE = 1e-9
 COLUMNS = (
     *("log_density", "y_posterior", "y_linear", "q_perp", "p_value", "mean_y", "gauge_drift"),
     *("cv2", "kappa_lev", "kappa", "kappa_lev_floor", "kappa_floor", "kappa_lev_debiased"),
-    *("kappa_debiased", "cosine", "turnover"),
+    *("kappa_debiased", "cosine", "turnover", "kappa_lev_se", "kappa_se", "kappa_lev_low"),
+    *("kappa_lev_high", "kappa_low", "kappa_high"),
 )
 RISKS = ("var_", "es_", "return_")
 

@@ -104,6 +104,7 @@ def expect(
     log_weights, centred, solved = packed[HEAD + 3 * d + d * (d + 1) // 2 :], blocks[0], blocks[1]
     for i in range(d):
         weighted[i] = plain[i] = 0.0
+    sample.solve_factors(cov)
     sample.clear_sum(cov)
     log_density = log_y = inverse = mean = log_det = 0.0
     floored = row.n_gaps = 0
@@ -121,7 +122,9 @@ def expect(
             seen = gaps.regress_gaps(cov, row, log_det, v, u) if ragged else measure(cov, v, u)
             scored = seen
             if len(log_weights) > 0:
-                scored = _left_out(seen, 1.0 / n, np.exp(log_weights[at]) / n)
+                vv = seen.vv + sample.hidden_by_factors(cov, v)
+                scored = Seen(seen.n, seen.log_det, vv, seen.vg, seen.gg)
+                scored = _left_out(scored, 1.0 / n, np.exp(log_weights[at]) / n)
             post = posterior(state.law, forms_of(cov, scored), np.exp(eta.log_y), config.q_floor)
             if len(log_weights) > 0:
                 log_weights[at] = np.log(post.inverse)

@@ -32,6 +32,12 @@ class Step(NamedTuple):
     kappa_debiased: After
     cosine: After
     turnover: After
+    kappa_lev_se: After
+    kappa_se: After
+    kappa_lev_low: After
+    kappa_lev_high: After
+    kappa_low: After
+    kappa_high: After
     # A new number goes above this line.
     n_assets: int
     """How many cells `log_density` covers."""

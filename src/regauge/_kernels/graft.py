@@ -3,17 +3,18 @@
 from regauge._kernels.config import Config
 from regauge._kernels.covariance.assets import add_asset, set_covariances
 from regauge._kernels.covariance.update import settle
+from regauge._kernels.diagnostics.skew import follow_assets
 from regauge._kernels.em.m_step import m_step
 from regauge._kernels.em.policy import log_det_per_asset
-from regauge._kernels.em.shrinkage import renew_ridge
 from regauge._kernels.em.weights import ewma_weight
 from regauge._kernels.forecast.variances import set_scales
 from regauge._kernels.native.jit import entry
 from regauge._kernels.rows.universe import find_duplicates, weigh_market
 from regauge._kernels.state import State
+from regauge._kernels.step import renew
 from regauge.arrays import Floats
 
-_RIDGE_PASSES = 4  # a new asset's ridge starts from a guess, and each pass halves the error
+_RIDGE_PASSES = 4  # a new asset's ridge starts from a guess, which each pass improves
 
 
 @entry
@@ -37,6 +38,7 @@ def graft(config: Config, state: State, lines: Floats) -> None:
     find_duplicates(state.universe, cov, state.row.spare)
     state.weights.ewma = ewma_weight(config, cov.d)
     for _ in range(_RIDGE_PASSES):
-        renew_ridge(config, state.weights, cov, state.shrinkage, eta.g, state.quotes.n_rows)
+        renew(config, state)
+    follow_assets(state.skew, cov, eta.c)
     state.law = m_step(config, eta, state.weights, cov, state.shrinkage, state.law)
     state.gauge.log_det_target += log_det_per_asset(cov, variances.level) - size_before

@@ -86,6 +86,8 @@ def _retire(state: State, j: int) -> None:
     for by_slot in (
         state.eta.m,
         state.eta.g,
+        state.skew.slopes,
+        state.skew.deviations,
         universe.market,
         variances.own_fast,
         variances.own_slow,

@@ -3,7 +3,10 @@
 import numpy as np
 
 from regauge._kernels.columns import COLUMN
-from regauge._kernels.diagnostics.noise import skew_and_floor
+from regauge._kernels.covariance.sigma import skew_form, unexplained
+from regauge._kernels.diagnostics.noise import floor_of
+from regauge._kernels.diagnostics.skew import true_skew
+from regauge._kernels.laws.families import Law
 from regauge._kernels.laws.gauges import GEOMETRIC, UNREAD, has_safe_mean, log_size
 from regauge._kernels.laws.posterior import Forms
 from regauge._kernels.native.jit import kernel
@@ -27,25 +30,27 @@ def report_row(state: State, forms: Forms, out: Floats) -> None:
 
 
 @kernel
-def _times(factor: float, value: float) -> float:
-    """A product in which no skew stays no skew, even if Y has no moments."""
-    return factor * value if value != 0.0 else 0.0
+def _report_both(law: Law, q_tilde: float, out: Floats, kappa_lev: int, kappa: int) -> None:
+    """Fill these two columns. No skew stays no skew, even if Y has no moments."""
+    out[kappa_lev] = law.mean * q_tilde if q_tilde != 0.0 else 0.0
+    out[kappa] = law.mean * law.cv2 * q_tilde if q_tilde != 0.0 else 0.0
 
 
 @kernel
 def report_model(state: State, out: Floats) -> None:
     """The `After` columns. The state is in the working gauge."""
-    law, gauge = state.law, state.gauge
-    q_tilde, floor = skew_and_floor(
-        state.noise, state.weights, state.covariance, state.shrinkage.optimism
-    )
+    law, gauge, cov = state.law, state.gauge, state.covariance
+    rest = unexplained(cov.spread, cov.signal)
+    q_tilde = skew_form(cov, cov.signal, rest)
+    floor = skew_form(cov, floor_of(state.noise, cov.signal), rest)
+    true = true_skew(state.skew, state.means, state.eta.c)
     to_model = gauge.to_eta + gauge.offset
     out[COLUMN.mean_y] = law.mean * np.exp(to_model) if law.mean < np.inf else np.inf
     out[COLUMN.gauge_drift] = gauge.drift
     out[COLUMN.cv2] = law.cv2
-    out[COLUMN.kappa_lev] = _times(law.mean, q_tilde)
-    out[COLUMN.kappa] = _times(law.mean * law.cv2, q_tilde)
-    out[COLUMN.kappa_lev_floor] = _times(law.mean, floor)
-    out[COLUMN.kappa_floor] = _times(law.mean * law.cv2, floor)
-    out[COLUMN.kappa_lev_debiased] = _times(law.mean, q_tilde - floor)
-    out[COLUMN.kappa_debiased] = _times(law.mean * law.cv2, q_tilde - floor)
+    _report_both(law, q_tilde, out, COLUMN.kappa_lev, COLUMN.kappa)
+    _report_both(law, floor, out, COLUMN.kappa_lev_floor, COLUMN.kappa_floor)
+    _report_both(law, true.value, out, COLUMN.kappa_lev_debiased, COLUMN.kappa_debiased)
+    _report_both(law, true.error, out, COLUMN.kappa_lev_se, COLUMN.kappa_se)
+    _report_both(law, true.low, out, COLUMN.kappa_lev_low, COLUMN.kappa_low)
+    _report_both(law, true.high, out, COLUMN.kappa_lev_high, COLUMN.kappa_high)

@@ -6,16 +6,18 @@ from regauge._kernels.config import Config
 from regauge._kernels.covariance.sample import load_scatter
 from regauge._kernels.diagnostics.direction import turn_direction
 from regauge._kernels.diagnostics.noise import start_noise
+from regauge._kernels.diagnostics.skew import start_skew
 from regauge._kernels.em.m_step import m_step
+from regauge._kernels.em.means import start_means
 from regauge._kernels.em.policy import log_det_per_asset, regauge
-from regauge._kernels.em.shrinkage import renew_ridge
 from regauge._kernels.em.weights import ewma_weight
 from regauge._kernels.forecast.alarm import start_knots
-from regauge._kernels.native.jit import entry
+from regauge._kernels.laws.information import lost_spread
+from regauge._kernels.native.jit import entry, kernel
 from regauge._kernels.report import report_model
 from regauge._kernels.rows.universe import find_duplicates, weigh_market
 from regauge._kernels.state import State
-from regauge._kernels.step import gauge_request
+from regauge._kernels.step import gauge_request, renew
 from regauge.arrays import Floats
 
 HEAD = 2
@@ -33,8 +35,25 @@ def unpack(config: Config, state: State, packed: Floats) -> None:
     for i in range(d):
         eta.m[i], eta.g[i] = packed[HEAD + i], packed[HEAD + d + i]
     load_scatter(cov, packed[HEAD + 2 * d :], packed[HEAD + 3 * d :])
-    renew_ridge(config, state.weights, cov, state.shrinkage, eta.g, state.quotes.n_rows)
+    renew(config, state)
     state.law = m_step(config, eta, state.weights, cov, state.shrinkage, state.law)
+
+
+@kernel
+def _start_estimates(state: State) -> None:
+    eta, cov, market = state.eta, state.covariance, state.universe.market
+    means, optimism = state.means, state.shrinkage.optimism
+    start_means(means, cov, eta.c, market)
+    start_noise(
+        state.noise, cov, eta.c, lost_spread(state.skew.information, eta.c, cov.d), optimism
+    )
+    start_skew(state.skew, means, eta, state.weights, cov, market, optimism, state.noise.floor)
+
+
+@entry
+def start_estimates(state: State) -> None:
+    """For a state that was saved without them: start them as from a batch fit."""
+    _start_estimates(state)
 
 
 @entry
@@ -43,9 +62,9 @@ def begin_tracking(config: Config, state: State) -> None:
     cov, gauge, variances = state.covariance, state.gauge, state.variances
     state.weights.ewma = ewma_weight(config, cov.d)
     gauge.log_det_target = log_det_per_asset(cov, variances.level) - gauge.to_eta - gauge.offset
-    start_noise(state.noise, state.weights, cov, state.eta.c)
     start_knots(state.alarm, state.eta.log_y, cov.d)
     weigh_market(state.universe, cov)
+    _start_estimates(state)
     find_duplicates(state.universe, cov, state.row.spare)
     turn_direction(state.directions, cov, variances.scale, state.row.spare)
 

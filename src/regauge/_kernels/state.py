@@ -6,7 +6,9 @@ A new part is one more line here. It is then allocated, copied and saved with th
 from regauge._kernels.covariance.store import Covariance
 from regauge._kernels.diagnostics.direction import Directions
 from regauge._kernels.diagnostics.noise import Noise
+from regauge._kernels.diagnostics.skew import Skew
 from regauge._kernels.em.eta import RunningEta
+from regauge._kernels.em.means import Means
 from regauge._kernels.em.policy import GaugeScale
 from regauge._kernels.em.shrinkage import Shrinkage
 from regauge._kernels.em.weights import Weights
@@ -27,6 +29,7 @@ class State(Part):
     # The model, in the working gauge.
     eta: RunningEta
     weights: Weights
+    means: Means
     covariance: Covariance
     shrinkage: Shrinkage
     law: Law
@@ -38,6 +41,7 @@ class State(Part):
     guard: Guard
     # What is reported of it.
     noise: Noise
+    skew: Skew
     directions: Directions
     # What is forecast beside it.
     variances: Variances

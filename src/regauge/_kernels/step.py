@@ -8,17 +8,21 @@ from regauge._kernels.config import Config
 from regauge._kernels.covariance.update import settle
 from regauge._kernels.diagnostics.direction import turn_direction
 from regauge._kernels.diagnostics.noise import advance_noise
+from regauge._kernels.diagnostics.skew import follow_assets, learn_skew
 from regauge._kernels.em.e_step import e_step
 from regauge._kernels.em.eta import update_eta
 from regauge._kernels.em.m_step import m_step
+from regauge._kernels.em.means import move_means
 from regauge._kernels.em.policy import log_det_per_asset, log_scale_to_gauge, regauge
 from regauge._kernels.em.shrinkage import renew_ridge, renewal_is_due
 from regauge._kernels.em.weights import add_share, next_weight, shape_haste
 from regauge._kernels.forecast.alarm import move_knots, p_value, size_of
 from regauge._kernels.forecast.variances import move_variances, set_scales, standardise
 from regauge._kernels.laws.families import Law
+from regauge._kernels.laws.information import lost_spread
 from regauge._kernels.laws.posterior import Forms
 from regauge._kernels.native.jit import kernel
+from regauge._kernels.native.sums import dot
 from regauge._kernels.report import report_model, report_row
 from regauge._kernels.rows.guard import (
     CAPPED,
@@ -175,16 +179,20 @@ def _learn(config: Config, state: State, values: Floats, marks: Marks, verdict: 
     haste = shape_haste(config, state.weights, w, eta.c, cov.d, cov.signal / cov.spread)
     if state.quotes.any_coarse:
         set_coarse_cells_aside(config, state.quotes, eta, cov, state.law, row, universe.slot, marks)
+    market, seen, signal = dot(universe.market, row.v, cov.d), row.seen, cov.signal
+    lost = lost_spread(state.skew.information, eta.c, seen.n)
+    learn_skew(state.skew, state.means, state.weights, cov, row, eta.c, lost, market, w)
+    move_means(state.means, row.posterior, market, w)
     update = update_eta(eta, cov, row, w, state.gauge.offset, haste)
     add_share(state.weights, (1.0 - w) / update.rescale, w / update.rescale)
-    advance_noise(state.noise, cov, eta.c, update)
+    advance_noise(state.noise, cov, seen, signal, lost, w, update.inverse_y)
     state.shrinkage.weight_since_renewal += w
     # The working gauge has moved. The user's has not.
     state.gauge.to_eta -= np.log(update.rescale)
     # All that is left of the law is a start for its next fit.
     p, a, b = state.law.p, state.law.a / update.rescale, state.law.b * update.rescale
     state.law = Law(p, a, b, np.nan, np.nan, np.nan)
-    return update.worn or renewal_is_due(config, state.shrinkage, cov)
+    return update.worn or renewal_is_due(config, state.shrinkage, state.means, cov)
 
 
 @kernel
@@ -198,13 +206,21 @@ def _maximise(config: Config, state: State, marks: Marks, scored: bool, rebuild:
     if rebuild or reshaped:
         settle(cov)
         listings.review(config, state, marks)
-        renew_ridge(config, state.weights, cov, state.shrinkage, eta.g, state.quotes.n_rows)
+        renew(config, state)
+        follow_assets(state.skew, cov, eta.c)
     state.law = m_step(config, eta, state.weights, cov, state.shrinkage, state.law)
     if config.adaptive or reshaped:
         set_scales(state.variances, cov.d)
     if reshaped:  # other assets bring other units, which det_sigma_x must not read as drift
         state.gauge.log_det_target += log_det_per_asset(cov, levels) - size_before
     return True
+
+
+@kernel
+def renew(config: Config, state: State) -> None:
+    """The ridge, the factors and P, of a settled S."""
+    cov, now = state.covariance, state.quotes.n_rows
+    renew_ridge(config, state.weights, state.means, cov, state.shrinkage, state.eta.g, now)
 
 
 @kernel

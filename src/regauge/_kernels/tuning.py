@@ -25,8 +25,29 @@ MEAN_MARGIN = 0.1
 
 # Shrinkage
 
-SKEW_PRIOR, SKEW_PRIOR_ADAPTIVE = 1.5, 4.0
+SKEW_PRIOR, SKEW_PRIOR_ADAPTIVE = 3.0, 4.0
 """Times the strength, added to c in gamma = g/c. Fast variances leave gamma less to explain."""
+
+TARGET_WEIGHT, TARGET_GROWTH, TARGET_GROWS_TO = 2.0, 6.0, 1.0 / 6.0
+"""At strength r the target weighs r (2 + 6r), and at most 3r, beside S.
+
+With less, a wide model's variances are too large. With more, real spreads are blurred.
+"""
+
+TRIM, TRIM_GROWS_TO = 0.35, 1.0 / 3.0
+"""Sigma is cut by 0.35 (d/n)^2, at most 4%. An inverse that is right leaves Sigma too large."""
+
+MOST_FACTORS, ASSETS_A_FACTOR, ROWS_A_FACTOR = 24, 16, 40
+"""Each costs a product with S, and with few rows it would fit one of them."""
+
+FACTOR_NOISE = 4.0
+"""In mean residual eigenvalues: the largest that chance gives with as many rows as assets."""
+
+MARKET_OUTGROWN = 0.2
+"""The target is renewed early if the market's variance has become this much too small."""
+
+LARGEST_MARKET_EXCESS = 4.0
+"""On the market's variance over what S says of it. Stocks have about 1.2."""
 
 Q_FLOOR = 0.01
 """A row counts as at least a tenth of a standard deviation from mu, so none takes all weight."""
@@ -43,8 +64,25 @@ PLAIN_PERIOD = 2.0
 LARGEST_LOAD = 5.0
 """The cap on d/n in the optimism, which grows exponentially with it."""
 
-DRIFT_HIDES_SKEW = 4.0
-"""How fast the noise floor leans to the metric without skew. Set on simulated streams."""
+# The strength of the skew, as the share of Y's spread that the returns explain
+
+SHARE_PRIOR = 0.3
+"""A share with this error is half believed. A kappa of 0.2 is a share of about 0.1."""
+
+ERROR_ALONG, ERROR_HALF_AT = 0.65, 30.0
+"""A true skew adds this much more variance than is derived, in simulations; half at 30 assets.
+
+The market's two slopes share their noise. With few assets, the error in c offsets that.
+"""
+
+MARKET_NOISE = 1.5
+"""In dimensions: the noise of the market's own slope, and its echo in the other slopes."""
+
+LEAST_ODDS, MOST_ODDS = 0.5, 5.0
+"""Of information being lost with Y, over Student's t's. VG has 2; a few rows may say anything."""
+
+LARGEST_SHARE = 0.9
+"""At 1 kappa has no bound."""
 
 # Quotes and listings
 

@@ -127,11 +127,11 @@ class Core:
         """Move the diag(P) of the eta just unpacked toward the state's. Returns the move, in logs.
 
         It and the ridge are each a function of the other. This is Newton's step on each asset
-        alone; with many more assets than rows, plain substitution would only halve the error.
+        alone; with many more assets than rows, plain substitution would leave 3/4 of the error.
         """
         logs = log_precisions(packed, self.d)
         precisions, ridge = dense.precisions_and_ridge(self._state.covariance)
-        move: Floats = (np.log(precisions) - logs) / (1 - 0.5 * ridge * precisions)
+        move: Floats = (np.log(precisions) - logs) / (1 - 0.75 * ridge * precisions)
         logs += move
         return move
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from regauge._kernels.batch_pass import cap_ticks, expect
 from regauge._kernels.config import config_of
+from regauge._kernels.covariance.dense import expect_gaps
 from regauge._kernels.covariance.update import COLLINEAR
 from regauge._kernels.rows.quotes import Quotes, mark_table
 from regauge._kernels.tuning import Q_FLOOR
@@ -30,6 +31,7 @@ class BatchCore(Core):
         n, d = rows.shape
         super().__init__(settings, sizes_for(d, d, any_gaps=bool(np.isnan(rows).any())))
         self.seat(np.arange(d), n)
+        expect_gaps(self._state.covariance, rows)
         self._rows, self._blocks = rows, np.zeros((2, min(n, _BLOCK), d))
 
     def expect(self, least_spread: float, most_spread: float, packed: Floats) -> tuple[float, int]:

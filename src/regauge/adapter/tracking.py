@@ -15,6 +15,7 @@ from regauge._kernels.native.parts import Parts, Values
 from regauge._kernels.native.threads import scipy_blas
 from regauge._kernels.rows.quotes import Quotes
 from regauge._kernels.run import run
+from regauge._kernels.start import start_estimates
 from regauge._kernels.state import State
 from regauge.adapter.books import new_book, values_of
 from regauge.adapter.core import d_of, sizes_for
@@ -187,4 +188,6 @@ class TrackerCore(OnlineCore):
             raise ValueError("its parts are for different assets")
         if sorted(core._slots().tolist()) != list(range(core.d)):
             raise ValueError("its assets do not fill its model")
+        if core.is_started and "skew" not in state:
+            start_estimates(core._state)
         return core

@@ -26,6 +26,9 @@ _SHOWN = [
     "kappa",
     "kappa_floor",
     "kappa_debiased",
+    "kappa_se",
+    "kappa_low",
+    "kappa_high",
     "cosine",
     "cosine_reference",
     "turnover",
@@ -76,6 +79,7 @@ class Replay(Result):
             table["truth"] = self.truth.loc[
                 self.scored.index, self.truth.columns.intersection(_SHOWN)
             ].mean()
+            table.at["kappa_debiased", "truth"] = float(table["truth"]["kappa"])
         return table
 
     @property
@@ -106,14 +110,12 @@ class Replay(Result):
             f"{cv2.max():.3g}, and the batch fit gives {fit.model.cv2:.3g}.",
             f"Over the whole sample: {self.skew}",
         ]
-        if 0 < mean["kappa"] < float("inf"):
-            share = mean["kappa_floor"] / mean["kappa"]
-            reading = (
-                "Read its moves as noise." if share > 0.8 else "Read kappa_debiased in its place."
-            )
+        if np.isfinite(last["kappa_high"]):
             findings.append(
-                f"Along the path: kappa averages {mean['kappa']:.3g}, and noise alone would give "
-                f"{mean['kappa_floor']:.3g}. {reading}"
+                f"Skew now: kappa is {last['kappa_debiased']:.2g} (95% interval "
+                f"{last['kappa_low']:.2g} to {last['kappa_high']:.2g}). The interval lies above 0 "
+                f"on {(self.scored['kappa_low'] > 0).mean():.0%} of rows; without skew it would on "
+                "about 5%."
             )
         if self.null is not None:
             findings.append(

@@ -119,7 +119,6 @@ def _state(old: dict[str, Any] | None) -> dict[str, Any]:
             "first_market": old["probation"][:, _PROBATION:],
         },
         "guard": part("outsized_run strikes last_strike"),
-        "noise": part("overlap overlap_y overlap_inverse", skew="skew_noise"),
         "directions": {"count": s["n_directions"], "recent": old["vectors"][len(_VECTORS) :, :d]},
         "variances": part(
             "common_fast common_slow recent_market leverage leverage_weight own_fast own_slow "

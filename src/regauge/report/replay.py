@@ -11,7 +11,6 @@ from regauge.report.chart import (
     GREEN,
     GREY,
     ORANGE,
-    SHADE,
     SKY,
     Chart,
     finite,
@@ -25,8 +24,8 @@ from regauge.report.chart import (
 
 def charts(result: Replay) -> list[Chart]:
     caption = (
-        "The tracked scale, tails, skew and skew direction. κ and the cosine say something only "
-        "where they stand clear of what noise alone gives."
+        "The tracked scale, tails, skew and skew direction. The model's own κ, like the batch "
+        "fit's, includes noise. The estimate does not; skew shows where its interval leaves 0."
     )
     return [Chart("replay", caption, partial(_draw, result), (4, 1), (9, 8.5), share_x=True)]
 
@@ -46,10 +45,10 @@ def _draw(result: Replay, axes: Any) -> None:
 
     tails.plot(times, finite(path["cv2"]), color=BLUE, label="tracker")
     tails.set(title="Tails", ylabel="cv² = Var(Y) / E[Y]²")
-    skew.plot(times, finite(path["kappa"]), color=BLUE, label="tracker")
-    skew.fill_between(
-        times, finite(path["kappa_floor"]), color=SHADE, linewidth=0, label="noise floor"
-    )
+    low, high = finite(path["kappa_low"]), finite(path["kappa_high"])
+    skew.plot(times, finite(path["kappa_debiased"]), color=BLUE, label="estimate")
+    skew.fill_between(times, low, high, color=SKY, alpha=0.35, linewidth=0, label="95% interval")
+    skew.plot(times, finite(path["kappa"]), color=ORANGE, linewidth=0.8, label="model's")
     skew.set(title="Skew", ylabel="κ")
 
     direction.plot(
@@ -72,12 +71,16 @@ def _draw(result: Replay, axes: Any) -> None:
         for panel, name in (skew, "kappa"), (direction, "cosine"):
             low, high = (finite(bands[name, edge]) for edge in ("low", "high"))
             panel.fill_between(
-                times, low, high, color=SKY, alpha=0.35, linewidth=0, label="sign-flip 95%"
+                times, low, high, color=GREY, alpha=0.25, linewidth=0, label="sign-flip 95%"
             )
-    for panel, name in (tails, "cv2"), (skew, "kappa"):
+    for panel, name, highest in (tails, "cv2", "cv2"), (skew, "kappa", "kappa_high"):
         level(panel, getattr(batch, name), "batch")
         if result.truth is not None:
             level(panel, result.truth[name].mean(), "truth", GREEN, "-")
-        from_zero(panel, path[name])
+        from_zero(panel, path[highest])
+    # The interval is wide after a shock, and the estimate may be negative.
+    top, usual = skew.get_ylim()[1], 3 * path["kappa_high"].median()
+    top = min(top, usual) if usual > 0 else top
+    skew.set_ylim(-0.25 * top, top)
     for panel in axes[:, 0]:
         legend_above(panel)

@@ -2,6 +2,7 @@
 
 store    the part of the state, and what is kept true of it
 update   learning a row, and rebuilding P
+target   the ridge and the factors toward which S is shrunk
 gaps     rows with missing cells
 assets   adding, dropping and re-seeding an asset
 sigma    the forms of Sigma that the density and the gauges need

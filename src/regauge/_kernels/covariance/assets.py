@@ -40,7 +40,7 @@ def drop_asset(cov: Covariance, slot: int) -> None:
             scatter[i, j] = scatter[i + 1, j + (j >= slot)]
     for j in range(d + 1):
         scatter[d, j] = cov.precision[d, j] = cov.precision[j, d] = 0.0
-    for by_slot in cov.h, cov.s_diagonal, cov.ridge, cov.pending, cov.p_diagonal:
+    for by_slot in cov.h, cov.s_diagonal, cov.ridge, cov.pending, cov.p_diagonal, cov.unseen:
         close_up(by_slot, slot, d)
 
 

@@ -36,9 +36,17 @@ def sigma_of(cov: Covariance, g: Floats, slots: Integers) -> Floats:
     share = (cov.spread - _rest(cov)) / cov.signal if cov.signal > cov.spread / 2 else 1.0
     sigma, root = scatter_of(cov, slots), g[slots] * math.sqrt(share / cov.spread)
     sigma.flat[:: len(slots) + 1] += cov.decay * cov.ridge[slots]
+    factors = cov.factors[: cov.n_factors, slots] * math.sqrt(cov.decay)
+    sigma += factors.T @ factors
     sigma -= root[:, None] * root
     sigma *= cov.inflation
     return sigma
+
+
+def expect_gaps(cov: Covariance, rows: Floats) -> None:
+    """Take what `note_unseen` would find in the long run on rows like these."""
+    gaps = np.isnan(rows)
+    cov.unseen[: cov.d] = np.maximum(gaps.mean(axis=1) @ gaps / len(gaps), gaps.mean(axis=0) ** 2)
 
 
 def precisions_and_ridge(cov: Covariance) -> tuple[Floats, Floats]:

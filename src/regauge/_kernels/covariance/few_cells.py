@@ -39,6 +39,10 @@ def _read_line(cov: Covariance, i: int, line: Floats) -> None:
         waiting, own = cov.backlog[t], cov.backlog[t, i]
         for j in range(d):
             line[j] += own * waiting[j]
+    for k in range(cov.n_factors):
+        factor, own = cov.factors[k], cov.factors[k, i]
+        for j in range(d):
+            line[j] += own * factor[j]
     line[i] += cov.ridge[i]
     for j in range(d):
         line[j] *= cov.decay
@@ -99,6 +103,8 @@ def _widen_scatter(cov: Covariance, row: Row, slope: Floats, excess: float, weig
     d, k, slots, s_diagonal = cov.d, row.n_gaps, row.gaps, cov.s_diagonal
     _scale_and_add(1.0 + weight, cov.scatter, d, weight * excess / cov.decay, slope)
     lapack.add_outer_products(1.0, cov.scatter, d, -weight / cov.decay, cov.lines, d - k)
+    if cov.n_factors > 0:
+        lapack.add_outer_products(1.0, cov.scatter, d, weight, cov.factors, cov.n_factors)
     for i in range(k, d):
         cov.scatter[slots[i], slots[i]] += weight * cov.ridge[slots[i]]
     for j in range(d):

@@ -15,7 +15,14 @@ import numpy as np
 
 from regauge._kernels.covariance import few_cells
 from regauge._kernels.covariance.sigma import measure, unexplained
-from regauge._kernels.covariance.store import Covariance, adopt_precision, solve, symmetric
+from regauge._kernels.covariance.store import (
+    Covariance,
+    adopt_precision,
+    shrunk_variance,
+    solve,
+    symmetric,
+)
+from regauge._kernels.covariance.target import note_unseen
 from regauge._kernels.laws.posterior import Posterior
 from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
@@ -90,7 +97,7 @@ def fill_gaps(cov: Covariance, g: Floats, row: Row) -> None:
         if n == 0:
             row.v[i] = 0.0
         if _is_mostly_gaps(cov, row):
-            whole = left = cov.decay * (cov.s_diagonal[i] + cov.ridge[i])
+            whole = left = shrunk_variance(cov, i)
             for k in range(n):
                 left -= cov.lines[k, i] * cov.lines[k, i]
             row.slope[at] = max(left, 1e-14 * whole)
@@ -170,6 +177,7 @@ def learn_gaps(cov: Covariance, g: Floats, row: Row, odds: float, weight: float)
 
     The row is then complete, and measured anew.
     """
+    note_unseen(cov, row.gaps, row.n_gaps, odds)
     excess, to_g, to_v = complete_row(cov, row, row.seen, row.posterior, row.v, g, odds)
     if _is_mostly_gaps(cov, row):
         in_g = unexplained(cov.spread, row.seen.gg) + to_g

@@ -8,18 +8,39 @@ import numpy as np
 from regauge._kernels.covariance.store import Covariance
 from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
+from regauge._kernels.native.sums import dot
 from regauge.arrays import Floats
 
 
 @kernel
 def load_scatter(cov: Covariance, log_precisions: Floats, triangle: Floats) -> None:
     """Set a settled S, and the diag(P) from which `rebuild` takes the ridge."""
-    cov.decay, cov.n_backlog, at = 1.0, 0, 0
+    cov.decay, cov.n_backlog, cov.ridge_share, at = 1.0, 0, 0.0, 0
     for i in range(cov.d):
         for j in range(i + 1):
             cov.scatter[i, j] = triangle[at + j]
         cov.s_diagonal[i], cov.p_diagonal[i] = triangle[at + i], np.exp(log_precisions[i])
         at += i + 1
+
+
+@kernel
+def solve_factors(cov: Covariance) -> None:
+    """Prepare `hidden_by_factors`, for a P that has just been rebuilt."""
+    for j in range(cov.n_factors):
+        line = cov.basis[j]
+        lapack.multiply(cov.precision, cov.d, cov.factors[j], line)
+        scale = 1.0 / np.sqrt(1.0 - dot(line, cov.factors[j], cov.d))
+        for i in range(cov.d):
+            line[i] *= scale
+
+
+@kernel
+def hidden_by_factors(cov: Covariance, v: Floats) -> float:
+    """What v'Pv would gain without the factors. A row of the sample has helped to make them."""
+    hidden = 0.0
+    for j in range(cov.n_factors):
+        hidden += dot(cov.basis[j], v, cov.d) ** 2
+    return hidden
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regauge._kernels.covariance.store import Covariance
+from regauge._kernels.covariance.store import Covariance, shrunk_variance
 from regauge._kernels.laws.posterior import Forms
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import dot
@@ -54,6 +54,5 @@ def trace_sigma(cov: Covariance, g: Floats, scale: Floats) -> float:
     """The sum of Sigma_ii * scale_i^2."""
     trace = 0.0
     for i in range(cov.d):
-        variance = cov.decay * (cov.s_diagonal[i] + cov.ridge[i])
-        trace += (variance - g[i] * g[i] / cov.spread) * scale[i] * scale[i]
+        trace += (shrunk_variance(cov, i) - g[i] * g[i] / cov.spread) * scale[i] * scale[i]
     return cov.inflation * trace

@@ -1,11 +1,11 @@
-"""How Sigma = inflation * (A - gg'/spread) is stored, with A = S + ridge.
+"""How Sigma = inflation * (A - gg'/spread) is stored, with A = S + ridge + F'F.
 
 S is stored exactly, and P, the inverse of A, is derived from it. P follows S by Sherman-Morrison at
 O(d^2) a row, and is rebuilt from it now and then, so rounding cannot pile up. Three things are put
 off, so that a row needs only one pass over one matrix:
 
     S = decay * (scatter + backlog' backlog)        ridge = decay * stored ridge
-    P = (precision - pending pending') / decay
+    P = (precision - pending pending') / decay      F'F = decay * factors' factors
 
 The matrices use their lower triangle. `precision` also has its 4 by 4 diagonal blocks whole.
 """
@@ -17,6 +17,8 @@ import numpy as np
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, Values, array
 from regauge._kernels.native.simd import WIDTH, load, multiply_add, repeat, store, sum_of
+from regauge._kernels.native.sums import dot
+from regauge._kernels.tuning import MOST_FACTORS
 from regauge.arrays import Floats
 
 BACKLOG = 32
@@ -33,6 +35,8 @@ class Covariance(Part):
     log_det: float  # of A
     h: Floats = array("slot")  # P g, which lies along Sigma^-1 gamma
     signal: float  # g' P g
+    held: float  # about tr(P F'F): the dimensions that the factors take
+    ridge_share: float  # of the variances that the factors leave, when S was last settled
     collinearity: float  # at the last rebuild; see `rebuild`
     singular: bool  # found so at the last rebuild, and not yet reported
     # The rest belongs to this one.
@@ -42,9 +46,16 @@ class Covariance(Part):
     backlog: Floats = array(BACKLOG, "slot")
     s_diagonal: Floats = array("slot")  # S_ii / decay
     ridge: Floats = array("slot")
+    n_factors: int
+    factors: Floats = array(MOST_FACTORS, "slot")
+    factor_diagonal: Floats = array("slot")
+    unseen: Floats = array("slot")  # the running share of an asset's factors that gaps have hidden
     precision: Floats = array("slot", "slot")
     pending: Floats = array("slot")
     p_diagonal: Floats = array("slot")  # P_ii * decay
+    # For finding the factors.
+    basis: Floats = array(MOST_FACTORS + 1, "slot", lasting=False)
+    unit: Floats = array("slot", lasting=False)
     # For rows with gaps. Their pages stay untouched until one comes.
     block_factor: Floats = array("gap", "gap", lasting=False)
     block_inverse: Floats = array("gap", "gap", lasting=False)
@@ -90,6 +101,24 @@ def symmetric(matrix: Floats, i: int, j: int) -> float:
 def variance_alone(cov: Covariance, i: int) -> float:
     """S_ii."""
     return float(cov.decay * cov.s_diagonal[i])
+
+
+@kernel
+def shrunk_variance(cov: Covariance, i: int) -> float:
+    """A_ii."""
+    return float(cov.decay * (cov.s_diagonal[i] + cov.ridge[i] + cov.factor_diagonal[i]))
+
+
+@kernel
+def variance_of(cov: Covariance, weights: Floats) -> float:
+    """weights' S weights."""
+    variance = 0.0
+    for i in range(cov.d):
+        line = cov.scatter[i]
+        variance += weights[i] * (2.0 * dot(line, weights, i) + line[i] * weights[i])
+    for t in range(cov.n_backlog):
+        variance += dot(cov.backlog[t], weights, cov.d) ** 2
+    return cov.decay * variance
 
 
 @kernel

@@ -7,7 +7,6 @@ from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import dot
 from regauge._kernels.row import Row
-from regauge._kernels.tuning import SMALLEST_RIDGE
 from regauge.arrays import Floats
 
 # Levels of collinearity: an asset's variance over its variance given the others.
@@ -35,10 +34,11 @@ def add_row(cov: Covariance, g: Floats, row: Row, w: float, f: float, keep: floa
     to_s, to_p = np.sqrt(f / cov.decay), np.sqrt(f * cov.decay / gain)
     from_h, from_u = (1.0 - w) / keep, (w - f - (1.0 - w) * f * row.seen.vg) / (gain * keep)
     waiting, s_diagonal = cov.backlog[cov.n_backlog], cov.s_diagonal
-    pending, p_diagonal = cov.pending, cov.p_diagonal
+    pending, p_diagonal, unseen = cov.pending, cov.p_diagonal, cov.unseen
     for i in range(d):
         waiting[i] = to_s * v[i]
         s_diagonal[i] += waiting[i] * waiting[i]
+        unseen[i] *= 1.0 - w
     for i in range(d):
         h[i] = from_h * h[i] + from_u * u[i]
         pending[i] = to_p * u[i]
@@ -70,6 +70,7 @@ def settle(cov: Covariance) -> None:
         cov.s_diagonal[i] = line[i]
         cov.ridge[i] *= decay
         cov.p_diagonal[i] /= decay
+    cov.ridge_share *= decay
     cov.decay = 1.0
 
 
@@ -82,6 +83,8 @@ def _invert(cov: Covariance) -> float:
         for j in range(i + 1):
             target[j] = source[j]
         target[i] += cov.ridge[i]
+    if cov.n_factors > 0:
+        lapack.add_outer_products(1.0, precision, d, 1.0, cov.factors, cov.n_factors)
     cov.log_det = lapack.cholesky(precision, d)
     if not np.isfinite(cov.log_det):
         return np.inf
@@ -93,17 +96,11 @@ def _invert(cov: Covariance) -> float:
 
 
 @kernel
-def rebuild(cov: Covariance, g: Floats, strength: float) -> None:
-    """Give a settled S the ridge strength * sqrt(S_ii / P_ii), and rebuild P, h and the signal.
+def rebuild(cov: Covariance, g: Floats) -> None:
+    """Rebuild P, h and the signal, from a settled S with a renewed target.
 
-    That is the geometric mean of an asset's variance and its variance given the others, so nearly
-    collinear assets keep their small spreads. If A is singular, that is flagged, and the ridge is
-    raised until the row can be finished.
+    If A is singular, that is flagged, and the ridge is raised until the row can be finished.
     """
-    for i in range(cov.d):
-        variance = cov.s_diagonal[i]
-        ridge = strength * np.sqrt(variance / cov.p_diagonal[i])
-        cov.ridge[i] = max(ridge, SMALLEST_RIDGE * variance) if strength > 0.0 else 0.0
     ratio, rescue = _invert(cov), 1e-10
     cov.collinearity, cov.singular = ratio, ratio > SINGULAR
     while ratio > SINGULAR and rescue < 1e3:
@@ -117,7 +114,7 @@ def rebuild(cov: Covariance, g: Floats, strength: float) -> None:
 
 @kernel
 def freedom(cov: Covariance) -> float:
-    """tr(PS): the dimensions that the ridge leaves to the data."""
+    """tr(P (S + F'F)): the dimensions that the ridge leaves to the data."""
     return cov.d - dot(cov.ridge, cov.p_diagonal, cov.d)
 
 

@@ -1,11 +1,13 @@
-"""The ridge on S, the prior on gamma, and the factor that keeps the scale of Sigma in place."""
+"""The target of S, the prior on gamma, and the factor that keeps the scale of Sigma in place."""
 
 import numpy as np
 
 from regauge._kernels import tuning
 from regauge._kernels.config import Config
 from regauge._kernels.covariance.store import Covariance
+from regauge._kernels.covariance.target import renew_target
 from regauge._kernels.covariance.update import freedom, log_ridge_left, rebuild
+from regauge._kernels.em.means import Means, market_excess
 from regauge._kernels.em.weights import Weights
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part
@@ -15,6 +17,7 @@ from regauge.arrays import Floats
 class Shrinkage(Part):
     optimism: float  # see `_optimism`
     weight_since_renewal: float  # of the ridge
+    excess: float  # of the market, at the renewal
     renewed_at: int  # a count of rows; -1 for a model that was given, and has no ridge yet
 
 
@@ -30,9 +33,19 @@ def _ridge_period(d: int) -> float:
 
 
 @kernel
-def renewal_is_due(config: Config, shrinkage: Shrinkage, cov: Covariance) -> bool:
-    """After a period's weight; sooner if rows next to mu have pushed the past out faster."""
+def _count_factors(weights: Weights, d: int) -> int:
+    by_rows = int((1.0 / weights.squared + 0.5) / tuning.ROWS_A_FACTOR)
+    wanted = min(1 + d // tuning.ASSETS_A_FACTOR, max(by_rows, 1))
+    return min(min(wanted, tuning.MOST_FACTORS), d - 1)
+
+
+@kernel
+def renewal_is_due(config: Config, shrinkage: Shrinkage, means: Means, cov: Covariance) -> bool:
+    """After a period's weight; sooner after a crash, or if calm rows have pushed the past out."""
     if config.shrinkage != 0.0 and shrinkage.renewed_at < 0:
+        return True
+    missed = (market_excess(means) - shrinkage.excess) * min(cov.ridge_share, 1.0)
+    if cov.d > 1 and missed > tuning.MARKET_OUTGROWN * shrinkage.excess:
         return True
     period = tuning.PLAIN_PERIOD if config.shrinkage == 0.0 else _ridge_period(cov.d)
     return shrinkage.weight_since_renewal >= period or log_ridge_left(cov) < -4.0 * period
@@ -40,12 +53,22 @@ def renewal_is_due(config: Config, shrinkage: Shrinkage, cov: Covariance) -> boo
 
 @kernel
 def renew_ridge(
-    config: Config, weights: Weights, cov: Covariance, shrinkage: Shrinkage, g: Floats, now: int
+    config: Config,
+    weights: Weights,
+    means: Means,
+    cov: Covariance,
+    shrinkage: Shrinkage,
+    g: Floats,
+    now: int,
 ) -> None:
-    """Give a settled S a fresh ridge, and rebuild P."""
-    # It starts high by half of what a longer period will take from it.
+    """Give a settled S a fresh ridge and fresh factors, and rebuild P."""
+    # They start high by half of what a longer period will take from them.
     head_start = np.exp(0.5 * (_ridge_period(cov.d) - tuning.RIDGE_PERIOD))
-    rebuild(cov, g, _strength(config, weights, cov.d) * head_start)
+    r = _strength(config, weights, cov.d)
+    weight = r * (tuning.TARGET_WEIGHT + tuning.TARGET_GROWTH * min(r, tuning.TARGET_GROWS_TO))
+    shrinkage.excess = market_excess(means)
+    renew_target(cov, weight * head_start, _count_factors(weights, cov.d), shrinkage.excess)
+    rebuild(cov, g)
     shrinkage.weight_since_renewal, shrinkage.renewed_at = 0.0, now
 
 
@@ -82,4 +105,6 @@ def calibrate(
     cov.spread = c + prior * _strength(config, weights, d) * from_data
     shrinkage.optimism = _optimism(weights, free * from_data)
     plain = config.shrinkage == 0.0 or weights.seeded == d
-    cov.inflation = 1.0 if plain else free / d * shrinkage.optimism
+    load = min(d * weights.squared * from_data, tuning.TRIM_GROWS_TO)
+    trim = 1.0 - tuning.TRIM * load * load
+    cov.inflation = 1.0 if plain else trim * (free * shrinkage.optimism - cov.held) / d

@@ -13,6 +13,7 @@ VG = FAMILIES.index("vg")
 NINVG = FAMILIES.index("ninvg")
 
 _LARGEST_SHAPE = 1e10
+_LAST_MOVE = 1e-11  # of GH's Newton steps, unless rounding ends them first
 
 
 class Law(NamedTuple):
@@ -76,7 +77,7 @@ def _newton(p: float, a: float, b: float, log_y: float, c: float, bar: float) ->
             length = 0.9 / max(0.9, -da / a, -db / b)
             solved = max(abs(r_l), abs(r_i), abs(r_y) / (1.0 + c)) < 1e-13
             move = max(abs(dp) / (1.0 + abs(p)), abs(da) / a, abs(db) / b)
-            if solved or not move > 1e-7:
+            if solved or not move > _LAST_MOVE:
                 return best, move <= 1e-7
         else:
             length *= 0.25

@@ -27,6 +27,7 @@ class Posterior(NamedTuple):
     log: float  # E[log Y | x]
     inverse: float  # E[1/Y | x]
     mean: float  # E[Y | x]
+    variation: float  # Var(1/Y | x) / E[1/Y | x]^2
     floored: int  # 1 if the floor on b has acted
 
 
@@ -47,4 +48,7 @@ def posterior(law: Law, forms: Forms, unit: float, q_floor: float) -> Posterior:
     least = max(q_floor * forms.n, _TINY) * unit
     if b < least:
         means = gig.moments(p, a, least)
-    return Posterior(log_density, means.log, means.inverse, means.mean, 1 if b <= least else 0)
+    square = (a - 2.0 * (p - 1.0) * means.inverse) / max(b, least)  # by the Bessel recurrence
+    variation = max(square / (means.inverse * means.inverse) - 1.0, 0.0)
+    floored = 1 if b <= least else 0
+    return Posterior(log_density, means.log, means.inverse, means.mean, variation, floored)

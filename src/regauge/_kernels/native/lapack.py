@@ -61,6 +61,7 @@ def _routine(library: str, name: str) -> Callable[[tuple[Any, ...]], int]:
 
 
 _dsymm, _dsyrk, _dtrsm = (_routine("blas", name) for name in ("dsymm", "dsyrk", "dtrsm"))
+_dsymv = _routine("blas", "dsymv")
 _dlasrt, _dpotrf, _dpotri = (_routine("lapack", name) for name in ("dlasrt", "dpotrf", "dpotri"))
 
 
@@ -87,6 +88,12 @@ def add_outer_products(
 ) -> None:
     """matrix = keep * matrix + weight * rows' rows, for k rows of length n."""
     _dsyrk((_UPPER, _NO, n, k, weight, rows, rows.shape[1], keep, matrix, matrix.shape[1]))
+
+
+@kernel
+def multiply(matrix: Floats, n: int, vector: Floats, out: Floats) -> None:
+    """out = matrix @ vector, for a symmetric matrix."""
+    _dsymv((_UPPER, n, 1.0, matrix, matrix.shape[1], vector, 1, 0.0, out, 1))
 
 
 @kernel

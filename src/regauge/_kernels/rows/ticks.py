@@ -39,19 +39,19 @@ def note_ticks(quotes: Quotes, values: Floats, marks: Marks, row: Row) -> None:
 @kernel
 def _prior(eta: RunningEta, row: Row) -> Posterior:
     """One that leaves the law of Y as it is."""
-    return Posterior(row.posterior.log_density, eta.log_y, 1.0, 1.0 + eta.c, 0)
+    return Posterior(row.posterior.log_density, eta.log_y, 1.0, 1.0 + eta.c, eta.c, 0)
 
 
 @kernel
 def allow_for_stillness(config: Config, eta: RunningEta, law: Law, row: Row, forms: Forms) -> Forms:
     """Redo the posterior of Y, but not the density. Returns the forms among the rows that move."""
     moving = Forms(forms.n, forms.log_det, forms.q * (1.0 - row.stillness), 0.0, forms.q_tilde)
-    _, log_y, inverse, mean, _ = (
+    _, log_y, inverse, mean, variation, _ = (
         _prior(eta, row)
         if row.is_still
         else posterior(law, moving, np.exp(eta.log_y), config.q_floor)
     )
-    row.posterior = Posterior(row.posterior.log_density, log_y, inverse, mean, 0)
+    row.posterior = Posterior(row.posterior.log_density, log_y, inverse, mean, variation, 0)
     return moving
 
 

@@ -1,0 +1,187 @@
+"""The true strength of the skew, and its error, at O(d) a row. Shrinkage does not bias it.
+
+Without noise or shrinkage the signal would be theta'g, where theta = inverse(S) g is the slope of a
+regression on the row v. Its response y is 1 - E[1/Y | x], less what that owes to the model's own
+gamma, so that E[y v] is the true g. Yesterday's theta is independent of today's row, so the mean of
+y theta'v has no floor of noise.
+
+theta moves toward each row by the regression's residual. P only scales those steps, so the ridge
+has no say in where they end. What they have not yet reached is known, and divided out. The market
+is learned much faster than the rest, and so has a slope of its own:
+
+    theta = (along / weighted) * market + slopes / reached
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regauge._kernels import tuning
+from regauge._kernels.covariance.store import Covariance, variance_alone
+from regauge._kernels.covariance.update import freedom
+from regauge._kernels.em.eta import RunningEta
+from regauge._kernels.em.means import Means
+from regauge._kernels.em.weights import Weights
+from regauge._kernels.laws.information import Information, lost_spread, move_information
+from regauge._kernels.native.jit import kernel
+from regauge._kernels.native.parts import Part, array
+from regauge._kernels.native.sums import dot
+from regauge._kernels.row import Row
+from regauge.arrays import Floats
+
+_Z = 1.959963984540054  # the normal quantile of a 95% interval
+
+
+class Skew(Part):
+    information: Information
+    along: float  # the running mean of y times the market's return
+    slopes: Floats = array("slot")
+    reached: float
+    deviations: Floats = array("slot")  # the assets' volatilities when the slopes were last scaled
+    signal: float  # the running mean of y theta'v
+    mass: float  # the sum of its weights
+    # Variances, in the metric of S. Those along the true theta are per unit of the true signal.
+    slopes_noise: float
+    null_variance: float  # of `signal`, if there is no skew
+    theta_along: float
+    signal_along: float
+    both_along: float  # the covariance of those two
+
+
+class Estimate(NamedTuple):
+    value: float
+    error: float
+    low: float
+    high: float
+
+
+@kernel
+def _market_slope(skew: Skew, means: Means) -> float:
+    return skew.along / means.weighted if means.weighted > 0.0 else 0.0
+
+
+@kernel
+def start_skew(
+    skew: Skew,
+    means: Means,
+    eta: RunningEta,
+    weights: Weights,
+    cov: Covariance,
+    market: Floats,
+    optimism: float,
+    floor: float,
+) -> None:
+    """From a fit, whose signal is its floor and a share of the true one."""
+    d, lost = cov.d, lost_spread(skew.information, eta.c, cov.d)
+    observed, corrected = 1.0 - lost / eta.c, 1.0 - lost / cov.spread
+    to_true, kept = corrected / observed, freedom(cov) / d
+    skew.along = to_true * dot(market, eta.g, d)
+    skew.reached, slope = 1.0 / optimism, _market_slope(skew, means)
+    for i in range(d):
+        skew.slopes[i] = to_true * cov.h[i] / (kept * optimism) - slope * market[i]
+        skew.deviations[i] = np.sqrt(variance_alone(cov, i) * (1.0 + eta.c))
+    # The market's own regression is not shrunk. The rest is of what that leaves.
+    of_market = slope * skew.along / (to_true * to_true)
+    rest = cov.signal - cov.inflation * of_market - floor * (1.0 - of_market / eta.c) * (d - 1) / d
+    by_chance = eta.c * observed / (corrected * corrected) * weights.squared * (optimism > 1.0)
+    skew.signal = to_true * to_true * (of_market - by_chance + rest * optimism / kept)
+    skew.mass = skew.reached * skew.reached
+    noise = eta.c / observed * weights.squared * optimism
+    skew.slopes_noise, skew.null_variance = skew.mass * d * noise, 2.0 * d * noise * noise
+    skew.theta_along, skew.both_along, skew.signal_along = noise, 2.0 * noise, 4.0 * noise
+
+
+@kernel
+def follow_assets(skew: Skew, cov: Covariance, c: float) -> None:
+    """Keep the slopes in step with the assets' scales. New assets dilute what has been reached."""
+    known = 0
+    for i in range(cov.d):
+        known += skew.deviations[i] > 0.0
+    share = max(known, 1) / cov.d
+    for i in range(cov.d):
+        deviation = np.sqrt(variance_alone(cov, i) * (1.0 + c))
+        skew.slopes[i] *= share * skew.deviations[i] / deviation
+        skew.deviations[i] = deviation
+    skew.reached *= share
+    skew.mass *= share * share
+    skew.slopes_noise *= share * share
+
+
+@kernel
+def _add_variances(skew: Skew, weight: float, step: float, noise: float, null: float) -> None:
+    """For a row with this `weight` in the signal, `step` in theta, and `noise` along theta."""
+    keep, stay = 1.0 - weight, 1.0 - step
+    theta, both = skew.theta_along, skew.both_along
+    skew.null_variance = keep * keep * skew.null_variance + null
+    skew.signal_along = keep * keep * skew.signal_along + weight * (
+        2.0 * keep * both + weight * (theta + noise)
+    )
+    skew.both_along = stay * (keep * both + weight * theta) + weight * step * noise
+    skew.theta_along = stay * stay * theta + step * step * noise
+
+
+@kernel
+def learn_skew(
+    skew: Skew,
+    means: Means,
+    weights: Weights,
+    cov: Covariance,
+    row: Row,
+    c: float,
+    lost: float,
+    market: float,
+    w: float,
+) -> None:
+    """Score a row that has been through the E-step, and learn it. `market` is its market return."""
+    d, seen, inverse_y, slopes, u = cov.d, row.seen, row.posterior.inverse, skew.slopes, row.u
+    observed, echo = 1.0 - lost / c, lost * seen.vg / (cov.spread * cov.inflation)
+    y = (1.0 - (1.0 + lost + echo) * inverse_y) / observed
+    by_market, by_rest = _market_slope(skew, means) * market, dot(slopes, row.v, d)
+
+    # A row counts by what theta has reached, and by its share of the cells.
+    share, reached, size = seen.n / d, skew.reached, max(seen.vv, 0.0) / cov.inflation
+    skew.mass = (1.0 - w) * ((1.0 - w) * skew.mass + 2.0 * w * share * reached)
+    unit = 2.0 * w * (1.0 - w) / skew.mass if skew.mass > 0.0 else 0.0
+    weight = unit * share * reached
+    skew.signal += weight * (y * by_market - skew.signal) + unit * y * by_rest
+    theta_noise = skew.slopes_noise + (
+        tuning.MARKET_NOISE * reached * reached * weights.squared * c / observed
+    )
+
+    residual, gain = y - inverse_y * (by_market + by_rest), w / (1.0 + w * inverse_y * size)
+    move, rate = gain * residual / cov.inflation, gain * inverse_y * size / d
+    for i in range(d):
+        slopes[i] += move * u[i]
+    skew.along += w * (y * market - skew.along)
+    skew.reached += rate * (1.0 - reached)
+    skew.slopes_noise = (1.0 - rate) ** 2 * skew.slopes_noise + (gain * residual) ** 2 * size
+    move_information(skew.information, row.posterior, c, seen.n, size / seen.n, w)
+    step = rate / skew.reached if rate > 0.0 else 0.0
+    noise = y * y * size / (seen.n * share)
+    more = 1.0 + tuning.ERROR_ALONG * d / (d + tuning.ERROR_HALF_AT)
+    _add_variances(skew, weight, step, more * noise, (unit * share) ** 2 * noise * theta_noise)
+
+
+@kernel
+def true_skew(skew: Skew, means: Means, c: float) -> Estimate:
+    """gamma' Sigma^-1 gamma in the working gauge, with its 95% interval.
+
+    It is x / (1 - x) / c, for x the share of Y's spread that the returns explain. The error grows
+    with the true value, so the interval holds each value from which the estimate is no more than
+    1.96 of that value's own errors away.
+    """
+    spread = max(means.y * means.inverse - 1.0, tuning.LEAST_SPREAD)
+    to_share = means.inverse / spread
+    x, null = to_share * skew.signal, to_share * to_share * skew.null_variance
+    along = to_share * skew.signal_along
+    variance = null + along * max(x, 0.0)
+    # The curvature would turn noise into bias, so it is followed only as far as x is known.
+    known = 1.0 / (1.0 + variance / tuning.SHARE_PRIOR**2)
+    steep = 1.0 / (1.0 - min(max(known * x, 0.0), tuning.LARGEST_SHARE))
+    scale = (1.0 + spread) / ((1.0 + c) * spread)
+    value = scale * (x + known * (steep * x * x - variance / steep))
+    null, along = null * scale * scale, along * scale * steep
+    variance, lean = null + along * max(value, 0.0), 0.5 * _Z * _Z * along
+    reach = np.sqrt(_Z * _Z * variance + lean * lean)
+    low, high = value + lean - reach, value + lean + reach
+    return Estimate(value, np.sqrt(variance), max(low, 0.0), max(high, 0.0))
