@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from regauge.analysis.simulate import Stream, simulate
     from regauge.analysis.skew import SkewTest, skew_test
     from regauge.batch.fit import Fit, fit_batch, m_step
+    from regauge.forecast.law import Forecast
     from regauge.gauge_study import Study, study
     from regauge.io import read_returns
     from regauge.model.eta import Eta
@@ -52,6 +53,7 @@ _HOMES = {
     "model.eta": ("Eta",),
     "model.mixing": ("GIG",),
     "model.mixture": ("Mixture",),
+    "forecast.law": ("Forecast",),
     "online.policies": ("Policy", "PolicyView", "Rescale"),
     "online.steps": ("Trace",),
     "_kernels.columns": ("Step",),
@@ -69,6 +71,7 @@ __all__ = [
     "ConvergenceWarning",
     "Eta",
     "Fit",
+    "Forecast",
     "GaugeWarning",
     "InputError",
     "Mixture",

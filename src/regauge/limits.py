@@ -14,3 +14,6 @@ MAX_CELLS = 250_000_000
 
 LARGEST_VALUE = 1e50
 """Squares of ratios of values must not overflow."""
+
+LONGEST_HORIZON = 1_000
+"""Rows. Each is simulated, and four years on, today has nothing left to say."""

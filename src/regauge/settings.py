@@ -83,7 +83,7 @@ def _portfolios(_: str, portfolios: Any) -> dict[str, Any] | None:
 class Options(TypedDict, total=False):
     """The keywords of `Tracker`, and of all that is built on it."""
 
-    family: Annotated[str, Setting("auto", "the law of Y: nig, or ninvg if adaptive", FAMILIES)]
+    family: Annotated[str, Setting("auto", "the law of Y; auto is nig", FAMILIES)]
     policy: Annotated[
         str | Callable[..., Any],
         Setting(
@@ -142,7 +142,7 @@ class Options(TypedDict, total=False):
     ]
     adaptive: Annotated[
         bool,
-        Setting(False, "add fast variances, for each asset and in common", convert=_true_or_false),
+        Setting(False, "forecast with several clocks, beside eta", convert=_true_or_false),
     ]
     portfolios: Annotated[
         Mapping[str, Any] | None,
@@ -186,8 +186,7 @@ class Settings(_Fields):
         values = vars(self)
         values.update({name: each.checked(name, values[name]) for name, each in SETTINGS.items()})
         if self.family == "auto":
-            # Fast variances leave Y little spread, and with that NIG's tails are thin.
-            values["family"] = "ninvg" if self.adaptive else "nig"
+            values["family"] = "nig"
         check_gauge(self.gauge, self.family)
         if self.alpha_min is not None and self.family != "vg":
             raise InputError(f"alpha_min bounds the shape of vg, not of {self.family}. Drop it.")

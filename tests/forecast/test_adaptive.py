@@ -1,4 +1,4 @@
-"""Fast variances."""
+"""adaptive=True: the clocks beside eta, on rough rows."""
 
 import copy
 
@@ -27,7 +27,7 @@ def ragged(clustered, hide, frame):
     return frame(rows)
 
 
-def test_they_forecast_wandering_volatility_better_and_cost_little_without_it(clustered, draw):
+def test_clocks_forecast_wandering_volatility_better_and_cost_little_without_it(clustered, draw):
     def lead(rows):
         fast, plain = (
             rg.Tracker(adaptive=a, family="nig").update_many(rows) for a in (True, False)
@@ -41,24 +41,26 @@ def test_they_forecast_wandering_volatility_better_and_cost_little_without_it(cl
 @pytest.mark.filterwarnings("ignore::regauge.GaugeWarning")
 @pytest.mark.parametrize("policy", ["eta_consistent", "none", "naive"])
 @pytest.mark.parametrize("family", rg.FAMILIES)
-def test_the_model_is_the_law_of_the_next_row(ragged, family, policy):
-    tracker = rg.Tracker(adaptive=True, family=family, policy=policy)
+def test_eta_and_its_columns_are_those_of_the_plain_tracker(ragged, family, policy):
+    ours, plain = (rg.Tracker(adaptive=a, family=family, policy=policy) for a in (True, False))
+    path, forecast = ours.update_many(ragged), ["log_density", "p_value", "cause"]
+    expected = plain.update_many(ragged)
+    pd.testing.assert_frame_equal(
+        path.drop(columns=forecast), expected.drop(columns=forecast), check_exact=True
+    )
+    pd.testing.assert_frame_equal(ours.eta.xx_over_y, plain.eta.xx_over_y, check_exact=True)
+    assert (expected.cause == "").all()
+    for name in "mean_y", "cv2", "kappa":
+        assert getattr(ours.model, name) == pytest.approx(path[name].iloc[-1], rel=1e-8)
+
+
+def test_the_forecast_follows_the_assets_as_they_come_and_go(ragged):
+    tracker = rg.Tracker(adaptive=True, stale_runs="keep")
     tracker.update_many(ragged.iloc[:190])
     for _, row in ragged.iloc[190:].iterrows():
-        expected = tracker.model.logpdf(row[list(tracker.assets)])
-        step = tracker.update(row)
-        assert step.log_density == pytest.approx(expected, abs=1e-8)
-    assert step.kappa_lev == pytest.approx(tracker.model.kappa_lev, rel=1e-8)
-    assert tracker.assets == tuple(ragged.columns.drop("A1"))
-
-
-def test_the_direction_and_the_gauges_are_in_the_users_units(clustered):
-    trace = (tracker := rg.Tracker(adaptive=True, gauge="det_sigma_one")).trace(clustered[:400])
-    assert tracker.model.log_det == pytest.approx(0, abs=1e-9)
-    ratio = trace.directions.iloc[-1] / tracker.model.direction
-    assert ratio.to_numpy() == pytest.approx(ratio.mean())
-    (tracker := rg.Tracker(adaptive=True, gauge="trace")).update_many(clustered[:400])
-    assert np.trace(tracker.model.sigma) == pytest.approx(8)
+        expected = tracker.forecast().logpdf(row[list(tracker.assets)])
+        assert tracker.update(row).log_density == pytest.approx(expected, abs=1e-12)
+    assert tracker.forecast().labels == tuple(ragged.columns.drop("A1"))
 
 
 def test_units_and_column_order_do_not_matter(ragged):
@@ -80,23 +82,146 @@ def test_one_row_at_a_time_gives_the_same_bits(ragged):
     pd.testing.assert_frame_equal(got, whole, check_exact=True)
 
 
-def test_the_family_is_skew_t_only_if_none_is_given():
-    assert rg.Tracker(adaptive=True).settings.family == "ninvg"
-    assert rg.Tracker(adaptive=True, family="nig").settings.family == "nig"
-    assert rg.Tracker().settings.family == "nig"
+def one_factor(n, d, seed=0):
+    """Each asset has a volatility of 1%, and a correlation of 0.36 with any other."""
+    rng = np.random.default_rng(seed)
+    return 0.01 * np.sqrt(0.6) * (0.6 * rng.standard_t(5, (n, 1)) + 0.8 * rng.standard_t(5, (n, d)))
 
 
-def test_a_large_mean_such_as_that_of_cash_changes_nothing_else(ragged):
-    settings = {"adaptive": True, "portfolios": {"cash": {"A2": 1}}}
-    settings["stale_runs"] = "keep"  # a large mean tells whether a return spans a gap
-    rows = ragged.drop(columns="A0")  # a listing is seeded about zero
-    ours, theirs = (rg.Tracker(**settings).update_many(x) for x in (rows, rows + 0.2))
-    names = ["log_density", "p_value", "cv2"]
-    pd.testing.assert_frame_equal(ours[names], theirs[names], rtol=1e-6)
-    np.testing.assert_allclose(ours.var_cash, theirs.var_cash + 0.2, rtol=1e-4)
+def volatilities(tracker):
+    """Over the truth of `one_factor`: the equal-weight book's, and the mean asset's."""
+    cov = np.asarray(tracker.forecast().cov()) / 1e-4
+    return np.sqrt([cov.mean() / (0.36 + 0.64 / len(cov)), cov.diagonal().mean()])
 
 
-def test_it_starts_from_a_fit(clustered):
-    fit = rg.fit_batch(clustered[:500])
-    step = rg.Tracker.from_model(fit.model, fit.eta, adaptive=True).update(clustered[500])
-    assert step.log_density == pytest.approx(fit.model.logpdf(clustered[500]))
+def mean_volatilities(rows, start, **settings):
+    tracker, found = rg.Tracker(adaptive=True, **settings), []
+    tracker.update_many(rows[:start])
+    for some in np.array_split(rows[start:], 20):
+        found.append(volatilities(tracker))
+        tracker.update_many(some)
+    return np.mean(found, axis=0)
+
+
+def test_cash_keeps_its_mean_and_its_tiny_volatility():
+    rows = one_factor(800, 4)
+    rows[:, 0] = 2e-4 + 1e-4 * rows[:, 0]
+    (tracker := rg.Tracker(adaptive=True, portfolios={"cash": [1, 0, 0, 0]})).update_many(rows)
+    law = tracker.forecast()
+    assert law.mean()[0] == pytest.approx(2e-4, rel=2e-3)
+    assert np.sqrt(law.cov()[0, 0]) == pytest.approx(1e-6, rel=0.25)
+    assert 1.5e-6 < tracker.score(rows[0]).var_cash + 2e-4 < 4e-6
+
+
+def test_a_crowd_of_listings_starts_correlated_with_the_market():
+    rows = one_factor(560, 80)
+    rows[:400, 10:] = np.nan
+    assert mean_volatilities(rows, 460) == pytest.approx(1, abs=0.25)
+
+
+@pytest.mark.parametrize("share", [0.2, 0.7])
+def test_gaps_shrink_no_variance(share, hide):
+    rows = hide(one_factor(1500, 10), share)
+    assert mean_volatilities(rows, 500) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize(("d", "n_coarse"), [(1, 1), (8, 1), (8, 8)])
+def test_coarse_ticks_keep_their_volatility_and_raise_few_alarms(d, n_coarse):
+    rows = one_factor(3000, d)
+    rows[:, :n_coarse] = 0.026 * np.round(rows[:, :n_coarse] / 0.026)
+    assert (rows[:, 0] == 0).mean() > 0.8
+    tracker, found, alarms = rg.Tracker(adaptive=True), [], []
+    for some in np.array_split(rows, 30):
+        alarms.append((tracker.update_many(some).p_value < 0.01).mean())
+        found.append(np.sqrt(tracker.forecast().cov()[0, 0]))
+    assert np.mean(found[5:]) == pytest.approx(rows[:, 0].std(), rel=0.25)
+    assert np.mean(alarms[5:]) < 0.02
+
+
+@pytest.mark.parametrize("halt", [np.nan, 0.0])
+@pytest.mark.parametrize("length", [10, 25, 200])
+def test_a_collapse_after_a_halt_is_an_alarm_that_names_the_asset(halt, length, frame):
+    rows = one_factor(400 + length + 1, 6)
+    rows[400:, 2], rows[-1, 2] = halt, np.log(0.2)
+    last = rg.Tracker(adaptive=True).update_many(frame(rows)).iloc[-1]
+    assert last.p_value < 0.01
+    assert last.cause == "assets: A2"
+
+
+@pytest.mark.parametrize("size", [5.0, 1e10])
+def test_a_bad_tick_is_named_and_leaves_no_trace(size, frame):
+    rows = one_factor(520, 6)
+    clean = rg.Tracker(adaptive=True)
+    clean.update_many(rows)
+    rows[500, 3], rows[501, 3] = size, -size
+    path = (tracker := rg.Tracker(adaptive=True)).update_many(frame(rows))
+    assert path.cause.iloc[500:502].tolist() == ["assets: A3"] * 2
+    assert np.isfinite(path.log_density.iloc[63:]).all()
+    assert volatilities(tracker) == pytest.approx(volatilities(clean), rel=0.1)
+
+
+def test_a_set_half_life_is_the_memory_of_the_slow_part():
+    rows = one_factor(1100, 2)
+    rows[800:, 1] *= -1
+
+    def correlation(half_life):
+        (tracker := rg.Tracker(adaptive=True, half_life=half_life)).update_many(rows[:, ::-1])
+        slow = tracker.forecast(1000).cov()
+        return slow[0, 1] / np.sqrt(slow[0, 0] * slow[1, 1])
+
+    assert correlation(30) < correlation(np.inf) - 0.1
+
+
+def test_it_starts_from_a_fit():
+    fit = rg.fit_batch(one_factor(2000, 8))
+    tracker = rg.Tracker.from_model(fit.model, fit.eta, adaptive=True)
+    np.testing.assert_allclose(tracker.forecast().cov(), fit.model.cov(), rtol=0.2)
+
+
+@pytest.fixture(scope="module")
+def bars():
+    """Half-hour bars in New York, across both changes of the clock, with their true scale."""
+    days, hours = pd.bdate_range("2024-01-02", periods=250), np.arange(13) / 2 + 10
+    times = np.add.outer(days.to_numpy(), pd.to_timedelta(hours, "h").to_numpy()).ravel()
+    scale = np.tile([6, 1.8, 1.3, 1, 0.8, 0.7, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.6], len(days))
+    index = pd.DatetimeIndex(times).tz_localize("America/New_York")
+    return pd.DataFrame(one_factor(len(index), 5) * scale[:, None] / 5, index), scale
+
+
+class TestIntraday:
+    def test_each_time_of_day_gets_its_scale(self, bars):
+        rows, scale = bars
+        path = rg.Tracker(adaptive=True, portfolios={"all": "equal"}).update_many(rows)
+        path, scale = path.iloc[260:], scale[260:]
+        opening = scale == 6
+        assert (path.p_value < 0.01)[opening].sum() < 0.25 * (path.p_value < 0.01).sum()
+        assert (path.return_all < -path.var_all)[opening].mean() < 0.03
+        by_time = (path.var_all / scale).groupby(path.index.time).median()
+        assert by_time.max() < 1.4 * by_time.min()
+
+    def test_the_next_row_needs_no_time(self, bars):
+        rows, _ = bars
+        (tracker := rg.Tracker(adaptive=True)).update_many(rows.iloc[:1300])
+        opening, second = (tracker.forecast(time=time) for time in rows.index[1299:1301][::-1])
+        np.testing.assert_array_equal(tracker.forecast().cov(), opening.cov())
+        assert opening.cov().iloc[0, 0] > 5 * second.cov().iloc[0, 0]
+        day = tracker.forecast(13).cov().iloc[0, 0] / opening.cov().iloc[0, 0]
+        assert day == pytest.approx(50.6 / 36, rel=0.3)
+
+    def test_rows_one_by_one_and_a_monitor_agree(self, bars, tmp_path):
+        rows = bars[0].iloc[:200]
+        expected = rg.Tracker(adaptive=True).update_many(rows).log_density
+        tracker = rg.Tracker(adaptive=True)
+        np.testing.assert_array_equal(
+            [tracker.update(row).log_density for _, row in rows.iterrows()], expected
+        )
+        with rg.Monitor(tmp_path / "s", adaptive=True, kind="returns") as monitor:
+            records = [monitor.update(row.to_numpy(), time) for time, row in rows.iterrows()]
+            resumed = rg.Tracker.load(tmp_path / "s")
+        np.testing.assert_array_equal([each["log_density"] for each in records], expected)
+        np.testing.assert_array_equal(resumed.forecast().cov(), tracker.forecast().cov())
+
+    def test_daily_rows_do_not_depend_on_their_dates(self, frame):
+        rows = one_factor(300, 3)
+        dated, plain = (rg.Tracker(adaptive=True).update_many(x) for x in (frame(rows), rows))
+        np.testing.assert_array_equal(dated.log_density, plain.log_density)

@@ -49,6 +49,8 @@ def test_explain_is_the_regression_of_each_cell_on_the_rest(draw, adaptive, gaps
     row[gaps] = np.nan
     y, seen = np.exp(model.mixing.mean_log), [j for j in range(9) if j not in gaps]
     mean, sigma = model.arrays.mu + y * model.arrays.gamma, y * model.arrays.sigma
+    if adaptive:
+        mean, sigma = model.mean().to_numpy(), model.cov().to_numpy()
     table = tracker.explain(row)
     for j in seen:
         rest = [i for i in seen if i != j]

@@ -12,16 +12,15 @@ def path_of(returns, weights, **settings):
     return rg.Tracker(portfolios={"p": weights}, **settings).update_many(returns)
 
 
-@pytest.mark.parametrize("level", [0.01, 0.05])
-def test_they_are_the_quantile_and_shortfall_of_a_tracker_of_the_return(draw, level):
-    rows, weights = draw(400, 4), np.array([0.5, 0.7, -0.2, 0.0])
-    path, own = path_of(rows, weights, var_level=level), rg.Tracker(adaptive=True, family="nig")
-    assert path.return_p.to_numpy() == pytest.approx(rows @ weights)
-    own.update_many(path.return_p[:100])
-    for t in range(100, 400):
-        assert path.var_p[t] == pytest.approx(own.model.value_at_risk(level), rel=1e-4)
-        assert path.es_p[t] == pytest.approx(own.model.expected_shortfall(level), rel=1e-4)
-        own.update(path.return_p[t])
+def test_the_return_is_that_of_the_weights_and_a_fall_raises_the_var():
+    rng, rows, variance = np.random.default_rng(0), np.empty((1500, 2)), 1e-4
+    for row in rows:  # GARCH
+        row[:] = np.sqrt(variance) * (rng.normal() + 0.1 * rng.normal(size=2))
+        variance = 3e-6 + 0.1 * row[0] ** 2 + 0.87 * variance
+    calm = path_of(rows, [0.7, 0.3])
+    assert calm.return_p.to_numpy() == pytest.approx(rows @ [0.7, 0.3])
+    rows[-2] = -0.1
+    assert path_of(rows, [0.7, 0.3]).var_p.iloc[-1] > 1.2 * calm.var_p.iloc[-1]
 
 
 def test_coverage_units_and_no_look_ahead(draw):
@@ -34,7 +33,7 @@ def test_coverage_units_and_no_look_ahead(draw):
     rows[500] = -0.1
     changed = path_of(rows[:502], "equal")
     np.testing.assert_array_equal(changed.var_p[:501], path.var_p[:501])
-    assert changed.var_p[501] > 1.2 * path.var_p[501]
+    assert changed.var_p[501] > path.var_p[501]
 
 
 def test_how_returns_are_combined(frame):

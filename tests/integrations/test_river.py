@@ -103,7 +103,7 @@ def test_a_pipeline_trains_on_the_features_that_it_predicts_from(returns, path):
     assert recorder.learned == recorder.asked
     assert recorder.learned[:63] == [{}] * 63
     features = pd.DataFrame(recorder.learned, returns.index)
-    assert set(path) - set(features) == {"status", "detail", "mean_y", "gauge_drift"}
+    assert set(path) - set(features) == {"status", "detail", "cause", "mean_y", "gauge_drift"}
     pd.testing.assert_series_equal(features.y_posterior, path.y_posterior)
     pd.testing.assert_series_equal(features.kappa, path.kappa.shift())
 

@@ -60,8 +60,10 @@ def test_the_moments_are_the_trackers_under_each_columns_own_place(kind, labelle
         estimator.partial_fit(part)
     mean, cov = moments(estimator)
     names = ragged.columns
-    np.testing.assert_array_equal(mean, tracker.model.mean().reindex(names))
-    np.testing.assert_allclose(cov, tracker.model.cov().reindex(names, columns=names), rtol=1e-14)
+    np.testing.assert_array_equal(mean, tracker.forecast().mean().reindex(names))
+    np.testing.assert_allclose(
+        cov, tracker.forecast().cov().reindex(names, columns=names), rtol=1e-14
+    )
 
 
 @BOTH
@@ -100,7 +102,9 @@ def test_infinite_moments_are_cut_with_a_warning(kind, degrees):
     rng = np.random.default_rng(0)
     rows = rng.normal(0, 0.01, (600, 3)) / np.sqrt(rng.chisquare(degrees, (600, 1)) / degrees)
     with pytest.warns(rg.RegaugeWarning, match="too heavy for a covariance"):
-        estimator = kind(200, family="ninvg", settings={"gauge": "geometric"}).fit(rows)
+        estimator = kind(200, adaptive=False, family="ninvg", settings={"gauge": "geometric"}).fit(
+            rows
+        )
     assert estimator.tracker_.model.cv2 == np.inf
     mean, cov = moments(estimator)
     assert np.abs(mean).max() < 0.05

@@ -14,7 +14,7 @@ import regauge as rg
 from regauge.cli import main
 from regauge.monitor import disk
 from regauge.monitor.output.output_file import OutputFile
-from regauge.online import archive, engine
+from regauge.online import archive
 
 pytestmark = pytest.mark.usefixtures("no_sync")
 
@@ -207,7 +207,7 @@ def test_an_error_while_a_portfolio_warms_up(monitor, lines, monkeypatch, assert
 
     book = "--portfolios", "late=E:1"
     with monkeypatch.context() as patch:
-        patch.setattr(engine.Engine, "_book_start", fail)
+        patch.setattr("regauge.adapter.tracking.end_warm_up", fail)
         runs = [monitor("prices.csv", *book) for _ in range(3)]
     assert [(run.code, bool(run.records)) for run in runs] == [(2, True), (2, False), (2, False)]
     records = runs[0].records + monitor("prices.csv").records

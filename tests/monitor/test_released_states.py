@@ -13,11 +13,27 @@ import regauge as rg
 from regauge.monitor.persistence.state import MonitorState
 
 
+def eta_alone(then, now):
+    """The model of an adaptive state is now the forecast's, which must start near the old one."""
+    if then["is_warm"]:
+        old, new = (np.array(each["model"]["sigma"]) for each in (then, now))
+        np.testing.assert_allclose(np.sqrt(new.diagonal() / old.diagonal()), 1, atol=0.2)
+        np.testing.assert_allclose(correlations(new), correlations(old), atol=0.15)
+    return {part: then[part] for part in then if part not in ("model", "half_life")}
+
+
+def correlations(matrix):
+    return matrix / np.sqrt(np.outer(matrix.diagonal(), matrix.diagonal()))
+
+
 @pytest.mark.parametrize("resave", [False, True], ids=["as released", "saved again"])
 @pytest.mark.parametrize("name", released.SAMPLES)
 def test_a_released_state_goes_on(name, resave):
     got, then = released.resume(name, resave), released.expected(name)
-    snapshots.assert_holds(got, {part: then[part] for part in released.KEPT if part in then})
+    kept = {part: then[part] for part in released.KEPT if part in then}
+    if "adaptive" in name or name == "portfolios-log":
+        kept["loaded"] = eta_alone(kept["loaded"], got["loaded"])
+    snapshots.assert_holds(got, kept)
     snapshots.assert_holds(got, released.continuations()[name])
 
 

@@ -29,7 +29,9 @@ def test_they_start_as_if_they_had_always_been_there(draw, frame, d, settings):
     np.testing.assert_allclose(late.eta.xx_over_y.loc[before.index, before.index], before, 1e-9)
     ours, theirs = late.model.cov().loc[returns.columns, returns.columns], always.model.cov()
     np.testing.assert_allclose(np.sqrt(np.diag(ours) / np.diag(theirs)), 1, atol=0.1)
-    assert np.abs(correlations(ours) - correlations(theirs)).loc[NEW].mean(axis=None) < 0.03
+    # The forecast's correlations also have a fast part, which a new asset starts without.
+    gaps = np.abs(correlations(ours) - correlations(theirs)).loc[NEW]
+    assert gaps.mean(axis=None) < (0.05 if "adaptive" in settings else 0.03)
     path = late.update_many(future)
     assert (path.n_assets == d).all()
     assert path.log_density.mean() > always.update_many(future).log_density.mean() - 0.1

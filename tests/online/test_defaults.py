@@ -20,9 +20,9 @@ def check(dense, assert_same, assert_columns):
 
     def run(returns, family="nig", *, model=None, n_fitted=None, **settings):
         rows = np.asarray(returns)
-        n_rows, adaptive = settings.pop("n_rows", None), settings.pop("adaptive", False)
-        literal = (oracle.AdaptiveTracker if adaptive else oracle.Tracker)(family, **settings)
-        settings |= {"family": family, "adaptive": adaptive}
+        n_rows = settings.pop("n_rows", None)
+        literal = oracle.Tracker(family, **settings)
+        settings |= {"family": family}
         if n_fitted is None:
             model = model or given_model(rows.shape[1], family)
             tracker = rg.Tracker.from_model(model, n_rows=n_rows, **settings)
@@ -43,9 +43,8 @@ def check(dense, assert_same, assert_columns):
         assert path.status.tolist() == expected.pop("status").tolist()
         assert np.take(rg.STATUSES, marks).tolist() == expected.pop("marks").tolist()
         assert_columns(path, expected, TOLERANCE)
-        assert_same(tracker.model, literal.next_model, TOLERANCE)
-        if not adaptive:
-            assert_same(tracker.eta, literal.eta, TOLERANCE)
+        assert_same(tracker.model, literal.model, TOLERANCE)
+        assert_same(tracker.eta, literal.eta, TOLERANCE)
         return set(+literal.reached) | set(path.status)
 
     return run
@@ -258,16 +257,3 @@ class TestLimits:
 
     def test_rows_of_one_size_press_the_knots_together(self, check):
         check(np.resize([0.012, -0.012], (1500, 1)), half_life=1000)
-
-
-class TestAdaptive:
-    @pytest.mark.parametrize("policy", POLICIES)
-    @pytest.mark.parametrize("family", FAMILIES)
-    def test_rows_with_gaps(self, check, family, policy):
-        check(sparse(60, 4), family, policy=policy, adaptive=True)
-
-    def test_ragged_rows(self, check):
-        assert check(markets.ragged(), "ninvg", adaptive=True, n_fitted=62) >= RAGGED_RULES
-
-    def test_one_asset(self, check):
-        check(markets.rough_asset(), adaptive=True)

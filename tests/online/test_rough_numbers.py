@@ -145,13 +145,12 @@ def test_the_shape_of_one_asset_is_learned_within_a_few_years(draw, cv2, low, hi
     assert low < np.median([path.cv2.iloc[-1] for path in paths]) < high
 
 
-@pytest.mark.parametrize("at", [5, 35, 70])
-def test_an_early_crash_is_forgotten_as_fast_as_a_late_one(at):
+@pytest.mark.parametrize("at", [5, 35, 70, 500])
+def test_a_crash_is_forgotten_within_a_year_however_early(at):
     def excess(at, seed):
         rows = np.random.default_rng(seed).standard_t(8, (at + 250, 1)) / 100
         clean = volatilities(rows, portfolios={"p": "equal"})[1].var_p
         rows[at] = -0.22
         return (volatilities(rows, portfolios={"p": "equal"})[1].var_p / clean)[-50:].mean()
 
-    early, late = (np.mean([excess(each, seed) for seed in range(6)]) for each in (at, 500))
-    assert early < min(late, 1.15)
+    assert np.mean([excess(at, seed) for seed in range(6)]) < 1.08

@@ -198,7 +198,8 @@ def test_a_row_that_lacks_only_assets_that_have_just_joined(draw, seed, adaptive
     tracker.update_many(rows[:210])
     assert tracker.model.d == 8
     for row in rows[210:]:
-        expected, step = tracker.model.logpdf(row), tracker.update(row)
+        law = tracker.forecast() if adaptive else tracker.model
+        expected, step = law.logpdf(row), tracker.update(row)
         assert step.log_density == pytest.approx(expected, abs=1e-9)
         assert step.kappa_lev == pytest.approx(tracker.model.kappa_lev, rel=1e-9)
 

@@ -11,10 +11,10 @@ It is the specification that the fast code is tested against. Read it in this or
     noise       the floor under kappa
     skew        the true kappa, and its error
     alarm       the p-value
-    adaptive    fast variances
+
+The forecast of adaptive=True stands apart: `clocks_law`, then `clocks` and `clocks_seasons`.
 """
 
-from oracle.adaptive import AdaptiveTracker
 from oracle.textbook import (
     Eta,
     Law,
@@ -42,7 +42,6 @@ from oracle.textbook import (
 from oracle.tracker import Tracker
 
 __all__ = [
-    "AdaptiveTracker",
     "Eta",
     "Law",
     "Model",

@@ -171,7 +171,7 @@ BATCH = {
     "alpha_min": partial(batch, "complete", "vg", alpha_min="inverse_moment"),
 }
 
-# A portfolio's tracker is adaptive, whatever the joint model is.
+# A portfolio has clocks, whatever the joint model is.
 ADAPTIVE = {
     **_shared(adaptive=True),
     "portfolios": partial(track, "complete", portfolios={"all": "equal", "list": [1, -1, 0] * 2}),

@@ -63,6 +63,7 @@ def of_path(path, every=1):
     return {
         "status": status.tolist(),
         "detail": path.detail.tolist(),
+        "cause": path.cause.tolist(),
         "n_assets": n_assets.tolist(),
         **{name: kept[name].tolist() for name in (*COLUMNS, *risks)},
     }

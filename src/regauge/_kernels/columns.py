@@ -43,6 +43,8 @@ class Step(NamedTuple):
     """How many cells `log_density` covers."""
     detail: str
     """The assets behind a status of suspect, listed or retired."""
+    cause: str
+    """With `adaptive`, what was surprising in a row whose p-value is below 5%."""
     risk: dict[str, float]
     """var_<name>, es_<name> and return_<name> for each portfolio. They are attributes too."""
 
@@ -57,15 +59,19 @@ class Step(NamedTuple):
 
 
 PATH_COLUMNS = Step._fields[1:-1]
-NUMBERS = PATH_COLUMNS[1:-1]
+NUMBERS = PATH_COLUMNS[1:-2]
 OF_THE_MODEL = tuple(name for name in NUMBERS if Step.__annotations__[name] is After)
 
 RISKS = ("var", "es", "return")
 """Each portfolio's columns."""
 
-_IN_KERNELS = (*NUMBERS, "status")
-N_OWN = len(_IN_KERNELS)
+MARKET, EVERYTHING, ASSETS = range(3)
+"""The causes of a surprise. For the last, the columns of up to N_CULPRITS follow, or else NaN."""
+N_CULPRITS = 3
+
+_IN_KERNELS = (*NUMBERS, "status", "cause", "culprit")
+N_OWN = len(_IN_KERNELS) + N_CULPRITS - 1
 """The kernels fill one row of floats: so many of the tracker's own, then each portfolio's."""
 
-COLUMN: Any = namedtuple("Positions", _IN_KERNELS)(*range(N_OWN))
+COLUMN: Any = namedtuple("Positions", _IN_KERNELS)(*range(len(_IN_KERNELS)))
 """Where each is in that row: `out[COLUMN.cv2]`."""

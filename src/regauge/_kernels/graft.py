@@ -7,7 +7,6 @@ from regauge._kernels.diagnostics.skew import follow_assets
 from regauge._kernels.em.m_step import m_step
 from regauge._kernels.em.policy import log_det_per_asset
 from regauge._kernels.em.weights import ewma_weight
-from regauge._kernels.forecast.variances import set_scales
 from regauge._kernels.native.jit import entry
 from regauge._kernels.rows.universe import find_duplicates, weigh_market
 from regauge._kernels.state import State
@@ -19,19 +18,12 @@ _RIDGE_PASSES = 4  # a new asset's ridge starts from a guess, which each pass im
 
 @entry
 def graft(config: Config, state: State, lines: Floats) -> None:
-    """Give the next slots these lines of S, in the user's units, and do the M-step.
-
-    Their m, their g in the user's units, and their own variances are in place already.
-    """
-    eta, cov, variances = state.eta, state.covariance, state.variances
-    size_before = log_det_per_asset(cov, variances.level)
+    """Give the next slots these lines of S, and do the M-step. Their m and g are in place."""
+    eta, cov = state.eta, state.covariance
+    size_before = log_det_per_asset(cov)
     settle(cov)
-    set_scales(variances, cov.d + len(lines))
     for k in range(len(lines)):
         i, line = cov.d, lines[k]
-        eta.g[i] /= variances.scale[i]
-        for j in range(i + 1):
-            line[j] /= variances.scale[i] * variances.scale[j]
         add_asset(cov, line[i])
         set_covariances(cov, i, line)
     weigh_market(state.universe, cov)
@@ -41,4 +33,4 @@ def graft(config: Config, state: State, lines: Floats) -> None:
         renew(config, state)
     follow_assets(state.skew, cov, eta.c)
     state.law = m_step(config, eta, state.weights, cov, state.shrinkage, state.law)
-    state.gauge.log_det_target += log_det_per_asset(cov, variances.level) - size_before
+    state.gauge.log_det_target += log_det_per_asset(cov) - size_before

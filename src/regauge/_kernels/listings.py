@@ -6,7 +6,6 @@ from regauge._kernels.config import Config
 from regauge._kernels.covariance.assets import add_asset, close_up, drop_asset
 from regauge._kernels.covariance.store import variance_alone
 from regauge._kernels.em.weights import ewma_weight
-from regauge._kernels.forecast.variances import common_level
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.rows import newcomers
 from regauge._kernels.rows.halts import lasting_mean
@@ -22,7 +21,6 @@ from regauge.words import LISTED, RETIRED, STALE
 def _add_returns(state: State, values: Floats, marks: Marks, root: float) -> None:
     universe, quotes = state.universe, state.quotes
     market = root * newcomers.market_return(universe, state.row.v, marks, state.covariance.d)
-    common_scale = np.exp(0.5 * common_level(state.variances))
     for j in range(len(values)):
         i, age = universe.slot[j], universe.age[j]
         universe.news[j] = np.nan
@@ -33,8 +31,7 @@ def _add_returns(state: State, values: Floats, marks: Marks, root: float) -> Non
             # Outside the model nothing tells whether a return spans, but for one that ends a halt.
             restated = quotes.waited[j] > 0 and (i != OUTSIDE or age == 0)
             x = state.halts.one_row[j] if restated else values[j]
-            scale = common_scale if i == OUTSIDE else state.variances.scale[i]
-            newcomers.add_return(universe, j, x, root, scale, market, share_of_zeros(quotes, j))
+            newcomers.add_return(universe, j, x, root, market, share_of_zeros(quotes, j))
             universe.is_fresh[j] = age + 1 == PROBATION
             universe.n_due += age + 1 >= universe.due[j] and age >= PROBATION
     newcomers.add_peers(universe)
@@ -76,24 +73,13 @@ def _admit(state: State, j: int) -> None:
 
 @kernel
 def _retire(state: State, j: int) -> None:
-    universe, variances, slot = state.universe, state.variances, state.universe.slot[j]
-    eta, cov, scale = state.eta, state.covariance, variances.scale[slot]
-    state.quotes.parting_mean[j] = lasting_mean(eta, cov, slot, scale, state.weights.squared)
-    state.quotes.parting_variance[j] = variance_alone(cov, slot) * (1.0 + eta.c) * scale * scale
+    universe, slot, eta, cov = state.universe, state.universe.slot[j], state.eta, state.covariance
+    state.quotes.parting_mean[j] = lasting_mean(eta, cov, slot, state.weights.squared)
+    state.quotes.parting_variance[j] = variance_alone(cov, slot) * (1.0 + eta.c)
     state.weights.seeded *= 1.0 - 1.0 / state.covariance.d
     drop_asset(state.covariance, slot)
     d = state.covariance.d
-    for by_slot in (
-        state.eta.m,
-        state.eta.g,
-        state.skew.slopes,
-        state.skew.deviations,
-        universe.market,
-        variances.own_fast,
-        variances.own_slow,
-        variances.level,
-        variances.scale,
-    ):
+    for by_slot in (eta.m, eta.g, state.skew.slopes, state.skew.deviations, universe.market):
         close_up(by_slot, slot, d)
     for t in range(len(state.directions.recent)):
         close_up(state.directions.recent[t], slot, d)

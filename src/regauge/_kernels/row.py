@@ -24,6 +24,7 @@ class Row(Part, lasting=False):
     gaps: Integers = array("slot", dtype=int)  # the slots that the row lacks
     slope: Floats = array("slot")  # by gap: how its mean moves with Y
     n_resumed: int  # cells that end a gap or a halt
+    log_jacobian: float  # of restating those
     stillness: float  # the chance that coarse ticks make all its cells zero; 0 if that is slight
     is_still: bool  # whether they have
     seen: Seen

@@ -1,10 +1,13 @@
-"""The tracker's loop. One row and many rows go through the same code, so their bits agree.
+"""The tracker's loops. One row and many rows go through the same code, so their bits agree.
 
-A row reaches the joint tracker and every portfolio within one call, which nothing can interrupt.
-So whenever Python has control, all parts are at the same row.
+A row reaches eta, the clocks and every portfolio within one call, which nothing can interrupt. So
+whenever Python has control, all parts are at the same row. A tracker with neither clocks nor
+portfolios has a loop of its own, which spares it their compilation.
 """
 
+from regauge._kernels.adaptive import step_clocks
 from regauge._kernels.books import Book, step_book
+from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.columns import COLUMN, N_OWN, RISKS
 from regauge._kernels.config import Config
 from regauge._kernels.covariance.store import has_room
@@ -22,11 +25,29 @@ _N_RISKS = len(RISKS)
 
 
 @kernel
-def _is_prepared(state: State, books: Parts[Book], learning: bool) -> bool:
-    for k in range(len(books)):
-        if books[k].n_held == len(books[k].held):
-            return False
-    return not learning or has_room(state.covariance, state.universe.n_waiting)
+def _track(
+    config: Config,
+    state: State,
+    t: int,
+    rows: Floats,
+    numbers: Floats,
+    marks: Marks,
+    directions: Floats,
+    learning: bool,
+) -> tuple[bool, int]:
+    """`step` for row t. Returns whether it was done, and DONE or why the loop must stop."""
+    cov, fallbacks = state.covariance, state.gauge.fallbacks
+    if not is_readable(rows[t]):
+        return False, UNREADABLE
+    if learning and not has_room(cov, state.universe.n_waiting):
+        return False, UNPREPARED
+    step(config, state, rows[t], marks[t], numbers[t], learning)
+    if len(directions) > 0:
+        write_direction(cov, state.universe.slot, directions[t])
+    if cov.singular:
+        cov.singular = False
+        return True, SINGULAR
+    return True, FIRST_FALLBACK if fallbacks == 0 and state.gauge.fallbacks > 0 else DONE
 
 
 @entry
@@ -34,7 +55,6 @@ def run(
     blas: Blas,
     config: Config,
     state: State,
-    books: Parts[Book],
     rows: Floats,
     numbers: Floats,
     marks: Marks,
@@ -45,27 +65,53 @@ def run(
 
     Fills `numbers`, `marks` and, unless it has no rows, `directions`, each a line for a row.
     """
-    t, outcome, cov = 0, DONE, state.covariance
+    t, outcome = 0, DONE
     hold(blas, 1)
     while t < len(rows) and outcome == DONE:
-        values, cells, out, fallbacks = rows[t], marks[t], numbers[t], state.gauge.fallbacks
-        if not is_readable(values):
-            outcome = UNREADABLE
-        elif not _is_prepared(state, books, learning):
-            outcome = UNPREPARED
-        else:
-            step(config, state, values, cells, out, learning)
+        done, outcome = _track(config, state, t, rows, numbers, marks, directions, learning)
+        t += done
+    hold(blas, -1)
+    return t, outcome
+
+
+@kernel
+def _is_prepared(config: Config, state: State, clocks: Clocks, books: Parts[Book]) -> bool:
+    for k in range(len(books)):
+        if books[k].n_held == len(books[k].held):
+            return False
+    return not (config.adaptive and (clocks.is_behind or clocks.law.d != state.covariance.d))
+
+
+@entry
+def run_with_forecasts(
+    blas: Blas,
+    config: Config,
+    state: State,
+    rows: Floats,
+    numbers: Floats,
+    marks: Marks,
+    directions: Floats,
+    learning: bool,
+    times: Floats,
+    clocks: Clocks,
+    books: Parts[Book],
+) -> tuple[int, int]:
+    """`run`, with the clocks and the portfolios. `times` is in seconds since 1970, or NaN."""
+    t, outcome = 0, DONE
+    hold(blas, 1)
+    while t < len(rows) and outcome == DONE:
+        done, outcome = False, UNPREPARED
+        if _is_prepared(config, state, clocks, books):
+            done, outcome = _track(config, state, t, rows, numbers, marks, directions, learning)
+        if done:
+            values, cells, out = rows[t], marks[t], numbers[t]
+            if clocks.law.d > 0:
+                step_clocks(clocks, state, values, cells, times[t], out, learning)
             for k in range(len(books)):
-                at = N_OWN + k * _N_RISKS
+                at, status = N_OWN + k * _N_RISKS, int(out[COLUMN.status])
                 out[at], out[at + 1], out[at + 2] = step_book(
-                    config, books[k], values, cells, int(out[COLUMN.status]), learning
+                    config, books[k], values, cells, status, times[t], learning
                 )
-            if len(directions) > 0:
-                write_direction(cov, state.variances.scale, state.universe.slot, directions[t])
-            if cov.singular:
-                cov.singular, outcome = False, SINGULAR
-            elif fallbacks == 0 and state.gauge.fallbacks > 0:
-                outcome = FIRST_FALLBACK
             t += 1
     hold(blas, -1)
     return t, outcome

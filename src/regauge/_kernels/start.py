@@ -59,14 +59,14 @@ def start_estimates(state: State) -> None:
 @entry
 def begin_tracking(config: Config, state: State) -> None:
     """Make a freshly unpacked state, in its final gauge, the start of a path."""
-    cov, gauge, variances = state.covariance, state.gauge, state.variances
+    cov, gauge = state.covariance, state.gauge
     state.weights.ewma = ewma_weight(config, cov.d)
-    gauge.log_det_target = log_det_per_asset(cov, variances.level) - gauge.to_eta - gauge.offset
+    gauge.log_det_target = log_det_per_asset(cov) - gauge.to_eta - gauge.offset
     start_knots(state.alarm, state.eta.log_y, cov.d)
     weigh_market(state.universe, cov)
     _start_estimates(state)
     find_duplicates(state.universe, cov, state.row.spare)
-    turn_direction(state.directions, cov, variances.scale, state.row.spare)
+    turn_direction(state.directions, cov)
 
 
 @entry

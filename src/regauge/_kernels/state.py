@@ -13,7 +13,6 @@ from regauge._kernels.em.policy import GaugeScale
 from regauge._kernels.em.shrinkage import Shrinkage
 from regauge._kernels.em.weights import Weights
 from regauge._kernels.forecast.alarm import Alarm
-from regauge._kernels.forecast.variances import Variances
 from regauge._kernels.laws.families import Law
 from regauge._kernels.native.parts import Part
 from regauge._kernels.row import Row
@@ -43,8 +42,6 @@ class State(Part):
     noise: Noise
     skew: Skew
     directions: Directions
-    # What is forecast beside it.
-    variances: Variances
     alarm: Alarm
     # Scratch.
     row: Row

@@ -17,7 +17,6 @@ from regauge._kernels.em.policy import log_det_per_asset, log_scale_to_gauge, re
 from regauge._kernels.em.shrinkage import renew_ridge, renewal_is_due
 from regauge._kernels.em.weights import add_share, next_weight, shape_haste
 from regauge._kernels.forecast.alarm import move_knots, p_value, size_of
-from regauge._kernels.forecast.variances import move_variances, set_scales, standardise
 from regauge._kernels.laws.families import Law
 from regauge._kernels.laws.information import lost_spread
 from regauge._kernels.laws.posterior import Forms
@@ -54,9 +53,9 @@ def step(
     status = _screen(config, state, values, marks, out, learning)
     if status == OK:
         verdict = UNSCORED  # if only assets outside the model have a value
-        log_jacobian = _restate(config, state, values, learning)
+        state.row.log_jacobian = _restate(state, values, learning)
         if state.row.n_gaps < state.covariance.d:
-            _score(config, state, log_jacobian, out, learning)
+            _score(config, state, out, learning)
             verdict = _guard(config, state, marks)
         if state.row.n_resumed > 0:
             after_halts = p_value_after_halts(state.halts, state.quotes)
@@ -97,21 +96,22 @@ def _screen(
 
 
 @kernel
-def _restate(config: Config, state: State, values: Floats, learning: bool) -> float:
+def _restate(state: State, values: Floats, learning: bool) -> float:
     """Make each cell of v one ordinary row's return. Returns what that adds to the log density."""
-    cov, row, slots, scales = (
+    if state.row.n_resumed == 0:
+        return 0.0
+    slots, noise = state.universe.slot, state.weights.squared
+    return restate(
+        state.halts,
+        state.quotes,
+        state.eta,
         state.covariance,
         state.row,
-        state.universe.slot,
-        state.variances.scale,
+        values,
+        slots,
+        noise,
+        learning,
     )
-    log_jacobian = standardise(state.variances, row, cov.d) if config.adaptive else 0.0
-    if row.n_resumed > 0:
-        noise = state.weights.squared
-        log_jacobian += restate(
-            state.halts, state.quotes, state.eta, cov, row, values, slots, scales, noise, learning
-        )
-    return log_jacobian
 
 
 @kernel
@@ -124,11 +124,11 @@ def _expect(config: Config, state: State) -> tuple[Forms, Forms]:
 
 
 @kernel
-def _score(config: Config, state: State, log_jacobian: float, out: Floats, learning: bool) -> None:
+def _score(config: Config, state: State, out: Floats, learning: bool) -> None:
     """The E-step of the row as it came, under the model from before it."""
     forms, judged = _expect(config, state)
     report_row(state, forms, out)
-    out[COLUMN.log_density] += log_jacobian
+    out[COLUMN.log_density] += state.row.log_jacobian
     if state.row.is_still:
         out[COLUMN.p_value] = 1.0
         return
@@ -168,13 +168,11 @@ def _learn(config: Config, state: State, values: Floats, marks: Marks, verdict: 
     if verdict == CAPPED:
         note_strikes(universe, state.guard, marks, state.quotes.n_rows)
     if row.n_gaps > 0 or state.halts.any_implied:
-        note_implied(state.halts, row, marks, universe.slot, state.variances.scale, scored)
+        note_implied(state.halts, row, marks, universe.slot, scored)
     if count_settled(universe) < len(values):
         listings.note_newcomers(state, values, marks, row.posterior.inverse if scored else 1.0)
     if not scored:
         return False
-    if config.adaptive:
-        move_variances(state.variances, eta, cov, row, universe.market)
     w = next_weight(config, state.weights, row.stillness)
     haste = shape_haste(config, state.weights, w, eta.c, cov.d, cov.signal / cov.spread)
     if state.quotes.any_coarse:
@@ -198,21 +196,19 @@ def _learn(config: Config, state: State, values: Floats, marks: Marks, verdict: 
 @kernel
 def _maximise(config: Config, state: State, marks: Marks, scored: bool, rebuild: bool) -> bool:
     """The M-step, after any rebuild of P and change of the assets. Returns False if idle."""
-    eta, cov, levels = state.eta, state.covariance, state.variances.level
+    eta, cov = state.eta, state.covariance
     reshaped = state.universe.n_due > 0 and (rebuild or listings.review_is_due(state))
     if not (scored or reshaped):
         return False
-    size_before = log_det_per_asset(cov, levels) if reshaped else 0.0
+    size_before = log_det_per_asset(cov) if reshaped else 0.0
     if rebuild or reshaped:
         settle(cov)
         listings.review(config, state, marks)
         renew(config, state)
         follow_assets(state.skew, cov, eta.c)
     state.law = m_step(config, eta, state.weights, cov, state.shrinkage, state.law)
-    if config.adaptive or reshaped:
-        set_scales(state.variances, cov.d)
     if reshaped:  # other assets bring other units, which det_sigma_x must not read as drift
-        state.gauge.log_det_target += log_det_per_asset(cov, levels) - size_before
+        state.gauge.log_det_target += log_det_per_asset(cov) - size_before
     return True
 
 
@@ -226,10 +222,7 @@ def renew(config: Config, state: State) -> None:
 @kernel
 def gauge_request(config: Config, state: State) -> float:
     """The log of the factor on Y that would put the model into the tracker's gauge."""
-    cov, fast = state.covariance, state.variances
-    return log_scale_to_gauge(
-        config, state.gauge, state.law, cov, state.eta.g, fast.level, fast.scale
-    )
+    return log_scale_to_gauge(config, state.gauge, state.law, state.covariance, state.eta.g)
 
 
 @kernel
@@ -240,9 +233,7 @@ def _apply_policy(config: Config, state: State) -> None:
 
 @kernel
 def _turn(state: State, out: Floats) -> None:
-    out[COLUMN.cosine], out[COLUMN.turnover] = turn_direction(
-        state.directions, state.covariance, state.variances.scale, state.row.spare
-    )
+    out[COLUMN.cosine], out[COLUMN.turnover] = turn_direction(state.directions, state.covariance)
 
 
 @kernel

@@ -5,8 +5,8 @@ Tolerances of numerical methods are not tuned, and stay beside their methods.
 
 # Memory
 
-AUTO_HALF_LIFE, AUTO_HALF_LIFE_ADAPTIVE = 55.0, 126.0
-"""Plus the number of assets. Fast variances follow the volatility, so the rest can be slower."""
+AUTO_HALF_LIFE = 55.0
+"""Plus the number of assets."""
 
 LEAST_SPREAD = 1e-4
 """The floor on c. At 0 the law is Gaussian, and gamma = g/c has no meaning."""
@@ -25,8 +25,8 @@ MEAN_MARGIN = 0.1
 
 # Shrinkage
 
-SKEW_PRIOR, SKEW_PRIOR_ADAPTIVE = 3.0, 4.0
-"""Times the strength, added to c in gamma = g/c. Fast variances leave gamma less to explain."""
+SKEW_PRIOR = 3.0
+"""Times the strength, added to c in gamma = g/c."""
 
 TARGET_WEIGHT, TARGET_GROWTH, TARGET_GROWS_TO = 2.0, 6.0, 1.0 / 6.0
 """At strength r the target weighs r (2 + 6r), and at most 3r, beside S.
@@ -209,28 +209,6 @@ REFIT_ABOVE, MOST_REFITS = 0.002, 5
 """A fit is redone if its own guard takes out this share of the rows' squared distances. cv2 moves
 by about twice that."""
 
-# Fast variances, as (decay, gain) a row. They maximise the log density on three daily panels.
-
-OWN_FAST, OWN_SLOW = (0.3, 0.04), (0.0025, 0.016)
-
-COMMON = (0.19, 0.07), (0.006, 0.035), 0.03, 30.0
-"""Fast, slow, the decay of the market's recent return, and the prior weight on no leverage."""
-
-COMMON_OF_ONE = (0.2, 0.03), (0.01, 0.135), 0.1, 3.0
-"""The same for a lone asset, which has no part of its own."""
-
-LEVERAGE_MEMORY = 0.998
-"""Two years: leverage is a trait of the market, not of the day."""
-
-GIVEN_THE_REST = 0.3
-"""The share of a cell's size that is measured given the other cells."""
-
-LARGEST_SQUARE, LARGEST_SURPRISE, LARGEST_MARKET = 20.0, 6.0, 4.0
-"""Caps on what drives the variances, so that no single row can set them."""
-
-LARGEST_LEVEL = 30.0
-"""Of a log variance. Far beyond any market; a run of zeros that is kept must not underflow."""
-
 # Alarms
 
 KNOT_LEVELS = (0.995, 0.95, 0.8, 0.5, 0.2, 0.05, 0.01, 0.002)
@@ -248,5 +226,8 @@ LAST_KNOT_LEAD = 0.7
 SKEW_FROM_Y, SKEW_FROM_CELLS = 0.4, -1.2
 """The skewness that Y and the cells' chi^2 give a row's size. They place the first knots."""
 
+BOOK_MOVES_REMEMBERED, LONGEST_STILLNESS, LEAST_STILLNESS = 100.0, 20, 0.25
+"""For a portfolio's mean run of zeros. A longer run is a halt, and a smaller mean is ignored."""
+
 BOOK_WARMUP = 63
-"""A quarter of a portfolio's returns start its tracker."""
+"""A quarter of a portfolio's returns start its clocks."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from regauge._kernels.config import Config, config_of
+from regauge._kernels.config import config_of
 from regauge._kernels.covariance import dense
 from regauge._kernels.covariance.store import room_for
 from regauge._kernels.native.parts import Values
@@ -39,23 +39,6 @@ def d_of(state: Values) -> int:
     return int(state.get("covariance", {}).get("d", 0))
 
 
-def in_users_units(
-    config: Config, state: State, slots: Integers, matrix: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """m, g and the matrix. An adaptive tracker has learned them of standardised returns."""
-    m, g = state.eta.m[slots], state.eta.g[slots]
-    if not config.adaptive:
-        return m, g, matrix
-    unit = state.variances.scale[slots]
-    matrix *= np.outer(unit, unit)
-    return m, unit * g, matrix
-
-
-def moments_of(config: Config, state: State, slots: Integers) -> tuple[Floats, Floats, Floats]:
-    """m, g and S in the user's units."""
-    return in_users_units(config, state, slots, dense.scatter_of(state.covariance, slots))
-
-
 class Core:
     """A state, with the settings that the kernels read. It has no model until assets are seated.
 
@@ -81,6 +64,11 @@ class Core:
         """The law of Y in the working gauge."""
         return GIG(*self._state.law[:3])
 
+    @property
+    def live(self) -> Integers:
+        """The columns of the assets in the model."""
+        return np.flatnonzero(self._state.universe.slot >= 0)
+
     def _slots(self) -> Integers:
         """Of the live assets, in the order of their columns."""
         slots = self._state.universe.slot
@@ -91,14 +79,14 @@ class Core:
         slots = self._state.universe.slot
         if len(slots) == self.d:
             return labels
-        live = np.flatnonzero(slots >= 0).tolist()
+        live = self.live.tolist()
         return tuple(live if labels is None else map(labels.__getitem__, live))
 
     def model(self, labels: Labels | None) -> Mixture:
         """In the working gauge."""
         cov, slots = self._state.covariance, self._slots()
         sigma = dense.sigma_of(cov, self._state.eta.g, slots)
-        m, g, sigma = in_users_units(self._config, self._state, slots, sigma)
+        m, g = self._state.eta.m[slots], self._state.eta.g[slots]
         gamma, family = g / cov.spread, FAMILIES[self._config.family]
         arrays = Arrays(m - gamma, gamma, sigma)
         return Mixture.unchecked(arrays, self.mixing, self.live_labels(labels), family)
@@ -106,7 +94,7 @@ class Core:
     def eta(self, labels: Labels | None, scale: float) -> Eta:
         """With `scale` times the Y of the working gauge."""
         slots, own, names = self._slots(), self._state.eta, self.live_labels(labels)
-        m, g, scatter = moments_of(self._config, self._state, slots)
+        m, g, scatter = own.m[slots], own.g[slots], dense.scatter_of(self._state.covariance, slots)
         of_y = float(own.log_y), 1.0, 1.0 + float(own.c)
         eta = Eta(*of_y, m + g, m, scatter + np.outer(m, m)).scaled(scale)
         moments = (labelled(moment, names) for moment in (eta.x, eta.x_over_y, eta.xx_over_y))

@@ -14,7 +14,6 @@ from regauge._kernels.native.jit import interpreted
 from regauge._kernels.rows.newcomers import believed_mean
 from regauge._kernels.rows.universe import OUTSIDE
 from regauge._kernels.state import State
-from regauge.adapter.core import moments_of
 from regauge.arrays import Floats, Integers
 from regauge.errors import InputError
 
@@ -98,16 +97,17 @@ def graft_assets(
     if not joining.any():
         return
     old, new, n = universe.slot[columns[shared]], d + np.arange(joining.sum()), shared.sum()
-    _, g, scatter = moments_of(config, state, np.arange(d))
+    g, scatter = state.eta.g[:d], dense.scatter_of(state.covariance, np.arange(d))
     slots = np.append(their_slots[shared], their_slots[joining])
-    their_m, their_g, theirs = moments_of(config, donor, slots)
+    their_m, their_g = donor.eta.m[slots], donor.eta.g[slots]
+    theirs = dense.scatter_of(donor.covariance, slots)
 
     # A past is trusted by the share of the state's weights that its rows would hold.
     rows, weights = n_returns[live[is_new]], state.weights
     trust = np.maximum(1 - (1 - weights.ewma) ** rows, np.minimum(rows / weights.count, 1))
     # The ridge as it stands in Sigma. In A it is larger, but there the factors make up for it.
     ridge = donor.covariance.inflation * dense.precisions_and_ridge(donor.covariance)[1][slots[:n]]
-    betas, residual = _regression(theirs, ridge * donor.variances.scale[slots[:n]] ** 2, trust)
+    betas, residual = _regression(theirs, ridge, trust)
     skew = trust * (their_g[n:] - betas @ their_g[:n])
     believed = np.vectorize(interpreted(believed_mean))
     mean = believed(their_m[n:], theirs.diagonal()[n:], rows, trust)
@@ -123,6 +123,4 @@ def graft_assets(
     weights.seeded += ((1 - trust) ** 2).sum()
     state.eta.m[new] = mean
     state.eta.g[new] = betas @ g[old] + _own_skew(state, donor, skew, residual)
-    state.variances.own_fast[new] = donor.variances.own_fast[slots[n:]]
-    state.variances.own_slow[new] = donor.variances.own_slow[slots[n:]]
     graft(config, state, np.hstack([cross, cross[:, old] @ betas.T + residual]))

@@ -140,11 +140,6 @@ class OnlineCore(Core):
         return 1.0 + float(self._state.eta.c)
 
     @property
-    def fast_variance(self) -> float:
-        """The geometric mean of what the next row's variances are multiplied by."""
-        return math.exp(self._state.variances.level[: self.d].sum() / max(self.d, 1))
-
-    @property
     def noise_cosine(self) -> float:
         """About what `cosine` would be if the skew direction were pure noise."""
         state, lag = self._state, self._state.sizes["lag"]
@@ -172,16 +167,10 @@ class OnlineCore(Core):
         expected, z = np.full((2, len(row)), np.nan)
         if not len(columns):
             return expected, z
-        unit = state.variances.scale[slots]
-        residual = (value - state.eta.m[slots]) / unit - (y - 1) / state.covariance.spread * g[
-            slots
-        ]
+        residual = value - state.eta.m[slots] - (y - 1) / state.covariance.spread * g[slots]
         with one_blas_thread():
             pull, precision = dense.solve_marginal(state.covariance, g, slots, residual)
-        expected[columns], z[columns] = (
-            value - unit * pull / precision,
-            pull / np.sqrt(precision * y),
-        )
+        expected[columns], z[columns] = value - pull / precision, pull / np.sqrt(precision * y)
         return expected, z
 
 

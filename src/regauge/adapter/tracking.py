@@ -1,51 +1,59 @@
 """The state that a tracker advances, with its portfolios."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from regauge._kernels.books import Book
+from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.columns import N_OWN, RISKS
 from regauge._kernels.config import Config
 from regauge._kernels.native.jit import for_types_of
 from regauge._kernels.native.parts import Parts, Values
 from regauge._kernels.native.threads import scipy_blas
 from regauge._kernels.rows.quotes import Quotes
-from regauge._kernels.run import run
+from regauge._kernels.run import run, run_with_forecasts
 from regauge._kernels.start import start_estimates
 from regauge._kernels.state import State
-from regauge.adapter.books import new_book, values_of
+from regauge.adapter.books import end_warm_up, new_book
+from regauge.adapter.clocks import followed, no_clocks, restored
 from regauge.adapter.core import d_of, sizes_for
 from regauge.adapter.grafts import graft_assets
+from regauge.adapter.next_row import FrozenRow
 from regauge.adapter.online import OnlineCore
 from regauge.arrays import Floats, Integers, Marks
 from regauge.settings import Settings
 
 
 class Block(NamedTuple):
-    """The arrays that the compiled loop fills, a line for each row."""
+    """The arrays that the compiled loop fills, a line for each row; and the rows' times."""
 
     numbers: Floats
     marks: Marks
     directions: Floats
+    times: Floats
+    """In seconds since 1970, or NaN."""
 
     @classmethod
     def blank(cls, n: int, width: int, n_risks: int = 0, with_directions: bool = False) -> Block:
-        numbers = np.empty((n, N_OWN + n_risks))
-        return cls(numbers, np.zeros((n, width), np.int8), np.zeros((n * with_directions, width)))
+        numbers, marks = np.empty((n, N_OWN + n_risks)), np.zeros((n, width), np.int8)
+        return cls(numbers, marks, np.zeros((n * with_directions, width)), np.full(n, np.nan))
 
     def part(self, start: int, stop: int) -> Block:
-        return Block(self.numbers[start:stop], self.marks[start:stop], self.directions[start:stop])
+        return Block._make(lines[start:stop] for lines in self)
 
 
 @cache
-def compiled_loop() -> Callable[..., tuple[int, int]]:
-    """Load or compile the loop. It trusts its arrays to be C-ordered and writable."""
-    parts = scipy_blas, Config(), State(**sizes_for(1, 1)), Parts(Book)
-    return for_types_of(run, *parts, np.empty((1, 1)), *Block.blank(1, 1), True)
+def compiled_loop(with_forecasts: bool = False) -> Callable[..., tuple[int, int]]:
+    """Load or compile a loop. It trusts its arrays to be C-ordered and writable."""
+    *lines, times = Block.blank(1, 1)
+    plain = scipy_blas, Config(), State(**sizes_for(1, 1)), np.empty((1, 1)), *lines, True
+    if not with_forecasts:
+        return for_types_of(run, *plain)
+    return for_types_of(run_with_forecasts, *plain, times, no_clocks(), Parts(Book))
 
 
 class TrackerCore(OnlineCore):
@@ -58,40 +66,54 @@ class TrackerCore(OnlineCore):
         super().__init__(settings, width)
         self.width, self.watched = width, np.arange(width)
         self._resting = Quotes(column=width)
-        self._books = Parts(Book, map(new_book, weights))
+        self._books, self._clocks = Parts(Book, map(new_book, weights)), no_clocks()
+        self.has_forecasts = bool(settings.adaptive or settings.portfolios)
 
     def __deepcopy__(self, memo: object) -> Self:
         twin = copy.copy(self)
-        twin._state = copy.deepcopy(self._state)
+        twin._state, twin._clocks = copy.deepcopy(self._state), copy.deepcopy(self._clocks)
         twin._books = Parts(Book, map(copy.deepcopy, self._books))
         return twin
 
     def run(self, rows: Floats, block: Block, learning: bool) -> tuple[int, int]:
         """Step through rows of the watched assets. Returns how many were done, and why no more."""
-        numbers, marks, directions = block
-        return compiled_loop()(
-            scipy_blas,
-            self._config,
-            self._state,
-            self._books,
-            rows,
-            numbers,
-            marks,
-            directions,
-            learning,
-        )
+        numbers, marks, directions, times = block
+        plain = scipy_blas, self._config, self._state, rows, numbers, marks, directions, learning
+        if not self.has_forecasts:
+            return compiled_loop()(*plain)
+        return compiled_loop(True)(*plain, times, self._clocks, self._books)
 
-    def standouts(self, row: Floats) -> tuple[Integers, Floats, Floats]:
+    def prepare(self) -> None:
+        """Do all that the loop may be waiting for."""
+        self.make_room()
+        self._current_clocks()
+        for book in self._books:
+            if book.n_held == len(book.held):
+                end_warm_up(book)
+
+    def _current_clocks(self) -> Clocks:
+        if self._config.adaptive and (self._clocks.is_behind or self._clocks.law.d != self.d):
+            self._clocks = followed(self._clocks, self._state, self._config.half_life)
+        return self._clocks
+
+    def next_row(self, time: float, horizon: int) -> FrozenRow:
+        """Of an adaptive tracker, for the assets in the order of their columns."""
+        return FrozenRow(copy.deepcopy(self._current_clocks()), time, horizon)
+
+    def standouts(
+        self, row: Floats, given_the_rest: Callable[[Floats], tuple[Floats, Floats]]
+    ) -> tuple[Integers, Floats, Floats]:
         """The row's columns, worst first; each one's mean given the others; and its gap from that.
 
         The gap is in standard deviations of an ordinary day, or of the rows that a return spans.
         """
+        self.prepare()
         state, row = self._state, row.copy()
         self.run(row[None].copy(), Block.blank(1, len(row), len(RISKS) * len(self._books)), False)
         halts, resumed = state.halts, (state.quotes.waited > 0) & (state.row.n_resumed > 0)
         spanning = resumed & ~np.isnan(halts.z)
         row[spanning] = halts.one_row[spanning]
-        expected, z = self.given_the_rest(row)
+        expected, z = given_the_rest(row)
         expected[spanning], z[spanning] = halts.expected[spanning], halts.z[spanning]
         columns = np.flatnonzero(~np.isnan(z))
         columns = columns[np.argsort(-np.abs(z[columns]), kind="stable")]
@@ -141,20 +163,13 @@ class TrackerCore(OnlineCore):
         twin.width, twin.watched, twin._resting = width, watched, self._all_quotes(width)
         twin._state = self._restored(self._values(old), len(watched), new)
         twin._state.quotes.assign(twin._resting.values(column=watched))
-        twin._books = Parts(Book, map(new_book, weights, map(values_of, self._books), strict=True))
+        twin._books = Parts(
+            Book, map(new_book, weights, map(Book.values, self._books), strict=True)
+        )
+        twin._clocks = copy.deepcopy(self._current_clocks())
+        columns = twin._clocks.columns[: twin._clocks.law.d]
+        columns[:] = np.searchsorted(watched, self.watched[columns])
         return twin
-
-    def books_to_start(self) -> Iterator[tuple[int, Floats]]:
-        """Each portfolio whose warm-up is complete, with its returns."""
-        for at, book in enumerate(self._books):
-            if book.n_held == len(book.held):
-                yield at, book.held[:, None].copy()
-
-    def start_book(self, at: int, started: TrackerCore) -> None:
-        """Give a portfolio the tracker of its return. If that has no model, it warms up anew."""
-        book = self._books[at]
-        book.state.assign(started._values(), slot=slice(started.d))
-        book.n_held = 0
 
     def values(self) -> Values:
         """All that is remembered, as numbers and arrays by name."""
@@ -163,7 +178,8 @@ class TrackerCore(OnlineCore):
             "watched": self.watched,
             "state": self._values(),
             "resting": self._all_quotes(self.width).values(column=resting),
-            "portfolios": [values_of(book) for book in self._books],
+            "portfolios": [book.values() for book in self._books],
+            "clocks": self._clocks.values() if self._clocks.law.d else {},
         }
 
     @classmethod
@@ -176,12 +192,14 @@ class TrackerCore(OnlineCore):
         state: Values,
         resting: Values,
         portfolios: list[Values],
+        clocks: Values,
     ) -> Self:
         """The kernels check no bounds, so values that do not fit together raise a ValueError."""
         core, unwatched = cls(settings, width), np.setdiff1d(np.arange(width), watched)
         core.watched, core._state = watched, core._restored(state, len(watched))
         core.is_started = core.d > 0
         core._resting.assign(resting, column=unwatched)
+        core._clocks = restored(clocks, len(watched))
         core._books = Parts(Book, (new_book(each["weights"], each) for each in portfolios))
         widths = {width - len(unwatched), len(watched), *(len(b.weights) for b in core._books)}
         if len(widths) > 1 or (width and len(portfolios) != len(settings.portfolios or ())):

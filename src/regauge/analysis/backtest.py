@@ -9,6 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from regauge._kernels.columns import PATH_COLUMNS
 from regauge.analysis.coverage import BASEL_ROWS, var_tests
 from regauge.analysis.history import check_scored, history_of, with_warmup_for
 from regauge.analysis.parallel import run_jobs
@@ -141,11 +142,8 @@ def backtest(
             strict=True,
         )
     )
-    (path, marks, _), plain = traces["adaptive"], traces["plain"].path
-    # A listing may join the two trackers on different rows, and those rows cannot be compared.
-    kept = (path["log_density"].notna() & (path["n_assets"] == plain["n_assets"])).to_numpy(
-        copy=True
-    )
+    path, marks, _ = traces["adaptive"]
+    kept = path["log_density"].notna().to_numpy(copy=True)
     kept[:start] = False
     check_scored(path[kept])
 
@@ -171,6 +169,6 @@ def backtest(
     return Backtest(
         densities,
         p_values,
-        path.loc[:, "detail":].iloc[start:, 1:],
+        path.iloc[start:, len(PATH_COLUMNS) :],
         settings_from(modes["adaptive"]),
     )

@@ -89,7 +89,7 @@ def run(args: Namespace) -> int:
         from regauge.monitor.monitor import Monitor
         from regauge.monitor.persistence.saver import check_distinct
 
-        compiled_loop()  # now, not while the first row waits
+        compiled_loop(bool(args.adaptive or args.portfolios))  # now, not while the first row waits
 
     files = args.files or ["-"]
     for file in set(files) - {"-"}:

@@ -1,4 +1,4 @@
-"""What an optimiser needs of a mixture: finite moments, and scenarios with little noise."""
+"""What an optimiser needs of a law: finite moments, and scenarios with little noise."""
 
 import warnings
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from regauge.arrays import Floats
 from regauge.errors import RegaugeWarning
+from regauge.forecast.law import Forecast
 from regauge.model.mixing import GIG
 from regauge.model.mixture import Mixture
 
@@ -20,8 +21,10 @@ def _quantiles(law: GIG, n: int, rng: np.random.Generator) -> Floats:
     return draws[_DRAWS_A_QUANTILE // 2 :: _DRAWS_A_QUANTILE]
 
 
-def scenarios(model: Mixture, n: int, seed: int | None) -> Floats:
-    """n rows, stratified in Y. With one seed, models that are close give rows that are close."""
+def scenarios(model: Mixture | Forecast, n: int, seed: int | None) -> Floats:
+    """n rows; a mixture's are stratified in Y. With one seed, close laws give close rows."""
+    if isinstance(model, Forecast):
+        return np.asarray(model.rvs(n, seed))
     # Y has a stream of its own, because the count of numbers that it uses up depends on the law.
     for_y, for_rows = np.random.default_rng(seed).spawn(2)
     # Drawdown measures read the rows as a path, so they must not run from calm to wild.
@@ -29,14 +32,13 @@ def scenarios(model: Mixture, n: int, seed: int | None) -> Floats:
     return model.rows_given(y, for_rows)
 
 
-def finite_moments(model: Mixture) -> tuple[Floats, Floats]:
+def finite_moments(model: Mixture | Forecast) -> tuple[Floats, Floats]:
     """The mean and the covariance; without Y's farthest tail, if that holds most of Var(Y).
 
     As a fit drifts towards an infinite Var(Y), the exact covariance passes through values that are
     finite but of no more use, so those are cut as well.
     """
-    law = model.mixing
-    if law.cv2 > _MILD_CV2:
+    if isinstance(model, Mixture) and (law := model.mixing).cv2 > _MILD_CV2:
         y = _quantiles(law, _QUANTILES_FOR_MOMENTS, np.random.default_rng(0))
         if law.var > 2 * y.var():
             warnings.warn(

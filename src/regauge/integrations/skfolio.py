@@ -9,9 +9,11 @@ import pandas as pd
 from regauge.arrays import Floats
 from regauge.checks import check_number
 from regauge.errors import InputError
+from regauge.forecast.law import Forecast
 from regauge.history_checks import as_history
 from regauge.integrations._scenarios import finite_moments, scenarios
 from regauge.model.labelled import as_index
+from regauge.model.mixture import Mixture
 from regauge.online.tracker import Tracker
 from regauge.rows import Labels, Table, aligned, listing
 from regauge.settings import Options
@@ -65,7 +67,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if first:
             validate_data(self, X if table.labels else table.values, skip_check_array=True)
             self.tracker_ = tracker
-        self._set_fitted(_Forecast(tracker, columns, active[-1]))
+        self._set_fitted(_InColumns(tracker, columns, active[-1]))
         return self
 
     def _new_tracker(self) -> Tracker:
@@ -77,7 +79,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             raise InputError(f"Give {listing(sorted(twice))} as a keyword, not in settings.")
         return Tracker(**cast(Options, named | others))
 
-    def _set_fitted(self, forecast: _Forecast) -> None:
+    def _set_fitted(self, forecast: _InColumns) -> None:
         """Set the attributes that skfolio reads from this kind of estimator."""
         raise NotImplementedError
 
@@ -113,11 +115,13 @@ def _check_columns(table: Table, columns: Labels) -> None:
         )
 
 
-class _Forecast:
+class _InColumns:
     """A tracker's forecast in the columns of X. NaN tells skfolio that an asset cannot be held."""
 
     def __init__(self, tracker: Tracker, columns: Labels, active: Any) -> None:
-        self._model = tracker.model if tracker.is_warm else None
+        self._law: Forecast | Mixture | None = None
+        if tracker.is_warm:
+            self._law = tracker.forecast() if tracker.settings.adaptive else tracker.model
         self._assets = tuple(tracker.assets) if tracker.is_warm else ()
         self._columns, self._active = columns, active
 
@@ -127,16 +131,16 @@ class _Forecast:
         return np.where(self._active, wide, np.nan)
 
     def moments(self) -> tuple[Floats, Floats]:
-        mean, cov = finite_moments(self._model) if self._model else (np.empty(0), np.empty((0, 0)))
+        mean, cov = finite_moments(self._law) if self._law else (np.empty(0), np.empty((0, 0)))
         return self._in_columns(mean[None])[0], self._in_columns(self._in_columns(cov).T)
 
     def scenarios(self, n: int, seed: int | None) -> Floats:
-        rows = scenarios(self._model, n, seed) if self._model else np.empty((n, 0))
+        rows = scenarios(self._law, n, seed) if self._law else np.empty((n, 0))
         return self._in_columns(rows)
 
 
 class MixtureCovariance(_Estimator, BaseCovariance):  # type: ignore[misc]
-    """The covariance of the next row under the tracker's model.
+    """The covariance of the next row, from the tracker's forecast.
 
     The keywords are settings of `Tracker`; `settings` is a dict of any others. Fitting sets
     `covariance_`, `location_` and `tracker_`. Assets outside the model, and all in the warm-up,
@@ -152,7 +156,7 @@ class MixtureCovariance(_Estimator, BaseCovariance):  # type: ignore[misc]
         half_life: float | str = "auto",
         *,
         family: str = "auto",
-        adaptive: bool = False,
+        adaptive: bool = True,
         warmup: int | str = "auto",
         shrinkage: float | str = "auto",
         settings: Options | None = None,
@@ -162,7 +166,7 @@ class MixtureCovariance(_Estimator, BaseCovariance):  # type: ignore[misc]
         self.half_life, self.family, self.adaptive = half_life, family, adaptive
         self.warmup, self.shrinkage, self.settings = warmup, shrinkage, settings
 
-    def _set_fitted(self, forecast: _Forecast) -> None:
+    def _set_fitted(self, forecast: _InColumns) -> None:
         self.location_, self.covariance_ = forecast.moments()
 
 
@@ -185,7 +189,7 @@ class MixturePrior(_Estimator, BasePrior):  # type: ignore[misc]
         n_scenarios: int = 5000,
         random_state: int | None = 0,
         family: str = "auto",
-        adaptive: bool = False,
+        adaptive: bool = True,
         warmup: int | str = "auto",
         shrinkage: float | str = "auto",
         settings: Options | None = None,
@@ -200,6 +204,6 @@ class MixturePrior(_Estimator, BasePrior):  # type: ignore[misc]
             check_number("random_state", self.random_state, 0, math.inf, whole=True)
         return super()._new_tracker()
 
-    def _set_fitted(self, forecast: _Forecast) -> None:
+    def _set_fitted(self, forecast: _InColumns) -> None:
         rows = forecast.scenarios(self.n_scenarios, self.random_state)
         self.return_distribution_ = ReturnDistribution(*forecast.moments(), returns=rows)

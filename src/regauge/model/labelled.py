@@ -1,5 +1,6 @@
 """Arrays that come out with the labels that went in."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -34,3 +35,16 @@ def labelled(values: Floats, labels: Labels | None) -> Any:
     if values.ndim == 1:
         return pd.Series(values, index, copy=True)
     return pd.DataFrame(values, index, index.view(), copy=True)
+
+
+def is_one_row(x: Any, labels: Labels | None = None, d: int = 0) -> bool:
+    """To a model of one asset, a plain vector is many rows."""
+    if isinstance(x, Mapping):
+        return True
+    try:
+        ndim = np.ndim(x)
+    except ValueError:
+        return False
+    if ndim == 1 and d == 1:
+        return isinstance(x, pd.Series) and tuple(x.index) == labels
+    return ndim <= 1

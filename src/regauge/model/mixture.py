@@ -1,7 +1,7 @@
 """The law of a row."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.gauges import Gauge, log_size
-from regauge.model.labelled import as_index, labelled
+from regauge.model.labelled import as_index, is_one_row, labelled
 from regauge.model.mixing import GIG, Seed, generator
 from regauge.model.parameters import Arrays, checked_parameters
 from regauge.model.univariate import Univariate
@@ -216,7 +216,7 @@ class Mixture:
 
         An asset that labelled weights leave out has weight 0.
         """
-        table = as_row(weights) if _is_one_row(weights, None) else as_table(weights)
+        table = as_row(weights) if is_one_row(weights) else as_table(weights)
         if np.isnan(table.values).any():
             raise InputError("A weight is NaN. Use 0 for an asset that is not held.")
         matrix = np.nan_to_num(aligned(table, self.labels, self.d))
@@ -290,7 +290,7 @@ class Mixture:
         return pd.DataFrame(scores[:, 1:], table and table.times, ["log_y", "inverse_y", "y"])
 
     def _score(self, x: Any) -> tuple[Table | None, Floats]:
-        one = _is_one_row(x, self)
+        one = is_one_row(x, self.labels, self.d)
         table, law = as_row(x) if one else as_table(x), self.mixing
         if self.d == 1 and not one and np.ndim(x) == 1:
             table = table._replace(labels=None)
@@ -322,16 +322,3 @@ def _solve(lower: Floats, right: Floats, transposed: bool = False) -> Floats:
 def _times(moment: float, values: Floats) -> Floats:
     """A product in which 0 stays 0 although the moment is infinite."""
     return np.multiply(moment, values, out=np.zeros_like(values), where=values != 0)
-
-
-def _is_one_row(x: Any, model: Mixture | None) -> bool:
-    """To a model of one asset, a plain vector is many rows."""
-    if isinstance(x, Mapping):
-        return True
-    try:
-        ndim = np.ndim(x)
-    except ValueError:
-        return False
-    if ndim == 1 and model is not None and model.d == 1:
-        return isinstance(x, pd.Series) and tuple(x.index) == model.labels
-    return ndim <= 1

@@ -7,12 +7,19 @@ import numpy as np
 from regauge._kernels.columns import Step
 from regauge.arrays import Floats
 from regauge.online.engine import Engine
+from regauge.online.times import seconds_of
 from regauge.rows import Labels, listing
 
 type Alert = dict[str, Any]
 """Its `kind`, a `message`, and the facts behind it."""
 
 _ASSETS_NAMED = 3
+_SURPRISES = {
+    "": "A surprising row",
+    "market": "A surprising move of the market",
+    "everything": "A surprising move of everything at once",
+    "assets": "A surprising move of single assets",
+}
 _IDLE_ROWS = 5
 """So many closed or empty rows in succession are more than any run of holidays."""
 
@@ -33,23 +40,26 @@ def lost_journal() -> Alert:
     )
 
 
-def surprise(p_value: float, engine: Engine, returns: Floats) -> Alert:
-    """For a row, in the columns of all labels, that has yet to be learned."""
+def surprise(step: Step, engine: Engine, returns: Floats) -> Alert:
+    """For a row, in the columns of all labels, that has been scored at its `Seconds`."""
     row, labels = returns[engine.core.watched], engine.watched
-    columns, expected, z = (part[:_ASSETS_NAMED].tolist() for part in engine.core.standouts(row))
+    standouts = engine.standouts(row, seconds_of(step.time))
+    columns, expected, z = (part[:_ASSETS_NAMED].tolist() for part in standouts)
     assets = [
         {"asset": labels[j] if labels else j, "value": float(row[j]), "expected": mean, "z": gap}
         for j, mean, gap in zip(columns, expected, z, strict=True)
         if 2 * abs(gap) >= abs(z[0])  # Given one wild value, the others look a little off too.
     ]
     who = ", ".join(f"{each['asset']} ({each['z']:+.1f} sd)" for each in assets)
-    message = f"A surprising row, p = {p_value:.2g}. Furthest from the others: {who}."
-    return {"kind": "surprise", "message": message, "p_value": p_value, "assets": assets}
+    cause = step.cause.partition(":")[0]
+    message = f"{_SURPRISES[cause]}, p = {step.p_value:.2g}. Furthest from the others: {who}."
+    facts = {"p_value": step.p_value, "cause": cause or None, "assets": assets}
+    return {"kind": "surprise", "message": message, **facts}
 
 
 def load_kernels(engine: Engine) -> None:
     """Load what `surprise` needs, which would otherwise stall the feed at its first one."""
-    engine.core.standouts(np.zeros(len(engine.core.watched)))
+    engine.standouts(np.zeros(len(engine.core.watched)), np.nan)
 
 
 def breaches(step: Step) -> list[Alert]:

@@ -264,9 +264,9 @@ class RowProcessor:
         self._saver.row_unfinished = True
         try:
             if self._alarm_level > 0 and tracker.is_warm:
-                p_value = tracker.p_value(state.for_tracker(lesson))
-                if p_value < self._alarm_level:
-                    found.append(alerts.surprise(p_value, engine, returns))
+                cells, seconds = state.for_tracker(lesson), lesson.seconds
+                if tracker.p_value(cells, seconds) < self._alarm_level:
+                    found.append(alerts.surprise(tracker.score(cells, seconds), engine, returns))
             step, direction = state.learn(lesson)
         except InputError as error:
             self._saver.row_unfinished = False

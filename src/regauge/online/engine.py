@@ -1,11 +1,10 @@
 """A tracker's memory, and the feeding of checked rows to the compiled loop."""
 
 import copy
-import logging
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,11 @@ import pandas as pd
 from regauge._kernels import outcomes
 from regauge._kernels.columns import COLUMN
 from regauge._kernels.tuning import RETIRE_ABSENT
-from regauge.adapter.books import BOOK_SETTINGS
 from regauge.adapter.tracking import Block, TrackerCore
 from regauge.arrays import Floats, Integers
 from regauge.errors import InputError
+from regauge.forecast.law import Forecast
+from regauge.forecast.views import given_the_rest
 from regauge.limits import MAX_ASSETS
 from regauge.model.gauges import warn_of_fallback
 from regauge.online.policies import consult
@@ -27,8 +27,6 @@ from regauge.online.starts import warm_start, warmup_length
 from regauge.rows import Labels, Table, aligned, check_width
 from regauge.settings import Settings
 from regauge.words import WARMUP
-
-logger = logging.getLogger("regauge")
 
 
 @dataclass
@@ -181,21 +179,7 @@ class Engine:
             case outcomes.UNREADABLE:
                 raise InputError("The rows were changed while they were read. Pass a copy.")
             case outcomes.UNPREPARED:
-                self.core.make_room()
-                for at, returns in self.core.books_to_start():
-                    self.core.start_book(at, self._book_start(at, returns))
-
-    def _book_start(self, at: int, returns: Floats) -> TrackerCore:
-        """A portfolio that cannot start must not hold up the rest, so it warms up anew."""
-        name, core = list(self.settings.portfolios)[at], TrackerCore(BOOK_SETTINGS, 1)
-        try:
-            warm_start(core, BOOK_SETTINGS, returns, (f"portfolio {name}",))
-        except InputError:
-            logger.warning(
-                "The returns of the portfolio %r have no fit yet. It warms up anew.", name
-            )
-            return TrackerCore(BOOK_SETTINGS, 1)
-        return core
+                self.core.prepare()
 
     def _warm_up(self, rows: Floats, block: Block) -> int:
         """Hold rows until there are enough, then fit them. Return how many were taken."""
@@ -215,6 +199,17 @@ class Engine:
                     warm_start(self.core, self.settings, held, self.labels)
                     self.held, needed = [], warmup_length(self.settings, 0)
         return taken
+
+    def forecast(self, time: float, horizon: int = 1) -> Forecast:
+        return Forecast(self.core.next_row(time, horizon), self.core.live_labels(self.watched))
+
+    def standouts(self, row: Floats, time: float) -> tuple[Integers, Floats, Floats]:
+        """The row's columns, worst first; each one's mean given the others; its gap from that."""
+        if not self.settings.adaptive:
+            return self.core.standouts(row, self.core.given_the_rest)
+        return self.core.standouts(
+            row, partial(given_the_rest, self.forecast(time), self.core.live)
+        )
 
     def held_table(self) -> Floats:
         table = np.full((len(self.held), self.width), np.nan)

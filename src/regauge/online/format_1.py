@@ -25,6 +25,9 @@ _VECTORS = [
     "level",
     "scale",
 ]
+_POWERS_OF_THE_UNIT = {"g": 1, "ridge": 2, "s_diagonal": 2, "p_diagonal": -2} | dict.fromkeys(
+    ("h", "pending", "market"), -1
+)
 _PROBATION, _BOOK_WARMUP = 10, 63
 _FINE_TICKS = 64  # moves without a zero; format 1 took all ticks to be fine
 _FRAGILE = 1e7  # format 1 says only whether the collinearity was above 1e6
@@ -53,6 +56,7 @@ def migrated(engine: dict[str, Any]) -> dict[str, Any]:
         "watched": np.arange(width),
         "state": _state(engine["state"]),
         "resting": {},
+        "clocks": {},  # they start from eta
         "portfolios": [
             _portfolio(own, engine["weights"][name]) for name, own in engine["portfolios"].items()
         ],
@@ -63,22 +67,40 @@ def _portfolio(engine: dict[str, Any], weights: Any) -> dict[str, Any]:
     held, state = np.zeros(_BOOK_WARMUP), engine["state"]
     returns = [row[0] for row in engine["held"]][-_BOOK_WARMUP:]
     held[: len(returns)] = returns
-    return {
-        "weights": weights,
-        "state": _state(state),
-        "n_held": len(returns),
-        "held": held,
-        "quantile": state["scalars"]["quantile"].item() if state else 0.0,
+    portfolio = {"weights": weights, "n_held": len(returns), "held": held}
+    if state is not None:  # its clocks start from what its tracker has learned
+        s = _named(state)
+        variance = s["decay"] * s["s_diagonal"][0] * (1 + s["c"])
+        portfolio["start"] = s["m"][0] + s["g"][0], variance, 1 / s["weights_squared"]
+    return portfolio
+
+
+def _named(old: dict[str, Any]) -> dict[str, Any]:
+    """All by name, and in the user's units: an adaptive state was of returns over their `scale`."""
+    s = dict(zip(old["scalars"].dtype.names, old["scalars"].item(), strict=True))
+    d, assets = s["d"], old["assets"]
+    s |= {name: assets[name] for name in assets.dtype.names}
+    s |= dict(zip(_VECTORS, old["vectors"][:, :d], strict=False))
+    unit, common = s["scale"], s["common_fast"] + s["common_slow"]
+    common += s["leverage"] * s["recent_market"]
+    by_column = np.append(unit, np.exp(common / 2))[s["slot"]]
+    s |= {name: s[name] * unit**power for name, power in _POWERS_OF_THE_UNIT.items()}
+    return s | {
+        "log_det": s["log_det"] + s["level"].sum(),
+        "scatter": old["scatter"][:d, :d] * np.outer(unit, unit),
+        "precision": old["precision"][:d, :d] / np.outer(unit, unit),
+        "backlog": old["backlog"][: s["n_backlog"], :d] * unit,
+        "xx": s["xx"] * by_column**2,
+        "xf": s["xf"] * by_column,
+        "first_returns": old["probation"][:, :_PROBATION] * by_column[:, None],
     }
 
 
 def _state(old: dict[str, Any] | None) -> dict[str, Any]:
     if old is None:  # in the warm-up
         return {}
-    s = dict(zip(old["scalars"].dtype.names, old["scalars"].item(), strict=True))
-    d, assets = s["d"], old["assets"]
-    s |= {name: assets[name] for name in assets.dtype.names}
-    s |= dict(zip(_VECTORS, old["vectors"][:, :d], strict=False))
+    s = _named(old)
+    d = s["d"]
 
     def part(same: str, **renamed: str) -> dict[str, Any]:
         return {name: s[name] for name in same.split()} | {k: s[v] for k, v in renamed.items()}
@@ -96,9 +118,9 @@ def _state(old: dict[str, Any] | None) -> dict[str, Any]:
         )
         | {
             "collinearity": _FRAGILE * s["fragile"],
-            "scatter": old["scatter"][:d, :d][lower],
-            "precision": old["precision"][:d, :d][lower],
-            "backlog": old["backlog"][: s["n_backlog"], :d],
+            "scatter": s["scatter"][lower],
+            "precision": s["precision"][lower],
+            "backlog": s["backlog"],
         },
         "shrinkage": part(
             "optimism", weight_since_renewal="weight_since_rebuild", renewed_at="rebuilt_at"
@@ -111,18 +133,14 @@ def _state(old: dict[str, Any] | None) -> dict[str, Any]:
             fallbacks="fell_back",
         ),
         "quotes": part("last_quoted last_moved last_value", n_rows="tick")
-        | {"moves": np.full(len(assets), _FINE_TICKS)},
+        | {"moves": np.full(len(s["slot"]), _FINE_TICKS)},
         "universe": part("slot age due duplicate market n_duplicates xx xf ff", n_due="n_unsettled")
         | {
             "n_waiting": int(((s["slot"] < 0) & (s["age"] > 0)).sum()),
-            "first_returns": old["probation"][:, :_PROBATION],
+            "first_returns": s["first_returns"],
             "first_market": old["probation"][:, _PROBATION:],
         },
         "guard": part("outsized_run strikes last_strike"),
         "directions": {"count": s["n_directions"], "recent": old["vectors"][len(_VECTORS) :, :d]},
-        "variances": part(
-            "common_fast common_slow recent_market leverage leverage_weight own_fast own_slow "
-            "level scale"
-        ),
         "alarm": part("knots n_sizes"),
     }

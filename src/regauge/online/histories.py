@@ -44,7 +44,11 @@ def with_assets(engine: Engine, history: Table) -> Engine:
 def _learned(engine: Engine, table: Table) -> TrackerCore:
     n, width = table.values.shape
     settings = engine.settings.replaced(
-        policy="none", shrinkage="auto", portfolios=None, warmup=min(max(n // 2, 10), QUARTER)
+        policy="none",
+        shrinkage="auto",
+        adaptive=False,
+        portfolios=None,
+        warmup=min(max(n // 2, 10), QUARTER),
     )
     second = Engine.opened(settings, table.labels, width)
     second.learn(table.values, second.blank(n))

@@ -1,6 +1,6 @@
 """The numbers that the compiled loop leaves, as a Step or as a path of them."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
-from regauge._kernels.columns import COLUMN, N_OWN, PATH_COLUMNS, Step
+from regauge._kernels.columns import ASSETS, COLUMN, EVERYTHING, MARKET, N_OWN, PATH_COLUMNS, Step
 from regauge.adapter.tracking import Block
 from regauge.arrays import Floats, Marks
 from regauge.rows import Labels, listing
@@ -17,9 +17,11 @@ from regauge.words import LISTED, RETIRED, STATUSES, SUSPECT
 type Risks = tuple[str, ...]
 """The names of the portfolios' columns."""
 
-_N_ASSETS, _STATUS = COLUMN.n_assets, COLUMN.status
+_N_ASSETS, _STATUS, _CAUSE, _P_VALUE = COLUMN.n_assets, COLUMN.status, COLUMN.cause, COLUMN.p_value
+_CAUSES = {MARKET: "market", EVERYTHING: "everything", ASSETS: "assets"}
+_SURPRISING = 0.05
 _STATUS_TYPE = pd.CategoricalDtype(list(STATUSES))
-_NO_DETAIL = pd.array([""], dtype="str")
+_NO_TEXT = pd.array([""], dtype="str")
 _NAMED = {SUSPECT: "wild value in", LISTED: "listed", RETIRED: "retired"}
 _OUTSIZED = "the whole row is far too large; is it in percent, or in prices?"
 
@@ -45,6 +47,20 @@ def _detail(status: int, marks: Marks, labels: Labels | None) -> str:
     return "; ".join(parts)
 
 
+def _cause(numbers: list[float], labels: Labels | None) -> str:
+    culprits = [int(j) for j in numbers[COLUMN.culprit : N_OWN] if j == j]
+    names = ", ".join(str(labels[j] if labels else j) for j in culprits)
+    return _CAUSES[int(numbers[_CAUSE])] + (f": {names}" if culprits else "")
+
+
+def _texts(n: int, at: Iterable[int], text_of: Callable[[int], str]) -> Any:
+    """A column that is empty but for some rows."""
+    texts, codes = {"": 0}, np.zeros(n, np.int32)
+    for t in at:
+        codes[t] = texts.setdefault(text_of(t), len(texts))
+    return (pd.array(list(texts), dtype="str") if len(texts) > 1 else _NO_TEXT).take(codes)
+
+
 def step_of(
     numbers: Floats, marks: Marks, labels: Labels | None, risks: Risks, time: Hashable
 ) -> Step:
@@ -53,6 +69,7 @@ def step_of(
     values[_N_ASSETS:] = (
         int(values[_N_ASSETS]),
         _detail(status, marks, labels) if status in _NAMED else "",
+        _cause(values, labels) if values[_CAUSE] >= 0 and values[_P_VALUE] < _SURPRISING else "",
         dict(zip(risks, values[N_OWN:], strict=True)) if risks else {},
     )
     values[:0] = time, STATUSES[status]
@@ -63,20 +80,22 @@ def path_of(
     block: Block, labels: Labels | None, risks: Risks, times: pd.Index[Any] | None
 ) -> pd.DataFrame:
     statuses = block.numbers[:, _STATUS].astype(np.int8)
-    details, detail_of = {"": 0}, np.zeros(len(statuses), np.int32)
-    for t in np.flatnonzero((statuses >= RETIRED) & (statuses <= SUSPECT)).tolist():
-        detail_of[t] = details.setdefault(
-            _detail(statuses[t], block.marks[t], labels), len(details)
-        )
-    texts = pd.array(list(details), dtype="str") if len(details) > 1 else _NO_DETAIL
+    n, marks = len(statuses), block.marks
+    named = np.flatnonzero((statuses >= RETIRED) & (statuses <= SUSPECT)).tolist()
+    details = _texts(n, named, lambda t: _detail(statuses[t], marks[t], labels))
+    surprising = (block.numbers[:, _CAUSE] >= 0) & (block.numbers[:, _P_VALUE] < _SURPRISING)
+    causes = _texts(
+        n, np.flatnonzero(surprising).tolist(), lambda t: _cause(block.numbers[t].tolist(), labels)
+    )
     # From blocks, a frame takes a tenth of the time that it takes from twenty columns.
     numbers, at = block.numbers.T, PATH_COLUMNS.index("n_assets")
     floats = np.concatenate([numbers[:_N_ASSETS], numbers[N_OWN:]])
     blocks: Any = [
         (pd.Categorical.from_codes(statuses, dtype=_STATUS_TYPE, validate=False), np.array([0])),
-        (floats, np.array([*range(1, at), *range(at + 2, at + 2 + len(risks))])),
+        (floats, np.array([*range(1, at), *range(at + 3, at + 3 + len(risks))])),
         (numbers[None, _N_ASSETS].astype(np.int64), np.array([at])),
-        (texts.take(detail_of), np.array([at + 1])),
+        (details, np.array([at + 1])),
+        (causes, np.array([at + 2])),
     ]
     index = pd.RangeIndex(len(statuses)) if times is None else times.view()
     path: pd.DataFrame = create_dataframe_from_blocks(blocks, index, _columns(risks).view())

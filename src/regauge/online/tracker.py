@@ -16,6 +16,8 @@ from regauge.adapter.online import row_weight
 from regauge.adapter.tracking import Block, TrackerCore
 from regauge.checks import check_number, check_path
 from regauge.errors import GaugeWarning, InputError, enough_memory
+from regauge.forecast.law import Forecast
+from regauge.forecast.views import one_clock
 from regauge.history_checks import (
     as_history,
     check_are_returns,
@@ -23,6 +25,7 @@ from regauge.history_checks import (
     moment_of,
     ordered_dates,
 )
+from regauge.limits import LONGEST_HORIZON
 from regauge.model.eta import Eta
 from regauge.model.labelled import as_index
 from regauge.model.mixture import Mixture
@@ -32,6 +35,7 @@ from regauge.online.histories import with_assets
 from regauge.online.locks import new_lock
 from regauge.online.starts import model_start
 from regauge.online.steps import Trace, path_of, step_of
+from regauge.online.times import Seconds, seconds_of, since_1970
 from regauge.progress import progress_bar
 from regauge.rows import Labels, Table, as_row, as_table
 from regauge.settings import SETTINGS, Options, Settings, settings_from
@@ -122,7 +126,8 @@ class Tracker:
         tracker = cls.from_engine(checkpoint.resumed(saved.engine, settings, file))
         for row in (content for tag, content in entries if tag == journal.ROW):
             tracker.update(
-                journal.for_tracker(tracker.engine, row.returns, row.new_labels, row.by_label)
+                journal.for_tracker(tracker.engine, row.returns, row.new_labels, row.by_label),
+                Seconds.of(row.ordinal, row.dated),
             )
         return tracker
 
@@ -157,14 +162,14 @@ class Tracker:
         """Score one row and leave the tracker as it is."""
         return self._step(row, time, False)
 
-    def p_value(self, row: Any) -> float:
+    def p_value(self, row: Any, time: Hashable = None) -> float:
         """`score(row).p_value`, without the work for the other columns."""
         with self._lock:
-            if self._run_quickly(row, False):
+            if self._run_quickly(row, time, False):
                 return float(self._engine.buffer.numbers[COLUMN.p_value])
-            return self.score(row).p_value
+            return self.score(row, time).p_value
 
-    def _run_quickly(self, row: Any, learning: bool) -> bool:
+    def _run_quickly(self, row: Any, time: Hashable, learning: bool) -> bool:
         """Put the row straight into the compiled loop, if nothing but that is needed."""
         engine = self._engine
         core = engine.core
@@ -174,6 +179,8 @@ class Tracker:
         buffer = engine.buffer
         if not buffer.take(row):
             return False
+        if core.has_forecasts:
+            buffer.block.times[0] = seconds_of(time, row)
         done, outcome = core.run(buffer.rows, buffer.block, learning)
         if done and outcome:
             engine.attend(outcome)
@@ -181,14 +188,16 @@ class Tracker:
 
     def _step(self, row: Any, time: Hashable, learning: bool) -> Step:
         with self._lock:
-            if self._run_quickly(row, learning):
+            if self._run_quickly(row, time, learning):
                 engine = self._engine
                 buffer = engine.buffer
                 return step_of(buffer.numbers, buffer.marks, engine.watched, engine.risks, time)
             if isinstance(row, pd.Series) and self._is_history(row):
                 raise InputError("This Series is one asset's history, not a row. Use update_many.")
-            table = as_row(row, time)
-            engine, block = self._learn(table) if learning else self._score(table)
+            table, seconds = as_row(row, time), seconds_of(time, row)
+            engine, block = (
+                self._learn(table, seconds=seconds) if learning else self._score(table, seconds)
+            )
         return step_of(block.numbers[0], block.marks[0], engine.watched, engine.risks, time)
 
     def update_many(self, returns: Any, *, progress: bool = False) -> pd.DataFrame:
@@ -244,7 +253,7 @@ class Tracker:
         dated = isinstance(series.index, pd.DatetimeIndex | pd.PeriodIndex)
         return bool(labels) and (dated or series.name in labels) and not self._names_assets(series)
 
-    def explain(self, row: Any) -> pd.DataFrame:
+    def explain(self, row: Any, time: Hashable = None) -> pd.DataFrame:
         """The assets behind a surprise, worst first. Call it before the row is learned.
 
         By asset: the `value`, what was `expected` given the row's other cells, and the gap between
@@ -253,11 +262,25 @@ class Tracker:
         with self._lock:
             self._core()
             engine, rows = self._engine.admitting(as_row(row))
-            columns, expected, z = engine.core.standouts(rows[0])
+            columns, expected, z = engine.standouts(rows[0], seconds_of(time, row))
         assets = as_index(engine.watched).take(columns) if engine.watched else pd.Index(columns)
         table = np.column_stack([rows[0, columns], expected, z])
         assets = assets.rename("asset") if assets.nlevels == 1 else assets
         return pd.DataFrame(table, assets, as_index(_EXPLAINED), copy=False)
+
+    def forecast(self, horizon: int = 1, *, time: Hashable = None) -> Forecast:
+        """The law of the next row, or of the sum of the next `horizon` rows.
+
+        On intraday rows, `time` is the next row's; without it, the day goes on as the last one did.
+        """
+        check_number("horizon", horizon, 1, LONGEST_HORIZON, whole=True)
+        if not self.settings.adaptive:
+            raise InputError(
+                "Only a tracker made with adaptive=True has a forecast. The law of this one's next "
+                "row is tracker.model."
+            )
+        with self._lock, enough_memory(self._core().d):
+            return self._engine.forecast(seconds_of(time), int(horizon))
 
     def _learn(
         self,
@@ -265,6 +288,7 @@ class Tracker:
         dates: pd.DatetimeIndex | None = None,
         with_directions: bool = False,
         progress: bool = False,
+        seconds: float = math.nan,
     ) -> tuple[Engine, Block]:
         with self._lock, enough_memory(max(table.values.shape[1], self._engine.core.d)):
             engine, rows = self._engine.admitting(table)
@@ -274,6 +298,8 @@ class Tracker:
             elif engine is self._engine:
                 engine = copy.deepcopy(engine)
             block, size = engine.blank(len(rows), with_directions), _PYTHON_ROWS_A_CALL
+            if engine.core.has_forecasts:
+                block.times[:] = seconds if dates is None else since_1970(dates.values)
             if self._is_compiled:
                 size = max(_CELLS_A_CALL // (rows.shape[1] + 64) ** 2, 1)
             with (
@@ -287,9 +313,10 @@ class Tracker:
             self._engine = engine
         return engine, block
 
-    def _score(self, table: Table) -> tuple[Engine, Block]:
+    def _score(self, table: Table, seconds: float) -> tuple[Engine, Block]:
         engine, rows = self._engine.admitting(table)
         block = engine.blank(1)
+        block.times[0] = seconds
         engine.run(rows, block, False)
         return engine, block
 
@@ -339,11 +366,17 @@ class Tracker:
 
     @property
     def model(self) -> Mixture:
-        """The law of the next row, in the gauge in which the policy has left it."""
+        """The law of the next row, in the gauge in which the policy has left it.
+
+        With `adaptive`, it has the mean and covariance of `forecast()`, and eta's cv2 and kappa.
+        """
         with self._lock, one_blas_thread():
             core = self._core()
             scale = self._scale() * math.exp(core.log_offset)
-            return core.model(self._engine.watched).rescaled(scale)
+            model = core.model(self._engine.watched)
+            if self.settings.adaptive:
+                model = one_clock(self.forecast(), model)
+            return model.rescaled(scale)
 
     @property
     def eta(self) -> Eta:

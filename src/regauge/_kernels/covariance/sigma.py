@@ -50,9 +50,8 @@ def log_det_sigma(cov: Covariance) -> float:
 
 
 @kernel
-def trace_sigma(cov: Covariance, g: Floats, scale: Floats) -> float:
-    """The sum of Sigma_ii * scale_i^2."""
+def trace_sigma(cov: Covariance, g: Floats) -> float:
     trace = 0.0
     for i in range(cov.d):
-        trace += (shrunk_variance(cov, i) - g[i] * g[i] / cov.spread) * scale[i] * scale[i]
+        trace += shrunk_variance(cov, i) - g[i] * g[i] / cov.spread
     return cov.inflation * trace

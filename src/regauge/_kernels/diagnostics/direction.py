@@ -14,27 +14,24 @@ class Directions(Part):
 
 
 @reduction
-def turn_direction(
-    directions: Directions, cov: Covariance, scales: Floats, spare: Floats
-) -> tuple[float, float]:
-    """Store today's direction, in the user's units. Return its cosine and its turnover."""
+def turn_direction(directions: Directions, cov: Covariance) -> tuple[float, float]:
+    """Store today's direction. Return its cosine and its turnover."""
     d, h, lag, gross = cov.d, cov.h, len(directions.recent), 0.0
     oldest = directions.recent[directions.count % lag]
     last = directions.recent[(directions.count + lag - 1) % lag]
     for i in range(d):
-        spare[i] = h[i] / scales[i]
-        gross += abs(spare[i])
+        gross += abs(h[i])
     to_unit = 1.0 / gross if gross > 0.0 else 0.0
     product = new = old = change = before = 0.0
     for i in range(d):
-        now = to_unit * spare[i]
+        now = to_unit * h[i]
         product += now * oldest[i]
         new += now * now
         old += oldest[i] * oldest[i]
         change += abs(now - last[i])
         before += abs(last[i])
     for i in range(d):
-        oldest[i] = to_unit * spare[i]
+        oldest[i] = to_unit * h[i]
     directions.count += 1
     cosine = min(max(product / np.sqrt(new * old), -1.0), 1.0) if new * old > 0.0 else np.nan
     # What `last` lacks of unit gross was held in assets that have been retired, and is sold.
@@ -42,7 +39,7 @@ def turn_direction(
 
 
 @kernel
-def write_direction(cov: Covariance, scales: Floats, slots: Integers, out: Floats) -> None:
+def write_direction(cov: Covariance, slots: Integers, out: Floats) -> None:
     """A multiple of the direction by column, with zeros for the assets outside the model."""
     for j in range(len(out)):
-        out[j] = cov.h[slots[j]] / scales[slots[j]] if slots[j] >= 0 else 0.0
+        out[j] = cov.h[slots[j]] if slots[j] >= 0 else 0.0

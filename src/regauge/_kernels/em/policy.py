@@ -9,7 +9,6 @@ from regauge._kernels.laws.families import Law
 from regauge._kernels.laws.gauges import FIRST_ON_SIGMA, UNREAD, SigmaSizes, log_size
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part
-from regauge._kernels.native.sums import total
 from regauge.arrays import Floats
 
 
@@ -24,9 +23,9 @@ class GaugeScale(Part):
 
 
 @kernel
-def log_det_per_asset(cov: Covariance, log_variances: Floats) -> float:
-    """log|Sigma| / d in the working gauge, with the fast variances multiplied in."""
-    return (log_det_sigma(cov) + total(log_variances, cov.d)) / cov.d
+def log_det_per_asset(cov: Covariance) -> float:
+    """log|Sigma| / d in the working gauge."""
+    return log_det_sigma(cov) / cov.d
 
 
 @kernel
@@ -36,14 +35,12 @@ def log_scale_to_gauge(
     law: Law,
     cov: Covariance,
     g: Floats,
-    log_variances: Floats,
-    scales: Floats,
 ) -> float:
     """log s, where Y -> sY takes the model from eta's gauge to the one that was asked for."""
     sigma = UNREAD
     if config.gauge >= FIRST_ON_SIGMA:
-        log_trace = np.log(trace_sigma(cov, g, scales) / cov.d)
-        sigma = SigmaSizes(log_det_per_asset(cov, log_variances), gauge.log_det_target, log_trace)
+        log_trace = np.log(trace_sigma(cov, g) / cov.d)
+        sigma = SigmaSizes(log_det_per_asset(cov), gauge.log_det_target, log_trace)
     size, fell_back = log_size(config.gauge, law, sigma)
     gauge.fallbacks += fell_back
     return -size - gauge.to_eta

@@ -101,7 +101,7 @@ def calibrate(
     """
     d, free = cov.d, freedom(cov)
     from_data = 1.0 - weights.seeded / d
-    prior = tuning.SKEW_PRIOR_ADAPTIVE if config.adaptive else tuning.SKEW_PRIOR
+    prior = tuning.SKEW_PRIOR
     cov.spread = c + prior * _strength(config, weights, d) * from_data
     shrinkage.optimism = _optimism(weights, free * from_data)
     plain = config.shrinkage == 0.0 or weights.seeded == d

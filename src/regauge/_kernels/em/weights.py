@@ -7,7 +7,7 @@ from regauge._kernels.config import Config
 from regauge._kernels.laws.information import skew_rates
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part
-from regauge._kernels.tuning import AUTO_HALF_LIFE, AUTO_HALF_LIFE_ADAPTIVE
+from regauge._kernels.tuning import AUTO_HALF_LIFE
 
 
 class Weights(Part):
@@ -31,7 +31,7 @@ def ewma_weight(config: Config, d: int) -> float:
     """1 - 2^(-1 / half_life)."""
     half_life = config.half_life
     if np.isnan(half_life):
-        half_life = d + (AUTO_HALF_LIFE_ADAPTIVE if config.adaptive else AUTO_HALF_LIFE)
+        half_life = d + AUTO_HALF_LIFE
     return float(-np.expm1(-np.log(2.0) / half_life))
 
 

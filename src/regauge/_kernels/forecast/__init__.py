@@ -1,1 +1,1 @@
-"""What is forecast beside the model: fast variances, alarms and risk."""
+"""What eta and the clocks share in forecasting: alarms, and a portfolio's return."""

@@ -1,29 +1,11 @@
-"""A portfolio's return, and the VaR and ES of a model of one asset."""
+"""A portfolio's return."""
 
 import numpy as np
 
-from regauge._kernels.covariance.sigma import log_det_sigma
-from regauge._kernels.covariance.store import Covariance
-from regauge._kernels.em.eta import RunningEta
-from regauge._kernels.laws.families import Law
-from regauge._kernels.laws.tail import lower_quantile
 from regauge._kernels.native.jit import kernel
 from regauge.arrays import Floats, Marks
 from regauge.limits import LARGEST_VALUE
 from regauge.words import CLOSED, SUSPECT
-
-_TOLERANCE = 1e-5  # a forecast is not known to a tenth of that, and one pass is then mostly enough
-
-
-@kernel
-def forecast_losses(
-    eta: RunningEta, cov: Covariance, law: Law, scale: float, level: float, start: float
-) -> tuple[float, float, float]:
-    """The VaR and ES as positive losses, and the standardised quantile, found from `start`."""
-    gamma, sigma = eta.g[0] / cov.spread, np.exp(0.5 * log_det_sigma(cov))
-    quantile, mean = lower_quantile(law, gamma / sigma, level, start, _TOLERANCE)
-    m = eta.m[0]
-    return scale * (gamma - sigma * quantile) - m, scale * (gamma - sigma * mean) - m, quantile
 
 
 @kernel

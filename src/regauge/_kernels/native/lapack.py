@@ -19,6 +19,7 @@ from regauge._kernels.native.jit import compile_as, kernel
 from regauge.arrays import Floats
 
 _INCREASING, _LEFT, _NO, _RIGHT, _UPPER = (np.uint8(ord(letter)) for letter in "ILNRU")
+_TRANSPOSED, _VECTORS = (np.uint8(ord(letter)) for letter in "TV")
 
 
 def _routine(library: str, name: str) -> Callable[[tuple[Any, ...]], int]:
@@ -63,6 +64,7 @@ def _routine(library: str, name: str) -> Callable[[tuple[Any, ...]], int]:
 _dsymm, _dsyrk, _dtrsm = (_routine("blas", name) for name in ("dsymm", "dsyrk", "dtrsm"))
 _dsymv = _routine("blas", "dsymv")
 _dlasrt, _dpotrf, _dpotri = (_routine("lapack", name) for name in ("dlasrt", "dpotrf", "dpotri"))
+_dgemm, _dsyevd = _routine("blas", "dgemm"), _routine("lapack", "dsyevd")
 
 
 @kernel
@@ -101,6 +103,32 @@ def multiply_rows(matrix: Floats, n: int, rows: Floats, k: int, out: Floats) -> 
     """out = rows @ matrix, for k rows of length n and a symmetric matrix."""
     step = matrix.shape[1]
     _dsymm((_LEFT, _UPPER, n, k, 1.0, matrix, step, rows, rows.shape[1], 0.0, out, out.shape[1]))
+
+
+@kernel
+def combine_rows(weights: Floats, k: int, rows: Floats, m: int, n: int, out: Floats) -> None:
+    """out = weights @ rows, for k lines of weights on m rows of length n."""
+    steps = rows.shape[1], weights.shape[1], out.shape[1]
+    _dgemm((_NO, _NO, n, k, m, 1.0, rows, steps[0], weights, steps[1], 0.0, out, steps[2]))
+
+
+@kernel
+def inner_products(left: Floats, k: int, right: Floats, m: int, n: int, out: Floats) -> None:
+    """out = left @ right', for k and m rows of length n."""
+    steps = right.shape[1], left.shape[1], out.shape[1]
+    _dgemm((_TRANSPOSED, _NO, m, k, n, 1.0, right, steps[0], left, steps[1], 0.0, out, steps[2]))
+
+
+def eigen_work(n: int) -> tuple[int, int]:
+    """The floats and the 32-bit integers that `eigen` needs."""
+    return 64 + 70 * n + 2 * n * n, 3 + 5 * n
+
+
+@kernel
+def eigen(matrix: Floats, n: int, values: Floats, floats: Floats, integers: Any) -> None:
+    """Overwrite a symmetric matrix with its eigenvectors, as rows, by increasing `values`."""
+    step, n_floats, n_integers = matrix.shape[1], len(floats), len(integers)
+    _dsyevd((_VECTORS, _UPPER, n, matrix, step, values, floats, n_floats, integers, n_integers))
 
 
 @kernel

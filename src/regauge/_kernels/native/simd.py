@@ -2,12 +2,13 @@
 
 The pass over the precision matrix has short rows and seven pointers, on which LLVM's own
 vectoriser spends more time in overlap checks and remainders than in arithmetic; and it cannot
-vectorise the exponentials of a quadrature. Each function here is its own specification in Python,
-and a few LLVM instructions when compiled.
+vectorise the exponentials and logarithms of a quadrature. Each function here is its own
+specification in Python, and a few LLVM instructions when compiled.
 """
 
 import math
 import operator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from regauge._kernels.native.jit import compile_as
 from regauge.arrays import Floats
 
 WIDTH = 4
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_VECTOR, _INTEGERS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
 
 
 def load(vector: Floats, at: int) -> Floats:
@@ -42,6 +43,11 @@ def four(a: float, b: float, c: float, d: float) -> Floats:
 def exp(values: Floats) -> Floats:
     """To two units in the last place, and held between exp(-708) and exp(708)."""
     return np.exp(np.clip(values, -708.0, 708.0))
+
+
+def log(values: Floats) -> Floats:
+    """Of positive, normal numbers, to 2e-14."""
+    return np.log(values)
 
 
 def multiply_add(left: Floats, right: Floats, base: Floats) -> Floats:
@@ -90,14 +96,14 @@ def _multiply_add(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.call(fused, args)
 
 
+def _fused(builder: Any, *terms: Any) -> Any:
+    vectors = [_VECTOR([x] * WIDTH) if isinstance(x, float) else x for x in terms]
+    return _multiply_add(None, builder, None, vectors)
+
+
 def _exp(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """exp(x) = 2^n exp(r), with |r| <= log(2)/2, by Taylor's series to the 13th power."""
-
-    def fused(*terms: Any) -> Any:
-        vectors = [_VECTOR([x] * WIDTH) if isinstance(x, float) else x for x in terms]
-        return _multiply_add(context, builder, signature, vectors)
-
-    x, integers = args[0], ir.VectorType(ir.IntType(64), WIDTH)
+    x, fused = args[0], partial(_fused, builder)
     for beyond, bound in ("<", _VECTOR([-708.0] * WIDTH)), (">", _VECTOR([708.0] * WIDTH)):
         x = builder.select(builder.fcmp_ordered(beyond, x, bound), bound, x)
     # Adding this rounds to an integer, and leaves it, with the exponent's bias, in the low bits.
@@ -108,8 +114,28 @@ def _exp(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     series: Any = 1 / math.factorial(13)
     for power in range(12, -1, -1):
         series = fused(series, r, 1 / math.factorial(power))
-    two_to_n = builder.shl(builder.bitcast(shifted, integers), integers([52] * WIDTH))
+    two_to_n = builder.shl(builder.bitcast(shifted, _INTEGERS), _INTEGERS([52] * WIDTH))
     return builder.fmul(series, builder.bitcast(two_to_n, _VECTOR))
+
+
+def _log(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """log(2^n m) = n log 2 + 2 atanh((m - 1)/(m + 1)), for m within a factor sqrt(2) of 1."""
+
+    def bits(value: float) -> Any:
+        return _INTEGERS([int(np.float64(value).view(np.int64))] * WIDTH)
+
+    fused, low = partial(_fused, builder), bits(math.sqrt(0.5))
+    moved = builder.add(builder.bitcast(args[0], _INTEGERS), builder.sub(bits(1.0), low))
+    fraction = builder.and_(moved, _INTEGERS([2**52 - 1] * WIDTH))
+    m = builder.bitcast(builder.add(fraction, low), _VECTOR)
+    exponent = builder.or_(builder.lshr(moved, _INTEGERS([52] * WIDTH)), bits(2.0**52))
+    n = builder.fsub(builder.bitcast(exponent, _VECTOR), _VECTOR([2.0**52 + 1023] * WIDTH))
+    one = _VECTOR([1.0] * WIDTH)
+    t = builder.fdiv(builder.fsub(m, one), builder.fadd(m, one))
+    square, series = builder.fmul(t, t), 2 / 15
+    for power in range(13, 0, -2):
+        series = fused(series, square, 2 / power)
+    return fused(n, math.log(2), builder.fmul(series, t))
 
 
 def _arithmetic(function: Any, instruction: str) -> None:
@@ -136,9 +162,11 @@ compile_as(store, lambda vector, at, values: types.none, _store)
 compile_as(repeat, lambda value: _LANES, _gather)
 compile_as(four, lambda a, b, c, d: _LANES, _gather)
 compile_as(exp, lambda values: _LANES, _exp)
+compile_as(log, lambda values: _LANES, _log)
 compile_as(multiply_add, lambda left, right, base: _LANES, _multiply_add)
 compile_as(sum_of, lambda values: types.float64, _sum_of)
 compile_as(last, lambda values: types.float64, _last)
 _arithmetic(operator.add, "fadd")
 _arithmetic(operator.sub, "fsub")
 _arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")

@@ -128,6 +128,11 @@ def refuses(guard: Guard, verdict: int) -> bool:
     if verdict == UNSCORED:
         return False
     guard.outsized_run = guard.outsized_run + 1 if verdict == OUTSIZED else 0
+    return is_refusing(guard)
+
+
+@kernel
+def is_refusing(guard: Guard) -> bool:
     return 0 < guard.outsized_run <= tuning.OUTSIZED_ROWS_REFUSED
 
 

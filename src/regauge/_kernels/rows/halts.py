@@ -41,9 +41,9 @@ class Halts(Part):
 
 
 @kernel
-def lasting_mean(eta: RunningEta, cov: Covariance, i: int, scale: float, noise: float) -> float:
+def lasting_mean(eta: RunningEta, cov: Covariance, i: int, noise: float) -> float:
     """As much of an asset's mean as may be counted on over a gap. `noise` is sum(w^2)."""
-    return believed_mean(eta.m[i], variance_alone(cov, i) * scale * scale, 1.0 / noise, 0.0)
+    return believed_mean(eta.m[i], variance_alone(cov, i), 1.0 / noise, 0.0)
 
 
 @kernel
@@ -70,7 +70,6 @@ def _weigh(
     row: Row,
     values: Floats,
     slots: Integers,
-    scales: Floats,
     noise: float,
 ) -> None:
     """Measure each return that ends a gap against the other cells. The row keeps its own gaps."""
@@ -89,9 +88,9 @@ def _weigh(
         mean, variance = quotes.parting_mean[j], quotes.parting_variance[j]
         today = mean
         if i >= 0:
-            mean = lasting_mean(eta, cov, i, scales[i], noise)
-            today = eta.m[i] + scales[i] * row.v[i]
-            variance, at = cov.inflation * row.slope[at] * scales[i] ** 2 * (1.0 + eta.c), at + 1
+            mean = lasting_mean(eta, cov, i, noise)
+            today = eta.m[i] + row.v[i]
+            variance, at = cov.inflation * row.slope[at] * (1.0 + eta.c), at + 1
         halts.expected[j] = today + halts.implied[j] + waited * mean
         gap, excused = values[j] - halts.expected[j], min(waited + 1, tuning.LONGEST_EXCUSE)
         halts.z[j] = gap / np.sqrt(variance * excused) if variance > 0.0 else np.nan
@@ -123,7 +122,6 @@ def restate(
     row: Row,
     values: Floats,
     slots: Integers,
-    scales: Floats,
     noise: float,
     learning: bool,
 ) -> float:
@@ -132,7 +130,7 @@ def restate(
     Returns what that adds to the log density: the Jacobian, and the odds against a reading that
     this row alone has brought about.
     """
-    _weigh(halts, quotes, eta, cov, row, values, slots, scales, noise)
+    _weigh(halts, quotes, eta, cov, row, values, slots, noise)
     panel = _panel_odds(halts, quotes, slots, 0), _panel_odds(halts, quotes, slots, 1)
     log_factor = 0.0
     for j in range(len(values)):
@@ -153,7 +151,7 @@ def restate(
             log_factor -= 0.5 * np.log(waited + 1)
         else:
             halts.span[j], halts.one_row[j], halts.z[j] = 1, values[j], np.nan
-        row.v[i] = (halts.one_row[j] - eta.m[i]) / scales[i]
+        row.v[i] = halts.one_row[j] - eta.m[i]
     if learning:
         halts.panel_odds[0], halts.panel_odds[1] = panel
     return log_factor
@@ -175,9 +173,7 @@ def p_value_after_halts(halts: Halts, quotes: Quotes) -> float:
 
 
 @kernel
-def note_implied(
-    halts: Halts, row: Row, marks: Marks, slots: Integers, scales: Floats, scored: bool
-) -> None:
+def note_implied(halts: Halts, row: Row, marks: Marks, slots: Integers, scored: bool) -> None:
     """Add what the E-step has put in each gap. A quote clears the sum."""
     halts.any_implied = row.n_gaps > 0
     for j in range(len(marks)):
@@ -185,4 +181,4 @@ def note_implied(
         if i < 0 or (marks[j] != MISSING and marks[j] != STALE):
             halts.implied[j] = 0.0
         elif scored:
-            halts.implied[j] += scales[i] * row.v[i]
+            halts.implied[j] += row.v[i]

@@ -16,7 +16,7 @@ from regauge._kernels.em.eta import RunningEta
 from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import dot
-from regauge._kernels.rows.universe import OUTSIDE, SETTLED, Universe
+from regauge._kernels.rows.universe import OUTSIDE, SETTLED, Universe, is_seeded
 from regauge._kernels.tuning import LEAST_RESIDUAL, NEWCOMER_CLIP, PROBATION
 from regauge.arrays import Floats, Marks
 from regauge.words import OK
@@ -63,9 +63,9 @@ def add_peers(universe: Universe) -> None:
 
 @kernel
 def add_return(
-    universe: Universe, j: int, x: float, root: float, scale: float, market: float, coarse: float
+    universe: Universe, j: int, x: float, root: float, market: float, coarse: float
 ) -> None:
-    """Add a return, whose deviation from the mean counts `root / scale` times.
+    """Add a return, whose deviation from the mean counts `root` times.
 
     `market` has its weight already. `coarse` is the asset's share of zeros.
     """
@@ -73,11 +73,11 @@ def add_return(
     universe.age[j] = age + 1
     if age < PROBATION:
         universe.first_returns[j, age], universe.first_market[j, age] = x, market
-        universe.first_weights[j, age] = root / scale
+        universe.first_weights[j, age] = root
         return
     bound = NEWCOMER_CLIP * np.sqrt(universe.xx[j] / (age * (1.0 - coarse)))
-    gap = min(max((x - universe.mean[j]) * root / scale, -bound), bound)
-    universe.mean[j] += gap * scale / root / (age + 1)
+    gap = min(max((x - universe.mean[j]) * root, -bound), bound)
+    universe.mean[j] += gap / root / (age + 1)
     _add(universe, j, gap * np.sqrt(age / (age + 1)), market)
     universe.deviation[j] = np.sqrt(universe.xx[j] / age)
 
@@ -129,7 +129,7 @@ def start_sums(universe: Universe) -> None:
 
 @kernel
 def _is_seeded(universe: Universe, j: int) -> bool:
-    return bool(universe.slot[j] != OUTSIDE and universe.age[j] >= PROBATION)
+    return bool(universe.slot[j] != OUTSIDE and is_seeded(universe.age[j]))
 
 
 @kernel

@@ -3,6 +3,8 @@
 An asset is a *newcomer* from its first return until the EWMA knows it well, and then *settled*.
 """
 
+from typing import Any
+
 import numpy as np
 
 from regauge._kernels.covariance.assets import count_twins
@@ -77,6 +79,12 @@ def count_settled(universe: Universe) -> int:
     for j in range(len(ages)):
         n += ages[j] == SETTLED
     return n
+
+
+@kernel
+def is_seeded(age: Any) -> Any:
+    """Whether an asset in the model takes its part of eta from its own regression."""
+    return age >= PROBATION
 
 
 @kernel

@@ -38,7 +38,7 @@ def record_in(line: bytes) -> Record:
     """A line as the record that it was made from."""
     record: Record = orjson.loads(line)
     for name, value in record.items():
-        if name not in ("time", "detail") and value in (None, "inf", "-inf"):
+        if name not in ("time", "detail", "cause") and value in (None, "inf", "-inf"):
             record[name] = float(value or "nan")
     return record
 

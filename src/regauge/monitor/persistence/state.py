@@ -19,10 +19,11 @@ from regauge.monitor.output.output_file import Bookmark
 from regauge.monitor.recent import IN_DOUBT, Arrival, RecentRows, Snapshot
 from regauge.monitor.regime import Regime
 from regauge.monitor.seen_rows import SeenRows, digest_of
-from regauge.monitor.times import time_of
+from regauge.monitor.times import ordinal_of, time_of
 from regauge.online import checkpoint
 from regauge.online.archive import FORMAT, File
 from regauge.online.journal import for_tracker
+from regauge.online.times import Seconds
 from regauge.online.tracker import Tracker
 from regauge.rows import Labels
 from regauge.settings import Options
@@ -53,6 +54,11 @@ class Lesson(NamedTuple):
     new_labels: Labels
     by_label: bool
     """Whether the row's assets are other than the tracker's."""
+
+    @property
+    def seconds(self) -> Seconds:
+        """The time as the tracker is told it. The order of rows is the monitor's own affair."""
+        return Seconds.of(ordinal_of(self.time), not isinstance(self.time, int))
 
 
 @dataclass
@@ -103,17 +109,15 @@ class MonitorState:
             recent.next_base = _snapshot(self)
 
     def _learn(self, lesson: Lesson) -> tuple[Step, str | None]:
-        engine = self.tracker.engine  # Its fast variance would hide a change of regime from Y.
-        level = engine.core.fast_variance if engine.settings.adaptive else 1.0
-        # The order of rows is the monitor's own affair, so the tracker is not told their times.
-        step = self.tracker.update(self.for_tracker(lesson))._replace(time=lesson.time)
+        step = self.tracker.update(self.for_tracker(lesson), lesson.seconds)
+        step = step._replace(time=lesson.time)
         seen = self.seen
         if seen.kind in ("prices", "levels") and not seen.rows and step.status == "empty":
             step = step._replace(detail=f"first {seen.kind}; returns start with the next row")
         else:
             seen.idle = seen.idle + 1 if step.status in ("closed", "empty") else 0
         self.note_row(lesson)
-        return step, self.regime.update(step.y_posterior * level)
+        return step, self.regime.update(step.y_posterior)
 
     def note_row(self, lesson: Lesson) -> None:
         self.seen.add(lesson.time, lesson.digest, len(lesson.returns), lesson.prices)

@@ -1,0 +1,136 @@
+"""A row under several clocks, after the plain step has marked its cells.
+
+The clocks take from that step which cells count, which are wild or coarse, the return after a halt
+as restated, and which assets are live. They give the row its density, its p-value and the cause
+of an alarm.
+"""
+
+import numpy as np
+
+from regauge._kernels.clocks import tuning
+from regauge._kernels.clocks.e_step import e_step
+from regauge._kernels.clocks.learn import learn
+from regauge._kernels.clocks.residuals import weigh_cells
+from regauge._kernels.clocks.seasons import note_time, season_of
+from regauge._kernels.clocks.state import Clocks
+from regauge._kernels.clocks.surprise import rarity_of_cell, size_and_cause
+from regauge._kernels.columns import ASSETS, COLUMN, N_CULPRITS
+from regauge._kernels.forecast.alarm import move_knots, p_value
+from regauge._kernels.native.jit import kernel
+from regauge._kernels.native.sums import total
+from regauge._kernels.rows.guard import is_refusing
+from regauge._kernels.rows.halts import p_value_after_halts
+from regauge._kernels.rows.quotes import is_coarse
+from regauge._kernels.rows.universe import OUTSIDE, is_seeded
+from regauge._kernels.state import State
+from regauge.arrays import Floats, Marks
+from regauge.words import OK, SUSPECT
+
+
+@kernel
+def step_clocks(
+    clocks: Clocks,
+    state: State,
+    values: Floats,
+    marks: Marks,
+    time: float,
+    out: Floats,
+    learning: bool,
+) -> None:
+    if out[COLUMN.n_assets] > 0:
+        season = season_of(clocks.seasons, time)
+        _gather(clocks, state, values, marks)
+        clocks.cells.level = clocks.seasons.levels[season]
+        out[COLUMN.log_density] = e_step(clocks.law, clocks.cells) + state.row.log_jacobian
+        weigh_cells(clocks.law, clocks.cells, clocks.residuals)
+        if not state.row.is_still:
+            _judge(clocks, out, learning)
+        if learning:
+            note_time(clocks.seasons, season, time)
+        if learning and not is_refusing(state.guard):
+            _set_aside(clocks)
+            learn(clocks, season)
+    if state.row.n_resumed > 0:
+        _judge_halts(state, out)
+    was_counted = state.quotes.n_idle == 0
+    if learning and was_counted and state.shrinkage.renewed_at == state.quotes.n_rows:
+        clocks.is_behind = _has_changed(clocks, state)
+
+
+@kernel
+def _gather(clocks: Clocks, state: State, values: Floats, marks: Marks) -> None:
+    cells, residuals, quotes = clocks.cells, clocks.residuals, state.quotes
+    for i in range(clocks.law.d):
+        j = clocks.columns[i]
+        cells.x[i] = state.halts.one_row[j] if quotes.waited[j] > 0 else values[j]
+        cells.seen[i] = marks[j] == OK or marks[j] == SUSPECT
+        residuals.wild[i] = marks[j] == SUSPECT
+        residuals.coarse[i] = quotes.any_coarse and is_coarse(quotes, j)
+
+
+@kernel
+def _judge(clocks: Clocks, out: Floats, learning: bool) -> None:
+    law, cells, residuals = clocks.law, clocks.cells, clocks.residuals
+    size, cause = size_and_cause(law, cells, residuals)
+    out[COLUMN.p_value] = p_value(clocks.alarm, size)
+    if learning:
+        move_knots(clocks.alarm, size)
+    # A value far beyond any tail spills into the others, and would pass for everything at once.
+    any_wild = total(residuals.wild, law.d) > 0.0
+    cause = ASSETS if any_wild else cause
+    out[COLUMN.cause] = cause
+    if cause == ASSETS:
+        _name_culprits(clocks, any_wild, out)
+
+
+@kernel
+def _name_culprits(clocks: Clocks, any_wild: bool, out: Floats) -> None:
+    """The wild cells or, if there is none, the rarest; worst first."""
+    law, cells, residuals, depths = clocks.law, clocks.cells, clocks.residuals, clocks.spares[0]
+    for i in range(law.d):
+        counts = residuals.wild[i] != 0.0 if any_wild else cells.seen[i] != 0.0
+        depths[i] = law.tails.freedom[i] * residuals.spreads[i] if counts else -np.inf
+    for k in range(N_CULPRITS):
+        worst = 0
+        for i in range(law.d):
+            worst = i if depths[i] > depths[worst] else worst
+        if k > 0 and not rarity_of_cell(depths[worst], cells.n) > tuning.CULPRIT_RARITY:
+            return
+        out[COLUMN.culprit + k], depths[worst] = clocks.columns[worst], -np.inf
+
+
+@kernel
+def _judge_halts(state: State, out: Floats) -> None:
+    """A return after a halt may be rarer than the row, as when its asset has left the model."""
+    after_halts, worst, most = p_value_after_halts(state.halts, state.quotes), 0, 0.0
+    if np.isnan(after_halts) or after_halts > out[COLUMN.p_value]:
+        return
+    for j in range(len(state.quotes.waited)):
+        if state.quotes.waited[j] > 0 and abs(state.halts.z[j]) >= most:
+            worst = j
+            most = abs(state.halts.z[j])
+    for k in range(N_CULPRITS):
+        out[COLUMN.culprit + k] = np.nan
+    out[COLUMN.p_value], out[COLUMN.cause], out[COLUMN.culprit] = after_halts, ASSETS, worst
+
+
+@kernel
+def _set_aside(clocks: Clocks) -> None:
+    """Make gaps of the wild cells, if others remain, and redo the E-step."""
+    cells, wild = clocks.cells, clocks.residuals.wild
+    if 0 < total(wild, clocks.law.d) < cells.n:
+        for i in range(clocks.law.d):
+            cells.seen[i] -= wild[i]
+        e_step(clocks.law, cells)
+        weigh_cells(clocks.law, cells, clocks.residuals)
+
+
+@kernel
+def _has_changed(clocks: Clocks, state: State) -> bool:
+    """After a review of the assets: whether one has come, has gone, or has been seeded anew."""
+    universe = state.universe
+    for i in range(clocks.law.d):
+        j = clocks.columns[i]
+        if universe.slot[j] == OUTSIDE or is_seeded(universe.age[j]):
+            return True
+    return clocks.law.d != state.covariance.d

@@ -1,0 +1,123 @@
+"""The slow part: each asset's mean and scale, and the eigenvectors of their correlations.
+
+It is an EWMA of rows that have been rebuilt without their clocks. Rows wait for the next renewal,
+which costs O(d^3).
+"""
+
+import numpy as np
+
+from regauge._kernels.clocks import tuning
+from regauge._kernels.clocks.cells import Cells
+from regauge._kernels.native import lapack, vectors
+from regauge._kernels.native.jit import kernel
+from regauge._kernels.native.parts import Part, array
+from regauge.arrays import Floats
+
+_NULL = 1e-10  # of an eigenvalue, beside the largest
+
+
+class Scatter(Part):
+    weight: float  # of a new row, once 1/n has fallen below it
+    count: float  # rows learned
+    squared: float  # the sum of their squared weights
+    mean: Floats = array("slot")
+    # S = fading * (matrix + waiting' waiting), in the lower triangle.
+    fading: float
+    matrix: Floats = array("slot", "slot")
+    n_waiting: int
+    waiting: Floats = array("period", "slot")
+    # As of the last renewal.
+    variances: Floats = array("slot", fill=1)
+    units: Floats = array("slot", fill=1)  # S over these has the eigenvectors
+    eigenvalues: Floats = array("slot", fill=1)  # with the ridge
+    alone: Floats = array("slot", fill=1)  # the share of a variance that the others leave
+
+
+def renewal_period(d: int) -> int:
+    """The most rows between two renewals."""
+    return int(min(rows + d * rows_an_asset for rows, rows_an_asset in tuning.RENEWAL_PERIODS))
+
+
+@kernel
+def _row_weight(scatter: Scatter) -> float:
+    return max(scatter.weight, 1.0 / scatter.count)
+
+
+@kernel
+def add_row(scatter: Scatter, row: Floats, around_zero: Floats) -> None:
+    """Learn a rebuilt row into S, and its twin `around_zero` into the mean."""
+    scatter.count += 1.0
+    w = _row_weight(scatter)
+    scatter.squared = (1.0 - w) * (1.0 - w) * scatter.squared + w * w
+    scatter.fading *= 1.0 - w
+    vectors.assign(scatter.waiting[scatter.n_waiting], np.sqrt(w / scatter.fading), row)
+    scatter.n_waiting += 1
+    vectors.assign(scatter.mean, 1.0 - w, scatter.mean)
+    vectors.add_to(scatter.mean, w, around_zero)
+
+
+@kernel
+def renewal_is_due(scatter: Scatter) -> bool:
+    return scatter.n_waiting >= min(
+        len(scatter.waiting), tuning.RENEWAL_SHARE / _row_weight(scatter)
+    )
+
+
+@kernel
+def _settle(scatter: Scatter, d: int) -> None:
+    decay = scatter.fading
+    lapack.add_outer_products(decay, scatter.matrix, d, decay, scatter.waiting, scatter.n_waiting)
+    scatter.fading, scatter.n_waiting = 1.0, 0
+    for i in range(d):
+        scatter.matrix[i, i] = max(scatter.matrix[i, i], tuning.LEAST_VARIANCE)
+        scatter.variances[i] = scatter.matrix[i, i]
+
+
+@kernel
+def _measure_alone(scatter: Scatter, basis: Floats, d: int, spare: Floats) -> None:
+    """One over the product of the diagonals of the matrix and of its inverse."""
+    vectors.clear(scatter.alone)
+    vectors.clear(spare)
+    for k in range(d):
+        line, value, inverse = basis[k], scatter.eigenvalues[k], 1.0 / scatter.eigenvalues[k]
+        for i in range(d):
+            scatter.alone[i] += line[i] * line[i] * value
+            spare[i] += line[i] * line[i] * inverse
+    for i in range(d):
+        scatter.alone[i] = 1.0 / (scatter.alone[i] * spare[i])
+
+
+@kernel
+def renew_basis(scatter: Scatter, basis: Floats, d: int, cells: Cells) -> int:
+    """Overwrite the eigenvectors, largest first, and set the eigenvalues. Returns the rank of S.
+
+    Each asset is in units of what is its own, as in factor analysis. The minor eigenvalues are then
+    alike, which is what the ridge pulls them toward.
+    """
+    market, floor, values = cells.small[0], tuning.LEAST_ALONE, cells.eigenvalues
+    vectors.assign(market, 1.0, basis[0])
+    _settle(scatter, d)
+    for i in range(d):
+        share = (floor + scatter.alone[i]) / (floor + 1.0)
+        scatter.units[i] = np.sqrt(scatter.variances[i] * share)
+        for j in range(i + 1):
+            basis[i, j] = -scatter.matrix[i, j] / scatter.units[i] / scatter.units[j]
+    lapack.eigen(basis, d, values, cells.work, cells.integer_work)
+    if vectors.inner(market, basis[0]) < 0.0:
+        vectors.assign(basis[0], -1.0, basis[0])
+    ridge, rank = min(tuning.RIDGE * (d - 1) * scatter.squared, tuning.LARGEST_RIDGE), 0
+    for k in range(d):
+        value = max(-values[k], 0.0)
+        size = value + ridge * ridge + _NULL
+        scatter.eigenvalues[k] = value + ridge * size / (size + tuning.RIDGE_FADES_BELOW)
+        rank += value > -_NULL * values[0]
+    _measure_alone(scatter, basis, d, cells.small[0])
+    return rank
+
+
+@kernel
+def believe_means(scatter: Scatter, d: int, out: Floats) -> None:
+    """A mean is noise, unless it stands out from that, as the mean of cash does."""
+    for i in range(d):
+        evidence = scatter.mean[i] ** 2 / (scatter.squared * scatter.variances[i])
+        out[i] = scatter.mean[i] * evidence / (evidence + tuning.MEAN_EVEN_ODDS)

@@ -1,0 +1,125 @@
+"""The clocks' law of the next row, copied out, as plain arrays and a density."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from regauge._kernels.clocks import tuning
+from regauge._kernels.clocks.cells import Cells
+from regauge._kernels.clocks.e_step import log_densities
+from regauge._kernels.clocks.echo import LAGS, RING
+from regauge._kernels.clocks.learn import common_bank, common_noise, look_ahead
+from regauge._kernels.clocks.next_row import NextRow
+from regauge._kernels.clocks.seasons import season_of
+from regauge._kernels.clocks.state import Clocks
+from regauge._kernels.clocks.tails import Clock
+from regauge._kernels.native.jit import interpreted
+from regauge._kernels.native.threads import one_blas_thread
+from regauge.arrays import Floats
+
+
+class Steps(NamedTuple):
+    """A clock's law."""
+
+    values: Floats
+    chances: Floats
+
+    @property
+    def mean(self) -> float:
+        return float(self.chances @ self.values)
+
+
+class Filter(NamedTuple):
+    """A log variance: gains @ sums. The last sum is of the market's move, the others of a score."""
+
+    gains: Floats
+    decays: Floats
+    sums: Floats
+
+
+def _steps(clock: Clock) -> Steps:
+    return Steps(clock.nodes[: clock.n], np.exp(clock.log_chances[: clock.n]))
+
+
+def _mean_fading(decays: Floats, horizon: int) -> Floats:
+    """What is left of a sum, on average over the horizon's rows."""
+    return np.asarray(-np.expm1(horizon * np.log1p(-decays)) / (horizon * decays))
+
+
+class FrozenRow:
+    """x = mean + exp(level/2) root (shift + s + (sqrt(U) - 1) v v's + skew (U - E U) v).
+
+    It takes over a copy of the clocks. For a longer horizon, all that is fast has faded as it will
+    on average; but the common level and the market's are those of the first row, from which their
+    `Filter`s go on.
+    """
+
+    def __init__(self, clocks: Clocks, time: float, horizon: int) -> None:
+        if horizon > 1:
+            _fade(clocks, horizon)
+        # A part inside another can be neither pickled nor copied.
+        law, d = NextRow(**clocks.sizes), clocks.law.d
+        law.assign(clocks.law.values())
+        self._law, self.d, self.horizon = law, d, horizon
+        self.mean, self.market, self.freedom = law.mean[:d], law.market[:d], law.tails.freedom[:d]
+        self.shift = (law.shift @ law.vectors / law.own)[:d]
+        self.common_clock, self.market_clock = _steps(law.tails.common), _steps(law.tails.market)
+        self.skew = float(law.tails.skew)
+        banks = interpreted(common_bank)(d), tuning.MARKET
+        self.common_filter, self.market_filter = (
+            Filter(level.gains.now, np.array(bank.decays), level.sums)
+            for level, bank in zip((clocks.common, clocks.market), banks, strict=True)
+        )
+        shape = law.tails.common.shape
+        self.common_seen = 1 / (shape * interpreted(common_noise)(shape, d))
+        """The share of the common score's variance that is the row's Y."""
+        seasons = [interpreted(season_of)(clocks.seasons, time)]
+        while len(seasons) < horizon:
+            seasons.append(clocks.seasons.following[seasons[-1]])
+        self.levels = clocks.seasons.levels[seasons]
+        """Each row's log variance for its time of day."""
+
+    @cached_property
+    def root(self) -> Floats:
+        """A. The exponential of G is taken in the few directions in which G is not 0."""
+        law, d = self._law, self.d
+        half = np.zeros((d, d))
+        leaders = min(len(law.tilt), d)
+        half[:leaders] = law.tilt[:leaders, :d]
+        with one_blas_thread():
+            basis = np.linalg.qr(np.hstack([np.eye(d, leaders), half[:leaders].T])).Q
+            small = basis.T @ half @ basis
+            values, turn = np.linalg.eigh(small + small.T)
+            basis, vectors = basis @ turn, law.vectors[:d, :d]
+            inner = vectors + (basis * np.expm1(values / 2)) @ (basis.T @ vectors)
+            root = (vectors.T * law.roots[:d]) @ inner
+        return np.asarray(law.scale[:d, None] * root * law.own[:d])
+
+    def log_densities(self, rows: Floats) -> Floats:
+        cells, out = Cells(**self._law.sizes), np.empty(len(rows))
+        cells.level = self.levels[0]
+        with one_blas_thread():
+            log_densities(self._law, cells, np.require(rows, float, ["C", "W"]), out)
+        return out
+
+
+def _fade(clocks: Clocks, horizon: int) -> None:
+    clocks.own.sums *= _mean_fading(np.array(tuning.OWN.decays), horizon)[:, None]
+    clocks.tilt.sums *= _mean_fading(np.array(tuning.TILT_DECAYS), horizon)[:, None, None]
+    clocks.bands.fast *= _mean_fading(np.array(tuning.BAND_FAST[1]), horizon)
+    # The jumps of earlier quarters that fall due, row by row; their mean variance counts.
+    echo, variance = clocks.echo, 0.0
+    for ahead in range(horizon):
+        known = ahead < LAGS
+        jumps = echo.jumps[(echo.n_rows + ahead - LAGS[known]) % RING]
+        variance += np.exp(echo.gains[known] @ jumps) / horizon
+    echo.gains[:] = LAGS[0] == LAGS
+    echo.jumps[(echo.n_rows - LAGS[0]) % RING] = np.log(variance)
+    # Each row but the last is repeated in part by the next. After a row of ones, by `shift`.
+    law, last = clocks.law, clocks.bands.last.copy()
+    clocks.bands.last[:] = 1.0
+    look_ahead(clocks)
+    repeats = np.sqrt((1 + (horizon - 1) * (1 + law.shift) ** 2) / horizon)
+    law.roots *= repeats
+    law.shift *= last / repeats

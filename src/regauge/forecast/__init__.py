@@ -1,0 +1,1 @@
+"""What an adaptive tracker says of the rows to come."""

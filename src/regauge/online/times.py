@@ -1,0 +1,35 @@
+"""A row's time as the clocks take it, to learn a scale for each time of day."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regauge.history_checks import moment_of
+
+_EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
+
+
+class Seconds(float):
+    """A time since 1970 whose order the caller has seen to, as a monitor has."""
+
+    @classmethod
+    def of(cls, microseconds: int, dated: bool) -> Seconds:
+        return cls(microseconds / 1e6 if dated else math.nan)
+
+
+def since_1970(moments: Any) -> Any:
+    """In seconds, for NumPy's dates."""
+    return (moments - _EPOCH) / _SECOND
+
+
+def seconds_of(time: Hashable, row: Any = None) -> float:
+    """NaN if it is no date. Without a time, a row of a DataFrame has its own."""
+    if time is None and isinstance(row, pd.Series):
+        time = row.name
+    if isinstance(time, Seconds):
+        return time
+    moment = None if time is None else moment_of(time)
+    return math.nan if moment is None else float(since_1970(moment.to_datetime64()))
