@@ -53,17 +53,16 @@ def hindsight_t(rows, covariances):
     return densities(minimize(lambda logs: -densities(logs).mean(), np.log([6, 1])).x)
 
 
-def cm_iewma(rows, ridge):
+def cm_iewma(rows):
     """Johansson, Ogut, Pelger, Schmelzer and Boyd (2023): five iterated EWMAs, blended on each row.
 
-    Standardised returns are cut at 4.2, and the fastest EWMA's variances are raised by `ridge`.
+    Standardised returns are cut at 4.2.
     """
     frame, d = pd.DataFrame(rows), rows.shape[1]
     experts = {}
     for number, pair in enumerate(HALF_LIFE_PAIRS):
-        raised = 1 + ridge * (number == 0) * np.eye(d)
         path = iterated_ewma(frame, *pair, min_periods_cov=max(63, 3 * d), clip_at=4.2)
-        experts[number] = {each.time: each.covariance * raised for each in path}
+        experts[number] = {each.time: each.covariance for each in path}
     blends = from_sigmas(experts, frame).solve(window=10, times=range(START - 1, len(rows) - 1))
     covariances = []
     for blend in blends:  # None where the solver gave up, and then the last forecast stands
@@ -154,11 +153,11 @@ def _grid(rival, **choices):
 
 def rivals_for(d):
     """By name, the settings that a rival may choose from, in hindsight, on a panel of d assets."""
-    wide, means = d > WIDEST, ("constant", "zero")
+    wide = d > WIDEST
     slow = {
-        "CM-IEWMA": _grid(cm_iewma, ridge=(0, 0.05)),
-        "DCC-t": _grid(dcc, every=[YEAR], mean=means),
-        "t-copula DCC": _grid(dcc, every=[2 * YEAR], copula=["t"], mean=means),
+        "CM-IEWMA": _grid(cm_iewma),
+        "DCC-t": _grid(dcc, every=[YEAR]),
+        "t-copula DCC": _grid(dcc, every=[2 * YEAR], copula=["t"]),
     }
     return {
         "EWMA-t": _grid(

@@ -100,7 +100,7 @@ class Scatter:
 
     @property
     def is_due(self):
-        return self.waiting >= min(16 + self.d // 2, 38 + self.d // 10, 0.1 / self.w)
+        return self.waiting >= min(int(16 + 0.65 * self.d), int(44 + 0.09 * self.d), 0.1 / self.w)
 
     def renew(self):
         self.waiting, self.variances = 0, np.diag(self.S)

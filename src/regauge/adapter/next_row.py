@@ -1,5 +1,6 @@
 """The clocks' law of the next row, copied out, as plain arrays and a density."""
 
+import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -50,14 +51,14 @@ def _mean_fading(decays: Floats, horizon: int) -> Floats:
 class FrozenRow:
     """x = mean + exp(level/2) root (shift + s + (sqrt(U) - 1) v v's + skew (U - E U) v).
 
-    It takes over a copy of the clocks. For a longer horizon, all that is fast has faded as it will
+    For a longer horizon, all that is fast has faded as it will
     on average; but the common level and the market's are those of the first row, from which their
     `Filter`s go on.
     """
 
     def __init__(self, clocks: Clocks, time: float, horizon: int) -> None:
         if horizon > 1:
-            _fade(clocks, horizon)
+            _fade(clocks := copy.deepcopy(clocks), horizon)
         # A part inside another can be neither pickled nor copied.
         law, d = NextRow(**clocks.sizes), clocks.law.d
         law.assign(clocks.law.values())
@@ -68,7 +69,7 @@ class FrozenRow:
         self.skew = float(law.tails.skew)
         banks = interpreted(common_bank)(d), tuning.MARKET
         self.common_filter, self.market_filter = (
-            Filter(level.gains.now, np.array(bank.decays), level.sums)
+            Filter(level.gains.now.copy(), np.array(bank.decays), level.sums.copy())
             for level, bank in zip((clocks.common, clocks.market), banks, strict=True)
         )
         shape = law.tails.common.shape

@@ -98,7 +98,7 @@ class TrackerCore(OnlineCore):
 
     def next_row(self, time: float, horizon: int) -> FrozenRow:
         """Of an adaptive tracker, for the assets in the order of their columns."""
-        return FrozenRow(copy.deepcopy(self._current_clocks()), time, horizon)
+        return FrozenRow(self._current_clocks(), time, horizon)
 
     def standouts(
         self, row: Floats, given_the_rest: Callable[[Floats], tuple[Floats, Floats]]

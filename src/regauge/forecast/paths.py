@@ -4,6 +4,7 @@ Each row's clocks and the market's move feed the next row's levels, as if it had
 So calm and storm last, and a fall raises the risk of the days after it.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -67,7 +68,9 @@ class Totals(NamedTuple):
 
 def totals(row: FrozenRow) -> Totals:
     """Exact for one row. For more, over fixed paths, which leaves an error near 0.3%."""
-    rng, n = np.random.default_rng(0), _PATHS_FOR_MOMENTS if row.horizon > 1 else 2
+    if row.horizon == 1:
+        return Totals(*[math.exp(row.levels[0])] * 3)
+    rng, n = np.random.default_rng(0), _PATHS_FOR_MOMENTS
     paths, sums = Paths(row, n, rng), np.zeros(3)
     for common, market in paths.rows():
         sums += [np.mean(common**2 * market**power) for power in range(3)]

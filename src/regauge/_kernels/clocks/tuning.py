@@ -44,7 +44,7 @@ LUMPY_SHARE, LARGEST_COARSE_SQUARE = 0.3, 64.0
 HALF_LIFE, HALF_LIFE_AN_ASSET = 340.0, 1.5
 """Unless it is set. Long, since all that is fast is learned on top of it."""
 
-RENEWAL_PERIODS, RENEWAL_SHARE = ((16.0, 0.5), (38.0, 0.1)), 0.1
+RENEWAL_PERIODS, RENEWAL_SHARE = ((16.0, 0.65), (44.0, 0.09)), 0.1
 """Rows, and rows an asset, between eigendecompositions: the shorter. Early on, a tenth of all."""
 
 RIDGE, LARGEST_RIDGE, RIDGE_FADES_BELOW = 0.45, 1.0, 0.02
