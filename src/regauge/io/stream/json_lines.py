@@ -11,9 +11,11 @@ from regauge.errors import InputError
 from regauge.io.choice import AssetChoice
 from regauge.io.context import CellError, ReadContext, shown
 from regauge.io.dates.parser import ROW_NUMBERS, DateParser
-from regauge.io.numbers import NumberParser
+from regauge.io.numbers import NumberParser, is_number
+from regauge.io.options import listed
 from regauge.io.stream.row import Row
-from regauge.io.words import DATE_NAMES, ROW_NAMES, clean_label, fold
+from regauge.io.table.header import are_fields
+from regauge.io.words import ASSET_NAMES, DATE_NAMES, ROW_NAMES, clean_label, fold
 
 
 def time_key(record: Mapping[Any, Any]) -> Any:
@@ -23,6 +25,13 @@ def time_key(record: Mapping[Any, Any]) -> Any:
         if not isinstance(record[key], float | None) or key in ("date", "time", "timestamp"):
             return key
     return next((key for key in record if key in ROW_NAMES and type(record[key]) is int), None)
+
+
+def _count_numbers(record: Mapping[str, Any]) -> int:
+    cells = record.values()
+    return sum(
+        is_number(cell) if type(cell) is str else type(cell) in (int, float) for cell in cells
+    )
 
 
 class JsonLines:
@@ -38,6 +47,7 @@ class JsonLines:
         self._labels: tuple[str, ...] = ()
         self._wanted: list[int] = []
         self._settle(head)
+        self._check_are_assets()
         self.seems_undated = self._dates.form == ROW_NUMBERS
 
     def __call__(self, raw: bytes, line: int) -> Row | None:
@@ -52,7 +62,7 @@ class JsonLines:
         try:
             values = self._numbers.parse_row(cells)
         except CellError as error:
-            raise self._context.error(str(error), line, self._labels[error.position]) from None
+            raise self._cell_error(error, cells[error.position], line) from None
         return Row(time, values, self._labels, raw)
 
     def _settle(self, head: list[bytes]) -> None:
@@ -76,14 +86,53 @@ class JsonLines:
         if self._key is None:
             self._key = time_key(record)
         stamp = None if self._key in (None, "none") else record.pop(self._key, None)
-        if len(record) == 1 and isinstance(inner := next(iter(record.values())), dict):
-            record = inner
+        if tuple(record) != self._keys:
+            record = self._values_in(record)
         if (keys := tuple(record)) != self._keys:
             self._choose(keys, line)
         if not self._wanted:
             raise self._context.error("has no value for any asset. Correct the line.", line)
         cells = list(record.values())
         return stamp, [cells[at] for at in self._wanted]
+
+    def _values_in(self, record: dict[str, Any]) -> dict[str, Any]:
+        """The record, or its one nested object if the other keys only describe that."""
+        nested = [value for value in record.values() if isinstance(value, dict)]
+        if len(nested) != 1:
+            return record
+        inner, assets = nested[0], {*(self._context.known or ()), *(self._choice.names or ())}
+        if len(record) == 1:
+            return inner
+        if not assets.isdisjoint(record):
+            return record
+        if not assets.isdisjoint(inner) or (self._keys and self._keys[0] in inner):
+            return inner
+        return inner if _count_numbers(inner) > _count_numbers(record) else record
+
+    def _cell_error(self, error: CellError, cell: object, line: int) -> InputError:
+        """A key that is new to a monitor may be no asset at all."""
+        label, what, known = self._labels[error.position], str(error), self._context.known
+        if known is not None and label not in known and not self._choice.names:
+            if isinstance(cell, str) and fold(label) in ASSET_NAMES:
+                what = (
+                    "names an asset, but a line must hold all assets of its time, each under its "
+                    "own name. Reshape the lines, or pass them as a CSV file. If the feed has only "
+                    "this asset, pick its price with --columns."
+                )
+            else:
+                what += " If the key is no asset, pick the assets with --columns."
+        return self._context.error(what, line, label)
+
+    def _check_are_assets(self) -> None:
+        context, labels = self._context, list(self._labels)
+        is_told = {"columns", "layout"} & context.options.keys()
+        is_new = set(labels).isdisjoint(context.known or ())
+        if not is_told and is_new and len(labels) > 1 and are_fields(labels):
+            raise context.error(
+                f"{listed(labels)} seem to be fields of one asset. If each line is that of the "
+                "same asset, pick the one to use with --columns. If they are assets, pass "
+                "--layout wide."
+            )
 
     def _object(self, raw: bytes, line: int) -> dict[str, Any]:
         try:

@@ -1,0 +1,50 @@
+"""Keys of a JSON line that are no assets."""
+
+import json
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("no_sync")
+
+
+@pytest.fixture
+def feed(prices):
+    def text(shape):
+        rows = enumerate(prices[["A", "C"]][:70].iterrows())
+        lines = ({"date": f"{day:%F}", **shape(at, row.to_dict())} for at, (day, row) in rows)
+        return "".join(json.dumps(line) + "\n" for line in lines)
+
+    return text
+
+
+def test_keys_beside_the_nested_values_are_ignored(monitor, feed):
+    nested = feed(lambda at, row: {"seq": at, "base": "EUR", "success": True, "rates": row})
+    assert monitor(stdin=nested).records == monitor(stdin=feed(lambda _, r: r), state="t").records
+
+
+def test_an_object_in_place_of_a_price_costs_its_row(monitor, feed):
+    text = feed(lambda at, row: row | {"A": {"bid": 1.0, "ask": 1.1}} if at == 9 else row)
+    records = monitor(stdin=text).records
+    assert [at for at, each in enumerate(records) if each["status"] == "rejected"] == [9]
+
+
+@pytest.mark.parametrize(("key", "cause"), [("source", "no asset"), ("symbol", "names an asset")])
+def test_a_key_of_text_is_named_with_a_flag_that_works(monitor, feed, key, cause):
+    text = feed(lambda _, row: {key: "XYZ", **row})
+    message = monitor(stdin=text, state="first").records[0]["alerts"][0]["message"]
+    assert cause in message
+    assert "--columns" in message
+    right = monitor(stdin=feed(lambda _, row: row), state="right").records
+    assert monitor("--columns", "A,C", stdin=text).records == right
+
+
+def test_the_fields_of_one_asset_are_not_taken_for_assets(monitor, feed):
+    bars = feed(lambda _, row: {"open": row["C"], "high": 200, "low": 9, "close": row["A"]})
+    refused = monitor(stdin=bars)
+    assert refused.code == 2
+    assert "fields of one asset" in refused.err
+    right = monitor(stdin=feed(lambda _, row: {"A": row["A"]}), state="right").records
+    ours = monitor("--columns", "close", stdin=bars).records
+    assert [each["p_value"] for each in ours] == [each["p_value"] for each in right]
+    assert len(monitor("--layout", "wide", stdin=bars, state="wide").records) == 70
+    assert monitor(stdin=bars, state="wide").code == 0
