@@ -63,6 +63,7 @@ def read(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> R
     """Like `read_returns`, but with the prices, the assumptions and the notices."""
     series, contexts = read_values(source, options)
     whole = contexts[-1]
+    series = adjusted(series, whole)
     kind = find_kind(series, whole)
     returns, prices = _frames(series, kind, whole)
     reading = Reading(
@@ -89,7 +90,7 @@ def read_values(
     zones: FeedZones | None = None,
     rows_are_days: bool | None = None,
 ) -> tuple[AssetSeries, list[ReadContext]]:
-    """Prices or returns as the sources have them, a context for each source, and one for all.
+    """Unadjusted values as the sources have them, a context for each source, and one for all.
 
     Given the `known` assets of a monitor, a damaged line is set aside in its context, not refused.
     """
@@ -186,7 +187,7 @@ def _combine(
     if first and first > len(series.labels):
         whole.notice(f"has only {len(series.labels)} asset(s), where --first asks for {first}")
     check_shape(len(series.labels), len(series.times), whole)
-    return adjusted(one_row_a_day(series, whole), whole)
+    return one_row_a_day(series, whole)
 
 
 def _frames(

@@ -26,7 +26,8 @@ _SPLITS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50])
 @np.errstate(all="ignore")
 def adjusted(series: AssetSeries, context: ReadContext) -> AssetSeries:
     """The prices, scaled back from the latest ones by what their companions show."""
-    if not series.companions or context.options.get("kind") in ("returns", "levels"):
+    has_moves = len(series.times) > 1 and context.options.get("kind") not in ("returns", "levels")
+    if not (series.companions and has_moves):
         return series
     prices = series.values
     moves = np.log(prices[:, 1:] / previous(prices))

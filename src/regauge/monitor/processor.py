@@ -16,6 +16,7 @@ from regauge.errors import InputError
 from regauge.io.context import Damage
 from regauge.io.dates.parser import Time
 from regauge.io.dates.rhythm import DAY, why_stray
+from regauge.io.series import AssetSeries
 from regauge.io.stream.row import Row
 from regauge.limits import LARGEST_VALUE
 from regauge.monitor import ALERT_KINDS, alerts, stamps
@@ -87,6 +88,8 @@ class RowProcessor:
         if self._state.zones.wall_until and not seen.is_new(ordinal):
             ordinal = stamps.as_format_1_knew(ordinal, digest_of(values), seen)
             time = time_of(ordinal, dated)
+        if dated and (day := stamps.day_restamped(ordinal, values, seen)) is not None:
+            ordinal, time = day, time_of(day, dated)
         self.is_before_first = False
         if self._revise_past(ordinal, values):
             return self.process(row, following)
@@ -241,6 +244,7 @@ class RowProcessor:
         if (digest := seen.strays.get(ordinal)) is None or digest == seen.digests.get(ordinal):
             return False
         is_next = seen.is_new(ordinal) and self._previous in (None, seen.last)
+        is_next &= not stamps.awaits_third(ordinal, self._state.recent, seen)
         goes_back = min(following, default=ordinal) < ordinal
         return (goes_back or not is_next) and digest == digest_of(values)
 
@@ -338,6 +342,13 @@ class RowProcessor:
                 self._saver.before_change()
                 self._state.restate(prices)
                 self._saver.log(changes.of_prices(prices))
+
+    def keep_unadjusted(self, rows: AssetSeries, prices: Floats) -> None:
+        """Keep a file's latest rows for the next file, and start the next return from `prices`."""
+        with self._saver.saving():
+            self._state.unadjusted = rows
+            if not np.array_equal(prices, self._seen.prices, equal_nan=True):
+                self._state.restate(prices)
 
     def _report_revision(self, time: Time) -> Record | None:
         if self._revision_reported:  # A split restates the whole history: one line is enough.

@@ -7,10 +7,11 @@ import time
 from collections.abc import Sequence
 from itertools import pairwise
 
+from regauge.arrays import Floats
 from regauge.io.dates.rhythm import DAY, RECENT, longest_rise, longest_stride, usual_step
 from regauge.io.zones import FeedZones
 from regauge.monitor.recent import IN_DOUBT, RecentRows
-from regauge.monitor.seen_rows import SeenRows
+from regauge.monitor.seen_rows import SeenRows, digest_of
 from regauge.monitor.times import ordinal_of
 
 _CLOCK_SLACK = 2 * DAY  # for a feed in another time zone than this machine
@@ -100,6 +101,25 @@ def before_long_run(ordinal: int, recent: RecentRows, seen: SeenRows) -> int | N
     if right is None or not wrong:
         return None
     return right if 0.5 <= (wrong[-1] - wrong[0]) / (times[0] - right) <= 2 else None
+
+
+def awaits_third(ordinal: int, recent: RecentRows, seen: SeenRows) -> bool:
+    """Whether a held row lies far after the only learned one, so that either may be wrong."""
+    return seen.rows == 1 and ordinal in recent.held and ordinal - (seen.last or 0) > _QUARTER
+
+
+def day_restamped(ordinal: int, values: Floats, seen: SeenRows) -> int | None:
+    """The learned day that a row repeats with a time of day, as when an export turns to UTC."""
+    if ordinal in seen.digests or not ordinal % DAY:
+        return None
+    for day in ordinal - ordinal % DAY, ordinal + -ordinal % DAY:
+        if day in seen.digests and seen.digests[day] == digest_of(seen.as_learned(day, values)):
+            # In a feed of hours, a quiet market repeats the values of midnight.
+            earlier = next((each for each in reversed(seen.digests) if each < day), None)
+            neighbour = seen.successor(day) if earlier is None else earlier
+            if neighbour is not None and not neighbour % DAY:
+                return day
+    return None
 
 
 def as_format_1_knew(ordinal: int, digest: int, seen: SeenRows) -> int:

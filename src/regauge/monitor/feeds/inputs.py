@@ -12,6 +12,7 @@ from regauge.io.series import AssetSeries
 from regauge.io.source import is_plain_text
 from regauge.io.stream.row import Row
 from regauge.monitor.feeds import sources
+from regauge.monitor.feeds.adjustment import adjusted_in_feed
 from regauge.monitor.feeds.checks import Batch, check_input, known_assets
 from regauge.monitor.feeds.line_feed import STARTS_JSON, LineFeed
 from regauge.monitor.monitor import Monitor
@@ -63,7 +64,10 @@ def _table_batches(
     monitor: Monitor, series: AssetSeries, contexts: list[ReadContext]
 ) -> Iterator[Batch]:
     if len(series.times):
+        series, to_keep = adjusted_in_feed(monitor.state, series, contexts[-1])
         labels = check_input(monitor, series, contexts)
+        if to_keep and monitor.state.seen.kind == "prices":
+            monitor.processor.keep_unadjusted(*to_keep)
         monitor.processor.start_input(
             by_position=series.times.dtype.kind != "M" and not series.time_name
         )

@@ -12,6 +12,7 @@ from regauge.arrays import Floats
 from regauge.io import ReadOptions
 from regauge.io.dates.parser import Time
 from regauge.io.returns import next_returns
+from regauge.io.series import AssetSeries
 from regauge.io.zones import FeedZones
 from regauge.monitor.columns import widened
 from regauge.monitor.migration import monitor_from_format_1
@@ -29,7 +30,7 @@ from regauge.rows import Labels
 from regauge.settings import Options
 
 # What the values mean lasts from one input to the next. How a file is laid out does not.
-_LASTING_OPTIONS = ("columns", "field", "missing", "date_order", "date_format", "decimal")
+_LASTING_OPTIONS = ("columns", "field", "factor", "missing", "date_order", "date_format", "decimal")
 
 
 def lasting(options: ReadOptions) -> ReadOptions:
@@ -72,6 +73,8 @@ class MonitorState:
     bookmark: Bookmark | None = None
     """How far the output file had got."""
     recent: RecentRows = field(default_factory=RecentRows)
+    unadjusted: AssetSeries | None = None
+    """The latest rows of files that have a field to adjust their prices by, as they came."""
     is_journaled: bool = False
     """Whether the monitor goes on after the save, so that a journal belongs beside the file."""
     format: int = FORMAT
@@ -206,6 +209,8 @@ class MonitorState:
             "output": self.bookmark,
             "recent": self.recent.saved(),
         }
+        if kept := self.unadjusted:
+            saved["unadjusted"] = vars(kept) | {"times": kept.times.astype("M8[us]").view(np.int64)}
         self.tracker.save(file, monitor=saved, journaled=self.is_journaled)
 
     @classmethod
@@ -227,6 +232,8 @@ class MonitorState:
             state.zones = FeedZones(**saved["zones"])
             if saved["recent"]:
                 state.recent = RecentRows.restored(saved["recent"], engine)
+            if kept := saved.get("unadjusted"):
+                state.unadjusted = AssetSeries(**kept | {"times": kept["times"].view("M8[us]")})
         return state
 
     def take_over_output(self, old: Self) -> None:
