@@ -109,9 +109,11 @@ class Scatter:
         values, V = np.maximum(values[::-1], 0), vectors.T[::-1]
         V[0] *= np.sign(V[0] @ self.V[0])
         ridge = min(0.45 * (self.d - 1) * self.squared, 1)
+        self.rank = np.sum(values > 1e-10 * values[0])
+        if self.rank > 2:
+            values = values - (1 - self.rank / self.d) * np.minimum(values, values[self.rank // 2])
         size = values + ridge**2 + 1e-10
         self.V, self.eigenvalues = V, values + ridge * size / (size + 0.02)
-        self.rank = np.sum(values > 1e-10 * values[0])
         ridged = V.T @ np.diag(self.eigenvalues) @ V
         self.alone = 1 / (np.diag(ridged) * np.diag(np.linalg.inv(ridged)))
         evidence = self.running_mean**2 / (self.squared * self.variances)

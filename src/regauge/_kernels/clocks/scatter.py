@@ -107,10 +107,14 @@ def renew_basis(scatter: Scatter, basis: Floats, d: int, cells: Cells) -> int:
         vectors.assign(basis[0], -1.0, basis[0])
     ridge, rank = min(tuning.RIDGE * (d - 1) * scatter.squared, tuning.LARGEST_RIDGE), 0
     for k in range(d):
+        rank += -values[k] > -_NULL * values[0]
+    # With fewer rows than assets, what the null space lacks sits as noise in the other eigenvalues.
+    typical, lacking = -values[rank // 2] * (rank > 2), 1.0 - rank / d
+    for k in range(d):
         value = max(-values[k], 0.0)
+        value -= lacking * min(value, typical)
         size = value + ridge * ridge + _NULL
         scatter.eigenvalues[k] = value + ridge * size / (size + tuning.RIDGE_FADES_BELOW)
-        rank += value > -_NULL * values[0]
     _measure_alone(scatter, basis, d, cells.small[0])
     return rank
 
