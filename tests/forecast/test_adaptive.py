@@ -160,6 +160,28 @@ def test_a_bad_tick_is_named_and_leaves_no_trace(size, frame):
     assert volatilities(tracker) == pytest.approx(volatilities(clean), rel=0.1)
 
 
+@pytest.mark.parametrize("copies", [[0, 0], [0, 1, 0], [0, 1, 2, 3, 0, 1, 2, 3]])
+def test_duplicates_keep_their_volatility(copies):
+    rows = one_factor(6000, 4)[:, copies]
+    rows[:, -1] *= -3
+    tracker, found = rg.Tracker(adaptive=True), []
+    for some in np.array_split(rows, 20):
+        assert np.isfinite(tracker.update_many(some).log_density.iloc[63:]).all()
+        found.append(np.sqrt(tracker.forecast().cov().diagonal()) / rows.std(axis=0))
+    assert np.median(found, axis=0) == pytest.approx(1, abs=0.2)
+    assert np.max(found) < 2
+
+
+def test_a_tracker_with_portfolios_has_the_forecast_and_its_own_columns(ragged):
+    trackers = [
+        rg.Tracker(**each) for each in ({"portfolios": {"all": "equal"}}, {}, {"adaptive": True})
+    ]
+    ours, plain, _ = (tracker.update_many(ragged) for tracker in trackers)
+    pd.testing.assert_frame_equal(ours[plain.columns], plain, check_exact=True)
+    pd.testing.assert_frame_equal(trackers[0].forecast().cov(), trackers[2].forecast().cov())
+    assert trackers[0].forecast().rvs(2, np.random.RandomState(0)).shape == (2, 7)
+
+
 def test_a_set_half_life_is_the_memory_of_the_slow_part():
     rows = one_factor(1100, 2)
     rows[800:, 1] *= -1
@@ -220,6 +242,27 @@ class TestIntraday:
             resumed = rg.Tracker.load(tmp_path / "s")
         np.testing.assert_array_equal([each["log_density"] for each in records], expected)
         np.testing.assert_array_equal(resumed.forecast().cov(), tracker.forecast().cov())
+
+    def test_a_horizon_of_minutes_reaches_the_opening_on_time_however_large_that_is(self):
+        days, minutes = (
+            pd.bdate_range("2024-01-02", periods=40),
+            pd.to_timedelta(range(600, 660), "min"),
+        )
+        times = pd.DatetimeIndex(np.add.outer(days.to_numpy(), minutes.to_numpy()).ravel())
+        rows = pd.DataFrame(one_factor(len(times), 3) / 50, times)
+        rows.iloc[::60] *= 40
+        (tracker := rg.Tracker(adaptive=True)).update_many(rows.iloc[:-28])
+        for horizon, truth in (1, 1), (28, 28), (29, 1628):
+            variance = np.diag(tracker.forecast(horizon).cov()).mean() * 50**2 / 1e-4
+            assert np.sqrt(variance / truth) == pytest.approx(1, abs=0.3)
+
+    def test_a_market_that_never_closes_follows_the_clock_of_its_zone(self):
+        times = pd.date_range("2024-01-01", "2024-04-10", freq="h", tz="America/New_York")
+        rows = pd.DataFrame(
+            one_factor(len(times), 3) * np.where(times.hour == 9, 4, 1)[:, None], times
+        )
+        path = rg.Tracker(adaptive=True).update_many(rows).loc["2024-03-11":]
+        assert (path.p_value[path.index.hour == 9] < 0.01).sum() <= 2
 
     def test_daily_rows_do_not_depend_on_their_dates(self, frame):
         rows = one_factor(300, 3)

@@ -9,12 +9,14 @@ import numpy as np
 
 from regauge._kernels.clocks import tuning
 from regauge._kernels.clocks.e_step import e_step
+from regauge._kernels.clocks.gaps import hashed_sign
 from regauge._kernels.clocks.learn import learn
 from regauge._kernels.clocks.residuals import weigh_cells
-from regauge._kernels.clocks.seasons import note_time, season_of
+from regauge._kernels.clocks.seasons import OPENING, note_time, season_of
 from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.clocks.surprise import rarity_of_cell, size_and_cause
 from regauge._kernels.columns import ASSETS, COLUMN, N_CULPRITS
+from regauge._kernels.config import Config
 from regauge._kernels.forecast.alarm import move_knots, p_value
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import total
@@ -29,6 +31,7 @@ from regauge.words import OK, SUSPECT
 
 @kernel
 def step_clocks(
+    config: Config,
     clocks: Clocks,
     state: State,
     values: Floats,
@@ -37,20 +40,24 @@ def step_clocks(
     out: Floats,
     learning: bool,
 ) -> None:
-    if out[COLUMN.n_assets] > 0:
+    """A tracker that has portfolios but is not adaptive keeps its own columns."""
+    if out[COLUMN.n_assets] > 0 and (learning or config.adaptive):
         season = season_of(clocks.seasons, time)
-        _gather(clocks, state, values, marks)
+        guarded = season != OPENING  # the guard does not know how large a night's return may be
+        _gather(clocks, state, values, marks, guarded)
         clocks.cells.level = clocks.seasons.levels[season]
-        out[COLUMN.log_density] = e_step(clocks.law, clocks.cells) + state.row.log_jacobian
+        log_density = e_step(clocks.law, clocks.cells) + state.row.log_jacobian
         weigh_cells(clocks.law, clocks.cells, clocks.residuals)
-        if not state.row.is_still:
+        if config.adaptive:
+            out[COLUMN.log_density] = log_density
+        if config.adaptive and not state.row.is_still:
             _judge(clocks, out, learning)
         if learning:
             note_time(clocks.seasons, season, time)
-        if learning and not is_refusing(state.guard):
-            _set_aside(clocks)
+        if learning and not (guarded and is_refusing(state.guard)):
+            _make_learnable(clocks)
             learn(clocks, season)
-    if state.row.n_resumed > 0:
+    if config.adaptive and state.row.n_resumed > 0:
         _judge_halts(state, out)
     was_counted = state.quotes.n_idle == 0
     if learning and was_counted and state.shrinkage.renewed_at == state.quotes.n_rows:
@@ -58,13 +65,13 @@ def step_clocks(
 
 
 @kernel
-def _gather(clocks: Clocks, state: State, values: Floats, marks: Marks) -> None:
+def _gather(clocks: Clocks, state: State, values: Floats, marks: Marks, guarded: bool) -> None:
     cells, residuals, quotes = clocks.cells, clocks.residuals, state.quotes
     for i in range(clocks.law.d):
         j = clocks.columns[i]
         cells.x[i] = state.halts.one_row[j] if quotes.waited[j] > 0 else values[j]
         cells.seen[i] = marks[j] == OK or marks[j] == SUSPECT
-        residuals.wild[i] = marks[j] == SUSPECT
+        residuals.wild[i] = guarded and marks[j] == SUSPECT
         residuals.coarse[i] = quotes.any_coarse and is_coarse(quotes, j)
 
 
@@ -115,14 +122,19 @@ def _judge_halts(state: State, out: Floats) -> None:
 
 
 @kernel
-def _set_aside(clocks: Clocks) -> None:
-    """Make gaps of the wild cells, if others remain, and redo the E-step."""
-    cells, wild = clocks.cells, clocks.residuals.wild
-    if 0 < total(wild, clocks.law.d) < cells.n:
-        for i in range(clocks.law.d):
-            cells.seen[i] -= wild[i]
-        e_step(clocks.law, cells)
-        weigh_cells(clocks.law, cells, clocks.residuals)
+def _make_learnable(clocks: Clocks) -> None:
+    """Make gaps of the wild cells, if others remain, and part any twins. Then redo the E-step."""
+    law, cells, wild = clocks.law, clocks.cells, clocks.residuals.wild
+    some_wild = 0 < total(wild, law.d) < cells.n
+    if not (some_wild or clocks.slow.has_twins):
+        return
+    for i in range(law.d):
+        cells.seen[i] -= wild[i] * some_wild
+        if clocks.slow.has_twins:
+            size = tuning.TWIN_NOISE * law.scale[i] * np.exp(0.5 * cells.level)
+            cells.x[i] += size * hashed_sign(i, clocks.echo.n_rows)
+    e_step(law, cells)
+    weigh_cells(law, cells, clocks.residuals)
 
 
 @kernel

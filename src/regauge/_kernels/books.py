@@ -10,7 +10,7 @@ from regauge._kernels.clocks.e_step import e_step
 from regauge._kernels.clocks.learn import learn
 from regauge._kernels.clocks.losses import N_PRODUCTS, standard_losses
 from regauge._kernels.clocks.residuals import weigh_cells
-from regauge._kernels.clocks.seasons import note_time, season_of
+from regauge._kernels.clocks.seasons import OPENING, note_time, season_of
 from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.config import Config
 from regauge._kernels.forecast.risk import portfolio_return
@@ -60,6 +60,8 @@ def step_book(
     """The VaR and ES for a row that the joint tracker has marked, and the portfolio's return."""
     clocks, law = book.clocks, book.clocks.law
     realised, value = portfolio_return(book.weights, config.from_log, values, marks, status)
+    season = season_of(clocks.seasons, time)
+    value = realised if season == OPENING else value  # the guard does not know of nights
     if learning and not np.isnan(value):
         _count(book, value)
     learning &= abs(value) > 0.0
@@ -72,7 +74,6 @@ def step_book(
         rows_a_move = 1.0 + (book.mean_run if book.mean_run > tuning.LEAST_STILLNESS else 0.0)
         level = min(config.var_level * rows_a_move, max(config.var_level, 0.25))
         book.quantile, book.shortfall = standard_losses(law.tails, level, book.quantile, book.spare)
-    season = season_of(clocks.seasons, time)
     clocks.cells.level = clocks.seasons.levels[season]
     scale = np.exp(law.log_det + 0.5 * clocks.cells.level)
     centre = law.mean[0] + scale * law.shift[0]

@@ -75,11 +75,11 @@ def run(
 
 
 @kernel
-def _is_prepared(config: Config, state: State, clocks: Clocks, books: Parts[Book]) -> bool:
+def _is_prepared(state: State, clocks: Clocks, books: Parts[Book]) -> bool:
     for k in range(len(books)):
         if books[k].n_held == len(books[k].held):
             return False
-    return not (config.adaptive and (clocks.is_behind or clocks.law.d != state.covariance.d))
+    return not clocks.is_behind and clocks.law.d == state.covariance.d
 
 
 @entry
@@ -101,12 +101,12 @@ def run_with_forecasts(
     hold(blas, 1)
     while t < len(rows) and outcome == DONE:
         done, outcome = False, UNPREPARED
-        if _is_prepared(config, state, clocks, books):
+        if _is_prepared(state, clocks, books):
             done, outcome = _track(config, state, t, rows, numbers, marks, directions, learning)
         if done:
             values, cells, out = rows[t], marks[t], numbers[t]
             if clocks.law.d > 0:
-                step_clocks(clocks, state, values, cells, times[t], out, learning)
+                step_clocks(config, clocks, state, values, cells, times[t], out, learning)
             for k in range(len(books)):
                 at, status = N_OWN + k * _N_RISKS, int(out[COLUMN.status])
                 out[at], out[at + 1], out[at + 2] = step_book(

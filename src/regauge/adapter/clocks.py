@@ -29,7 +29,7 @@ _LARGEST_MEAN_OVER_TYPICAL = 1.5  # of Y; more comes from a crash, which the clo
 
 
 def no_clocks() -> Clocks:
-    """Those of a tracker that is not adaptive, or is warming up."""
+    """Those of a tracker without forecasts, or one that is warming up."""
     return Clocks(**sizes_for(1))
 
 

@@ -1,6 +1,7 @@
 """The clocks' law of the next row, copied out, as plain arrays and a density."""
 
 import copy
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from regauge._kernels.clocks.e_step import log_densities
 from regauge._kernels.clocks.echo import LAGS, RING
 from regauge._kernels.clocks.learn import common_bank, common_noise, look_ahead
 from regauge._kernels.clocks.next_row import NextRow
-from regauge._kernels.clocks.seasons import season_of
+from regauge._kernels.clocks.seasons import Seasons, season_after, season_of
 from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.clocks.tails import Clock
 from regauge._kernels.native.jit import interpreted
@@ -75,10 +76,7 @@ class FrozenRow:
         shape = law.tails.common.shape
         self.common_seen = 1 / (shape * interpreted(common_noise)(shape, d))
         """The share of the common score's variance that is the row's Y."""
-        seasons = [interpreted(season_of)(clocks.seasons, time)]
-        while len(seasons) < horizon:
-            seasons.append(clocks.seasons.following[seasons[-1]])
-        self.levels = clocks.seasons.levels[seasons]
+        self.levels = clocks.seasons.levels[_seasons_ahead(clocks.seasons, time, horizon)]
         """Each row's log variance for its time of day."""
 
     @cached_property
@@ -103,6 +101,17 @@ class FrozenRow:
         with one_blas_thread():
             log_densities(self._law, cells, np.require(rows, float, ["C", "W"]), out)
         return out
+
+
+def _seasons_ahead(seasons: Seasons, time: float, horizon: int) -> list[int]:
+    ahead, last, n_in_last = [], seasons.last, seasons.n_in_last
+    for row in range(horizon):
+        season = interpreted(season_after)(seasons, last, n_in_last)
+        if row == 0 and not math.isnan(time):
+            season = interpreted(season_of)(seasons, time)
+        ahead.append(season)
+        last, n_in_last = season, n_in_last + 1 if season == last else 1
+    return ahead
 
 
 def _fade(clocks: Clocks, horizon: int) -> None:

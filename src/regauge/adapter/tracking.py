@@ -92,12 +92,12 @@ class TrackerCore(OnlineCore):
                 end_warm_up(book)
 
     def _current_clocks(self) -> Clocks:
-        if self._config.adaptive and (self._clocks.is_behind or self._clocks.law.d != self.d):
+        if self.has_forecasts and (self._clocks.is_behind or self._clocks.law.d != self.d):
             self._clocks = followed(self._clocks, self._state, self._config.half_life)
         return self._clocks
 
     def next_row(self, time: float, horizon: int) -> FrozenRow:
-        """Of an adaptive tracker, for the assets in the order of their columns."""
+        """Of a tracker that `has_forecasts`, for the assets in the order of their columns."""
         return FrozenRow(self._current_clocks(), time, horizon)
 
     def standouts(

@@ -100,7 +100,7 @@ class Forecast:
         check_number("n", n, 0, math.inf, whole=True)
         row, rng = self._row, generator(random_state)
         # A stream for each purpose, so that with one seed, close laws give close draws.
-        for_clocks, for_normals, for_own = rng.spawn(3)
+        for_clocks, for_normals, for_own = np.random.default_rng(rng.integers(2**63)).spawn(3)
         paths, v, total = Paths(row, n, for_clocks), row.market, np.zeros((n, self.d))
         for common, market in paths.rows():
             y, u = paths.draw(row.common_clock), paths.draw(row.market_clock)

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Hashable
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from regauge.arrays import Floats
 from regauge.history_checks import moment_of
 
 _EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
@@ -20,9 +22,11 @@ class Seconds(float):
         return cls(microseconds / 1e6 if dated else math.nan)
 
 
-def since_1970(moments: Any) -> Any:
-    """In seconds, for NumPy's dates."""
-    return (moments - _EPOCH) / _SECOND
+def seconds_of_rows(index: pd.Index[Any] | None, dates: pd.DatetimeIndex) -> Floats:
+    """`dates` is the index in UTC. One with a zone keeps its own clock, and its daylight saving."""
+    if isinstance(index, pd.DatetimeIndex):
+        dates = index.tz_localize(None)
+    return np.asarray((dates.to_numpy() - _EPOCH) / _SECOND)
 
 
 def seconds_of(time: Hashable, row: Any = None) -> float:
@@ -31,5 +35,7 @@ def seconds_of(time: Hashable, row: Any = None) -> float:
         time = row.name
     if isinstance(time, Seconds):
         return time
+    if isinstance(time, datetime):
+        time = time.replace(tzinfo=None)
     moment = None if time is None else moment_of(time)
-    return math.nan if moment is None else float(since_1970(moment.to_datetime64()))
+    return math.nan if moment is None else float((moment.to_datetime64() - _EPOCH) / _SECOND)

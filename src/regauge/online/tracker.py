@@ -35,7 +35,7 @@ from regauge.online.histories import with_assets
 from regauge.online.locks import new_lock
 from regauge.online.starts import model_start
 from regauge.online.steps import Trace, path_of, step_of
-from regauge.online.times import Seconds, seconds_of, since_1970
+from regauge.online.times import Seconds, seconds_of, seconds_of_rows
 from regauge.progress import progress_bar
 from regauge.rows import Labels, Table, as_row, as_table
 from regauge.settings import SETTINGS, Options, Settings, settings_from
@@ -274,11 +274,13 @@ class Tracker:
         On intraday rows, `time` is the next row's; without it, the day goes on as the last one did.
         """
         check_number("horizon", horizon, 1, LONGEST_HORIZON, whole=True)
-        if not self.settings.adaptive:
+        if not self._engine.core.has_forecasts:
             raise InputError(
-                "Only a tracker made with adaptive=True has a forecast. The law of this one's next "
-                "row is tracker.model."
+                "Only a tracker made with adaptive=True, or with portfolios, has a forecast. The "
+                "law of this one's next row is tracker.model."
             )
+        if isinstance(time, str) and moment_of(time) is None:
+            raise InputError(f"time={time!r} is not a date. Give one like 2024-01-31 09:30.")
         with self._lock, enough_memory(self._core().d):
             return self._engine.forecast(seconds_of(time), int(horizon))
 
@@ -299,7 +301,7 @@ class Tracker:
                 engine = copy.deepcopy(engine)
             block, size = engine.blank(len(rows), with_directions), _PYTHON_ROWS_A_CALL
             if engine.core.has_forecasts:
-                block.times[:] = seconds if dates is None else since_1970(dates.values)
+                block.times[:] = seconds if dates is None else seconds_of_rows(table.times, dates)
             if self._is_compiled:
                 size = max(_CELLS_A_CALL // (rows.shape[1] + 64) ** 2, 1)
             with (

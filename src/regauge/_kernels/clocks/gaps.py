@@ -86,6 +86,14 @@ def turn(law: NextRow, cells: Cells, vector: Floats, turned: Floats) -> None:
 
 
 @kernel
+def hashed_sign(key: int, n_rows: int) -> float:
+    mixed = (key + 1_000_003 * (n_rows % 2_003)) % 2**31
+    for _ in range(3):
+        mixed = ((mixed ^ (mixed >> 15)) * 1_540_483_477 + 1) % 2**31
+    return 1.0 if mixed & 2**20 else -1.0
+
+
+@kernel
 def add_stand_in(law: NextRow, cells: Cells, n_rows: int, vector: Floats) -> None:
     """Add noise of unit variance in what the cells do not tell, so that gaps shrink no variance.
 
@@ -95,9 +103,6 @@ def add_stand_in(law: NextRow, cells: Cells, n_rows: int, vector: Floats) -> Non
     noise = cells.small[2]
     vectors.clear(noise)
     for i in range(law.d):
-        mixed = (int(1e6 * abs(law.vectors[0, i])) + 1_000_003 * (n_rows % 2_003)) % 2**31
-        for _ in range(3):
-            mixed = ((mixed ^ (mixed >> 15)) * 1_540_483_477 + 1) % 2**31
-        noise[i] = 1.0 if mixed & 2**20 else -1.0
+        noise[i] = hashed_sign(int(1e6 * abs(law.vectors[0, i])), n_rows)
     project(law, cells, noise, False)
     vectors.add_to(vector, 1.0, noise)

@@ -73,7 +73,7 @@ def _learn_scatter(clocks: Clocks) -> None:
     for i in range(len(row)):
         around_zero[i] = law.mean[i] + law.scale[i] * row[i]
         row[i] *= slow.units[i]
-        squares[i] = row[i] * row[i] / slow.variances[i]
+        squares[i] = min(row[i] * row[i] / slow.variances[i], tuning.LARGEST_DRIFT_SCORE)
     echo.centre(squares, clocks.cells.seen, clocks.cells.n)
     vectors.assign(clocks.drift, 1.0 - tuning.DRIFT_DECAY, clocks.drift)
     vectors.add_to(clocks.drift, tuning.DRIFT_GAIN, squares)

@@ -27,6 +27,7 @@ class Scatter(Part):
     n_waiting: int
     waiting: Floats = array("period", "slot")
     # As of the last renewal.
+    has_twins: bool  # whether some combination of the assets has next to no variance
     variances: Floats = array("slot", fill=1)
     units: Floats = array("slot", fill=1)  # S over these has the eigenvectors
     eigenvalues: Floats = array("slot", fill=1)  # with the ridge
@@ -115,6 +116,7 @@ def renew_basis(scatter: Scatter, basis: Floats, d: int, cells: Cells) -> int:
         value -= lacking * min(value, typical)
         size = value + ridge * ridge + _NULL
         scatter.eigenvalues[k] = value + ridge * size / (size + tuning.RIDGE_FADES_BELOW)
+    scatter.has_twins = scatter.count > 2 * d and -values[d - 1] < tuning.TWINS_BELOW
     _measure_alone(scatter, basis, d, cells.small[0])
     return rank
 

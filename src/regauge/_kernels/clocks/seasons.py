@@ -25,15 +25,22 @@ class Seasons(Part):
     summer: float  # by how much daylight saving has moved the openings, as it does in UTC
     last: int
     following: Integers = array(N_SEASONS, dtype=np.int16)
+    n_in_last: int  # rows in succession
+    lengths: Integers = array(N_SEASONS, dtype=np.int32)  # that number, when each last ended
     levels: Floats = array(N_SEASONS)
     counts: Floats = array(N_SEASONS)
     mean_error: float  # which is for the common level to mend, not a season
 
 
 @kernel
+def season_after(seasons: Seasons, season: int, n_in_it: int) -> int:
+    return season if n_in_it < seasons.lengths[season] else int(seasons.following[season])
+
+
+@kernel
 def season_of(seasons: Seasons, time: float) -> int:
     if np.isnan(time):
-        return int(seasons.following[seasons.last])
+        return season_after(seasons, seasons.last, seasons.n_in_last)
     step = np.exp(seasons.log_step)
     if seasons.n_times < 2 or step > tuning.LONGEST_INTRADAY_STEP:
         return NO_SEASON
@@ -46,7 +53,11 @@ def season_of(seasons: Seasons, time: float) -> int:
 
 @kernel
 def note_time(seasons: Seasons, season: int, time: float) -> None:
-    seasons.following[seasons.last], seasons.last = season, season
+    if season != seasons.last or season == OPENING:
+        seasons.following[seasons.last] = season
+        seasons.lengths[seasons.last] = min(seasons.n_in_last, 2**30)
+        seasons.last, seasons.n_in_last = season, 0
+    seasons.n_in_last += 1
     if np.isnan(time) or (seasons.n_times > 0 and time == seasons.last_time):
         return
     if season == OPENING:

@@ -50,6 +50,9 @@ RENEWAL_PERIODS, RENEWAL_SHARE = ((16.0, 0.65), (44.0, 0.09)), 0.1
 RIDGE, LARGEST_RIDGE, RIDGE_FADES_BELOW = 0.45, 1.0, 0.02
 """Times d/n, on each eigenvalue. Far smaller ones are real, such as an index beside its members."""
 
+TWINS_BELOW, TWIN_NOISE = 1e-4, 1e-3
+"""Below this eigenvalue, cells are learned with so much noise, or a variance falls for ever."""
+
 LEAST_ALONE = 0.07
 """Added to an asset's own share of its variance, so that a near twin does not get a tiny unit."""
 
@@ -64,7 +67,7 @@ FAST_KEPT = 0.4
 JUMP_KEPT, LARGEST_JUMP_KEPT = 0.15, 10.0
 """And the share of what the own clocks would take out."""
 
-DRIFT_GAIN, DRIFT_DECAY = 0.004, 0.003
+DRIFT_GAIN, DRIFT_DECAY, LARGEST_DRIFT_SCORE = 0.004, 0.003, 100.0
 """Of an asset's whole log variance."""
 
 # Log variances
