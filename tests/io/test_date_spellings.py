@@ -25,6 +25,8 @@ FILES = {
     "sas": (HOURS, "date,A", lambda t, p: f"{t:%d%b%Y:%H:%M:%S},{p}".upper()),
     "kdb": (HOURS, "date,A", lambda t, p: f"{t:%Y.%m.%dD%H:%M:%S}.000000000,{p}"),
     "javascript": (DAYS, "date,A", lambda t, p: f"{t:%a %b %d %Y} 00:00:00 GMT+0100 (CET),{p}"),
+    "unix date": (DAYS, "date,A", lambda t, p: f"{t:%a %b} {t.day:2} 00:00:00 CET {t.year},{p}"),
+    "ctime": (HOURS, "date,A", lambda t, p: f"{t.ctime()},{p}"),
     "compact time": (HOURS, "", lambda t, p: f"{t:%Y%m%d %H%M%S};{p}"),
     "days in the middle": (DAYS, "<TICKER>,<DTYYYYMMDD>,<CLOSE>", lambda t, p: f"A,{t:%Y%m%d},{p}"),
     "days in floats": (DAYS, "", lambda t, p: f"{int(f'{t:%Y%m%d}'):.18e} {p:.18e}"),

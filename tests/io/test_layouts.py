@@ -454,3 +454,12 @@ def test_one_price_for_each_asset_is_refused_whatever_its_date(refusal):
 def test_row_numbers_that_come_twice_are_no_asset(load):
     prices = load("time,year,gold\n1,1,306.25\n2,2,299.5\n3,3,303.45\n4,4,296.75\n").prices
     assert prices.to_dict("list") == {"gold": [306.25, 299.5, 303.45, 296.75]}
+
+
+@pytest.mark.parametrize("total", ["Grand Total", "Gesamtergebnis", "Total général"])
+def test_the_total_of_a_pivot_table_is_no_asset(load, total):
+    text = f"Row Labels,A,B,{total}\n2024-01-15,100,20,120\n2024-01-16,110,21,131\n"
+    reading = load(text + "2024-01-17,99,22,121\n")
+    np.testing.assert_allclose(reading.returns.T, [A, B])
+    assert total in reading.notices[0]
+    assert list(load(text, layout="wide").returns) == ["A", "B", total]

@@ -243,3 +243,43 @@ def test_a_first_session_may_close_on_a_quarter_hour():
         [ordinal(t) for t in pd.date_range(end="2024-03-04 16:15", periods=400, freq="min")]
     )
     assert not is_stale(times, times[-1], ordinal("2024-03-05 09:30"))
+
+
+@pytest.mark.parametrize(("size", "wrong"), [(3, 1), (3, 2), (4, 2), (5, 1), (5, 3), (7, 3)])
+def test_last_years_date_in_a_short_file_is_rejected(monitor, lines, size, wrong):
+    Path("f.csv").write_text("".join(lines[:71]))
+    monitor("f.csv")
+    new = lines[71 : 71 + size]
+    new[wrong] = "1999" + new[wrong][4:]
+    Path("f.csv").write_text("".join([lines[0], *new]))
+    records = monitor("f.csv").records
+    assert [record["status"] == "rejected" for record in records] == [False] * (size - 1) + [True]
+    assert "1999" in Path("s.rejects").read_text()
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_feed_without_one_readable_stamp_names_the_stamps(monitor, piped):
+    text = "date,A,B\n" + "".join(f"at {hour}:00:00 on day 04,1.5,2.5\n" for hour in (10, 11, 12))
+    Path("f.csv").write_text(text)
+    run = monitor(stdin=text) if piped else monitor("f.csv")
+    assert "--date-format" in run.err + str(run.records)
+    assert all(record["status"] == "rejected" for record in run.records)
+
+
+def _newest_first(prices):
+    table = prices[::-1].rename_axis("date").reset_index()
+    return table.to_json(orient="records", lines=True, date_format="iso")
+
+
+def test_json_files_may_run_newest_first(monitor, prices, lines, assert_replays):
+    records = []
+    for start, stop in (0, 105), (100, 160), (160, 162), (162, 200):
+        Path("f.jsonl").write_text(_newest_first(prices[start:stop]))
+        records += monitor("f.jsonl").records
+    assert_replays(records, "prices.csv")
+
+
+def test_a_json_pipe_that_runs_newest_first_is_refused_for_that(monitor, prices):
+    run = monitor(stdin=_newest_first(prices))
+    assert (run.code, run.records) == (2, [])
+    assert "newest row first" in run.err

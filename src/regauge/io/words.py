@@ -53,6 +53,12 @@ ASSET_NAMES = ID_NAMES + _words("""ticker tickers symbol symbols tic ric asset s
     stock isin cusip sedol tscode""")
 LOOSE_ASSET_NAMES = _words("id code assetid securityid stockid name variable series seriesid")
 
+PIVOT_TOTALS = frozenset(
+    _words("""grandtotal gesamtergebnis totalgénéral totalecomplessivo totalgeral eindtotaal
+    общийитог 总计 総計""")
+)
+"""The column that a spreadsheet adds to a pivot table."""
+
 _LOG_RETURNS = _words("logreturn logreturns logret lnret")
 _ADJUSTED = _words("""adjclose adjustedclose adjusted closeadj adjclosing adjustedclosing
     adjprice adjustedprice totreturnindexgrossdvds""")

@@ -71,9 +71,14 @@ def strays(times: NDArray[np.int64], dated: bool) -> dict[int, int]:
     out of place, and a repeat of an earlier time is not judged here.
     """
     falls = np.flatnonzero(times[1:] < times[:-1])
-    if not len(falls) or 4 * len(falls) > len(times):
+    # Three rows can show one wrong stamp, unless they may run newest first.
+    if not 0 < len(falls) <= max(len(times) // 4, int(times.argmax() > 0)):
         return {}
-    stride = longest_stride(np.delete(times, falls)[-RECENT:].tolist(), dated)
+    # Either side of a fall may be the wrong one, and among few rows it would set the pace.
+    stride = min(
+        longest_stride(np.delete(times, side)[-RECENT:].tolist(), dated)
+        for side in (falls, falls + 1)
+    )
     places = np.array(longest_rise(times.tolist(), stride))
     rise, others = times[places], np.delete(np.arange(len(times)), places)
     own, following = times[others], places.searchsorted(others)
@@ -99,3 +104,13 @@ def why_stray(time: object, following: object) -> str:
 
 def why_early(time: object, previous: object) -> str:
     return f"{time} lies far before the other rows, but follows {previous}. Correct the date."
+
+
+def runs_backwards(ticks: NDArray[np.int64], is_file: bool = False) -> bool:
+    """Whether a feed's first rows are newest first.
+
+    Long falls are wrong stamps and not an order. So are only one or two, unless a file has no rise.
+    """
+    steps = np.diff(ticks)
+    falls = np.count_nonzero((steps < 0) & (steps > -100 * DAY))
+    return bool(2 * falls > max(len(steps), 4) or (is_file and 0 < falls == len(steps)))

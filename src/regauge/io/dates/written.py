@@ -14,6 +14,8 @@ _TIME = re.compile(
     re.IGNORECASE,
 )
 _COMPACT_TIME = re.compile(r"(\d{8})[T _](\d\d)(\d\d)(\d\d)(?: ?(\d{3,7}))?(Z?)")
+_YEAR_LAST = re.compile(r"(\D+ \d\d?)( \d\d:\d\d:\d\d(?: [AP]M)?(?: [-+\w]+)?)( \d{4})")
+"""As Unix's `date`, C and Java write a time: Sat Apr 4 22:00:00 EDT 2026."""
 _TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
 _TWO_DIGITS = re.compile(r"\d\d")
 _MONTH_ONLY = re.compile(r"(\d{4})(?:[-/]|-?[Mm]|[年년] ?)(\d\d?)[月월]?|(\d\d?)[-/](\d{4})")
@@ -101,6 +103,8 @@ def _split_time(text: str) -> tuple[str, re.Match[str] | None]:
     text = (text if text.isascii() else unicodedata.normalize("NFKC", text)).strip()
     if text[8:9] in "T _" and (compact := _COMPACT_TIME.fullmatch(text)):
         text = "{} {}:{}:{}.{}0{}".format(*compact.groups(""))
+    if text[-5:-4] == " " and (year_last := _YEAR_LAST.fullmatch(text)):
+        text = year_last.expand(r"\1\3\2")
     time = _TIME.search(text) if ":" in text else None
     return (text[: time.start()] if time else text), time
 

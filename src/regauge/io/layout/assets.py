@@ -24,7 +24,7 @@ from regauge.io.options import listed
 from regauge.io.series import AssetSeries, Hint, check_shape, in_order, join
 from regauge.io.table.header import are_fields
 from regauge.io.table.raw import RawTable
-from regauge.io.words import VOLUME, field_word, fold, is_field, is_no_ticker
+from regauge.io.words import PIVOT_TOTALS, VOLUME, field_word, fold, is_field, is_no_ticker
 
 _NO_VALUES = "has dates but no values. Check --delimiter and --date-column."
 
@@ -87,7 +87,7 @@ def _read_wide(timeline: Timeline, select: Select, context: ReadContext) -> Asse
     series = AssetSeries(values, labels, times, timeline.name, hint, beside).take(keep)
     series = in_order(series, table.lines, context)
     told = {"layout", "columns", "field"} & context.options.keys()
-    if not told and set(labels).isdisjoint(context.known or ()):
+    if not told and len(series.times) and set(labels).isdisjoint(context.known or ()):
         if not field:
             check_are_assets(series, table.names, context)
         elif not table.owners:
@@ -169,10 +169,14 @@ def _assets(
         return [column], [stem], field
     if not alone and stem and not any(table.names):
         return columns, [stem if len(names) == 1 else f"{stem} {name}" for name in names], ""
-    volumes = [j for j in columns if VOLUME.fullmatch(field_word(table.names[j]))]
-    if volumes and guessed and "columns" not in context.options and len(volumes) < len(columns):
-        context.notice(f"left out {listed([table.name(j) for j in volumes])}, which is no asset")
-        columns = [j for j in columns if j not in volumes]
+    extras = [
+        j
+        for j, name in zip(columns, names, strict=True)
+        if VOLUME.fullmatch(field_word(name)) or fold(name) in PIVOT_TOTALS
+    ]
+    if extras and guessed and "columns" not in context.options and len(extras) < len(columns):
+        context.notice(f"left out {listed([table.name(j) for j in extras])}, which is no asset")
+        columns = [j for j in columns if j not in extras]
     if len(columns) > 1:
         context.assume("layout", "a column for each asset")
     return columns, [table.name(j) for j in columns], ""

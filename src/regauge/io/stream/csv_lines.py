@@ -9,7 +9,7 @@ import numpy as np
 from regauge.errors import InputError
 from regauge.io.choice import AssetChoice
 from regauge.io.context import CellError, ReadContext
-from regauge.io.dates.rhythm import DAY
+from regauge.io.dates.rhythm import runs_backwards
 from regauge.io.layout.assets import read_series, wanted_assets
 from regauge.io.layout.extent import cells_needed, is_whole, wrong_size
 from regauge.io.layout.long import find_asset_column
@@ -24,7 +24,6 @@ from regauge.io.table.raw import RawTable, fitted
 
 ENOUGH_LINES = 5
 """So many lines outvote a doubtful first row."""
-_LONGEST_STEP = 100 * DAY  # Longer falls, like only one or two, are wrong stamps and not an order.
 _NO_HEADER = re.compile(rb"\d\.\d|^\d+[-/]\d")
 
 
@@ -136,15 +135,18 @@ def _first_table(lines: list[bytes], context: ReadContext) -> RawTable:
 
 def _check_line_by_line(timeline: Timeline, context: ReadContext) -> None:
     """Refuse a layout in which a line is not the next row."""
-    steps = np.diff(timeline.times.view(np.int64))
     if find_asset_column(timeline, context) is not None:
         obstacle = "a line for each asset"
     elif timeline.times.dtype.kind == "M" and timeline.key is None:
         obstacle = "its time in several columns"
-    elif 2 * np.count_nonzero((steps < 0) & (steps > -_LONGEST_STEP)) > max(len(steps), 4):
+    elif runs_backwards(timeline.times.view(np.int64)):
         obstacle = "its newest row first"
     else:
         return
-    raise context.error(
+    raise not_by_line(obstacle, context)
+
+
+def not_by_line(obstacle: str, context: ReadContext) -> InputError:
+    return context.error(
         f"has {obstacle}, so it cannot be read line by line. Name it as a file, without --follow."
     )

@@ -14,10 +14,8 @@ from regauge.io.stream.row import Row
 from regauge.monitor.feeds import sources
 from regauge.monitor.feeds.adjustment import adjusted_in_feed
 from regauge.monitor.feeds.checks import Batch, check_input, known_assets
-from regauge.monitor.feeds.line_feed import STARTS_JSON, LineFeed
+from regauge.monitor.feeds.line_feed import ROWS_A_BATCH, STARTS_JSON, LineFeed
 from regauge.monitor.monitor import Monitor
-
-_ROWS_A_BATCH = 64
 
 
 def batches(
@@ -37,7 +35,7 @@ def batches(
         raise InputError("--follow takes one file of CSV or JSON Lines, with a line for each time.")
     if by_line and (follow or not regular[0] or _is_json(files[0])):
         source = sources.followed if follow and regular[0] else sources.lines_of
-        return LineFeed(monitor, files[0], options, regular[0]).batches(source(files[0]))
+        return LineFeed(monitor, files[0], options, regular[0], follow).batches(source(files[0]))
     copies = [
         sources.snapshot(file) if is_text and is_file else file
         for file, is_text, is_file in zip(files, plain, regular, strict=True)
@@ -71,8 +69,8 @@ def _table_batches(
         monitor.processor.start_input(
             by_position=series.times.dtype.kind != "M" and not series.time_name
         )
-        for start in range(0, len(series.times), _ROWS_A_BATCH):
-            part = slice(start, start + _ROWS_A_BATCH)
+        for start in range(0, len(series.times), ROWS_A_BATCH):
+            part = slice(start, start + ROWS_A_BATCH)
             rows = zip(series.times[part].tolist(), series.values[:, part].T.copy(), strict=True)
             yield [Row(time, values, labels, (time, values)) for time, values in rows]
     monitor.processor.start_input(by_position=False)

@@ -3,16 +3,17 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import count
+from itertools import batched, count
 
 import numpy as np
 
 from regauge.errors import InputError
 from regauge.io.context import Damage, ReadContext
+from regauge.io.dates.rhythm import runs_backwards
 from regauge.io.options import ReadOptions
 from regauge.io.series import AssetSeries
 from regauge.io.source import source_name, split_name
-from regauge.io.stream.csv_lines import ENOUGH_LINES, CsvLines
+from regauge.io.stream.csv_lines import ENOUGH_LINES, CsvLines, not_by_line
 from regauge.io.stream.json_lines import JsonLines
 from regauge.io.stream.row import Row
 from regauge.io.table.delimited import NoRowsError, OnlyHeaderError
@@ -21,15 +22,20 @@ from regauge.monitor.feeds.day_merger import DayMerger
 from regauge.monitor.feeds.sources import Lines
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.persistence.state import lasting
+from regauge.monitor.times import ordinal_of
 
 STARTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
+ROWS_A_BATCH = 64
 _LONGEST_HEAD = 1000  # lines in which the layout must show
 
 
 class LineFeed:
     """Rows without a time are numbered: in a file by place, in a pipe on from the last learned."""
 
-    def __init__(self, monitor: Monitor, file: str, options: ReadOptions, is_file: bool) -> None:
+    def __init__(
+        self, monitor: Monitor, file: str, options: ReadOptions, is_file: bool, follow: bool
+    ) -> None:
+        self._is_whole = is_file and not follow
         self._monitor, self._options = monitor, options
         self._context = ReadContext(source_name(file), options)
         self._stem = split_name(os.path.basename(file))[0] if is_file else ""
@@ -40,9 +46,23 @@ class LineFeed:
         self._waiting: list[bytes] = []
         self._header: list[bytes] = []
         self._line, self._places = 0, count() if is_file else None
-        self._accepted = self._unnamed = self._by_position = False
+        self._accepted = self._unnamed = self._by_position = self._backwards = False
 
     def batches(self, source: Iterator[Lines]) -> Iterator[Batch]:
+        """A file that is read once and runs newest first is held to its end, and turned round."""
+        held = Batch()
+        for batch, ends_file in self._as_they_come(source):
+            if self._backwards:
+                held += batch
+            else:
+                yield self._merge(batch, self._context, ends_file)
+        if held:
+            for part in batched(reversed(held), ROWS_A_BATCH, strict=False):
+                yield self._merge(list(part), self._context, False)
+            yield self._merge([], self._context, True)
+
+    def _as_they_come(self, source: Iterator[Lines]) -> Iterator[tuple[Batch, bool]]:
+        """Batches, and whether each is the last of a file."""
         ended = False
         for lines, broken, ends_file in source:
             if ended and self._by_position:
@@ -52,13 +72,13 @@ class LineFeed:
                 )
             while True:
                 batch, lines = self._rows(lines, ends_file)
-                yield self._merge(batch, self._context, ends_file and not lines)
+                yield batch, ends_file and not lines
                 if not lines:
                     break
             if broken:
                 self._line += 1
                 error = self._context.error("was never finished. Send the row again.", self._line)
-                yield [_damage(error, broken)]
+                yield [_damage(error, broken)], False
             if ends_file:
                 self._line, ended = 0, True
                 self._monitor.processor.start_input(self._by_position)
@@ -139,6 +159,12 @@ class LineFeed:
     def _accept(self, read: CsvLines | JsonLines, rows: list[Row]) -> None:
         if not rows:
             return
+        if isinstance(read, JsonLines):
+            ticks = np.array([ordinal_of(row.time) for row in rows if row.time is not None])
+            self._backwards = runs_backwards(ticks, self._is_whole)
+            if self._backwards and not self._is_whole:
+                raise not_by_line("its newest row first", self._context)
+            rows = rows[::-1] if self._backwards else rows
         first = rows[0]
         if isinstance(read, CsvLines):
             sample = read.sample
