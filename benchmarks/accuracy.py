@@ -72,11 +72,12 @@ def true_kappa():
     """On streams of ten years each: the mean estimate, and how often its interval covers."""
     table = {}
     cases = [(d, "nig") for d in (5, 10, 50, 200, 473)]
-    for d, family in cases + [(d, name) for name in rg.FAMILIES[1:] for d in (5, 50)]:
+    for d, family in cases + [(d, name) for name in rg.FAMILIES[1:] for d in (5, 50, 473)]:
         row = table[family, d] = {}
         for truth in 0, 0.1, 0.3:
             law = {"family": "nig" if family == "gh" else family, "kappa_lev": truth}
-            streams = (rg.simulate(2520, d, seed=seed, **law) for seed in range(max(400 // d, 12)))
+            seeds = range(max(1000 // d, 40))
+            streams = (rg.simulate(2520, d, seed=seed, **law) for seed in seeds)
             path = pd.concat(rg.Tracker(family=family).update_many(s.returns)[63:] for s in streams)
             covered = (path.kappa_lev_low <= truth) & (truth <= path.kappa_lev_high)
             row[f"{truth} reads"] = path.kappa_lev_debiased.mean()

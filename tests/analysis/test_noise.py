@@ -13,16 +13,13 @@ from regauge.analysis.skew import flip_test
 @pytest.mark.parametrize("shrinkage", [0, "auto"])
 @pytest.mark.parametrize("half_life", [21, 63, 252])
 @pytest.mark.parametrize("d", [5, 20, 50])
-def test_the_floor_takes_out_the_bias(request, draw, d, half_life, shrinkage):
+def test_the_floor_takes_out_the_bias(draw, d, half_life, shrinkage):
     n = 6000 * half_life // d + 20_000
     none, some = (
         rg.Tracker(half_life=half_life, shrinkage=shrinkage).update_many(draw(n, d, kappa_lev=k))
         for k in (0, 0.3)
     )
     assert 0.9 < none.kappa_lev_floor.mean() / none.kappa_lev.mean() < 1.1
-    if (d, half_life, shrinkage) == (50, 21, 0):
-        reason = "too low without shrinkage, if the memory has hardly more rows than assets"
-        request.applymarker(pytest.mark.xfail(strict=True, reason=reason))
     assert some.kappa_lev_debiased.mean() == pytest.approx(
         0.3, abs=0.08 if half_life == 21 else 0.05
     )
@@ -35,6 +32,16 @@ def test_the_floor_is_right_on_the_first_row(draw, shrinkage, warmup):
         rg.Tracker(shrinkage=shrinkage, warmup=warmup).update_many(x).tail(1) for x in samples
     )
     assert first.kappa_lev_floor.mean() / first.kappa_lev.mean() == pytest.approx(1, abs=0.1)
+
+
+def test_a_warm_up_with_fewer_rows_than_assets_keeps_the_skew_of_the_market():
+    def reading(kappa_lev, seed):
+        returns = rg.simulate(90, 473, kappa_lev=kappa_lev, seed=seed).returns
+        return rg.Tracker().update_many(returns).kappa_lev_debiased[63:].mean()
+
+    # The same seed has the same noise, so most of it cancels.
+    gained = sum(reading(1, seed) - reading(0, seed) for seed in range(10)) / 10
+    assert gained == pytest.approx(1, abs=0.7)  # two standard errors
 
 
 def test_the_noise_level_of_the_cosine(draw):

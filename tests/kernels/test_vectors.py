@@ -4,7 +4,8 @@ import numba
 import numpy as np
 import pytest
 
-from regauge._kernels.native import lapack, vectors
+from regauge._kernels.native import lapack, sums, vectors
+from regauge._kernels.native.pipeline import EntryCompiler
 
 
 @numba.njit
@@ -31,7 +32,7 @@ def test_log_and_exp_over_the_whole_range_of_floats():
     )
 
 
-@numba.njit
+@numba.njit(pipeline_class=EntryCompiler)
 def products(weights, rows, k, m, n, combined, inner):
     lapack.combine_rows(weights, k, rows, m, n, combined)
     lapack.inner_products(weights, k, rows, m, n, inner)
@@ -47,7 +48,7 @@ def test_products_keep_to_the_corners_of_their_matrices():
     np.testing.assert_allclose(got, expected, atol=1e-14)
 
 
-@numba.njit
+@numba.njit(pipeline_class=EntryCompiler)
 def eigen(matrix, n, values, floats, integers):
     lapack.eigen(matrix, n, values, floats, integers)
 
@@ -62,3 +63,33 @@ def test_eigen_reads_the_lower_triangle_of_the_corner(n):
     np.testing.assert_allclose(np.tril(rows.T * values @ rows), lower, atol=1e-12)
     matrix[:n, :n] = before[:n, :n]
     assert np.array_equal(matrix, before)
+
+
+@numba.njit(pipeline_class=EntryCompiler)
+def invert(matrix, n):
+    lapack.cholesky(matrix, n)
+    lapack.invert_from_factor(matrix, n)
+
+
+@pytest.mark.parametrize("n", [0, 1, 11, 12, 13, 24, 25, 48, 61, 200])
+def test_an_inverse_of_any_size_leaves_the_rest_of_its_matrix_alone(n):
+    rows = np.random.default_rng(n).standard_normal((2 * n + 9, n + 3))
+    matrix = rows.T @ rows
+    expected = matrix.copy()
+    np.copyto(expected[:n, :n], np.linalg.inv(matrix[:n, :n]), where=np.tri(n, dtype=bool))
+    invert(matrix, n)
+    np.testing.assert_allclose(matrix, expected, rtol=0, atol=1e-13)
+
+
+@numba.njit(pipeline_class=EntryCompiler)
+def median(values, n):
+    return sums.lower_median(values, n)
+
+
+@pytest.mark.parametrize("levels", [1, 2, 5, 10**6])
+def test_the_median_with_any_share_of_ties(levels):
+    rng = np.random.default_rng(levels)
+    for n in range(1, 200):
+        values = rng.integers(levels, size=n + 2).astype(float)
+        expected = np.quantile(values[:n], 0.5, method="lower")
+        assert median(values, n) == expected

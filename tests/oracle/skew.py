@@ -39,20 +39,21 @@ def deviations(centred):
 
 
 class Skew:
-    def __init__(self, centred, fit, market, squared, signal, floor):
-        """From a fit with this signal and floor, of rows whose weights have this sum of squares."""
+    def __init__(self, centred, fit, market, squared, floor):
+        """From a fit with this floor, of rows whose weights have this sum of squares."""
         c, d, lost = centred.c, len(market), lost_spread(centred.c, len(market))
         variance = market @ centred.scatter @ market
         self.means, self.information = Means(1 + c, 1.0, (1 + c) * variance, variance), np.zeros(2)
 
         to_true = (1 - lost / fit.spread) / (1 - lost / c)
-        g, kept, self.reached = to_true * centred.g, fit.freedom / d, 1 / fit.optimism
-        self.along = market @ g
-        theta = np.linalg.solve(centred.shrunk, g) * self.reached / kept
-        self.slopes, self.deviations = theta - self.along / variance * market, deviations(centred)
+        kept, self.reached = fit.freedom / d, 1 / fit.optimism
+        self.along, self.deviations = to_true * market @ centred.g, deviations(centred)
+        left = centred.g - centred.scatter @ market * (market @ centred.g) / variance
+        theta = np.linalg.solve(centred.shrunk, left)
+        self.slopes = to_true * theta * self.reached / kept
 
         of_market = (market @ centred.g) ** 2 / variance
-        rest = signal - fit.inflation * of_market - floor * (1 - of_market / c) * (d - 1) / d
+        rest = left @ theta - floor * (1 - of_market / c) * (d - 1) / d
         noise = c * c / (c - lost) * squared
         self.signal = to_true**2 * (of_market + rest * fit.optimism / kept)
         self.signal -= noise if fit.optimism > 1 else 0
@@ -78,7 +79,8 @@ class Skew:
         size, f, share = u @ v, market @ v, n / d
 
         # The response, without what it owes to the model's gamma and to the error in m.
-        y = (1 - inverse_y - lost * inverse_y * (1 + u @ centred.g / fit.spread)) / (1 - lost / c)
+        ours = inverse_y if centred.ridge.any() else inverse_y / self.means.inverse_y
+        y = (1 - ours - lost * ours * (1 + u @ centred.g / fit.spread)) / (1 - lost / c)
         by_market, by_rest = self.along / self.means.weighted * f, self.slopes @ v
         new = 2 * w * (1 - w) * share * self.reached
         self.mass = (1 - w) ** 2 * self.mass + new

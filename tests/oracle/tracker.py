@@ -94,8 +94,8 @@ class Tracker:
         self.outsized_run, self.n_idle, self.panel_odds = 0, 0, [halts.PRIOR] * 2
         self.market = universe.market_weights(centred.scatter, np.ones(self.d, bool))
         self.has_twins = universe.twins(centred.scatter).any()
-        squared, signal = np.sum(self.past.weight**2), noise.signal(centred)
-        self.skew = Skew(centred, self.fit, self.market, squared, signal, self.floor)
+        squared = np.sum(self.past.weight**2)
+        self.skew = Skew(centred, self.fit, self.market, squared, self.floor)
         self.directions = [self._direction()]
         self._note_review()
         return self
@@ -396,7 +396,7 @@ class Tracker:
             "first ridge": self.lacks_ridge,
             "renewal on schedule": self.weight_since_review >= period,
             "renewal after calm rows": self.kept_since_review < math.exp(-4 * period),
-            "renewal after a crash": self.d > 1 and grown * min(self.ridge_share, 1) > 0.2,
+            "renewal after a crash": self.d > 1 and grown * min(self.ridge_share, 1) > 0.3,
             "renewal after a huge row": shrinkage.gain(self.centred, v, f) > LARGEST_GAIN,
         }
         self.reached.update(reason for reason, holds in reasons.items() if holds)

@@ -8,7 +8,6 @@ from regauge._kernels.diagnostics.direction import turn_direction
 from regauge._kernels.diagnostics.noise import start_noise
 from regauge._kernels.diagnostics.skew import start_skew
 from regauge._kernels.em.m_step import m_step
-from regauge._kernels.em.means import start_means
 from regauge._kernels.em.policy import log_det_per_asset, regauge
 from regauge._kernels.em.weights import ewma_weight
 from regauge._kernels.forecast.alarm import start_knots
@@ -43,7 +42,6 @@ def unpack(config: Config, state: State, packed: Floats) -> None:
 def _start_estimates(state: State) -> None:
     eta, cov, market = state.eta, state.covariance, state.universe.market
     means, optimism = state.means, state.shrinkage.optimism
-    start_means(means, cov, eta.c, market)
     start_noise(
         state.noise, cov, eta.c, lost_spread(state.skew.information, eta.c, cov.d), optimism
     )

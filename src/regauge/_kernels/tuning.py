@@ -43,8 +43,11 @@ MOST_FACTORS, ASSETS_A_FACTOR, ROWS_A_FACTOR = 24, 16, 40
 FACTOR_NOISE = 4.0
 """In mean residual eigenvalues: the largest that chance gives with as many rows as assets."""
 
-MARKET_OUTGROWN = 0.2
-"""The target is renewed early if the market's variance has become this much too small."""
+MARKET_OUTGROWN = 0.3
+"""The target is renewed early if the market's variance has become this much too small.
+
+With less, a crash costs more rebuilds, and the forecasts are no better.
+"""
 
 LARGEST_MARKET_EXCESS = 4.0
 """On the market's variance over what S says of it. Stocks have about 1.2."""

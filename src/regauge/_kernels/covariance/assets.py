@@ -2,7 +2,6 @@
 
 from regauge._kernels.covariance.store import Covariance
 from regauge._kernels.native.jit import kernel
-from regauge._kernels.native.sums import dot
 from regauge.arrays import Floats
 
 _TWIN_FROM = 1.0 - 1e-9  # a squared correlation
@@ -42,16 +41,6 @@ def drop_asset(cov: Covariance, slot: int) -> None:
         scatter[d, j] = cov.precision[d, j] = cov.precision[j, d] = 0.0
     for by_slot in cov.h, cov.s_diagonal, cov.ridge, cov.pending, cov.p_diagonal, cov.unseen:
         close_up(by_slot, slot, d)
-
-
-@kernel
-def covariances_with(cov: Covariance, weights: Floats, out: Floats) -> None:
-    """out = S weights."""
-    for i in range(cov.d):
-        line = cov.scatter[i]
-        out[i] = dot(line, weights, i + 1)
-        for j in range(i):
-            out[j] += line[j] * weights[i]
 
 
 @kernel

@@ -110,15 +110,19 @@ def shrunk_variance(cov: Covariance, i: int) -> float:
 
 
 @kernel
-def variance_of(cov: Covariance, weights: Floats) -> float:
-    """weights' S weights."""
-    variance = 0.0
+def covariances_with(cov: Covariance, weights: Floats, out: Floats) -> None:
+    """out = S weights."""
     for i in range(cov.d):
         line = cov.scatter[i]
-        variance += weights[i] * (2.0 * dot(line, weights, i) + line[i] * weights[i])
+        out[i] = dot(line, weights, i + 1)
+        for j in range(i):
+            out[j] += line[j] * weights[i]
     for t in range(cov.n_backlog):
-        variance += dot(cov.backlog[t], weights, cov.d) ** 2
-    return cov.decay * variance
+        line, along = cov.backlog[t], dot(cov.backlog[t], weights, cov.d)
+        for i in range(cov.d):
+            out[i] += along * line[i]
+    for i in range(cov.d):
+        out[i] *= cov.decay
 
 
 @kernel

@@ -17,10 +17,10 @@ from typing import NamedTuple
 import numpy as np
 
 from regauge._kernels import tuning
-from regauge._kernels.covariance.store import Covariance, variance_alone
+from regauge._kernels.covariance.store import Covariance, covariances_with, solve, variance_alone
 from regauge._kernels.covariance.update import freedom
 from regauge._kernels.em.eta import RunningEta
-from regauge._kernels.em.means import Means
+from regauge._kernels.em.means import Means, start_means
 from regauge._kernels.em.weights import Weights
 from regauge._kernels.laws.information import Information, lost_spread, move_information
 from regauge._kernels.native.jit import kernel
@@ -71,18 +71,25 @@ def start_skew(
     optimism: float,
     floor: float,
 ) -> None:
-    """From a fit, whose signal is its floor and a share of the true one."""
+    """From a fit, whose signal is its floor and a share of the true one. Starts `means` too."""
     d, lost = cov.d, lost_spread(skew.information, eta.c, cov.d)
     observed, corrected = 1.0 - lost / eta.c, 1.0 - lost / cov.spread
     to_true, kept = corrected / observed, freedom(cov) / d
-    skew.along = to_true * dot(market, eta.g, d)
-    skew.reached, slope = 1.0 / optimism, _market_slope(skew, means)
+    # The market's own regression is not shrunk. The rest is of the g that it leaves, and is scaled
+    # up so far in a wide fit that no trace of the market may stay in it.
+    left, along = skew.deviations, dot(market, eta.g, d)
+    covariances_with(cov, market, left)
+    start_means(means, eta.c, dot(market, left, d))
+    skew.along, skew.reached = to_true * along, 1.0 / optimism
+    slope = _market_slope(skew, means) / to_true
     for i in range(d):
-        skew.slopes[i] = to_true * cov.h[i] / (kept * optimism) - slope * market[i]
+        left[i] = eta.g[i] - slope * left[i]
+    solve(cov, left, skew.slopes)
+    of_market = slope * along
+    rest = dot(left, skew.slopes, d) - floor * (1.0 - of_market / eta.c) * (d - 1) / d
+    for i in range(d):
+        skew.slopes[i] *= to_true / (kept * optimism)
         skew.deviations[i] = np.sqrt(variance_alone(cov, i) * (1.0 + eta.c))
-    # The market's own regression is not shrunk. The rest is of what that leaves.
-    of_market = slope * skew.along / (to_true * to_true)
-    rest = cov.signal - cov.inflation * of_market - floor * (1.0 - of_market / eta.c) * (d - 1) / d
     by_chance = eta.c * observed / (corrected * corrected) * weights.squared * (optimism > 1.0)
     skew.signal = to_true * to_true * (of_market - by_chance + rest * optimism / kept)
     skew.mass = skew.reached * skew.reached
@@ -135,7 +142,9 @@ def learn_skew(
     """Score a row that has been through the E-step, and learn it. `market` is its market return."""
     d, seen, inverse_y, slopes, u = cov.d, row.seen, row.posterior.inverse, skew.slopes, row.u
     observed, echo = 1.0 - lost / c, lost * seen.vg / (cov.spread * cov.inflation)
-    y = (1.0 - (1.0 + lost + echo) * inverse_y) / observed
+    # Without shrinkage the gauge drifts, so E[1/Y | x] averages less than 1.
+    level = means.inverse if cov.ridge_share == 0.0 and means.inverse > 0.0 else 1.0
+    y = (1.0 - (1.0 + lost + echo) * inverse_y / level) / observed
     by_market, by_rest = _market_slope(skew, means) * market, dot(slopes, row.v, d)
 
     # A row counts by what theta has reached, and by its share of the cells.

@@ -1,11 +1,9 @@
 """Running means of the rows as they came. Unlike eta, they do not follow the gauge."""
 
-from regauge._kernels.covariance.store import Covariance, variance_of
 from regauge._kernels.laws.posterior import Posterior
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part
 from regauge._kernels.tuning import LARGEST_MARKET_EXCESS
-from regauge.arrays import Floats
 
 
 class Means(Part):
@@ -18,8 +16,8 @@ class Means(Part):
 
 
 @kernel
-def start_means(means: Means, cov: Covariance, c: float, market: Floats) -> None:
-    means.y, means.inverse, means.weighted = 1.0 + c, 1.0, variance_of(cov, market)
+def start_means(means: Means, c: float, market_variance: float) -> None:
+    means.y, means.inverse, means.weighted = 1.0 + c, 1.0, market_variance
     means.plain = means.y * means.weighted
 
 

@@ -20,6 +20,7 @@ from regauge.arrays import Floats
 
 _INCREASING, _LEFT, _NO, _RIGHT, _UPPER = (np.uint8(ord(letter)) for letter in "ILNRU")
 _TRANSPOSED, _VECTORS = (np.uint8(ord(letter)) for letter in "TV")
+_SMALL_BLOCK = 12  # from 8 to 32 the speed is the same
 
 
 def _routine(library: str, name: str) -> Callable[[tuple[Any, ...]], int]:
@@ -63,7 +64,8 @@ def _routine(library: str, name: str) -> Callable[[tuple[Any, ...]], int]:
 
 _dsymm, _dsyrk, _dtrsm = (_routine("blas", name) for name in ("dsymm", "dsyrk", "dtrsm"))
 _dsymv = _routine("blas", "dsymv")
-_dlasrt, _dpotrf, _dpotri = (_routine("lapack", name) for name in ("dlasrt", "dpotrf", "dpotri"))
+_dlasrt, _dpotrf, _dtrtri = (_routine("lapack", name) for name in ("dlasrt", "dpotrf", "dtrtri"))
+_dtrmm, _dlauum = _routine("blas", "dtrmm"), _routine("lapack", "dlauum")
 _dgemm, _dsyevd = _routine("blas", "dgemm"), _routine("lapack", "dsyevd")
 
 
@@ -80,8 +82,22 @@ def cholesky(matrix: Floats, n: int) -> float:
 
 @kernel
 def invert_from_factor(factor: Floats, n: int) -> None:
-    """Overwrite L with the inverse of LL'."""
-    _dpotri((_UPPER, n, factor, factor.shape[1]))
+    """Overwrite L with the inverse of LL'.
+
+    OpenBLAS inverts a triangle at half the speed at which it multiplies by one. So it gets only the
+    small blocks on the diagonal, and their inverses are joined pair by pair.
+    """
+    step, size = factor.shape[1], _SMALL_BLOCK
+    for i in range(0, n, size):
+        _dtrtri((_UPPER, _NO, min(size, n - i), factor[i:, i:], step))
+    while size < n:
+        for i in range(size, n, 2 * size):
+            first, second = factor[i - size :, i - size :], factor[i:, i:]
+            below, k = factor[i:, i - size :], min(size, n - i)
+            _dtrmm((_LEFT, _UPPER, _NO, _NO, size, k, -1.0, first, step, below, step))
+            _dtrmm((_RIGHT, _UPPER, _NO, _NO, size, k, 1.0, second, step, below, step))
+        size *= 2
+    _dlauum((_UPPER, n, factor, step))
 
 
 @kernel

@@ -9,9 +9,9 @@ import numpy as np
 from regauge._kernels import tuning
 from regauge._kernels.covariance.store import Covariance, precision_of, variance_alone
 from regauge._kernels.covariance.update import move_to_mean
-from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
+from regauge._kernels.native.sums import lower_median
 from regauge._kernels.row import Row
 from regauge._kernels.tuning import WILD
 from regauge.arrays import Floats, Integers, Marks
@@ -49,8 +49,7 @@ def _level(guard: Guard, cov: Covariance, row: Row, unit: float) -> float:
         if guard.role[i] == _OBSERVED:
             sizes[n] = row.v[i] * row.v[i] / (variance_alone(cov, i) * unit)
             n += 1
-    lapack.sort(sizes, n)
-    return float(np.sqrt(sizes[(n - 1) // 2]) / _MEDIAN_OF_NORMAL)
+    return float(np.sqrt(lower_median(sizes, n)) / _MEDIAN_OF_NORMAL)
 
 
 @kernel

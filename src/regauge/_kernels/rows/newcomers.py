@@ -10,8 +10,8 @@ has learned of the other correlations.
 import numpy as np
 
 from regauge._kernels import tuning
-from regauge._kernels.covariance.assets import change_variables, covariances_with
-from regauge._kernels.covariance.store import Covariance, variance_alone
+from regauge._kernels.covariance.assets import change_variables
+from regauge._kernels.covariance.store import Covariance, covariances_with, variance_alone
 from regauge._kernels.em.eta import RunningEta
 from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
