@@ -204,6 +204,16 @@ def test_coarse_ticks(check, policy, d, n_coarse):
     assert wanted <= check(rows, policy=policy)
 
 
+@pytest.mark.parametrize(("d", "n_open"), [(3, 1), (12, 1), (12, 8)])
+@pytest.mark.parametrize("share", [0.02, 0.25])
+def test_a_part_of_the_market_is_shut(check, d, n_open, share):
+    rows = markets.complete(300, d).to_numpy(copy=True)
+    rows[:, 1:][np.random.default_rng(0).random((300, d - 1)) < share] = 0
+    rows[np.arange(300) % 7 > 4, n_open:] = 0
+    rows[200:215, n_open:], rows[215:217, -1] = 0, 0
+    assert "stale" in check(rows)
+
+
 def test_a_crash_among_the_first_rows(check):
     rows = markets.complete(90, 2).to_numpy(copy=True)
     rows[70] = -0.2

@@ -95,6 +95,51 @@ def test_a_coarse_asset_can_still_go_stale_and_leave(draw):
     assert "retired 0" in path.detail.tolist()
 
 
+def shut_cells(pattern, n, d, n_open):
+    """The first `n_open` assets always trade. The others are on one exchange, or on three."""
+    t, exchange = np.arange(n)[:, None], np.arange(d) % 3
+    return (np.arange(d) >= n_open) & {
+        "weekends": t % 7 > 4,
+        "nights": t % 24 > 6,
+        "time zones": (t - 7 * exchange) % 24 > 7,
+        "holidays": (np.random.default_rng(0).random((n, 3)) < 0.04)[:, exchange],
+    }[pattern]
+
+
+@pytest.mark.parametrize("adaptive", [False, True])
+@pytest.mark.parametrize(
+    ("pattern", "d", "n_open"),
+    [
+        *(("weekends", d, n_open) for d, n_open in [(3, 1), (6, 4), (10, 1), (30, 1), (30, 20)]),
+        *(("nights", 5, 1), ("time zones", 16, 1), ("holidays", 30, 0)),
+    ],
+)
+def test_the_zeros_of_a_shut_market_are_as_gaps(draw, pattern, d, n_open, adaptive):
+    rows, shut = draw(800, d), shut_cells(pattern, 800, d, n_open)
+    filled, gapped = rg.Tracker(adaptive=adaptive), rg.Tracker(adaptive=adaptive)
+    path = filled.update_many(np.where(shut, 0, rows))
+    expected = gapped.update_many(np.where(shut, np.nan, rows))
+    assert ((path.status == "stale") == (expected.status == "missing"))[300:].mean() > 0.99
+    assert filled.model.cv2 == pytest.approx(gapped.model.cv2, rel=0.15)
+    variances = [np.diag(tracker.forecast().cov()) for tracker in (filled, gapped)]
+    np.testing.assert_allclose(*variances, rtol=0.05)
+
+
+@pytest.mark.parametrize(("d", "share"), [(3, 0), (30, 0), (30, 0.3)])
+def test_a_batch_fit_takes_weekends_of_zeros_as_gaps(draw, d, share):
+    rows, shut = draw(700, d), shut_cells("weekends", 700, d, 1)
+    rows[:, 1:][np.random.default_rng(0).random((700, d - 1)) < share] = 0
+    fits = [rg.fit_batch(np.where(shut, filling, rows)) for filling in (0, np.nan)]
+    np.testing.assert_allclose(*(np.diag(fit.model.cov()) for fit in fits), rtol=0.05)
+
+
+@pytest.mark.parametrize("share", [0.05, 0.15, 0.3, 0.6, 0.85])
+@pytest.mark.parametrize("d", [3, 10, 40])
+def test_coarse_ticks_are_not_taken_for_a_shut_market(draw, share, d):
+    _, path = volatilities(on_ticks(draw(800, d), share))
+    assert (path.status[300:] == "stale").mean() < 0.03
+
+
 def after_a_halt(rows, length, filling):
     """A tracker, and the next row, whose first return spans the halt."""
     row, tracker = np.r_[rows[-length - 1 :, 0].sum(), rows[-1, 1:]], rg.Tracker()

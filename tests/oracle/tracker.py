@@ -187,7 +187,11 @@ class Tracker:
 
     def _quote(self, row):
         self.now += 1
-        marks = [a.quote(x, self.now, self.n_idle) for a, x in zip(self.assets, row, strict=True)]
+        crowd, cells = (
+            universe.crowd(row, self.assets, self.now),
+            zip(self.assets, row, strict=True),
+        )
+        marks = [a.quote(x, self.now, self.n_idle, *crowd) for a, x in cells]
         self.n_idle = 0
         for asset in self.assets:
             asset.forget(self.now)

@@ -28,6 +28,31 @@ def idle_status(row, assets, now):
     return "closed" if not shares or (len(shares) >= 2 and math.prod(shares) < 0.03) else None
 
 
+def crowd(row, assets, now):
+    """Whether the row's zeros are a shut market, whether surely so, and how its runs end."""
+    cells = zip(assets, row, strict=True)
+    cells = [(a, x) for a, x in cells if not math.isnan(x) and not a.is_stale(x, now)]
+    expected = sum(a.lone_share for a, _ in cells)
+    zeros = [a for a, x in cells if x == 0]
+    ending = [a for a, x in cells if x != 0 and a.run]
+    staying = [a for a in zeros if a.run and any(a.moved_at <= b.moved_at for b in ending)]
+
+    def many(some):
+        return len(some) >= max(2, 0.2 * len(cells))
+
+    def unlikely(some):
+        return math.prod(expected / (i + 1) for i in range(len(some))) < 0.005
+
+    still, moving = [a.lone_share for a in zeros], [a.lone_share for a, x in cells if x != 0]
+    shut = apart = False
+    if moving and many(zeros):
+        apart = min(still) > 2 * max(moving) and math.prod(still) < 0.005
+        shut = apart or unlikely(zeros)
+    if not many(ending) or len(staying) > 0.2 * len(ending):
+        return shut, apart, "alone"
+    return shut, apart, "reopening" if unlikely(ending) else "together"
+
+
 def believed_mean(mean, variance, n, trust=0):
     t = mean / math.sqrt(variance / n)
     return mean * max(trust, t**4 / (t**4 + 3**4))
@@ -41,7 +66,9 @@ class Asset:
     moved_at: int = 0
     moves: int = 4
     zeros: int = 0  # in runs that are over
-    run: int = 0  # the zeros since the last move that were taken as returns
+    lone: int = 0  # in those that ended alone
+    run: int = 0  # the zeros since the last move, until the run became stale
+    run_shut: int = 0  # those of them on which the market was surely shut
     waited: int = 0  # the rows of gap or halt before the latest value
     odds: list = field(default_factory=lambda: [0, 0])  # that it spans a short gap, and a long one
     implied: float = 0  # by the other assets, over its gap so far
@@ -64,6 +91,10 @@ class Asset:
         return self.zeros / (self.zeros + self.moves)
 
     @property
+    def lone_share(self):
+        return (self.lone + 1) / (self.lone + 1 + self.moves)
+
+    @property
     def is_coarse(self):
         return self.share_of_zeros >= 0.35
 
@@ -74,7 +105,7 @@ class Asset:
     def is_stale(self, value, now):
         return value == self.value and now - self.moved_at + 1 >= STALE_FROM and self.is_frozen
 
-    def quote(self, value, now, n_idle):
+    def quote(self, value, now, n_idle, shut, apart, ending):
         """Note the value, and say what it is."""
         self.waited = 0
         if math.isnan(value):
@@ -82,21 +113,24 @@ class Asset:
         stale = self.is_stale(value, now)
         if value != 0 and not stale and self.quoted_at:
             long_run = self.quoted_at - self.moved_at + 1 >= HALT_FROM
-            halted = self.value == 0 and long_run and self.is_frozen
+            was_shut = ending == "reopening" or self.run_shut > 0
+            halted = self.value == 0 and (was_shut or (long_run and self.is_frozen))
             self.waited = now - (self.moved_at if halted else self.quoted_at + 1)
             self.waited += n_idle if n_idle > 2 else 0
         if value != self.value:
             self.moved_at = now
         self.value, self.quoted_at = value, now
         if value != 0:
-            self.moves, self.zeros, self.run = self.moves + 1, self.zeros + self.run, 0
+            self.zeros += (self.run - self.run_shut) * (ending != "reopening")
+            self.lone += (self.run - self.run_shut) * (ending == "alone")
+            self.moves, self.run, self.run_shut = self.moves + 1, 0, 0
         elif not stale:
-            self.run += 1
-        return "stale" if stale else "ok"
+            self.run, self.run_shut = self.run + 1, self.run_shut + apart
+        return "stale" if stale or (shut and value == 0) else "ok"
 
     def forget(self, now):
         if now % 64 == 0 and self.moves >= 128:
-            self.moves, self.zeros = self.moves // 2, self.zeros // 2
+            self.moves, self.zeros, self.lone = self.moves // 2, self.zeros // 2, self.lone // 2
 
     def is_gone(self, now):
         pegged = now - self.moved_at >= STILL_FOR and self.is_frozen

@@ -104,6 +104,15 @@ MOVES_PRESUMED, MOVES_REMEMBERED = 4, 128
 CLOSED_CHANCE = 0.03
 """A row of zeros is a closed market only if coarse ticks would give it less often than this."""
 
+SHUT_PART, SHUT_CHANCE = 0.2, 0.005
+"""Zeros in so many of a row's cells, and this unlikely, are a shut market. Fewer do Y no harm."""
+
+APART = 2.0
+"""Assets are of another kind than those whose share of zeros is this many times smaller."""
+
+STRAGGLERS = 0.2
+"""For each asset that moves when a market opens, so many may stay at zero by chance."""
+
 OFTEN_STILL = 0.1
 """From this share of rows that are all zeros by chance, they would upset the alarms."""
 

@@ -1,7 +1,12 @@
 """What a row's cells are: returns, gaps, stale quotes, or a closed market.
 
 A zero may be a halt, or a move of less than a tick. Each asset's own share of zeros tells which.
+Or a part of the market is shut, and its zeros begin and end together. That is judged by the *lone*
+zeros, whose runs did not end together, so that weekends do not come to explain themselves.
 """
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,13 +31,24 @@ class Quotes(Part):
     # Fading counts of the cells that were taken as returns. A run of zeros counts once it is over.
     moves: Integers = array("column", dtype=int, fill=tuning.MOVES_PRESUMED)
     zeros: Integers = array("column", dtype=int)
+    lone_zeros: Integers = array("column", dtype=int)
     run: Integers = array("column", dtype=int)
+    run_shut: Integers = array("column", dtype=int)  # those of the run that will not count
     any_coarse: bool  # it may stay set for some rows too long
     # Of a row's return, when the asset left the model.
     parting_mean: Floats = array("column")
     parting_variance: Floats = array("column")
     waited: Integers = array("column", dtype=int, lasting=False)
     """For the row at hand: the rows of gap or halt that end with this cell. Mostly 0."""
+
+
+class Crowd(NamedTuple):
+    """What the zeros of a row, and the runs of zeros that it ends, have in common."""
+
+    is_shut: bool  # its zeros are too many for chance
+    is_apart: bool  # and only assets of another kind move, so they are surely no ticks
+    ends_together: bool  # many runs end, and few that are as old go on
+    reopens: bool  # and those are too many for chance
 
 
 @kernel
@@ -93,29 +109,87 @@ def idle_status(config: Config, quotes: Quotes, values: Floats) -> int:
 
 
 @kernel
-def _rows_waited(quotes: Quotes, j: int) -> int:
+def _may_crowd(quotes: Quotes, values: Floats) -> bool:
+    last_value, n = quotes.last_value, 0
+    for j in range(len(values)):
+        n += values[j] * last_value[j] == 0.0
+    return n >= 2
+
+
+@kernel
+def _are_many(k: int, n: int) -> bool:
+    return k >= 2 and k >= tuning.SHUT_PART * n
+
+
+@kernel
+def _are_unlikely(k: int, expected: float) -> bool:
+    """The chance of k or more independent events is at most expected^k / k!."""
+    return k * math.log(expected) - math.lgamma(k + 1.0) < math.log(tuning.SHUT_CHANCE)
+
+
+@kernel
+def _crowd(quotes: Quotes, values: Floats) -> Crowd:
+    """Among the quoted cells that are not stale on their own."""
+    n, n_zeros, n_ending, youngest, expected = 0, 0, 0, 0, 0.0
+    chance, least_still, most_moving = 1.0, 1.0, 0.0  # of the shares
+    for j in range(len(values)):
+        if np.isnan(values[j]) or _is_stale(quotes, j, values[j]):
+            continue
+        lone = quotes.lone_zeros[j] + 1.0  # one is presumed, or a first zero would be a wonder
+        share = lone / (lone + quotes.moves[j])
+        n, expected = n + 1, expected + share
+        if values[j] == 0.0:
+            n_zeros, least_still = n_zeros + 1, min(least_still, share)
+            chance *= share if chance >= tuning.SHUT_CHANCE else 1.0  # short of an underflow
+            continue
+        most_moving = max(most_moving, share)
+        if quotes.run[j] > 0:
+            n_ending, youngest = n_ending + 1, max(youngest, quotes.last_moved[j])
+    together = _are_many(n_ending, n)
+    if together:
+        n_staying = 0
+        for j in range(len(values)):
+            if values[j] == 0.0 and quotes.run[j] > 0 and quotes.last_moved[j] <= youngest:
+                n_staying += not _is_stale(quotes, j, 0.0)
+        together = n_staying <= tuning.STRAGGLERS * n_ending
+    # A row without a move is for `idle_status` to judge.
+    many = n_zeros < n and _are_many(n_zeros, n)
+    apart = many and least_still > tuning.APART * most_moving and chance < tuning.SHUT_CHANCE
+    shut = apart or (many and _are_unlikely(n_zeros, expected))
+    return Crowd(shut, apart, together, together and _are_unlikely(n_ending, expected))
+
+
+@kernel
+def _rows_waited(quotes: Quotes, j: int, reopens: bool) -> int:
     """Before a move: the rows since the last quote, or since a halt began to be sent as zeros."""
     quoted, moved = quotes.last_quoted[j], quotes.last_moved[j]
     if quoted == 0:
         return 0
     long_run = quoted - moved + 1 >= tuning.HALT_FROM
-    halted = quotes.last_value[j] == 0.0 and long_run and _is_frozen(quotes, j)
+    was_shut = reopens or quotes.run_shut[j] > 0
+    halted = quotes.last_value[j] == 0.0 and (was_shut or (long_run and _is_frozen(quotes, j)))
     idle = quotes.n_idle if quotes.n_idle > tuning.WEEKEND else 0
     return int(idle + quotes.n_rows - (moved - 1 if halted else quoted))
 
 
 @kernel
-def _record(config: Config, quotes: Quotes, j: int, value: float, mark: int) -> None:
+def _record(
+    config: Config, quotes: Quotes, j: int, value: float, stale: bool, crowd: Crowd
+) -> None:
     now = quotes.n_rows + 1
     if value != quotes.last_value[j] or quotes.last_quoted[j] == 0 or not config.skip_stale:
         quotes.last_moved[j] = now
     quotes.last_quoted[j], quotes.last_value[j] = now, value
     if value != 0.0:
         quotes.moves[j] += 1
-        quotes.zeros[j], quotes.run[j] = quotes.zeros[j] + quotes.run[j], 0
+        ticks = quotes.run[j] - quotes.run_shut[j]
+        quotes.zeros[j] += 0 if crowd.reopens else ticks
+        quotes.lone_zeros[j] += 0 if crowd.ends_together else ticks
+        quotes.run[j], quotes.run_shut[j] = 0, 0
         quotes.any_coarse |= is_coarse(quotes, j)
-    elif mark == OK and config.skip_stale:
+    elif not stale and config.skip_stale:
         quotes.run[j] += 1
+        quotes.run_shut[j] += crowd.is_apart
 
 
 @kernel
@@ -128,6 +202,7 @@ def _count_row(quotes: Quotes) -> None:
             if quotes.moves[j] >= MOVES_REMEMBERED:
                 quotes.moves[j] //= 2
                 quotes.zeros[j] //= 2
+                quotes.lone_zeros[j] //= 2
 
 
 @kernel
@@ -139,6 +214,9 @@ def mark_cells(config: Config, quotes: Quotes, values: Floats, marks: Marks, rec
     before, n_resumed = quotes.n_rows if quotes.n_idle == 0 else -1, 0
     last_quoted, last_moved, last_value = quotes.last_quoted, quotes.last_moved, quotes.last_value
     moves, waited, now = quotes.moves, quotes.waited, quotes.n_rows + 1
+    crowd = Crowd(False, False, False, False)
+    if config.skip_stale and _may_crowd(quotes, values):
+        crowd = _crowd(quotes, values)
     for j in range(len(values)):
         value, last = values[j], last_value[j]
         marks[j], waited[j] = OK, 0
@@ -150,13 +228,14 @@ def mark_cells(config: Config, quotes: Quotes, values: Floats, marks: Marks, rec
         elif np.isnan(value):
             marks[j] = MISSING
         else:
-            if config.skip_stale and _is_stale(quotes, j, value):
+            stale = config.skip_stale and _is_stale(quotes, j, value)
+            if stale or (crowd.is_shut and value == 0.0):
                 marks[j] = STALE
             elif config.skip_stale and value != 0.0:
-                waited[j] = _rows_waited(quotes, j)
+                waited[j] = _rows_waited(quotes, j, crowd.reopens)
                 n_resumed += waited[j] > 0
             if record:
-                _record(config, quotes, j, value, marks[j])
+                _record(config, quotes, j, value, stale, crowd)
     if record:
         _count_row(quotes)
     return n_resumed
