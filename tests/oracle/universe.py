@@ -32,7 +32,7 @@ def crowd(row, assets, now):
     """Whether the row's zeros are a shut market, whether surely so, and how its runs end."""
     cells = zip(assets, row, strict=True)
     cells = [(a, x) for a, x in cells if not math.isnan(x) and not a.is_stale(x, now)]
-    expected = sum(a.lone_share for a, _ in cells)
+    expected = sum((3 * a.lone + 1) / (a.lone + 1 + a.moves) for a, _ in cells)
     zeros = [a for a, x in cells if x == 0]
     ending = [a for a, x in cells if x != 0 and a.run]
     staying = [a for a in zeros if a.run and any(a.moved_at <= b.moved_at for b in ending)]

@@ -107,6 +107,9 @@ CLOSED_CHANCE = 0.03
 SHUT_PART, SHUT_CHANCE = 0.2, 0.005
 """Zeros in so many of a row's cells, and this unlikely, are a shut market. Fewer do Y no harm."""
 
+CALM_DAY = 3.0
+"""Coarse ticks give so many times more zeros on a calm day, which is no shut market."""
+
 APART = 2.0
 """Assets are of another kind than those whose share of zeros is this many times smaller."""
 

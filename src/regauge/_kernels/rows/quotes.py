@@ -137,7 +137,8 @@ def _crowd(quotes: Quotes, values: Floats) -> Crowd:
             continue
         lone = quotes.lone_zeros[j] + 1.0  # one is presumed, or a first zero would be a wonder
         share = lone / (lone + quotes.moves[j])
-        n, expected = n + 1, expected + share
+        on_calm_day = tuning.CALM_DAY * quotes.lone_zeros[j] + 1.0
+        n, expected = n + 1, expected + on_calm_day / (lone + quotes.moves[j])
         if values[j] == 0.0:
             n_zeros, least_still = n_zeros + 1, min(least_still, share)
             chance *= share if chance >= tuning.SHUT_CHANCE else 1.0  # short of an underflow
