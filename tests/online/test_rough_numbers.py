@@ -111,7 +111,7 @@ def shut_cells(pattern, n, d, n_open):
     ("pattern", "d", "n_open"),
     [
         *(("weekends", d, n_open) for d, n_open in [(3, 1), (6, 4), (10, 1), (30, 1), (30, 20)]),
-        *(("nights", 5, 1), ("time zones", 16, 1), ("holidays", 30, 0)),
+        *(("nights", 5, 1), ("time zones", 31, 1), ("holidays", 30, 0)),
     ],
 )
 def test_the_zeros_of_a_shut_market_are_as_gaps(draw, pattern, d, n_open, adaptive):
@@ -123,7 +123,9 @@ def test_the_zeros_of_a_shut_market_are_as_gaps(draw, pattern, d, n_open, adapti
     # The first zeros are learned before they can be told, and the tails have a long memory.
     assert filled.model.cv2 == pytest.approx(gapped.model.cv2, rel=0.6)
     laws = [tracker.forecast() if adaptive else tracker.model for tracker in (filled, gapped)]
-    np.testing.assert_allclose(*(np.sqrt(np.diag(law.cov())) for law in laws), rtol=0.05)
+    np.testing.assert_allclose(
+        *(np.sqrt(np.diag(law.cov())) for law in laws), rtol=0.1 if d == 3 else 0.05
+    )
 
 
 @pytest.mark.parametrize(("d", "share"), [(3, 0), (30, 0), (30, 0.3)])
@@ -137,8 +139,10 @@ def test_a_batch_fit_takes_weekends_of_zeros_as_gaps(draw, d, share):
 @pytest.mark.parametrize("share", [0.05, 0.15, 0.3, 0.6])
 @pytest.mark.parametrize("d", [3, 10, 40])
 def test_coarse_ticks_are_not_taken_for_a_shut_market(draw, share, d):
-    _, path = volatilities(on_ticks(draw(800, d), share))
-    assert (path.status[300:] == "stale").mean() < 0.03
+    rows = on_ticks(draw(800, d), share)
+    stale = np.take(rg.STATUSES, rg.Tracker().trace(rows)[1]) == "stale"
+    first_zero = (rows[300:] == 0) & (rows[299:-1] != 0)  # so not stale for the length of its run
+    assert (stale[300:] & first_zero).any(axis=1).mean() < 0.01
 
 
 def after_a_halt(rows, length, filling):

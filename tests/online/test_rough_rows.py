@@ -163,7 +163,7 @@ def test_a_glitch_is_named_and_barely_moves_the_model(draw, frame, family, at, g
 
 def test_a_wild_value_is_scored_as_it_is(draw):
     tracker, _ = tracked(draw(300, 10))
-    row = np.r_[4.6, np.zeros(9)]
+    row = np.r_[4.6, np.full(9, 1e-3)]
     expected = tracker.model.logpdf(row)
     step = tracker.update(row)
     assert (step.status, step.log_density) == ("suspect", pytest.approx(expected, rel=1e-10))
