@@ -18,7 +18,9 @@ TOLERANCE = 1e-8
 def check(dense, assert_same, assert_columns):
     """Run both trackers, from a model or else after a warm-up. Give the rules that acted."""
 
-    def run(returns, family="nig", *, model=None, n_fitted=None, **settings):
+    def run(
+        returns, family="nig", *, model=None, n_fitted=None, of_true_kappa=TOLERANCE, **settings
+    ):
         rows = np.asarray(returns)
         n_rows = settings.pop("n_rows", None)
         literal = oracle.Tracker(family, **settings)
@@ -42,7 +44,11 @@ def check(dense, assert_same, assert_columns):
 
         assert path.status.tolist() == expected.pop("status").tolist()
         assert np.take(rg.STATUSES, marks).tolist() == expected.pop("marks").tolist()
-        assert_columns(path, expected, TOLERANCE)
+        true_kappa = [
+            name for name in expected if name.endswith(("_debiased", "_se", "_low", "_high"))
+        ]
+        assert_columns(path, expected, of_true_kappa, true_kappa)
+        assert_columns(path, expected.drop(columns=true_kappa), TOLERANCE)
         assert_same(tracker.model, literal.model, TOLERANCE)
         assert_same(tracker.eta, literal.eta, TOLERANCE)
         return set(+literal.reached) | set(path.status)
@@ -163,7 +169,9 @@ def test_light_tails_meet_the_floor_on_the_spread(check):
     given = given_model(3, "nig")
     model = rg.Mixture(given.mu, given.gamma, given.sigma, rg.GIG.with_cv2(1.00001e-4))
     rows = markets.complete(30, 3).to_numpy()
-    assert "spread floor" in check(np.sign(rows) * [0.012, 0.02, 0.028] + rows / 100, model=model)
+    rows = np.sign(rows) * [0.012, 0.02, 0.028] + rows / 100
+    # The true kappa divides by the square of so small a spread, which costs it eight digits.
+    assert "spread floor" in check(rows, model=model, of_true_kappa=1e-6)
 
 
 def test_tails_without_a_mean_take_the_geometric_gauge(check):

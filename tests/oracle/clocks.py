@@ -286,7 +286,9 @@ class Clocks:
         p = np.clip(slow.V @ normal, -5, 5)
 
         row = slow.units * (self._root(FAST_KEPT) @ kept)
-        slow.learn(row, slow.mean + np.exp(self.drift / 2) * row)
+        slow.learn(
+            row * np.exp(0.3 * self.common.value[0] / 2), slow.mean + np.exp(self.drift / 2) * row
+        )
         self.drift = 0.997 * self.drift + 0.004 * centred((row**2 / slow.variances)[seen], seen)
 
         scores = np.minimum(np.where(set_aside, law.nu, centred(squares, seen)), 20)

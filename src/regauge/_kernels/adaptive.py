@@ -9,8 +9,8 @@ import numpy as np
 
 from regauge._kernels.clocks import tuning
 from regauge._kernels.clocks.e_step import e_step
-from regauge._kernels.clocks.gaps import hashed_sign
 from regauge._kernels.clocks.learn import learn
+from regauge._kernels.clocks.relations import part_twins, take_out_breaks
 from regauge._kernels.clocks.residuals import weigh_cells
 from regauge._kernels.clocks.seasons import OPENING, note_time, season_of
 from regauge._kernels.clocks.state import Clocks
@@ -123,18 +123,19 @@ def _judge_halts(state: State, out: Floats) -> None:
 
 @kernel
 def _make_learnable(clocks: Clocks) -> None:
-    """Make gaps of the wild cells, if others remain, and part any twins. Then redo the E-step."""
+    """Make gaps of the wild cells, if others remain, and mend tight relations. Redo the E-step."""
     law, cells, wild = clocks.law, clocks.cells, clocks.residuals.wild
-    some_wild = 0 < total(wild, law.d) < cells.n
-    if not (some_wild or clocks.slow.has_twins):
-        return
+    for i in range(law.d):  # the guard's variances are slower, and may be out of date
+        wild[i] *= abs(clocks.residuals.t[i]) > tuning.WILD_FROM
+    some_wild, is_mended = 0 < total(wild, law.d) < cells.n, take_out_breaks(clocks)
     for i in range(law.d):
         cells.seen[i] -= wild[i] * some_wild
-        if clocks.slow.has_twins:
-            size = tuning.TWIN_NOISE * law.scale[i] * np.exp(0.5 * cells.level)
-            cells.x[i] += size * hashed_sign(i, clocks.echo.n_rows)
-    e_step(law, cells)
-    weigh_cells(law, cells, clocks.residuals)
+        wild[i] *= not is_mended  # beside a twin, an ordinary move is wild
+    if clocks.slow.has_twins:
+        part_twins(clocks)
+    if some_wild or is_mended or clocks.slow.has_twins:
+        e_step(law, cells)
+        weigh_cells(law, cells, clocks.residuals)
 
 
 @kernel
@@ -143,6 +144,7 @@ def _has_changed(clocks: Clocks, state: State) -> bool:
     universe = state.universe
     for i in range(clocks.law.d):
         j = clocks.columns[i]
-        if universe.slot[j] == OUTSIDE or is_seeded(universe.age[j]):
+        is_taken = is_seeded(universe.age[j]) and clocks.slow.count >= clocks.own_until[i]
+        if universe.slot[j] == OUTSIDE or is_taken:
             return True
     return clocks.law.d != state.covariance.d

@@ -73,6 +73,7 @@ def followed(old: Clocks, state: State, half_life: float) -> Clocks:
     if len(now):
         _carry_over(old, clocks, was, now)
     settled = ~interpreted(is_seeded)(state.universe.age[columns[now]])
+    settled |= old.slow.count < old.own_until[was]
     was, now = was[settled], now[settled]
     with one_blas_thread():
         if not len(now):
@@ -135,6 +136,7 @@ def _carry_over(old: Clocks, new: Clocks, was: Integers, now: Integers) -> None:
     for name in "shapes", "own", "echo", "common", "market", "seasons", "alarm":
         getattr(new, name).assign(getattr(old, name).values(slot=was), slot=now)
     new.slow.alone[: new.law.d] = np.median(old.slow.alone[was])
+    new.own_until[now] = old.own_until[was]
     new.slow.alone[now] = old.slow.alone[was]
     ranks, leaders = min(old.law.d, new.law.d), min(old.sizes["leader"], new.sizes["leader"])
     new.law.vectors[0] = 0.0
@@ -143,7 +145,7 @@ def _carry_over(old: Clocks, new: Clocks, was: Integers, now: Integers) -> None:
     new.tilt.sums[:, :leaders, :ranks] = old.tilt.sums[:, :leaders, :ranks]
     new.tilt.gains, new.tilt.information = old.tilt.gains, old.tilt.information
     ours, theirs = (np.linspace(0, 1, each.sizes["band"]) for each in (new, old))
-    for name in "fast", "slow", "carry", "carry_information":
+    for name in "slow", "carry", "carry_information":  # eta has learned what `fast` stood in for
         setattr(new.bands, name, np.interp(ours, theirs, getattr(old.bands, name)))
     new.bands.shared_carry = old.bands.shared_carry
     new.bands.shared_information = old.bands.shared_information

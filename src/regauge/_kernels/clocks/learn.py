@@ -67,6 +67,8 @@ def _learn_scatter(clocks: Clocks) -> None:
     vectors.exponentiate(levels, 1.0, levels)
     for k in range(len(levels)):
         projections[k] *= np.sqrt(levels[k] * slow.eigenvalues[k])
+    vectors.add_to(projections, 1.0, clocks.residuals.breaks)
+    vectors.clear(clocks.residuals.breaks)
     vectors.clear(row)
     vectors.add_transposed_times(law.vectors, projections, row)
     around_zero, squares = projections, levels
@@ -77,6 +79,7 @@ def _learn_scatter(clocks: Clocks) -> None:
     echo.centre(squares, clocks.cells.seen, clocks.cells.n)
     vectors.assign(clocks.drift, 1.0 - tuning.DRIFT_DECAY, clocks.drift)
     vectors.add_to(clocks.drift, tuning.DRIFT_GAIN, squares)
+    vectors.assign(row, np.exp(0.5 * tuning.COMMON_KEPT * _bounded(level_of(clocks.common))), row)
     scatter.add_row(slow, row, around_zero)
 
 

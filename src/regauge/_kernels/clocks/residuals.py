@@ -29,6 +29,7 @@ class Residuals(Part, lasting=False):
     normal: Floats = array("slot")
     projections: Floats = array("slot")  # V normal
     mean_square: float  # of those
+    breaks: Floats = array("slot")  # by eigenvector; see `relations`
     # The same as `normal`, with a little of the jumps left in.
     kept: Floats = array("slot")
 

@@ -39,6 +39,9 @@ CELL_NOISE = 3.0
 LUMPY_SHARE, LARGEST_COARSE_SQUARE = 0.3, 64.0
 """With this share of coarse cells, a row's Y cannot be told. A coarse cell counts up to 8 sd."""
 
+WILD_FROM = 5.0
+"""A cell that the guard has marked is set aside only if the clocks find it so large too."""
+
 # The slow part
 
 HALF_LIFE, HALF_LIFE_AN_ASSET = 340.0, 1.5
@@ -52,6 +55,18 @@ RIDGE, LARGEST_RIDGE, RIDGE_FADES_BELOW = 0.45, 1.0, 0.02
 
 TWINS_BELOW, TWIN_NOISE = 1e-4, 1e-3
 """Below this eigenvalue, cells are learned with so much noise, or a variance falls for ever."""
+
+TIGHT_BELOW, BREAK, MEDIAN_SIZE = 0.1, 3.5, 0.6745
+"""An eigenvector with less variance is broken from so many standard deviations on."""
+
+PART_OF_A_RELATION = 0.3
+"""Of an asset's entry in that eigenvector."""
+
+BREAK_GAIN, LARGEST_BREAK = 1.0, 10.0
+"""Its fast variance is multiplied by the break's size; the slow part learns at most so much."""
+
+COMMON_KEPT = 0.3
+"""The share of the common level that the slow part learns, so a lasting shift becomes usual."""
 
 LEAST_ALONE = 0.07
 """Added to an asset's own share of its variance, so that a near twin does not get a tiny unit."""
