@@ -12,6 +12,7 @@ import pandas as pd
 from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.limits import LARGEST_VALUE, MAX_ASSETS, MAX_COLUMNS
+from regauge.return_types import stamp_of
 
 Labels = tuple[Hashable, ...]
 
@@ -24,6 +25,8 @@ class Table(NamedTuple):
     values: Floats
     labels: Labels | None
     times: pd.Index[Any] | None
+    stamp: str | None = None
+    """What the reader noted on the frame: see `return_types`."""
 
     def name(self, column: int) -> Hashable:
         return column if self.labels is None else self.labels[column]
@@ -48,7 +51,7 @@ def as_table(data: Any) -> Table:
     """A DataFrame, a 2-D array, a list of dicts, or one asset's Series or 1-D array."""
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise InputError(f"Expected returns, not the text {data!r}. Read a file with read_returns.")
-    data = _listed(data)
+    data, stamp = _listed(data), stamp_of(data)
     if isinstance(data, pd.Series):
         data = data.to_frame()
     elif isinstance(data, Mapping) or (
@@ -61,7 +64,7 @@ def as_table(data: Any) -> Table:
     elif hasattr(data, "columns") and not isinstance(data, pd.DataFrame):  # polars and the like
         return _checked(Table(_array(data), tuple(data.columns), None))
     if isinstance(data, pd.DataFrame):
-        return _checked(Table(data.to_numpy(), tuple(data.columns.tolist()), data.index))
+        return _checked(Table(data.to_numpy(), tuple(data.columns.tolist()), data.index, stamp))
     values = _array(data)
     if values.ndim not in (1, 2):
         raise InputError(f"Expected rows by assets, but the returns have shape {values.shape}.")
@@ -70,7 +73,7 @@ def as_table(data: Any) -> Table:
 
 def as_row(row: Any, time: Hashable = None) -> Table:
     """One row: a dict or Series by label, an array by position, or one asset's number."""
-    labels = None
+    labels, stamp = None, stamp_of(row)
     if isinstance(row, pd.Series):
         labels, row = tuple(row.index.tolist()), row.to_numpy()
     elif isinstance(row, Mapping):
@@ -82,7 +85,7 @@ def as_row(row: Any, time: Hashable = None) -> Table:
             "update_many."
         )
     times = None if time is None else pd.Index([time], dtype=object, tupleize_cols=False)
-    return _checked(Table(values[None, :], labels, times))
+    return _checked(Table(values[None, :], labels, times, stamp))
 
 
 def aligned(table: Table, labels: Labels | None, width: int) -> Floats:

@@ -154,7 +154,9 @@ class Options(TypedDict, total=False):
     return_type: Annotated[
         str,
         Setting(
-            "simple", "log makes returns simple before a portfolio sums them", ("simple", "log")
+            "auto",
+            "how returns become money; auto is log if regauge made them from prices, else simple",
+            ("auto", "simple", "log", "percent", "difference"),
         ),
     ]
 

@@ -59,7 +59,7 @@ def step_book(
 ) -> tuple[float, float, float]:
     """The VaR and ES for a row that the joint tracker has marked, and the portfolio's return."""
     clocks, law = book.clocks, book.clocks.law
-    realised, value = portfolio_return(book.weights, config.from_log, values, marks, status)
+    realised, value = portfolio_return(config, book.weights, values, marks, status)
     season = season_of(clocks.seasons, time)
     value = realised if season == OPENING else value  # the guard does not know of nights
     if learning and not np.isnan(value):

@@ -48,6 +48,10 @@ class Core:
     def __init__(self, settings: Settings, sizes: dict[str, int]) -> None:
         self._config, self._state = config_of(settings), State(**sizes)
 
+    def adopt(self, settings: Settings) -> None:
+        """Go on under other settings. Copies of this core keep theirs."""
+        self._config = config_of(settings)
+
     @property
     def d(self) -> int:
         """The number of assets in the model."""

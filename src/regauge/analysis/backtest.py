@@ -11,7 +11,7 @@ import pandas as pd
 
 from regauge._kernels.columns import PATH_COLUMNS
 from regauge.analysis.coverage import BASEL_ROWS, var_tests
-from regauge.analysis.history import check_scored, history_of, with_warmup_for
+from regauge.analysis.history import check_scored, history_of, options_for
 from regauge.analysis.parallel import run_jobs
 from regauge.analysis.result import Result
 from regauge.analysis.rivals import gaussian_ewma, two_speed_t, usual_shrinkage
@@ -128,7 +128,7 @@ def backtest(
     frame = history_of(returns).returns
     start = min(_TWO_YEARS, len(frame) // 4) if start is None else start
     check_number("start", start, 0, max(len(frame) - 1, 0), whole=True)
-    settings = with_warmup_for(frame, settings)
+    settings = options_for(frame, settings)
     modes: dict[str, Options] = {
         "adaptive": settings
         | {"adaptive": True, "portfolios": settings.get("portfolios") or {"equal": "equal"}},

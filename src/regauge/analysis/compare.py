@@ -13,7 +13,7 @@ import pandas as pd
 
 from regauge.analysis.assets import data_findings
 from regauge.analysis.baseline import Baseline, cosine_reference, fit_baseline
-from regauge.analysis.history import History, check_scored, history_of, with_warmup_for
+from regauge.analysis.history import History, check_scored, history_of, options_for
 from regauge.analysis.parallel import run_jobs
 from regauge.analysis.result import Result
 from regauge.analysis.statistics import mean_and_error
@@ -92,7 +92,7 @@ def _run_all(
     progress: bool,
 ) -> tuple[dict[_Key, _Run], Any]:
     """The runs, and the warm-up that they share."""
-    warmup = with_warmup_for(history.returns, next(iter(options.values()))).get("warmup", "auto")
+    warmup = options_for(history.returns, next(iter(options.values()))).get("warmup", "auto")
     jobs = (
         partial(_run, history, each | {"warmup": warmup}, baselines[each["family"]])
         for each in options.values()

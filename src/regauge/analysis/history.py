@@ -11,6 +11,7 @@ from regauge.errors import InputError
 from regauge.history_checks import as_history
 from regauge.model.labelled import as_index
 from regauge.online.starts import warmup_length
+from regauge.return_types import restamp, stamp_of, type_shown
 from regauge.rows import listing
 from regauge.settings import Options, settings_from
 
@@ -32,6 +33,7 @@ def history_of(returns: Any, truth: pd.DataFrame | None = None) -> History:
     frame = pd.DataFrame(
         table.values, table.times, table.labels and as_index(table.labels), copy=False
     )
+    restamp(frame, table.stamp)
     if truth is not None:
         if not isinstance(truth, pd.DataFrame):
             raise InputError(
@@ -48,9 +50,11 @@ def history_of(returns: Any, truth: pd.DataFrame | None = None) -> History:
     return History(frame, truth)
 
 
-def with_warmup_for(returns: pd.DataFrame, options: Options) -> Options:
-    """Shorten an automatic warm-up that would take the whole history."""
+def options_for(returns: pd.DataFrame, options: Options) -> Options:
+    """Settle the type of the returns, and shorten an automatic warm-up that would take them all."""
     settings, quoted = settings_from(options), returns.notna()
+    if settings.return_type == "auto":
+        options = options | {"return_type": type_shown(returns.to_numpy(), stamp_of(returns))}
     n = int(quoted.any(axis=1).sum())
     if settings.warmup == "auto" and 10 <= n <= warmup_length(settings, int(quoted.any().sum())):
         logger.warning("With only %d rows, the warm-up is cut to %d.", n, 3 * n // 4)

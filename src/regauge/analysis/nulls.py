@@ -15,7 +15,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from regauge.analysis.history import check_scored, history_of, with_warmup_for
+from regauge.analysis.history import check_scored, history_of, options_for
 from regauge.analysis.parallel import run_jobs
 from regauge.analysis.skew import p_value, skew_verdict
 from regauge.arrays import Floats
@@ -169,7 +169,7 @@ def null_of_path(
 ) -> Null:
     """Replay n sign-flipped histories. `settings` are those of `Tracker`."""
     frame = history_of(returns).returns
-    job = partial(_path_statistics, _Mirror(frame), with_warmup_for(frame, settings))
+    job = partial(_path_statistics, _Mirror(frame), options_for(frame, settings))
     observed = pd.DataFrame(job(None), columns=list(_OF_PATH)).mean()
     paths = _replicate(job, n, seed, executor, progress)
     means = pd.DataFrame(

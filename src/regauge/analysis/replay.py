@@ -10,7 +10,7 @@ import pandas as pd
 
 from regauge.analysis.assets import data_findings, describe_assets
 from regauge.analysis.baseline import Baseline, cosine_reference, fit_baseline
-from regauge.analysis.history import check_scored, history_of, with_warmup_for
+from regauge.analysis.history import check_scored, history_of, options_for
 from regauge.analysis.nulls import Null, null_of_path
 from regauge.analysis.result import Result
 from regauge.analysis.skew import SkewTest, flip_test, skew_verdict
@@ -161,7 +161,7 @@ def replay(
     (True, 0.001)
     """
     history = history_of(returns, truth)
-    settings = with_warmup_for(history.returns, settings)
+    settings = options_for(history.returns, settings)
     tracker = Tracker(**settings)
     path, marks, directions = tracker.trace(history.returns, progress=progress)
     check_scored(path)

@@ -25,6 +25,7 @@ from regauge.io.table.binary import read_parquet, read_workbook
 from regauge.io.table.body import OPEN_QUOTE
 from regauge.io.table.delimited import OnlyHeaderError, read_delimited
 from regauge.io.zones import FeedZones
+from regauge.return_types import MADE_FROM, stamp
 
 logger = logging.getLogger("regauge")
 
@@ -205,4 +206,6 @@ def _frames(
             f"has each asset's {kind} for one date only, and a return takes two. Export more."
         )
     start = int(quoted.any(axis=0).argmax()) + 1
-    return pd.DataFrame(returns[:, start - 1 :].T, index[start:], columns, copy=False), frame
+    moves = pd.DataFrame(returns[:, start - 1 :].T, index[start:], columns, copy=False)
+    stamp(moves, MADE_FROM[kind])
+    return moves, frame

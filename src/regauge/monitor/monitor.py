@@ -29,6 +29,7 @@ from regauge.monitor.silence import ARCHIVE, is_stale
 from regauge.monitor.times import as_time, as_time_in, iso, ordinal_of
 from regauge.online.archive import File
 from regauge.online.tracker import Tracker
+from regauge.return_types import type_shown
 from regauge.rows import as_row
 from regauge.settings import Options, defaults_for
 
@@ -226,6 +227,10 @@ class Monitor:
             labels = [str(table.name(at)) for at in range(len(row.values))]
             sample = AssetSeries(table.values.T, labels, np.arange(1), None)
             self.settle_kind(sample, ReadContext("The first row", {}), default="returns")
+        is_open = self.state.seen.kind == "returns" and self.tracker.settings.return_type == "auto"
+        if is_open and table.stamp:
+            with self.saver.saving():  # The journal has the row's values, but not its stamp.
+                self.state.settle(type_shown(table.values, table.stamp))
         after = []
         if following is not None:
             with suppress(InputError):  # It is rejected in its turn.

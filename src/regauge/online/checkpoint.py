@@ -78,6 +78,8 @@ def understanding(file: File) -> Iterator[None]:
 def resumed(engine: Engine, options: Options, file: File) -> Engine:
     """An engine from `read`, checked against the caller's settings and given its callables."""
     given: dict[str, Any] = dict(options)
+    if given.get("return_type") == "auto":  # which asks for whatever the rows have shown
+        del given["return_type"]
     stored = engine.settings
     python = {name for name, value in vars(stored).items() if isinstance(value, PythonSetting)}
     wanted = stored.replaced(**given)

@@ -24,6 +24,7 @@ from regauge.online.policies import consult
 from regauge.online.portfolios import check_portfolios, risk_columns, weights_of
 from regauge.online.row_buffer import FEW, RowBuffer
 from regauge.online.starts import warm_start, warmup_length
+from regauge.return_types import type_shown
 from regauge.rows import Labels, Table, aligned, check_width
 from regauge.settings import Settings
 from regauge.words import WARMUP
@@ -97,6 +98,20 @@ class Engine:
         """Whether rows that have passed their checks may still meet an error part of the way."""
         settings = self.settings
         return not self.core.is_started or settings.shrinkage == 0 or not settings.is_compiled
+
+    def settled(self, return_type: str) -> Engine:
+        """This engine or, if its `return_type` is still "auto", a copy with this one."""
+        if self.settings.return_type != "auto" or return_type == "auto":
+            return self
+        twin = copy.deepcopy(self)
+        twin.settings = self.settings.replaced(return_type=return_type)
+        twin.core.adopt(twin.settings)
+        return twin
+
+    def settled_by(self, table: Table) -> Engine:
+        if self.settings.return_type != "auto":
+            return self
+        return self.settled(type_shown(table.values, table.stamp))
 
     def admitting(self, table: Table) -> tuple[Engine, Floats]:
         """This engine, or a copy with the table's assets; and the table in its kernels' columns."""

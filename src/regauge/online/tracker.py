@@ -37,6 +37,7 @@ from regauge.online.starts import model_start
 from regauge.online.steps import Trace, path_of, step_of
 from regauge.online.times import Seconds, seconds_of, seconds_of_rows
 from regauge.progress import progress_bar
+from regauge.return_types import stamp_of
 from regauge.rows import Labels, Table, as_row, as_table
 from regauge.settings import SETTINGS, Options, Settings, settings_from
 
@@ -176,6 +177,8 @@ class Tracker:
         # This way cannot be undone, so it is closed while a row might make Sigma singular.
         if not (core.is_started and self._is_compiled) or (self._is_unshrunk and core.is_fragile):
             return False
+        if engine.settings.return_type == "auto" and (learning or stamp_of(row)):
+            return False
         buffer = engine.buffer
         if not buffer.take(row):
             return False
@@ -293,7 +296,7 @@ class Tracker:
         seconds: float = math.nan,
     ) -> tuple[Engine, Block]:
         with self._lock, enough_memory(max(table.values.shape[1], self._engine.core.d)):
-            engine, rows = self._engine.admitting(table)
+            engine, rows = self._engine.settled_by(table).admitting(table)
             # Work that can fail part of the way is done on a copy, so an error leaves no trace.
             if not engine.can_fail:
                 self._engine = engine
@@ -316,7 +319,7 @@ class Tracker:
         return engine, block
 
     def _score(self, table: Table, seconds: float) -> tuple[Engine, Block]:
-        engine, rows = self._engine.admitting(table)
+        engine, rows = self._engine.settled_by(table).admitting(table)
         block = engine.blank(1)
         block.times[0] = seconds
         engine.run(rows, block, False)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regauge._kernels.config import Config
 from regauge._kernels.native.jit import kernel
 from regauge.arrays import Floats, Marks
 from regauge.limits import LARGEST_VALUE
@@ -10,7 +11,7 @@ from regauge.words import CLOSED, SUSPECT
 
 @kernel
 def portfolio_return(
-    weights: Floats, from_log: bool, values: Floats, marks: Marks, status: int
+    config: Config, weights: Floats, values: Floats, marks: Marks, status: int
 ) -> tuple[float, float]:
     """What the portfolio returned, and what is to be learned of that.
 
@@ -25,7 +26,9 @@ def portfolio_return(
         value, weight = values[j], 1.0 if equal else weights[j]
         outsized &= marks[j] != SUSPECT
         if value == value and weight != 0.0:
-            part = weight * (np.expm1(min(value, 100.0)) if from_log else value)
+            part = weight * (
+                np.expm1(min(value, 100.0)) if config.from_log else config.unit * value
+            )
             whole, n = whole + part, n + 1
             if marks[j] != SUSPECT:
                 calm, n_calm = calm + part, n_calm + 1

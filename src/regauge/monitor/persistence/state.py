@@ -26,6 +26,7 @@ from regauge.online.archive import FORMAT, File
 from regauge.online.journal import for_tracker
 from regauge.online.times import Seconds
 from regauge.online.tracker import Tracker
+from regauge.return_types import MADE_FROM
 from regauge.rows import Labels
 from regauge.settings import Options
 
@@ -111,7 +112,14 @@ class MonitorState:
         elif count == IN_DOUBT and not recent.next_base:
             recent.next_base = _snapshot(self)
 
+    def settle(self, return_type: str) -> None:
+        """Tell the tracker what its returns are, unless it knows."""
+        if self.tracker.settings.return_type == "auto":
+            self.tracker = Tracker.from_engine(self.tracker.engine.settled(return_type))
+
     def _learn(self, lesson: Lesson) -> tuple[Step, str | None]:
+        if self.seen.kind in MADE_FROM:
+            self.settle(MADE_FROM[self.seen.kind])
         step = self.tracker.update(self.for_tracker(lesson), lesson.seconds)
         step = step._replace(time=lesson.time)
         seen = self.seen

@@ -1,0 +1,79 @@
+"""What `return_type="auto"` comes to: the reader stamps the returns that it makes from prices.
+
+The stamp is an entry of the frame's `attrs`, which pandas keeps through slices, pickle and Parquet.
+But pandas also keeps it through `np.expm1(frame)` and `100 * frame`. So it holds a Bloom filter of
+the values, and counts only while most of the cells are found in that. It is one string, because
+pandas makes a deep copy of `attrs` at every step.
+"""
+
+import binascii
+import math
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regauge.arrays import Floats
+
+MADE_FROM: dict[str | None, str] = {"prices": "log", "levels": "difference"}
+"""The type of the returns that the reader makes, by the kind of a file."""
+
+_KEY = "regauge"
+_BITS_A_CELL, _LEAST_BITS_A_CELL, _MANY_BITS, _FEWEST_BITS = 32, 2, 2**21, 2**12
+"""A large frame gets fewer bits a cell. Its rows are wide, so they still have enough to tell by."""
+_MULTIPLIERS = 0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35  # odd, with their bits well mixed
+_CELLS_CHECKED, _CELLS_A_PASS = 256, 2**15
+
+
+def stamp(frame: pd.DataFrame, return_type: str) -> None:
+    """Note on the frame that its values, as they are now, are of this type."""
+    cells = frame.to_numpy().ravel("K")
+    n_bits = min(_BITS_A_CELL * cells.size, _MANY_BITS)
+    n_bits = max(n_bits, _LEAST_BITS_A_CELL * cells.size, _FEWEST_BITS)
+    bits = np.zeros(min(8 * math.ceil(n_bits / 8), 2**32), bool)
+    n_hashes = min(max(len(bits) // (2 * cells.size + 1), 1), len(_MULTIPLIERS))
+    for start in range(0, cells.size, _CELLS_A_PASS):
+        for places in _places(cells[start : start + _CELLS_A_PASS], n_hashes, len(bits)):
+            bits[places] = True
+    text = binascii.b2a_base64(np.packbits(bits).tobytes(), newline=False).decode()
+    frame.attrs[_KEY] = f"{return_type} {n_hashes} {text}"
+
+
+def stamp_of(data: Any) -> str | None:
+    """The stamp of a DataFrame or Series, whether or not it still holds."""
+    found = data.attrs.get(_KEY) if isinstance(data, pd.DataFrame | pd.Series) else None
+    return found if isinstance(found, str) else None
+
+
+def restamp(frame: pd.DataFrame, stamp: str | None) -> None:
+    """Hand a stamp on to a frame with the same values."""
+    if stamp is not None:
+        frame.attrs[_KEY] = stamp
+
+
+def type_shown(values: Floats, stamp: str | None) -> str:
+    """The type of these rows; "auto" while all are zero or missing, as they are in any type."""
+    moves = (value for row in values for value in row[np.abs(row) > 0][:_CELLS_CHECKED])
+    cells = np.fromiter(islice(moves, _CELLS_CHECKED if stamp else 1), float)
+    if not len(cells):
+        return "auto"
+    try:
+        return_type, count, text = (stamp or "").split(" ")
+        bits = np.unpackbits(np.frombuffer(binascii.a2b_base64(text), np.uint8)).view(bool)
+        hits = [bits[places] for places in _places(cells, int(count), len(bits))]
+    except ValueError, IndexError:  # there is none, or it is someone else's
+        return "simple"
+    by_chance = (np.count_nonzero(bits) / len(bits)) ** len(hits)
+    holds = np.all(hits, axis=0).mean() > (1 + by_chance) / 2
+    return return_type if holds and return_type in MADE_FROM.values() else "simple"
+
+
+def _places(cells: Floats, n_hashes: int, n_bits: int) -> Iterator[Any]:
+    """Each cell's bit, for each hash. It goes by single precision, so that `astype` keeps it."""
+    with np.errstate(over="ignore"):
+        keys = cells.astype(np.float32).view(np.uint32)
+    keys ^= keys >> 15
+    for multiplier in _MULTIPLIERS[:n_hashes]:
+        yield ((keys * np.uint32(multiplier)) * np.uint64(n_bits) >> 32).view(np.int64)
