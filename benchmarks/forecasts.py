@@ -111,7 +111,7 @@ def value_at_risk(rivals, rows):
     theirs = best(rivals, "var", pinball, min).dropna()
     return {
         "breaches, %": 100 * tests(own)["rate"],
-        "Kupiec p": tests(own)["coverage_p"],
+        "coverage p": tests(own)["coverage_p"],
         "pinball": pinball(own),
         **{f"pinball, {name}": loss for name, loss in theirs.items()},
     }

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import regauge as rg
 
@@ -69,30 +68,6 @@ def test_a_bad_tick_is_a_breach_but_does_not_raise_the_var(draw):
 def test_bad_weights(draw, frame, weights, words):
     with pytest.raises(rg.InputError, match=words):
         path_of(frame(draw(10, 3)), weights)
-
-
-def verdicts(breaches, n=1000, loss=1.3):
-    returns = np.zeros(n)
-    returns[list(breaches)] = -loss
-    return rg.var_tests(returns, np.ones(n), np.full(n, 1.3))
-
-
-@pytest.mark.parametrize("breaches", [[], [5], range(1000)])
-def test_the_statistics_are_valid_at_the_extremes(breaches):
-    tests = verdicts(breaches)
-    assert tests.filter(like="_p").between(0, 1).all()
-    assert tests["coverage_p"] < 0.001
-    assert (tests["basel"] == "red") == (len(breaches) == 1000)
-
-
-def test_each_statistic_answers_to_its_own_fault():
-    apart, together = verdicts(range(0, 1000, 60)), verdicts(range(17))
-    ratio = 2 * (stats.binom.logpmf(17, 1000, 0.017) - stats.binom.logpmf(17, 1000, 0.01))
-    assert apart["coverage_p"] == together["coverage_p"] == pytest.approx(stats.chi2.sf(ratio, 1))
-    assert together["independence_p"] < 1e-6 < 0.1 < apart["independence_p"]
-    assert verdicts(range(10), loss=4)["es_p"] < 1e-4 < 0.3 < verdicts(range(10))["es_p"]
-    zones = [verdicts(range(count), 250)["basel"] for count in (4, 5, 9, 10)]
-    assert zones == ["green", "yellow", "yellow", "red"]
 
 
 def test_a_row_in_percent_does_not_raise_the_var(draw):

@@ -45,8 +45,9 @@ def test_against_quadrature(law, gamma):
         mean = integral(lambda x: x * density(x, gamma, *law), z) / whole / level
         assert mass == pytest.approx(level, rel=1e-8)
         assert model.cdf(quantile) == pytest.approx(level, rel=1e-10)
-        assert model.expected_shortfall(level) == pytest.approx(-0.001 - 0.02 * mean, rel=1e-8)
-        assert model.expected_shortfall(level) > model.value_at_risk(level) == -quantile
+        if level < 0.5:
+            assert model.expected_shortfall(level) == pytest.approx(-0.001 - 0.02 * mean, rel=1e-8)
+            assert model.expected_shortfall(level) > model.value_at_risk(level) == -quantile
 
 
 @pytest.mark.parametrize("degrees", [0.8, 1.5, 5])
@@ -76,3 +77,10 @@ def test_bad_arguments(market):
         market(2).cdf(0)
     with pytest.raises(rg.InputError, match="between 0 and 1"):
         market(1).ppf(99)
+
+
+@pytest.mark.parametrize("level", [0.99, 0.975, 99, [0.01, 0.95]])
+@pytest.mark.parametrize("measure", ["value_at_risk", "expected_shortfall"])
+def test_a_confidence_is_not_taken_for_a_level(market, measure, level):
+    with pytest.raises(rg.InputError, match=r"tail probability.*0\.01 for a 99% VaR"):
+        getattr(market(1), measure)(level)

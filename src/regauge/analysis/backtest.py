@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from regauge._kernels.columns import PATH_COLUMNS
-from regauge.analysis.coverage import BASEL_ROWS, var_tests
+from regauge.analysis.breach_tests import BASEL_ROWS
+from regauge.analysis.coverage import var_tests
 from regauge.analysis.history import check_scored, history_of, options_for
 from regauge.analysis.parallel import run_jobs
 from regauge.analysis.result import Result

@@ -20,7 +20,7 @@ from regauge.model.gauges import Gauge, log_size
 from regauge.model.labelled import as_index, is_one_row, labelled
 from regauge.model.mixing import GIG, Seed, generator
 from regauge.model.parameters import Arrays, checked_parameters
-from regauge.model.univariate import Univariate
+from regauge.model.univariate import Univariate, tail_levels
 from regauge.rows import Labels, Table, aligned, as_row, as_table, listing
 
 
@@ -273,7 +273,7 @@ class Mixture:
 
     def value_at_risk(self, level: Any = 0.01) -> Any:
         """The loss that is exceeded with probability `level`, for a model of one asset."""
-        return -self.ppf(level)
+        return -self.ppf(tail_levels(level))
 
     def expected_shortfall(self, level: Any = 0.01) -> Any:
         """The mean loss beyond the value at risk, for a model of one asset."""

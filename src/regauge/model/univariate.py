@@ -48,7 +48,7 @@ class Univariate:
         return (self._mu + self._unit * out)[()]
 
     def mean_below(self, level: Any) -> Any:
-        levels = _levels(level)
+        levels = tail_levels(level)
         means = self._solve(1.0, levels.ravel())[:, 1].reshape(levels.shape)
         return (self._mu + self._unit * means)[()]
 
@@ -69,4 +69,15 @@ def _levels(level: Any) -> Floats:
     levels = _numbers(level)
     if not ((levels > 0) & (levels < 1)).all():
         raise InputError(f"level={level!r} cannot be used. Give a probability between 0 and 1.")
+    return levels
+
+
+def tail_levels(level: Any) -> Floats:
+    """The levels of a VaR or an ES, which others often give as a confidence."""
+    levels = _numbers(level)
+    if not ((levels > 0) & (levels <= 0.5)).all():
+        raise InputError(
+            f"level={level!r} cannot be used. A level is the tail probability, above 0 and at most "
+            "0.5, and not the confidence: give 0.01 for a 99% VaR, or 0.025 for a 97.5% ES."
+        )
     return levels
