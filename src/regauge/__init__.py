@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from regauge.batch.fit import Fit, fit_batch, m_step
     from regauge.forecast.law import Forecast
     from regauge.gauge_study import Study, study
-    from regauge.io import read_returns
+    from regauge.io import read_positions, read_returns
     from regauge.model.eta import Eta
     from regauge.model.mixing import GIG
     from regauge.model.mixture import Mixture
@@ -48,7 +48,7 @@ _HOMES = {
     "analysis.simulate": ("Stream", "simulate"),
     "gauge_study": ("Study", "study"),
     "batch.fit": ("Fit", "fit_batch", "m_step"),
-    "io": ("read_returns",),
+    "io": ("read_positions", "read_returns"),
     "monitor.monitor": ("Monitor",),
     "model.eta": ("Eta",),
     "model.mixing": ("GIG",),
@@ -95,6 +95,7 @@ __all__ = [
     "m_step",
     "null_of_fit",
     "null_of_path",
+    "read_positions",
     "read_returns",
     "replay",
     "simulate",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from regauge.io import Reading
 
-_FLAGS: dict[str, dict[str, Any]] = {
+FLAGS: dict[str, dict[str, Any]] = {
     "kind": {
         "choices": ["prices", "returns", "levels"],
         "help": "what the values are; levels, such as yields and spreads, give differences",
@@ -51,7 +51,7 @@ def add_input_arguments(parser: ArgumentParser, *, required: bool = True) -> Non
         "several files are joined on date",
     )
     group = parser.add_argument_group("reading the files", "Each is guessed unless it is given.")
-    for name, settings in _FLAGS.items():
+    for name, settings in FLAGS.items():
         group.add_argument("--" + name.replace("_", "-"), default=None, **settings)
 
 
@@ -59,4 +59,4 @@ def read_input(args: Namespace) -> Reading:
     """Read the files that the arguments name."""
     from regauge.io import read
 
-    return read(args.files or ["-"], **{name: getattr(args, name) for name in _FLAGS})
+    return read(args.files or ["-"], **{name: getattr(args, name) for name in FLAGS})

@@ -65,6 +65,12 @@ def write_files(folder: Path, files: Mapping[str, pd.DataFrame | bytes], inputs:
     logger.info("Wrote %s to %s.", ", ".join(files), folder)
 
 
+def inputs_of(args: Namespace) -> list[str]:
+    """Every file that a command reads."""
+    others = (getattr(args, name, None) for name in ("truth", "positions", "trade", "state"))
+    return [*args.files, *filter(None, others)]
+
+
 def span_of(returns: pd.DataFrame) -> str:
     from regauge.rows import show_time
 
@@ -104,7 +110,7 @@ def emit(output: Output, reading: Reading, args: Namespace) -> None:
     files: dict[str, pd.DataFrame | bytes] = {"report.html": html.encode()}
     files |= {f"{chart.name}.png": png for chart, png in charts}
     files |= {f"{name}.csv": table for name, table in {**tables, **output.series()}.items()}
-    write_files(args.out, files, [*args.files, *filter(None, [getattr(args, "truth", None)])])
+    write_files(args.out, files, inputs_of(args))
 
 
 def charts_of(name: str, *result: Any) -> Callable[[], list[Chart]]:

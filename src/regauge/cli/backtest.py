@@ -4,12 +4,14 @@ from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
 from regauge.cli._output import Output, add_output_arguments, charts_of, emit
-from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of, settings_of
+from regauge.cli._positions import add_positions_arguments, settings_with_book
+from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of
 
 
 def configure(parser: ArgumentParser) -> None:
     note = "The tracker runs both with and without --adaptive. VaR is on equal weights by default."
     add_settings(parser, note, without=("cosine_lag",))
+    add_positions_arguments(parser)
     add_input_arguments(parser)
     add_output_arguments(parser)
     parser.add_argument(
@@ -31,7 +33,7 @@ def run(args: Namespace) -> None:
             start=args.start,
             executor=executor,
             progress=True,
-            **settings_of(args, reading.kind),
+            **settings_with_book(args, reading),
         )
     output = Output(
         "Backtest",

@@ -6,7 +6,8 @@ from contextlib import ExitStack, closing
 
 from regauge.cli._input import add_input_arguments, read_input
 from regauge.cli._output import Output, add_output_arguments, charts_of, emit
-from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of, settings_of
+from regauge.cli._positions import add_positions_arguments, settings_with_book
+from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of
 from regauge.cli._truth import add_truth_argument, read_truth
 
 logger = logging.getLogger("regauge")
@@ -14,6 +15,7 @@ logger = logging.getLogger("regauge")
 
 def configure(parser: ArgumentParser) -> None:
     add_settings(parser, "By default: eta_consistent, automatic shrinkage, and bad ticks guarded.")
+    add_positions_arguments(parser)
     add_input_arguments(parser)
     add_output_arguments(parser)
     parser.add_argument(
@@ -45,7 +47,7 @@ def run(args: Namespace) -> None:
             seed=args.seed,
             executor=executor,
             progress=True,
-            **settings_of(args, reading.kind),
+            **settings_with_book(args, reading),
         )
         if args.save_state is not None:
             options = options_among(vars(args))

@@ -9,13 +9,23 @@
     splits    prices are adjusted by the factors or previous closes beside them
     returns   prices become log returns, and levels differences
 
-`stream/` reads a feed a line at a time. Files and feeds share one parser of `numbers` and one of
-`dates/`. A `ReadContext` goes along, with the user's options and a record of every guess.
+`positions/` takes a `RawTable` to a book. `stream/` reads a feed a line at a time. All share one
+parser of `numbers` and one of `dates/`. A `ReadContext` goes along, with the user's options and a
+record of every guess.
 """
 
 from regauge.io.context import Assumption
 from regauge.io.options import ReadOptions
+from regauge.io.positions.reader import read_positions
 from regauge.io.reader import Reading, read, read_returns
 from regauge.io.writer import write_csv
 
-__all__ = ["Assumption", "ReadOptions", "Reading", "read", "read_returns", "write_csv"]
+__all__ = [
+    "Assumption",
+    "ReadOptions",
+    "Reading",
+    "read",
+    "read_positions",
+    "read_returns",
+    "write_csv",
+]

@@ -39,6 +39,9 @@ _NUMBER = re.compile(
     rf"(?:[eE](?P<exponent>[-+]?\d+))?\s*(?:(?P<percent>%)|{_CURRENCY})?",
     re.ASCII,
 )
+_BRACKETED = re.compile(
+    rf"({_CURRENCY})? *\((.*)\) ?(%|{_CURRENCY})?"
+)  # a negative, to accountants
 _SIGNS = re.compile(r"([^\d.,+\-−]{0,8})[-+−]?\d(?:[\d.,' ]{0,30}\d)?([^\d.,]{0,8})")
 _UNITS = {1.0: "", 0.01: "e-2"}
 """What 1 is worth between a number's signs, and the exponent that says the same."""
@@ -63,8 +66,8 @@ def parse_number(text: str, decimal: str = ".") -> float | None:
         except ValueError:
             pass
     number = number.strip()
-    if number[:1] == "(" and number[-1:] == ")":
-        number = "-" + number[1:-1]
+    if "(" in number and (bracketed := _BRACKETED.fullmatch(number)):
+        number = "-" + "".join(bracketed.groups(""))
     elif number[-1:] == "-":
         number = "-" + number[:-1]
     if len(number) > _LONGEST_NUMBER or not (match := _NUMBER.fullmatch(number)):

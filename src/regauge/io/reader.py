@@ -23,7 +23,8 @@ from regauge.io.source import PARQUET, WORKBOOKS, Source, arrow_copy, as_utf8, l
 from regauge.io.splits import adjusted
 from regauge.io.table.binary import read_parquet, read_workbook
 from regauge.io.table.body import OPEN_QUOTE
-from regauge.io.table.delimited import OnlyHeaderError, read_delimited
+from regauge.io.table.delimited import FindStart, OnlyHeaderError, read_delimited
+from regauge.io.table.raw import RawTable
 from regauge.io.zones import FeedZones
 from regauge.return_types import MADE_FROM, stamp
 
@@ -117,16 +118,26 @@ def read_values(
     return _combine(parts, filled, choice, whole), [*contexts, whole]
 
 
+def read_table(source: Source, context: ReadContext, find_start: FindStart) -> RawTable:
+    """The cells of a source of any format."""
+    return _table_of(*load(source, context), context, find_start)
+
+
+def _table_of(
+    data: pa.Buffer, extension: str, context: ReadContext, find_start: FindStart = None
+) -> RawTable:
+    if extension in WORKBOOKS:
+        return read_workbook(data, context, find_start)
+    if extension in PARQUET:
+        return read_parquet(data, context)
+    return read_delimited(as_utf8(data, context), context, find_start)
+
+
 def _read_one(source: Source, select: Select, context: ReadContext) -> AssetSeries:
     data, extension = load(source, context)
-    if extension in WORKBOOKS:
-        table = read_workbook(data, context)
-    elif extension in PARQUET:
-        table = read_parquet(data, context)
-    elif context.known is not None:
+    if context.known is not None and extension not in WORKBOOKS + PARQUET:
         return _read_leniently(as_utf8(data, context), select, context)
-    else:
-        table = read_delimited(as_utf8(data, context), context)
+    table = _table_of(data, extension, context)
     del data  # The cells are a copy, and large files need the room.
     return read_series(table, select, context)
 

@@ -17,7 +17,7 @@ from regauge.errors import InputError
 from regauge.io.context import ReadContext
 from regauge.io.options import listed, suggest
 from regauge.io.source import arrow_copy, check_size
-from regauge.io.table.delimited import read_delimited
+from regauge.io.table.delimited import FindStart, read_delimited
 from regauge.io.table.header import split_labels
 from regauge.io.table.raw import RawTable
 from regauge.io.words import clean_label
@@ -31,7 +31,7 @@ _SYSTEM_1904 = re.compile(
 )
 
 
-def read_workbook(data: pa.Buffer, context: ReadContext) -> RawTable:
+def read_workbook(data: pa.Buffer, context: ReadContext, find_start: FindStart = None) -> RawTable:
     """The first sheet that holds a table, or the one asked for.
 
     Sheets have the same titles, footers and numbers-as-text as CSV files, so their layout is
@@ -56,7 +56,7 @@ def read_workbook(data: pa.Buffer, context: ReadContext) -> RawTable:
             csv.writer(text).writerows([_text(cell) for cell in row] for row in rows)
             trial = ReadContext(context.source, {**context.options, "delimiter": ","}, context.unit)
             try:
-                table = read_delimited(arrow_copy(text.getvalue().encode()), trial)
+                table = read_delimited(arrow_copy(text.getvalue().encode()), trial, find_start)
             except InputError as failure:
                 failures.append(failure)
                 continue

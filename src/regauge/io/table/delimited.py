@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 from itertools import islice, takewhile
 
 import pyarrow as pa
@@ -14,8 +15,9 @@ from regauge.io.options import listed
 from regauge.io.source import arrow_copy
 from regauge.io.table.body import OPEN_QUOTE, split_body
 from regauge.io.table.first_lines import find_data, find_delimiter, is_holiday
-from regauge.io.table.header import find_header, is_header_of
+from regauge.io.table.header import Header, find_header, is_header_of
 from regauge.io.table.raw import RawTable, TextRow, fitted
+from regauge.io.words import clean_label
 from regauge.limits import MAX_COLUMNS
 
 _SAMPLE_ROWS = 8
@@ -23,6 +25,9 @@ _DELIMITERS = {";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _DIGIT = re.compile(r".*\d")
 _GARBLED = re.compile(r"[^\0-\x7f\xa0–—]{4}")  # No Western word has so many accents in a row.
 _PADDING = re.compile(r'("[^"\n]*")|^ +| +(?=[ \r\n]|\Z)', re.MULTILINE)
+
+type FindStart = Callable[[list[TextRow]], int | None] | None
+"""A caller's own way to the first row of data, if it has one. The header is the row above that."""
 
 
 class NoRowsError(InputError):
@@ -33,7 +38,7 @@ class OnlyHeaderError(NoRowsError):
     """The header of a monitor's feed and no more: there is nothing new."""
 
 
-def read_delimited(data: pa.Buffer, context: ReadContext) -> RawTable:
+def read_delimited(data: pa.Buffer, context: ReadContext, find_start: FindStart = None) -> RawTable:
     """Split UTF-8 text into a header and cells."""
     if not re.search(rb"\S", data):
         raise NoRowsError(f"{context.source}: is empty. Export or download it again.")
@@ -54,7 +59,9 @@ def read_delimited(data: pa.Buffer, context: ReadContext) -> RawTable:
             lines = list(map(unpadded, lines))
         rows, starts = _split(lines, delimiter, context)
         skip = sum(start < header_line for start in starts) if header_line else 0
-        found = find_data(rows[skip:], len(lines) < reach or more == 1000)
+        found = known_start = find_start(rows[skip:]) if find_start else None
+        if found is None:
+            found = find_data(rows[skip:], len(lines) < reach or more == 1000)
         if len(lines) < reach or (found is not None and skip + found + 6 < len(rows) - 1):
             break
     if found is None and starts and starts[-1] + 1 < len(lines):
@@ -71,6 +78,9 @@ def read_delimited(data: pa.Buffer, context: ReadContext) -> RawTable:
     first = skip + found
     sample = _sample(rows[first:], rows[:first])
     above = rows[first - 1] if first else []
+    named = [at for at in range(first) if any(rows[at])][-1:]
+    if known_start is not None and named:  # The first rows may be headings, or stop short.
+        sample = [row + [""] * (len(rows[named[0]]) - len(row)) for row in sample]
     if context.known and not set(context.known).isdisjoint(above[len(sample[0]) :]):
         # A day's only row has been cut short; the header is not too long.
         sample = [row + [""] * (len(above) - len(row)) for row in sample]
@@ -78,6 +88,8 @@ def read_delimited(data: pa.Buffer, context: ReadContext) -> RawTable:
     if width > MAX_COLUMNS:
         raise context.error(f"has {width:,} columns; the limit is {MAX_COLUMNS:,}. Export fewer.")
     header = find_header(rows[:first], sample, None if header_line is None else skip - 1)
+    if known_start is not None and named and header_line != 0:
+        header = Header(fitted(list(map(clean_label, rows[named[0]])), width)[0], None, named)
     if context.settled.get("encoding") == "cp1252" and _GARBLED.search(",".join(header.names)):
         raise context.error(
             "is not in UTF-8, and its header is no Western text. Name its encoding with "

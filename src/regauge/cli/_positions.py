@@ -1,0 +1,69 @@
+"""--positions, and the flags that say how to read that file."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+from regauge.cli._input import FLAGS
+from regauge.cli._settings import settings_of
+from regauge.errors import InputError
+
+if TYPE_CHECKING:
+    from regauge.io import Reading
+    from regauge.io.positions.reader import Book
+
+BOOK = "book"
+"""The name of the portfolio that --positions gives."""
+
+_SHARED = "date_column layout date_order date_format decimal missing delimiter header_line encoding"
+_FLAGS: dict[str, dict[str, Any]] = {
+    "asset_column": {"metavar": "NAME", "help": "the column that names the assets"},
+    "amount_column": {"metavar": "NAME", "help": "the column of market values or weights"},
+    "side_column": {"metavar": "NAME", "help": "the column that says long or short, or none"},
+} | {name: FLAGS[name] for name in (*_SHARED.split(), "sheet", "file_format")}
+
+
+def add_positions_arguments(parser: ArgumentParser, *, required: bool = False) -> None:
+    group = parser.add_argument_group(
+        "positions", "How to read them is guessed unless it is given."
+    )
+    group.add_argument(
+        "--positions",
+        required=required,
+        metavar="BOOK",
+        help="a file of asset and amount; or of date, asset and amount; or a column for each asset",
+    )
+    for name, settings in _FLAGS.items():
+        group.add_argument("--positions-" + name.replace("_", "-"), default=None, **settings)
+
+
+def positions_options(args: Namespace) -> Any:
+    """The keywords of `read_positions`."""
+    return {name: getattr(args, f"positions_{name}") for name in _FLAGS}
+
+
+def book_of(args: Namespace, assets: Collection[Any]) -> Book:
+    from regauge.io.positions.reader import read_book
+
+    return read_book(args.positions, assets, positions_options(args))
+
+
+def settings_for_money(args: Namespace, reading: Reading) -> Any:
+    """The settings, with the unit of the returns: percent must not make money 100 times larger."""
+    from regauge.io.units import type_of_returns
+
+    settings = settings_of(args, reading.kind)
+    if settings.get("return_type", "auto") == "auto" and reading.kind == "returns":
+        settings["return_type"] = type_of_returns(reading.returns)
+    return settings
+
+
+def settings_with_book(args: Namespace, reading: Reading) -> Any:
+    """The settings, with any --positions among the portfolios."""
+    if args.positions is None:
+        return settings_of(args, reading.kind)
+    settings = settings_for_money(args, reading)
+    if BOOK in (others := settings.get("portfolios", {})):
+        raise InputError(f"--positions is the portfolio {BOOK!r}. Rename that of --portfolios.")
+    book = book_of(args, reading.returns.columns).positions
+    return {**settings, "portfolios": {BOOK: book, **others}}

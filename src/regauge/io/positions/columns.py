@@ -1,0 +1,184 @@
+"""Where a positions table starts, and which of its columns holds what."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+from regauge.io.context import ReadContext
+from regauge.io.dates.written import is_date
+from regauge.io.layout.timeline import date_columns
+from regauge.io.numbers import is_missing, is_number
+from regauge.io.options import listed
+from regauge.io.positions import words
+from regauge.io.table.raw import RawTable, TextRow
+from regauge.io.words import DATE_NAMES, clean_label, fold
+
+
+def _names_amount(word: str) -> bool:
+    return any(pattern.fullmatch(word) for pattern in (*words.AMOUNTS, words.QUANTITY))
+
+
+def first_position(rows: list[TextRow], options: Any) -> int | None:
+    """The index of a long table's first row of data, if its header or its shape gives that away.
+
+    Prices are found by their columns of numbers. But codes such as CUSIPs are numbers on some rows
+    only, and the first positions must not pass for a title.
+    """
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    if not filled or options.get("layout") == "wide":
+        return None
+    if options.get("header_line") is not None:
+        return filled[0]
+    assets = {*words.ASSET_NAMES, fold(options.get("asset_column", "asset"))}
+    amount = fold(options.get("amount_column", "amount"))
+    likely = []
+    for at, below in pairwise(filled):
+        names = set(map(fold, rows[at]))
+        signs = bool(names & assets) + (amount in names or any(map(_names_amount, names)))
+        if signs == 2:
+            return below
+        fits = len(rows[at]) == len(rows[below]) and any(map(is_number, rows[below]))
+        if signs and fits and all(rows[at]) and not any(map(is_number, rows[at])):
+            likely.append(below)
+    if likely and not any(sum(map(is_number, row)) > 1 for row in rows[: likely[0]]):
+        return likely[0]
+    top, second = rows[filled[0]], rows[filled[:2][-1]]
+    if not all(len(row) == 2 and is_number(row[1]) for row in (top, second)):
+        return None
+    if fold(top[0]) in {"", *assets, *DATE_NAMES}:  # pandas calls a column without a name 0
+        return filled[1] if len(filled) > 1 else None
+    return None if is_number(top[0]) and is_number(second[0]) else filled[0]
+
+
+@dataclass
+class Columns:
+    table: RawTable
+    context: ReadContext
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(map(fold, self.table.names))
+
+    def cells(self, column: int) -> list[str]:
+        return [clean_label(cell or "") for cell in self.table.text(column).to_pylist()]
+
+    def named(self, pattern: re.Pattern[str]) -> list[int]:
+        found = (j for j, name in enumerate(self.names) if pattern.fullmatch(name))
+        return [j for j in found if not self.table.is_empty(j)]
+
+    def listed(self, columns: list[int]) -> str:
+        return listed([self.table.name(j) for j in columns])
+
+    def given(self, option: str) -> list[int] | None:
+        """The column that the user has named for a role; none for "none"; None if not asked."""
+        options: Any = self.context.options
+        if (name := options.get(option)) is None:
+            return None
+        refused = option in ("date_column", "side_column") and name.lower() == "none"
+        return [] if refused else [self.table.find(option, name, self.context)]
+
+    @cached_property
+    def dated(self) -> list[int]:
+        """The columns of dates."""
+        named = (j for j in self.named(words.AS_OF) if j == 0 or "date" in self.names[j])
+        return sorted({*date_columns(self.table), *named, *(self.given("date_column") or ())})
+
+    @property
+    def clocks(self) -> list[int]:
+        """The columns that have the time of day."""
+        first = self.table.sample[0]
+        return [j for j, name in enumerate(self.names) if name == "time" and ":" in first[j][:3]]
+
+    @cached_property
+    def numeric(self) -> list[int]:
+        return [j for j in self._undated if self._share_of_numbers(j) >= 0.5]
+
+    @cached_property
+    def textual(self) -> list[int]:
+        return [j for j in self._undated if self._share_of_numbers(j) < 1]
+
+    @cached_property
+    def _undated(self) -> list[int]:
+        others = (j for j in range(len(self.names)) if j not in self.dated + self.clocks)
+        return [j for j in others if not self.table.is_empty(j)]
+
+    def _share_of_numbers(self, column: int) -> float:
+        """Among the first rows, without titles and footers."""
+        cells = [row[column] for row in self.table.sample if sum(map(bool, row)) > 1 or column]
+        cells = [cell for cell in cells if not is_missing(cell)]
+        return sum(map(is_number, cells)) / len(cells) if cells else 1.0
+
+    @property
+    def is_long(self) -> bool:
+        """Whether a row is one position, and not one date."""
+        options = self.context.options
+        if "layout" in options:
+            return options["layout"] == "long"
+        if options.keys() & {"asset_column", "amount_column"} or not any(self.names):
+            return True
+        if any(name in words.ASSET_NAMES for name in self.names) and (
+            self.textual or any(map(_names_amount, self.names))
+        ):
+            return True
+        if not set(self.textual) - set(self.numeric):
+            return len(self._undated) == 2 and _names_amount(self.names[self._undated[1]])
+        stamps = [row[self.dated[0]] if self.dated else "" for row in self.table.sample]
+        return len(self.numeric) < 2 or len(set(stamps)) < len(stamps)
+
+    def asset(self, known: Collection[str], taken: Collection[int]) -> int:
+        """The column that has most of the `known` assets, or else the one with the best name."""
+        if given := self.given("asset_column"):
+            return given[0]
+        free = [j for j in self._undated if j not in taken]
+        named = [j for name in words.ASSET_NAMES for j in free if self.names[j] == name]
+        others = [j for j in self.textual if j in free] or free
+        matches = {j: len(set(known).intersection(self.cells(j))) for j in named + others}
+        if len(others) != 1 and not (named or any(matches.values())):
+            raise self.context.error(
+                f"does not say which column names the assets{self.choices(others)}. Pass "
+                "--asset-column or, if each column is an asset, --layout wide."
+            )
+        column = max(matches, key=matches.__getitem__)
+        self.context.assume("asset_column", f"assets in {self.table.name(column)!r}")
+        return column
+
+    def choices(self, columns: list[int]) -> str:
+        return f", among {self.listed(columns)}" if columns else ""
+
+    def side(self) -> int | None:
+        if (found := self.given("side_column")) is None:
+            found = self.named(words.SIDE) or list(filter(self._holds_sides, self.textual))
+        if found:
+            self.context.assume("side_column", f"long or short in {self.table.name(found[0])!r}")
+        return found[0] if found else None
+
+    def _holds_sides(self, column: int) -> bool:
+        """By whole words alone, since L, S and B are tickers too."""
+        cells = set(map(fold, self.table.text(column).drop_null().unique().to_pylist()))
+        return cells - {"", self.names[column]} <= {"long", "short", "buy", "sell"}
+
+    def date(self, side: int | None) -> int | None:
+        """The column that dates the whole book. The dates of lots or trades do not."""
+        if (given := self.given("date_column")) is not None:
+            return given[0] if given else None
+        dated = [j for j in self.dated if not words.OF_A_LOT.search(self.names[j])]
+        as_of = [j for j in dated if words.AS_OF.fullmatch(self.names[j]) or not self.names[j]]
+        if not dated:
+            return None
+        column = (as_of or dated)[0]
+        trades = side is not None and not words.TRADED.keys().isdisjoint(
+            map(fold, self.cells(side))
+        )
+        if trades or not as_of:
+            if len({cell for cell in self.cells(column) if is_date(cell) or is_number(cell)}) < 2:
+                return None
+            name = self.table.name(column)
+            raise self.context.error(
+                f"{name!r} may date trades, or the whole book. To sum all rows into one, pass "
+                f"--date-column none. If each date has a whole book, pass --date-column {name!r}."
+            )
+        self.context.assume("date_column", f"a whole book for each {self.table.name(column)!r}")
+        return column

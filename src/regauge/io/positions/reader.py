@@ -1,0 +1,159 @@
+"""`read_positions`: from a file to a book, or to a book for each date."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+import pandas as pd
+
+from regauge.errors import InputError
+from regauge.io.context import ReadContext
+from regauge.io.dates.written import is_date
+from regauge.io.layout.timeline import Timeline, find_timeline
+from regauge.io.layout.values import refuse_cell
+from regauge.io.positions import amounts, words
+from regauge.io.positions.columns import Columns, first_position
+from regauge.io.positions.options import PositionsOptions, checked_options, with_prefix
+from regauge.io.positions.totals import position_rows
+from regauge.io.reader import read_table
+from regauge.io.series import time_text
+from regauge.io.source import Source, source_name
+from regauge.io.table.raw import RawTable
+
+logger = logging.getLogger("regauge")
+
+type Positions = pd.Series[float] | pd.DataFrame
+
+
+class Book(NamedTuple):
+    """The positions in a file, and how it was understood."""
+
+    positions: Positions
+    assumptions: list[str]
+    notices: list[str]
+
+
+def read_positions(
+    source: Source, *, assets: Collection[str] = (), **options: Unpack[PositionsOptions]
+) -> Positions:
+    """Amounts by asset: a Series or, if the file has dates, a DataFrame of dates by assets.
+
+    The file has asset and amount; or date, asset and amount; or a column for each asset. Lots of
+    one asset are summed, and an asset that a date does not list has 0. The `assets` of the returns
+    settle which column names them, and leave out a line of cash that is not among them.
+
+    >>> from io import StringIO
+    >>> read_positions(StringIO('Ticker,Value\\nA,"$1,500"\\nB,(200)\\nA,500')).to_dict()
+    {'A': 2000.0, 'B': -200.0}
+    """
+    return read_book(source, assets, options).positions
+
+
+def read_book(source: Source, assets: Collection[str], options: PositionsOptions) -> Book:
+    """Like `read_positions`, with the assumptions and the notices."""
+    try:
+        context = ReadContext(source_name(source), checked_options(options))
+        table = read_table(source, context, partial(first_position, options=context.options))
+        columns = Columns(table, context)
+        positions = _read_long(columns, assets) if columns.is_long else _read_wide(columns)
+    except InputError as error:
+        raise InputError(with_prefix(str(error))) from None
+    labels = positions.columns if isinstance(positions, pd.DataFrame) else positions.index
+    if len(assets) and (cash := [a for a in labels if words.is_cash(a) and a not in assets]):
+        context.notice(f"left out {', '.join(map(repr, cash))}, since cash has no market risk")
+        positions = positions.drop(cash, axis=positions.ndim - 1)  # type: ignore[call-overload]
+    assumed = [with_prefix(str(each)) for each in context.assumptions]
+    book = Book(positions, assumed, list(map(with_prefix, context.notices)))
+    size = f"{positions.shape[-1]:,} position(s)"
+    size += f" on {len(positions):,} date(s)" if positions.ndim == 2 else ""
+    logger.info("%s: %s. Assumed: %s.", context.source, size, "; ".join(assumed) or "nothing")
+    for notice in book.notices:
+        logger.warning("%s", notice)
+    return book
+
+
+def _read_long(columns: Columns, known: Collection[str]) -> Positions:
+    table, context = columns.table, columns.context
+    factors, side = amounts.amount_columns(columns), columns.side()
+    asset = columns.asset(known, [*factors, *([] if side is None else [side])])
+    date, matrix = columns.date(side), amounts.read_amounts(table, factors, context)
+    rows = position_rows(columns, asset, factors, side, matrix, known)
+    amounts.check_one_unit(columns, factors, rows, asset)
+    values = matrix[:, rows].prod(axis=0)
+    if side is not None:
+        values = amounts.signed(values, columns, side, rows)
+    keys: list[pd.Index[Any]] = [pd.Index(columns.cells(asset), name="asset")[rows]]
+    if date is not None:
+        keys.insert(0, _dates_of(table.take(rows), date, columns))
+    lots = pd.Series(values, keys if len(keys) > 1 else keys[0], name="position")
+    book = lots.groupby(level=lots.index.names, sort=False).sum()
+    if repeats := len(lots) - len(book):
+        context.notice(f"added {repeats:,} row(s) to earlier ones of the same asset")
+    positions: Positions = book
+    if date is not None:
+        positions = book.unstack(fill_value=0)[keys[1].unique()].sort_index()
+    if amounts.are_percent(columns, factors[0], np.abs(positions.to_numpy()).sum(axis=-1).max()):
+        context.notice(f"took {table.name(factors[0])!r} to be in percent")
+        return positions / 100
+    return positions
+
+
+def _dates_of(table: RawTable, column: int, columns: Columns) -> pd.DatetimeIndex:
+    """Those of rows that are all positions, so that none may pass for a footer."""
+    sample = [table.row(row) for row in range(min(len(table), len(table.sample)))]
+    table, context = replace(table, sample=sample, ragged={}), columns.context
+    timeline = _timeline(table, [column, *columns.clocks], column, context)
+    for row in np.flatnonzero(~np.isin(table.lines, timeline.table.lines))[:1]:
+        table.refuse(row, column, "has no date that can be read. Correct the line.", context)
+    return pd.DatetimeIndex(timeline.times, name="date")
+
+
+def _timeline(table: RawTable, columns: list[int], key: int, context: ReadContext) -> Timeline:
+    told = replace(
+        context, options=context.options | {"date_column": table.names[key] or f"{key + 1}"}
+    )
+    timeline = find_timeline(table, columns, [key] * is_date(table.sample[0][key]), told)
+    if timeline.times.dtype.kind != "M":
+        raise context.error(
+            f"has no dates in {table.name(key)!r}. Give their pattern with --date-format, or pass "
+            "--date-column none."
+        )
+    return timeline
+
+
+def _read_wide(columns: Columns) -> Positions:
+    table, context = columns.table, columns.context
+    context.assume("layout", "a column for each asset, in which a missing amount is 0")
+    dated = columns.dated if (given := columns.given("date_column")) is None else given
+    held = [j for j in columns.numeric if table.names[j] and not words.is_total(table.names[j])]
+    if not held:
+        raise context.error("has no amounts under the names of assets. Check --header-line.")
+    unread = set(range(len(table.names))) - {*held, *dated[:1], *columns.clocks}
+    if left := [j for j in sorted(unread) if not table.is_empty(j)]:
+        context.notice(f"left out {columns.listed(left)}, as totals or remarks")
+    amounts.settle_marks(table, held, context)
+    if dated:
+        timeline = _timeline(table, [dated[0], *columns.clocks, *held], dated[0], context)
+    else:
+        undated = replace(
+            context, options=context.options | {"date_column": "none"}, assumptions=[]
+        )
+        timeline = find_timeline(table, held, [], undated)
+    table, times = timeline.table, pd.Index(timeline.times, name="date")
+    matrix = amounts.read_amounts(table, held, context)
+    for row, at in np.argwhere(np.isinf(matrix.T))[:1].tolist():
+        refuse_cell(table, row, held[at], context)
+    if not dated and len(table) != 1:
+        raise context.error(
+            f"has {len(table)} rows of amounts, and no dates. Add a column of dates, or name it "
+            "with --date-column. If each row is one position, pass --layout long."
+        )
+    for row in np.flatnonzero(times.duplicated())[:1]:
+        what = f"{time_text(timeline.times[row])} occurs twice. Keep one row for each date."
+        table.refuse(row, dated[0], what, context)
+    labels = pd.Index([table.names[j] for j in held], name="asset")
+    book = pd.DataFrame(matrix, labels, times).groupby(level=0, sort=False).sum().T
+    return book.sort_index() if dated else book.iloc[0].rename("position")

@@ -1,0 +1,44 @@
+"""Whether returns are decimals or percent. No model depends on that, but money does."""
+
+import logging
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regauge.errors import InputError
+
+logger = logging.getLogger("regauge")
+
+_TRADING_DAYS, _YEAR = 252, pd.Timedelta(days=365.25)
+_SD_OVER_MEDIAN_SIZE = 1.48  # of a normal
+_WILDEST, _CALMEST_PERCENT, _WILDEST_PERCENT = 1.5, 4.0, 250.0
+"""Volatilities a year. Few coins pass the first, and between the two lie bonds in percent."""
+
+
+def rows_a_year(times: pd.Index[Any]) -> float:
+    """Rows without dates are taken to be days."""
+    if not isinstance(times, pd.DatetimeIndex) or len(times) < 2:
+        return _TRADING_DAYS
+    return (len(times) - 1) * float(_YEAR / (times[-1] - times[0]))
+
+
+def type_of_returns(returns: pd.DataFrame) -> str:
+    """The `return_type` of a file of returns, by the moves of its typical asset."""
+    sizes = returns.abs().replace(0, np.nan).median().dropna()
+    volatility = _SD_OVER_MEDIAN_SIZE * sizes.median() if len(sizes) else 0.0
+    return type_by_volatility(volatility * math.sqrt(rows_a_year(returns.index)))
+
+
+def type_by_volatility(a_year: float) -> str:
+    if a_year < _WILDEST:
+        return "simple"
+    what = f"As decimals, these returns would have a volatility of {a_year:,.0%} a year"
+    if not _CALMEST_PERCENT < a_year < _WILDEST_PERCENT:
+        raise InputError(
+            f"{what}, so their unit is in doubt. Pass --return-type simple or log for decimals, "
+            "percent, or difference for changes in which positions gain their amount a point."
+        )
+    logger.warning("%s, so they are taken to be in percent (--return-type).", what)
+    return "percent"
