@@ -241,7 +241,6 @@ def test_a_lone_field_in_a_large_panel_is_an_asset_however_it_is_spelled(load):
         ("NAV,RSI", "NAV"),
         ("PRC,x,MACD", "PRC"),
         ("AAPL,SMA_20,RSI_14", "AAPL"),
-        ("AAPL,AAPL_volume", "AAPL"),
         ("Close,SPX", "Close"),
     ],
 )

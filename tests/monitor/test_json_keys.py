@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import regauge as rg
+
 pytestmark = pytest.mark.usefixtures("no_sync")
 
 
@@ -48,3 +50,18 @@ def test_the_fields_of_one_asset_are_not_taken_for_assets(monitor, feed):
     assert [each["p_value"] for each in ours] == [each["p_value"] for each in right]
     assert len(monitor("--layout", "wide", stdin=bars, state="wide").records) == 70
     assert monitor(stdin=bars, state="wide").code == 0
+
+
+@pytest.mark.parametrize("key", ["timestamp", "seq", "id", "updated_at", "receivedAt"])
+def test_a_second_stamp_or_a_counter_is_no_asset(monitor, feed, key):
+    text = feed(lambda at, row: {key: 1_700_000_000 + at, **row})
+    right = monitor(stdin=feed(lambda _, row: row), state="right").records
+    assert monitor(stdin=text).records == right
+    python = rg.Monitor(kind="prices")
+    list(python.run(map(json.loads, text.splitlines())))
+    assert python.tracker.engine.labels == ("A", "C")
+
+
+def test_tickers_that_look_like_such_keys_are_assets(monitor, feed):
+    text = feed(lambda _, row: {"ID": row["A"], "DAY": row["C"]})
+    assert monitor(stdin=text).records == monitor(stdin=feed(lambda _, r: r), state="t").records

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 import numpy as np
@@ -16,6 +16,7 @@ from regauge.io.choice import AssetChoice, Select
 from regauge.io.context import Assumption, ReadContext
 from regauge.io.days import one_row_a_day
 from regauge.io.layout.assets import read_series
+from regauge.io.layout.sheets import first_sheet, read_sheets
 from regauge.io.options import Kind, ReadOptions, checked, listed
 from regauge.io.returns import find_kind, guess_kind, to_returns
 from regauge.io.series import AssetSeries, check_shape, join
@@ -44,6 +45,8 @@ class Reading:
     notices: tuple[str, ...]
     settled: ReadOptions
     """The guesses that later rows of the same feed should be read by."""
+    unadjusted: AssetSeries | None = field(default=None, repr=False)
+    """For a monitor to go on from: the prices as they came, if a field may adjust them."""
 
 
 def read_returns(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> pd.DataFrame:
@@ -65,6 +68,7 @@ def read(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> R
     """Like `read_returns`, but with the prices, the assumptions and the notices."""
     series, contexts = read_values(source, options)
     whole = contexts[-1]
+    unadjusted = series if series.companions else None
     series = adjusted(series, whole)
     kind = find_kind(series, whole)
     returns, prices = _frames(series, kind, whole)
@@ -75,6 +79,7 @@ def read(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> R
         tuple(assumption for context in contexts for assumption in context.assumptions),
         tuple(notice for context in contexts for notice in context.notices),
         contexts[0].settled,
+        unadjusted,
     )
     if logger.isEnabledFor(logging.INFO):
         assumed = "; ".join(dict.fromkeys(map(str, reading.assumptions))) or "nothing"
@@ -127,7 +132,7 @@ def _table_of(
     data: pa.Buffer, extension: str, context: ReadContext, find_start: FindStart = None
 ) -> RawTable:
     if extension in WORKBOOKS:
-        return read_workbook(data, context, find_start)
+        return first_sheet(read_workbook(data, context, find_start), context)
     if extension in PARQUET:
         return read_parquet(data, context)
     return read_delimited(as_utf8(data, context), context, find_start)
@@ -135,7 +140,9 @@ def _table_of(
 
 def _read_one(source: Source, select: Select, context: ReadContext) -> AssetSeries:
     data, extension = load(source, context)
-    if context.known is not None and extension not in WORKBOOKS + PARQUET:
+    if extension in WORKBOOKS:
+        return read_sheets(read_workbook(data, context), select, context)
+    if context.known is not None and extension not in PARQUET:
         return _read_leniently(as_utf8(data, context), select, context)
     table = _table_of(data, extension, context)
     del data  # The cells are a copy, and large files need the room.

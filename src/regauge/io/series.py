@@ -43,6 +43,10 @@ class AssetSeries:
         labels = [self.labels[i] for i in assets]
         return replace(self.map(lambda matrix: matrix[assets]), labels=labels)
 
+    def rows(self, part: slice) -> Self:
+        """A copy of the series at some of its times."""
+        return replace(self.map(lambda matrix: matrix[:, part].copy()), times=self.times[part])
+
     def map(self, change: Callable[[Floats], Floats]) -> Self:
         """The series after one change to its values and to each of its companions."""
         companions = {name: change(matrix) for name, matrix in self.companions.items()}

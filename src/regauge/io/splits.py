@@ -62,6 +62,24 @@ def adjusted(series: AssetSeries, context: ReadContext) -> AssetSeries:
     return replace(series, values=prices * np.exp(-later), companions={})
 
 
+@np.errstate(all="ignore")
+def may_end_in_step(series: AssetSeries) -> bool:
+    """A quick test that most rows fail: whether `adjusted` might change the last of the moves."""
+    if len(series.times) < 2:
+        return False
+    before, last = series.values[:, -2:].T
+    for name, field in series.companions.items():
+        if FACTOR.fullmatch(word := field_word(name)):
+            is_calm = (field[:, -1] == field[:, -2]) & (before > 0)
+        elif PREVIOUS_CLOSE.fullmatch(word):
+            is_calm = np.abs(np.log(field[:, -1] / before)) <= _ROUNDING
+        else:
+            is_calm = np.abs(np.log(last / before)) < _LARGE / 2
+        if (~is_calm & (last > 0) & ~np.isnan(field[:, -1])).any():
+            return True
+    return False
+
+
 def _steps_of_factor(
     series: AssetSeries, name: str, moves: Floats, stated: Floats, context: ReadContext
 ) -> Floats:

@@ -46,6 +46,7 @@ DATE_NAMES = frozenset(
 ROW_NAMES = frozenset(
     _words("row rows rownames index idx obs unnamed0 indexlevel0 sno step t n no x")
 )
+COUNTER_NAMES = frozenset(_words("id seq seqno seqnum sequence"))
 
 # Best first. CRSP and Compustat reuse tickers, so their own identifiers come before those.
 ID_NAMES = _words("permno gvkey")
@@ -64,8 +65,8 @@ _ADJUSTED = _words("""adjclose adjustedclose adjusted closeadj adjclosing adjust
     adjprice adjustedprice totreturnindexgrossdvds""")
 _RETURNS = _words("""return returns ret dlyret mthret dailyreturn dailyreturns monthlyreturn
     simplereturn totalreturn retx rendite""")
-CLOSES = _words("""close closelast closing pxlast last price prices prc
-    dlyprc mthprc prccd prccm settle settlement nav netassetvalue schluss schlusskurs zuletzt
+CLOSES = _words("""close closelast closing settle settlement pxlast last price prices prc
+    dlyprc mthprc prccd prccm nav netassetvalue schluss schlusskurs zuletzt
     letzter kurs dernier clôture último cierre fechamento chiusura laatste slot ostatnio zamknięcie
     senaste şimdi son цена закрытие 終値 收盘 收盤 收市 单位净值 종가 基準価額
     vlquota trdprc1 indexvalue value obsvalue""")
@@ -141,6 +142,11 @@ def field_word(label: str) -> str:
 def is_field(word: str) -> bool:
     """Whether a `field_word` names one of an instrument's fields."""
     return word in _FIELDS or _PATTERNS.fullmatch(word) is not None
+
+
+def is_companion(word: str) -> bool:
+    """Whether a `field_word` names a field that may tell of splits and dividends."""
+    return any(each.fullmatch(word) for each in (FACTOR, PREVIOUS_CLOSE, CHANGE))
 
 
 def is_no_ticker(word: str) -> bool:

@@ -4,7 +4,7 @@ from regauge.io import Reading
 from regauge.io.options import ReadOptions
 from regauge.io.stream.row import Row
 from regauge.monitor.monitor import Monitor
-from regauge.monitor.persistence.state import MonitorState
+from regauge.monitor.persistence.state import MonitorState, latest_rows
 from regauge.monitor.recent import IN_DOUBT
 from regauge.monitor.times import with_following
 from regauge.settings import Settings
@@ -21,6 +21,8 @@ def state_after(reading: Reading, options: ReadOptions, settings: Settings) -> M
     ahead = with_following(times, IN_DOUBT)
     for time, following, values in zip(times, ahead, frame.to_numpy(), strict=True):
         monitor.processor.process(Row(time, values.copy(), labels), following)
+    if reading.unadjusted and reading.kind == "prices" and state.seen.dated:
+        state.unadjusted = latest_rows(reading.unadjusted)
     state.zones.days = state.seen.are_days()
     if any("UTC" in str(each) for each in reading.assumptions):  # Its midnights are those of UTC.
         state.zones.first_offset = 0

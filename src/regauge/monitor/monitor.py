@@ -19,7 +19,7 @@ from regauge.io.dates.rhythm import HOUR, SECOND
 from regauge.io.options import KINDS, Kind
 from regauge.io.returns import find_kind, guess_kind
 from regauge.io.series import AssetSeries
-from regauge.io.stream.json_lines import time_key
+from regauge.io.stream.json_lines import is_bookkeeping, time_key
 from regauge.io.stream.row import Row
 from regauge.monitor import stamps
 from regauge.monitor.output.records import Record, record_in, row_text
@@ -208,8 +208,12 @@ class Monitor:
         if time is None and isinstance(given, pd.Series):
             time = given.name
         elif time is None and isinstance(given, Mapping) and (key := time_key(given)) is not None:
-            cells = dict(given)
-            time = cells.pop(key)
+            time, known = given[key], self.tracker.engine.labels or ()
+            cells = {
+                name: cell
+                for name, cell in given.items()
+                if name != key and (not is_bookkeeping(name) or name in known)
+            }
         text = (time, cells)
         if isinstance(following, datetime) and self.state.zones.days is None:
             self.state.zones.settle([each for each in (time, following) if _is_moment(each)])

@@ -2,7 +2,7 @@
 
 import logging
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from itertools import compress, takewhile
 from operator import eq
@@ -20,12 +20,13 @@ from regauge.io.series import AssetSeries
 from regauge.io.stream.row import Row
 from regauge.limits import LARGEST_VALUE
 from regauge.monitor import ALERT_KINDS, alerts, stamps
+from regauge.monitor.adjustment import prices_before_line
 from regauge.monitor.columns import ColumnMatcher, widened
 from regauge.monitor.newcomers import PastRows
 from regauge.monitor.output.records import Record, fault_record, learned_record, row_text
 from regauge.monitor.persistence import changes
 from regauge.monitor.persistence.saver import Saver
-from regauge.monitor.recent import Arrival, RecentRows
+from regauge.monitor.recent import IN_DOUBT, Arrival, RecentRows
 from regauge.monitor.seen_rows import SeenRows, digest_of, fault_key
 from regauge.monitor.times import iso, ordinal_of, time_of
 from regauge.online.journal import Entry
@@ -49,6 +50,8 @@ class RowProcessor:
         """The records of the rows that the latest one has shown to be wrong, or right after all."""
         self.is_before_first = False
         """Whether the latest row was skipped as history from before the first that was learned."""
+        self._early = deque[tuple[Row, Time]](maxlen=IN_DOUBT)
+        """The latest rows in succession that were skipped so."""
         self._past, self._ordinals = PastRows(), list[int]()
         self.start_input(by_position=False)
 
@@ -90,7 +93,11 @@ class RowProcessor:
             time = time_of(ordinal, dated)
         if dated and (day := stamps.day_restamped(ordinal, values, seen)) is not None:
             ordinal, time = day, time_of(day, dated)
-        self.is_before_first = False
+        was_before_first, self.is_before_first = self.is_before_first, False
+        if not was_before_first:
+            self._early.clear()
+        elif seen.is_new(ordinal) and not self._past:
+            self._reject_early(time)
         if self._revise_past(ordinal, values):
             return self.process(row, following)
         if self._is_known_stray(ordinal, following, values):
@@ -255,6 +262,8 @@ class RowProcessor:
 
     def _learn(self, row: Row, time: Time, values: Floats, labels: Labels | None) -> Record | None:
         state, seen, tracker = self._state, self._seen, self._state.tracker
+        if row.companions and seen.kind == "prices" and not isinstance(time, int):
+            self._undo_split(row, row.companions, ordinal_of(time))
         lesson = state.lesson(time, values, labels, self._is_by_label(row, values))
         found: list[alerts.Alert] = []
         engine, returns = tracker.engine, lesson.returns
@@ -284,6 +293,19 @@ class RowProcessor:
             found.append(alerts.regime_change(direction))
         return self._emit("learned", learned_record(step, time, found), *entries)
 
+    def _undo_split(self, row: Row, companions: dict[str, Floats], ordinal: int) -> None:
+        """Keep a line for the next ones, and put the last prices on its scale."""
+        cells = [each.tolist() for each in (row.values, *companions.values())]
+        self.note(unadjusted=[ordinal, row.labels, list(companions), cells])
+        if (prices := prices_before_line(self._state)) is not None:
+            self._restate(prices)
+
+    def _restate(self, prices: Floats) -> None:
+        if not np.array_equal(prices, self._seen.prices, equal_nan=True):
+            self._saver.before_change()
+            self._state.restate(prices)
+            self._saver.log(changes.of_prices(prices))
+
     def _compare_old(
         self, row: Row, time: Time, given: Floats, labels: Labels | None
     ) -> Record | None:
@@ -299,6 +321,8 @@ class RowProcessor:
         if self._skips_rows(ordinal):  # Their prices may be later than those repeated so far.
             self._repeated_prices = _NO_PRICES
         self._previous, self.is_before_first = ordinal, ordinal < (seen.first or ordinal)
+        if self.is_before_first:
+            self._early.append((row, time))
         compared = seen.as_learned(ordinal, values)
         differs = known is not None and known != digest_of(compared)
         self._is_revised |= differs
@@ -316,6 +340,17 @@ class RowProcessor:
         if differs and self._note_fault(ordinal, compared.tobytes()):
             return self._report_revision(time)
         return self._skip()
+
+    def _reject_early(self, following: Time) -> None:
+        """History would lead up to the learned rows. What new rows follow at once is misdated."""
+        while self._early:
+            row, time = self._early.popleft()
+            why = (
+                f"{iso(time)} lies before the state's first row, but is followed by the new row "
+                f"{iso(following)}. Correct the date."
+            )
+            self.row_counts["skipped"] -= 1
+            self.earlier += filter(None, [self._reject_row(row, why, time)])
 
     def _reject_late(self, row: Row, time: Time) -> Record | None:
         why = (
@@ -337,11 +372,7 @@ class RowProcessor:
         """Start the next return from the prices as now stated, or a split would read as a crash."""
         self._repeated_prices = _filled(values, self._repeated_prices)
         if ordinal == self._seen.last:
-            prices = _filled(self._repeated_prices, self._seen.prices)
-            if not np.array_equal(prices, self._seen.prices, equal_nan=True):
-                self._saver.before_change()
-                self._state.restate(prices)
-                self._saver.log(changes.of_prices(prices))
+            self._restate(_filled(self._repeated_prices, self._seen.prices))
 
     def keep_unadjusted(self, rows: AssetSeries, prices: Floats) -> None:
         """Keep a file's latest rows for the next file, and start the next return from `prices`."""
@@ -387,7 +418,7 @@ class RowProcessor:
         self._saver.before_change()
         alert = alerts.feed_fault(
             f"The input's rows lie before the state's first row, {self._seen.iso(self._seen.first)}"
-            ", and are skipped. If the state's dates are wrong, start a new state."
+            ", and are skipped. Correct their dates or, if the state's are wrong, start a new one."
         )
         return self._emit(None, fault_record("overdue", alert, None))
 

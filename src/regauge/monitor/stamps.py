@@ -5,7 +5,7 @@ So a wrong stamp stands only until the rows that it would shut out outnumber it.
 
 import time
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from regauge.arrays import Floats
 from regauge.io.dates.rhythm import DAY, RECENT, longest_rise, longest_stride, usual_step
@@ -109,9 +109,11 @@ def awaits_third(ordinal: int, recent: RecentRows, seen: SeenRows) -> bool:
 
 
 def day_restamped(ordinal: int, values: Floats, seen: SeenRows) -> int | None:
-    """The learned day that a row repeats with a time of day, as when an export turns to UTC."""
-    if ordinal in seen.digests or not ordinal % DAY:
+    """The learned day that a row repeats, with a time of day that it lacked or the reverse."""
+    if ordinal in seen.digests:
         return None
+    if not ordinal % DAY:
+        return _only_row_on(ordinal, seen)
     for day in ordinal - ordinal % DAY, ordinal + -ordinal % DAY:
         if day in seen.digests and seen.digests[day] == digest_of(seen.as_learned(day, values)):
             # In a feed of hours, a quiet market repeats the values of midnight.
@@ -120,6 +122,16 @@ def day_restamped(ordinal: int, values: Floats, seen: SeenRows) -> int | None:
             if neighbour is not None and not neighbour % DAY:
                 return day
     return None
+
+
+def _only_row_on(day: int, seen: SeenRows) -> int | None:
+    """The time of a date's row, in a feed of daily rows that have a time of day."""
+    if seen.is_new(day) or seen.is_forgotten(day + DAY):
+        return None
+    later = takewhile(day.__lt__, reversed(seen.digests))
+    own = [each for each in later if each < day + DAY]
+    is_daily = usual_step(seen.latest(RECENT), dated=True) > DAY // 2
+    return own[0] if len(own) == 1 and is_daily else None
 
 
 def as_format_1_knew(ordinal: int, digest: int, seen: SeenRows) -> int:

@@ -22,7 +22,7 @@ from regauge.io.layout.values import read_columns, read_companion, refuse_cell
 from regauge.io.numbers import is_number, parse_number
 from regauge.io.options import listed
 from regauge.io.series import AssetSeries, Hint, check_shape, in_order, join
-from regauge.io.table.header import are_fields
+from regauge.io.table.header import are_fields, fields_of_others
 from regauge.io.table.raw import RawTable
 from regauge.io.words import PIVOT_TOTALS, VOLUME, field_word, fold, is_field, is_no_ticker
 
@@ -89,7 +89,8 @@ def _read_wide(timeline: Timeline, select: Select, context: ReadContext) -> Asse
     told = {"layout", "columns", "field"} & context.options.keys()
     if not told and len(series.times) and set(labels).isdisjoint(context.known or ()):
         if not field:
-            check_are_assets(series, table.names, context)
+            owned = fields_of_others(table.names)
+            check_are_assets(series, [name for name in table.names if name not in owned], context)
         elif not table.owners:
             check_are_fields(table, timeline.columns, field, context)
     return series
@@ -169,10 +170,11 @@ def _assets(
         return [column], [stem], field
     if not alone and stem and not any(table.names):
         return columns, [stem if len(names) == 1 else f"{stem} {name}" for name in names], ""
+    owned = fields_of_others(names)
     extras = [
         j
         for j, name in zip(columns, names, strict=True)
-        if VOLUME.fullmatch(field_word(name)) or fold(name) in PIVOT_TOTALS
+        if VOLUME.fullmatch(field_word(name)) or fold(name) in PIVOT_TOTALS or name in owned
     ]
     if extras and guessed and "columns" not in context.options and len(extras) < len(columns):
         context.notice(f"left out {listed([table.name(j) for j in extras])}, which is no asset")

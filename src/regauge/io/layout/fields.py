@@ -1,20 +1,18 @@
 """Choosing the one field, of open, high, low, close and the like, that stands for an asset."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from regauge.io.context import ReadContext
 from regauge.io.options import Kind, listed, suggest
 from regauge.io.table.raw import RawTable
 from regauge.io.words import (
     BEST_FIELDS,
-    CHANGE,
     CLOSES,
-    FACTOR,
-    PREVIOUS_CLOSE,
     PRICE_FIELDS,
     RETURN_FIELDS,
     field_word,
     fold,
+    is_companion,
 )
 
 _RANKS = {word: rank for rank, word in enumerate(BEST_FIELDS)}
@@ -28,34 +26,43 @@ def pick_field(
 ) -> int:
     """The column to use, out of one asset's. If no name tells, `find_close` suggests one."""
     names = [table.name(j) for j in columns]
-    if (given := context.options.get("field")) is not None:
-        for spelled in str, fold, field_word:
-            if spelled(given) in (words := list(map(spelled, names))):
-                return columns[words.index(spelled(given))]
-        raise context.error(f"no field {given!r} for --field. {suggest(given, names)}")
-    if len(columns) == 1:
-        return columns[0]
-    kind = context.options.get("kind")
-    ranked = [
-        (
-            table.is_empty(j),
-            bool(kind) and (word in RETURN_FIELDS) != (kind == "returns"),
-            _RANKS[word],
-            j,
-        )
-        for j, word in zip(columns, map(field_word, names), strict=True)
-        if word in _RANKS
-    ]
-    if not ranked:
+    if (at := best_field(names, context, lambda at: table.is_empty(columns[at]))) is None:
         at = find_close() if find_close else None
         close = "" if at is None else f", as in --field {names[at]!r}, which moves like a close"
         wide = "" if find_close or table.owners else " If they are assets, pass --layout wide."
         raise context.error(
             f"has several fields ({listed(names)}). Name one with --field{close}.{wide}"
         )
-    column = min(ranked)[-1]
-    context.assume("field", f"values in {table.name(column)!r}")
-    return column
+    return columns[at]
+
+
+def best_field(
+    names: list[str], context: ReadContext, is_empty: Callable[[int], bool] = lambda _: False
+) -> int | None:
+    """The position of the field that the user names, or else of the best. None if none is known."""
+    if (given := context.options.get("field")) is not None:
+        for spelled in str, fold, field_word:
+            if spelled(given) in (words := list(map(spelled, names))):
+                return words.index(spelled(given))
+        raise context.error(f"no field {given!r} for --field. {suggest(given, names)}")
+    if len(names) == 1:
+        return 0
+    kind = context.options.get("kind")
+    ranked = [
+        (
+            is_empty(at),
+            bool(kind) and (word in RETURN_FIELDS) != (kind == "returns"),
+            _RANKS[word],
+            at,
+        )
+        for at, word in enumerate(map(field_word, names))
+        if word in _RANKS
+    ]
+    if not ranked:
+        return None
+    at = min(ranked)[-1]
+    context.assume("field", f"values in {names[at]!r}")
+    return at
 
 
 def check_filled(table: RawTable, columns: list[int], column: int, context: ReadContext) -> None:
@@ -77,14 +84,13 @@ def field_kind(name: str) -> Kind | None:
 
 def companions(table: RawTable, column: int, context: ReadContext) -> dict[str, int]:
     """By name, the columns beside an unadjusted close that may tell of splits and dividends."""
-    if "field" in context.options or field_word(table.names[column]) not in CLOSES:
-        return {}
     owners = table.owners or [""] * len(table.names)
-    words = {
-        j: field_word(name) for j, name in enumerate(table.names) if owners[j] == owners[column]
-    }
-    return {
-        table.names[j]: j
-        for j, word in words.items()
-        if FACTOR.fullmatch(word) or PREVIOUS_CLOSE.fullmatch(word) or CHANGE.fullmatch(word)
-    }
+    own = {name: j for j, name in enumerate(table.names) if owners[j] == owners[column]}
+    return {name: own[name] for name in companion_names(table.names[column], own, context)}
+
+
+def companion_names(field: str, names: Iterable[str], context: ReadContext) -> list[str]:
+    """Those of an asset's fields by which `field` may be adjusted."""
+    if "field" in context.options or field_word(field) not in CLOSES:
+        return []
+    return [name for name in names if is_companion(field_word(name))]

@@ -1,6 +1,7 @@
 """Long tables, with one row for each date and asset."""
 
 import re
+from dataclasses import replace
 from typing import Any
 from unicodedata import normalize
 
@@ -10,13 +11,21 @@ from numpy.typing import NDArray
 from regauge.io.choice import Select
 from regauge.io.context import ReadContext
 from regauge.io.dates.numeric import is_ordered
-from regauge.io.layout.fields import check_filled, companions, field_kind, pick_field
+from regauge.io.layout.fields import (
+    best_field,
+    check_filled,
+    companion_names,
+    companions,
+    field_kind,
+    pick_field,
+)
 from regauge.io.layout.lookalikes import find_close
 from regauge.io.layout.timeline import Timeline
 from regauge.io.layout.values import read_columns, read_companion, refuse_cell
 from regauge.io.numbers import is_missing, is_number
 from regauge.io.options import listed
-from regauge.io.series import AssetSeries, Hint, Ints, spread
+from regauge.io.series import AssetSeries, Hint, Ints, join, spread
+from regauge.io.table.header import are_fields
 from regauge.io.table.raw import RawTable
 from regauge.io.words import (
     ASSET_NAMES,
@@ -32,6 +41,7 @@ _RANKS = {word: rank for rank, word in enumerate(ASSET_NAMES + LOOSE_ASSET_NAMES
 _CODE = re.compile(r"(?i)(?:code|[ _.]id)$")
 _SURE_NAMES = (*ID_NAMES, "ticker", "symbol")
 _OWN_NAMES = (*ASSET_NAMES, "name")
+_FIELD_COLUMNS = ("field", "fields", "attribute", "measure", "metric", "datatype")
 
 
 def find_asset_column(timeline: Timeline, context: ReadContext) -> int | None:
@@ -62,6 +72,7 @@ def find_asset_column(timeline: Timeline, context: ReadContext) -> int | None:
         others = (j for j in timeline.columns if j not in named)
         text = [j for j in others if _is_text(table, j) or _CODE.search(table.names[j])]
         if candidates := named + text:
+            candidates = [j for j in candidates if not _names_fields(table, j)] or candidates
             return max(candidates, key=lambda j: _distinct_rows(table, j, dates))
     if layout:
         raise context.error("has no column of asset names. Name it with --asset-column.")
@@ -70,8 +81,63 @@ def find_asset_column(timeline: Timeline, context: ReadContext) -> int | None:
 
 def read_long(timeline: Timeline, asset: int, select: Select, context: ReadContext) -> AssetSeries:
     """The values of a long table, with its assets in the order of their first rows."""
-    table, times = timeline.table, timeline.times
+    table = timeline.table
     context.assume("asset_column", f"a long table with its assets in {table.name(asset)!r}")
+    if sum(_may_be_values(table, j) for j in timeline.columns if j != asset) == 1:
+        told = asset if "asset_column" in context.options else None
+        for j in timeline.columns:
+            if j != told and _names_fields(table, j):
+                return _read_stacked(timeline, asset, j, select, context)
+    return _read_rows(timeline, asset, select, context)
+
+
+def _names_fields(table: RawTable, column: int) -> bool:
+    """Whether a column says which field each row holds, as in date,ticker,field,value."""
+    word = fold(table.names[column])
+    if word in ASSET_NAMES or not _is_text(table, column):
+        return False
+    names = _encode(table, column)[1]
+    if len(names) < 2:
+        return False
+    return are_fields(names) or (
+        word in _FIELD_COLUMNS and any(is_field(field_word(name)) for name in names)
+    )
+
+
+def _read_stacked(
+    timeline: Timeline, asset: int, fields: int, select: Select, context: ReadContext
+) -> AssetSeries:
+    """A table with a row for each field too. If `asset` is that column, it has one asset."""
+    table = timeline.table
+    codes, names = _encode(table, fields)
+    if (best := best_field(names, context)) is None:
+        where = f"{table.name(fields)!r} ({listed(names)})"
+        raise context.error(f"has several fields in {where}. Name one with --field.")
+    value = next(j for j in timeline.columns if j != asset and _may_be_values(table, j))
+    inner = replace(context, options=context.options | {"field": table.name(value)})
+
+    def read(name: str) -> AssetSeries:
+        rows = np.flatnonzero(codes == names.index(name))
+        part = timeline._replace(table=table.take(rows), times=timeline.times[rows])
+        if asset != fields:
+            return _read_rows(part, asset, select, inner)
+        series = _read_rows(part, asset, lambda _: [0], inner)
+        series = replace(series, labels=[context.stem or names[best]])
+        return series.take(select(series.labels))
+
+    main = read(names[best])
+    parts = [replace(main, hint=main.hint or field_kind(names[best]))]
+    for name in companion_names(names[best], names, context):
+        other = read(name)
+        parts.append(replace(other, values=other.values * np.nan, companions={name: other.values}))
+    if asset == fields and context.stem:
+        context.named_by_file.add(context.stem)
+    return join(parts, [context.source] * len(parts), context)
+
+
+def _read_rows(timeline: Timeline, asset: int, select: Select, context: ReadContext) -> AssetSeries:
+    """The values of a table that has one row for each date and asset."""
+    table, times = timeline.table, timeline.times
     columns = [j for j in timeline.columns if j != asset]
     if "field" not in context.options:
         columns = [j for j in columns if _may_be_values(table, j)]

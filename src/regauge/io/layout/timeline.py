@@ -29,7 +29,7 @@ from regauge.io.layout.extent import data_rows
 from regauge.io.layout.values import read_columns
 from regauge.io.numbers import is_number
 from regauge.io.table.raw import RawTable
-from regauge.io.words import DATE_NAMES, MONTHS, ROW_NAMES, fold
+from regauge.io.words import COUNTER_NAMES, DATE_NAMES, MONTHS, ROW_NAMES, fold
 
 _DAYS_FROM_1900_TO_1904 = 1462
 _DAY = np.timedelta64(1, "D")
@@ -195,7 +195,7 @@ def _is_counter(table: RawTable, column: int, times: NDArray[Any]) -> bool:
     numbers = np.array(cells, float)
     if column == 0 and any(table.names) and (not word or word in ROW_NAMES):
         return True  # as pandas and R write them
-    if word in ROW_NAMES or word == "id":  # Where dates recur, these may number the assets.
+    if word in ROW_NAMES | COUNTER_NAMES:  # Where dates recur, these may number the assets.
         return bool((np.abs(np.diff(numbers)) == 1).all()) and len(set(times)) == len(times)
     if times.dtype.kind != "M":  # R's series number their rows as both time and year.
         return word in DATE_NAMES and np.array_equal(numbers, times)

@@ -2,22 +2,25 @@
 
 import csv
 import re
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.io.choice import AssetChoice
 from regauge.io.context import CellError, ReadContext
 from regauge.io.dates.rhythm import runs_backwards
 from regauge.io.layout.assets import read_series, wanted_assets
 from regauge.io.layout.extent import cells_needed, is_whole, wrong_size
+from regauge.io.layout.fields import companions
 from regauge.io.layout.long import find_asset_column
 from regauge.io.layout.timeline import Timeline, date_columns, find_timeline
 from regauge.io.layout.values import number_parser
 from regauge.io.options import listed
 from regauge.io.source import arrow_copy, as_utf8
-from regauge.io.stream.row import Row
+from regauge.io.stream.row import Row, consulted
 from regauge.io.table.delimited import NoRowsError, read_delimited, unpadded
 from regauge.io.table.header import is_header
 from regauge.io.table.raw import RawTable, fitted
@@ -60,7 +63,7 @@ class CsvLines:
         every = list(range(len(table.names)))
         timeline = find_timeline(table, every, date_columns(table), trial)
         _check_line_by_line(timeline, trial)
-        columns, labels, _ = wanted_assets(timeline, choice.select, trial)
+        columns, labels, field = wanted_assets(timeline, choice.select, trial)
         if left := [label for label in labels if label not in sample.labels]:
             if patient:
                 raise wait
@@ -75,6 +78,7 @@ class CsvLines:
         self.seems_undated = timeline.times.dtype.kind != "M"
         self._table, self._context = table, context
         self._columns, self._key = [columns[at] for at in chosen], timeline.key
+        self._beside = [companions(table, j, context) for j in self._columns] if field else []
         self._needed = cells_needed(table, every, self._key or 0)
         self._dates = timeline.parser
         self._numbers = number_parser(timeline.table, columns, context)
@@ -101,7 +105,11 @@ class CsvLines:
         except CellError as error:
             name = table.name(self._columns[error.position])
             raise context.error(str(error), line, name) from None
-        return Row(time, values, self.labels, text)
+        beside = defaultdict[str, Floats](lambda: np.full(len(values), np.nan))
+        for at, own in enumerate(self._beside):
+            for name, j in own.items():
+                beside[name][at] = consulted(cells[j], self._numbers)
+        return Row(time, values, self.labels, text, dict(beside))
 
     def is_header(self, raw: bytes) -> bool:
         """Whether a line that is no row starts the table anew, perhaps with other assets."""

@@ -1,21 +1,28 @@
 """JSON Lines: an object a line, with a time and a value for each asset."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import orjson
 
 from regauge.errors import InputError
 from regauge.io.choice import AssetChoice
 from regauge.io.context import CellError, ReadContext, shown
 from regauge.io.dates.parser import ROW_NUMBERS, DateParser
+from regauge.io.layout.fields import companion_names
 from regauge.io.numbers import NumberParser, is_number
 from regauge.io.options import listed
-from regauge.io.stream.row import Row
-from regauge.io.table.header import are_fields
-from regauge.io.words import ASSET_NAMES, DATE_NAMES, ROW_NAMES, clean_label, fold
+from regauge.io.stream.row import Row, consulted
+from regauge.io.table.header import are_fields, fields_of_others
+from regauge.io.words import ASSET_NAMES, COUNTER_NAMES, DATE_NAMES, ROW_NAMES, clean_label, fold
+from regauge.limits import MAX_ASSETS
+
+_STAMP = re.compile(r"(?:_(?:at|ts|time|date|timestamp)|[a-z](?:At|Time|Date|Timestamp))$")
 
 
 def time_key(record: Mapping[Any, Any]) -> Any:
@@ -25,6 +32,14 @@ def time_key(record: Mapping[Any, Any]) -> Any:
         if not isinstance(record[key], float | None) or key in ("date", "time", "timestamp"):
             return key
     return next((key for key in record if key in ROW_NAMES and type(record[key]) is int), None)
+
+
+@lru_cache(maxsize=MAX_ASSETS)
+def is_bookkeeping(key: object) -> bool:
+    """Whether a key names a second stamp or a counter. In capitals, DAY and ID are tickers."""
+    if not isinstance(key, str) or (key.isupper() and len(key) < 5):
+        return False
+    return fold(key) in DATE_NAMES | COUNTER_NAMES or _STAMP.search(key) is not None
 
 
 def _count_numbers(record: Mapping[str, Any]) -> int:
@@ -46,6 +61,7 @@ class JsonLines:
         self._keys: tuple[str, ...] = ()
         self._labels: tuple[str, ...] = ()
         self._wanted: list[int] = []
+        self._beside: list[str] = []
         self._settle(head)
         self._check_are_assets()
         self.seems_undated = self._dates.form == ROW_NUMBERS
@@ -54,7 +70,7 @@ class JsonLines:
         """The row on a line, or None for a blank one. Raises InputError for a damaged one."""
         if not raw.strip():
             return None
-        stamp, cells = self._split(raw, line)
+        stamp, cells, record = self._split(raw, line)
         try:
             time = None if self._key in (None, "none") else self._dates.parse(stamp)
         except CellError as error:
@@ -63,7 +79,8 @@ class JsonLines:
             values = self._numbers.parse_row(cells)
         except CellError as error:
             raise self._cell_error(error, cells[error.position], line) from None
-        return Row(time, values, self._labels, raw)
+        beside = {key: np.array([consulted(record[key], self._numbers)]) for key in self._beside}
+        return Row(time, values, self._labels, raw, beside)
 
     def _settle(self, head: list[bytes]) -> None:
         """Let the parsers see these lines at once. What they leave in doubt refuses the feed."""
@@ -71,7 +88,7 @@ class JsonLines:
         cells: dict[tuple[int, str | None], object] = {}
         for line, raw in enumerate(head, start=1):
             with suppress(InputError):  # A damaged line is refused in its turn.
-                stamp, row = self._split(raw, line)
+                stamp, row, _ = self._split(raw, line)
                 stamps[line, self._key] = stamp
                 cells.update(zip([(line, label) for label in self._labels], row, strict=True))
         for parser, by_place in (self._dates, stamps), (self._numbers, cells):
@@ -80,8 +97,8 @@ class JsonLines:
             except CellError as error:
                 raise self._context.error(str(error), *list(by_place)[error.position]) from None
 
-    def _split(self, raw: bytes, line: int) -> tuple[object, list[object]]:
-        """A line's stamp, and the cells of the wanted assets."""
+    def _split(self, raw: bytes, line: int) -> tuple[object, list[object], dict[str, Any]]:
+        """A line's stamp, the cells of the wanted assets, and the object that holds those."""
         record = self._object(raw, line)
         if self._key is None:
             self._key = time_key(record)
@@ -93,7 +110,7 @@ class JsonLines:
         if not self._wanted:
             raise self._context.error("has no value for any asset. Correct the line.", line)
         cells = list(record.values())
-        return stamp, [cells[at] for at in self._wanted]
+        return stamp, [cells[at] for at in self._wanted], record
 
     def _values_in(self, record: dict[str, Any]) -> dict[str, Any]:
         """The record, or its one nested object if the other keys only describe that."""
@@ -153,7 +170,15 @@ class JsonLines:
         labels = list(map(clean_label, keys))
         if len(set(labels)) < len(labels):
             raise self._context.error("names an asset twice. Correct the line.", line)
-        self._wanted = self._choice.select(labels)[: self._context.options.get("first")]
+        context, wanted = self._context, self._choice.select(labels)
+        if self._choice.names is None and "layout" not in context.options:
+            left = {*filter(is_bookkeeping, labels), *fields_of_others(labels)}
+            if left := left.difference(context.known or ()):
+                context.notice(f"left out {listed(sorted(left))}, which is no asset")
+                wanted = [at for at in wanted if labels[at] not in left]
+        self._wanted = wanted[: context.options.get("first")]
         self._keys, self._labels = keys, tuple(labels[at] for at in self._wanted)
+        is_alone = len(self._labels) == 1
+        self._beside = companion_names(self._labels[0], keys, context) if is_alone else []
         if "first" in self._context.options and self._choice.names is None:
             self._choice = AssetChoice(self._labels)

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from dataclasses import replace
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from regauge.errors import InputError
 from regauge.io.context import ReadContext
 from regauge.io.options import listed, suggest
 from regauge.io.source import arrow_copy, check_size
-from regauge.io.table.delimited import FindStart, read_delimited
+from regauge.io.table.delimited import FindStart, check_is_no_markup, read_delimited
 from regauge.io.table.header import split_labels
 from regauge.io.table.raw import RawTable
 from regauge.io.words import clean_label
@@ -31,8 +31,18 @@ _SYSTEM_1904 = re.compile(
 )
 
 
-def read_workbook(data: pa.Buffer, context: ReadContext, find_start: FindStart = None) -> RawTable:
-    """The first sheet that holds a table, or the one asked for.
+class Sheet(NamedTuple):
+    """A sheet's table, and the record of how that was found."""
+
+    name: str
+    table: RawTable
+    found: ReadContext
+
+
+def read_workbook(
+    data: pa.Buffer, context: ReadContext, find_start: FindStart = None
+) -> list[Sheet]:
+    """The visible sheets that hold a table, or the one asked for.
 
     Sheets have the same titles, footers and numbers-as-text as CSV files, so their layout is
     found in the same way. Their numbers and dates are then taken as they are stored.
@@ -40,18 +50,25 @@ def read_workbook(data: pa.Buffer, context: ReadContext, find_start: FindStart =
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     context.unit = "row"
+    check_is_no_markup(data, context)  # Web sites hand out such pages as .xls.
     try:
         file, settings = _unpacked(data.to_pybytes(), context)
         book = CalamineWorkbook.from_filelike(file)
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if wanted := context.options.get("sheet"):
             names = [_find_sheet(wanted, book.sheet_names, context)]
-        failures = []
+        sheets, failures = list[Sheet](), []
         for name in names:
             text = io.StringIO()
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             # A stray cell far from the table makes a small file a huge grid, at 32 bytes a cell.
-            check_size(32 * sheet.total_height * sheet.total_width, context)
+            try:
+                check_size(32 * sheet.total_height * sheet.total_width, context)
+            except InputError:
+                if not sheets:
+                    raise
+                context.notice(f"left out the sheet {name!r}, which is too large")
+                continue
             rows = sheet.to_python(skip_empty_area=False)
             csv.writer(text).writerows([_text(cell) for cell in row] for row in rows)
             trial = ReadContext(context.source, {**context.options, "delimiter": ","}, context.unit)
@@ -60,16 +77,13 @@ def read_workbook(data: pa.Buffer, context: ReadContext, find_start: FindStart =
             except InputError as failure:
                 failures.append(failure)
                 continue
-            if len(names) > 1:
-                context.assume("sheet", f"sheet {name!r} of {len(names)}")
-            context.assumptions += trial.assumptions
-            context.notices += trial.notices
-            return replace(
+            table = replace(
                 table,
                 numbers=np.array(_only(rows, (float, int)), float),
                 dates=np.array(_only(rows, (date, datetime)), "M8[us]"),
                 counts_from_1904=bool(_SYSTEM_1904.search(settings)),
             )
+            sheets.append(Sheet(name, table, trial))
     except (
         CalamineError,
         zipfile.BadZipFile,
@@ -79,6 +93,8 @@ def read_workbook(data: pa.Buffer, context: ReadContext, find_start: FindStart =
         RuntimeError,
     ) as error:
         raise context.error(f"cannot be read as a workbook ({error}). {_DAMAGED}") from None
+    if sheets:
+        return sheets
     others = [name for name in book.sheet_names if name not in names]
     remedy = f" Or pass --sheet for {listed(others)}." if others else ""
     raise InputError(

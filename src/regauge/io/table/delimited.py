@@ -47,8 +47,7 @@ def read_delimited(data: pa.Buffer, context: ReadContext, find_start: FindStart 
             "holds JSON. JSON Lines are read from one uncompressed file or from a pipe, so pipe "
             "them in, oldest first: zcat -f FILE... | regauge monitor --state STATE."
         )
-    if re.match(rb'\s*(<(!doctype|html|\?xml|head|table)|\{\s*"|\[\s*[{\[])', data, re.IGNORECASE):
-        raise context.error("holds HTML, XML or JSON, not a table. Export it as CSV.")
+    check_is_no_markup(data, context)
     header_line = context.options.get("header_line")
     # Most headers are short; look further only if the data have not begun.
     for more in (12, 50, 1000):
@@ -105,6 +104,11 @@ def read_delimited(data: pa.Buffer, context: ReadContext, find_start: FindStart 
     cells, ragged = split_body(data.slice(offset), line, delimiter, width, context)
     numbers = range(line, line + cells.num_rows)
     return RawTable(cells, header.names, header.owners, numbers, sample, delimiter, ragged)
+
+
+def check_is_no_markup(data: pa.Buffer, context: ReadContext) -> None:
+    if re.match(rb'\s*(<(!doctype|html|\?xml|head|table)|\{\s*"|\[\s*[{\[])', data, re.IGNORECASE):
+        raise context.error("holds HTML, XML or JSON, not a table. Export it as CSV.")
 
 
 def _find_holiday(rows: list[TextRow], skip: int, context: ReadContext) -> int | None:

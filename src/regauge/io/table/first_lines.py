@@ -40,7 +40,8 @@ def find_data(rows: list[TextRow], last_try: bool) -> int | None:
     Lines like "Rows,250" are details of the export unless, on the `last_try`, nothing else is left.
     """
     filled = [i for i, row in enumerate(rows) if any(row)]
-    for starts in (_starts_dated_rows, _starts_undated_rows, _starts_plain_rows)[: 2 + last_try]:
+    tests = _starts_dated_rows, _starts_undated_rows, _is_only_row, _starts_plain_rows
+    for starts in tests if last_try else tests[:2]:
         for at, i in enumerate(filled):
             if starts(rows[i], [rows[j] for j in filled[at + 1 : at + 4]]):
                 # A gap or a flaw in the first rows must not turn them into a header.
@@ -71,6 +72,12 @@ def _starts_dated_rows(row: TextRow, below: list[TextRow]) -> bool:
         return not below or any(dated)
     # "Start date, 2020-01-02" is a detail of the export; a row without values leads with its date.
     return not any(row[:j]) and next(dated, False)
+
+
+def _is_only_row(row: TextRow, below: list[TextRow]) -> bool:
+    """Whether a row has a date and a number, and no more than a footer below it."""
+    is_footer = all(sum(map(bool, other)) < sum(map(bool, row)) for other in below)
+    return is_footer and _starts_dated_rows(row, [])
 
 
 def _starts_undated_rows(row: TextRow, below: list[TextRow]) -> bool:

@@ -12,6 +12,7 @@ from regauge.io.words import (
     BEST_FIELDS,
     DATE_NAMES,
     QUOTE_SIDES,
+    VOLUME,
     clean_label,
     field_word,
     fold,
@@ -117,6 +118,16 @@ def split_labels(labels: list[str]) -> tuple[list[str], list[str] | None]:
     if len(fields) >= len(labels) - 2 and are_fields(fields):
         return [name for name, _ in pairs], [owner for _, owner in pairs]
     return labels, None
+
+
+def fields_of_others(labels: list[str]) -> set[str]:
+    """Labels like 'AAPL Volume' beside 'AAPL'. Only a volume is sure: 'SPX Vol' may be an asset."""
+    if not VOLUME.search(fold("".join(labels))):
+        return set()
+    pairs = {label: _split_label(label) for label in labels}
+    traded = {owner for name, owner in pairs.values() if VOLUME.fullmatch(field_word(name))}
+    traded &= set(labels) - {""}
+    return {label for label, (_, owner) in pairs.items() if owner in traded}
 
 
 def _split_label(label: str, owners: Collection[str] = ()) -> tuple[str, str]:

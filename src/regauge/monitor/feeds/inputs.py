@@ -11,8 +11,8 @@ from regauge.io.reader import read_values
 from regauge.io.series import AssetSeries
 from regauge.io.source import is_plain_text
 from regauge.io.stream.row import Row
+from regauge.monitor.adjustment import adjusted_in_feed
 from regauge.monitor.feeds import sources
-from regauge.monitor.feeds.adjustment import adjusted_in_feed
 from regauge.monitor.feeds.checks import Batch, check_input, known_assets
 from regauge.monitor.feeds.line_feed import ROWS_A_BATCH, STARTS_JSON, LineFeed
 from regauge.monitor.monitor import Monitor

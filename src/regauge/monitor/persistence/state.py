@@ -10,9 +10,10 @@ import numpy as np
 from regauge._kernels.columns import Step
 from regauge.arrays import Floats
 from regauge.io import ReadOptions
+from regauge.io.context import ReadContext
 from regauge.io.dates.parser import Time
 from regauge.io.returns import next_returns
-from regauge.io.series import AssetSeries
+from regauge.io.series import AssetSeries, join
 from regauge.io.zones import FeedZones
 from regauge.monitor.columns import widened
 from regauge.monitor.migration import monitor_from_format_1
@@ -32,10 +33,18 @@ from regauge.settings import Options
 
 # What the values mean lasts from one input to the next. How a file is laid out does not.
 _LASTING_OPTIONS = ("columns", "field", "factor", "missing", "date_order", "date_format", "decimal")
+_ROWS_SHOW_DAYS = 5  # So many outvote a wrong stamp or two.
+_ROWS_KEPT = 32  # They show whether a field is to be trusted, and what an ordinary move is.
 
 
 def lasting(options: ReadOptions) -> ReadOptions:
     return cast(ReadOptions, {k: value for k, value in options.items() if k in _LASTING_OPTIONS})
+
+
+def latest_rows(unadjusted: AssetSeries) -> AssetSeries:
+    """What a state keeps of prices that have a field to adjust them by."""
+    kept = unadjusted.rows(slice(-_ROWS_KEPT, None))
+    return kept.take(np.flatnonzero(~np.isnan(kept.values).all(axis=1)).tolist())
 
 
 def history_folder(file: File) -> Path:
@@ -75,7 +84,7 @@ class MonitorState:
     """How far the output file had got."""
     recent: RecentRows = field(default_factory=RecentRows)
     unadjusted: AssetSeries | None = None
-    """The latest rows of files that have a field to adjust their prices by, as they came."""
+    """The latest rows that have a field to adjust their prices by, as they came."""
     is_journaled: bool = False
     """Whether the monitor goes on after the save, so that a journal belongs beside the file."""
     format: int = FORMAT
@@ -131,7 +140,11 @@ class MonitorState:
         return step, self.regime.update(step.y_posterior)
 
     def note_row(self, lesson: Lesson) -> None:
-        self.seen.add(lesson.time, lesson.digest, len(lesson.returns), lesson.prices)
+        seen, zones = self.seen, self.zones
+        seen.add(lesson.time, lesson.digest, len(lesson.returns), lesson.prices)
+        if seen.rows == _ROWS_SHOW_DAYS and zones.days is None and not zones.lone:
+            # After plain dates, a close at 20:00 in New York must stay on its own date.
+            zones.days = seen.are_days() or None
 
     def restate(self, prices: Floats) -> None:
         """Start the next return from these prices."""
@@ -192,6 +205,7 @@ class MonitorState:
         held: list[Any] | None = None,
         stale: bool = False,
         published: int | None = None,
+        unadjusted: list[Any] | None = None,
     ) -> None:
         """Take in what is no row: a new `reading`, a fault's key, a row that is `held`."""
         if reading is not None:
@@ -204,8 +218,24 @@ class MonitorState:
             ordinal, cells, labels, by_label = held
             self.recent.add(Arrival(ordinal, values := np.array(cells, float), labels, by_label))
             self.seen.add_stray(ordinal, digest_of(values))
+        if unadjusted is not None:
+            self._keep_line(*unadjusted)
         self.seen.stale |= stale
         self.seen.published = published or self.seen.published
+
+    def _keep_line(
+        self, ordinal: int, labels: list[str], names: list[str], cells: list[list[float]]
+    ) -> None:
+        """Add a row to the unadjusted ones. Its `cells` are the prices, then the fields `names`."""
+        prices, *fields = np.array(cells, float)[:, :, None]
+        beside = dict(zip(names, fields, strict=True))
+        parts = [
+            AssetSeries(prices, list(labels), np.array([ordinal], "M8[us]"), None, None, beside)
+        ]
+        if (kept := self.unadjusted) and self.seen.last is not None:
+            learned = kept.times.searchsorted(np.datetime64(self.seen.last, "us"), "right")
+            parts.append(kept.rows(slice(int(learned))))
+        self.unadjusted = latest_rows(join(parts, [""] * len(parts), ReadContext()))
 
     def save(self, file: File) -> None:
         self.age()

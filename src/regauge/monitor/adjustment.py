@@ -1,17 +1,17 @@
-"""Splits and dividends that fall between two files, such as those of one day each."""
+"""Splits and dividends that fall between two files, such as those of one day each, or two lines."""
 
-from dataclasses import replace
+import logging
 
 import numpy as np
 
 from regauge.arrays import Floats
 from regauge.io.context import ReadContext
-from regauge.io.series import AssetSeries, join, previous
-from regauge.io.splits import adjusted
+from regauge.io.series import AssetSeries, join, previous, time_text
+from regauge.io.splits import adjusted, may_end_in_step
 from regauge.io.words import FACTOR, field_word
-from regauge.monitor.persistence.state import MonitorState
+from regauge.monitor.persistence.state import MonitorState, latest_rows
 
-_ROWS_KEPT = 32  # They show whether a field is to be trusted, and what an ordinary move is.
+logger = logging.getLogger("regauge")
 
 
 def adjusted_in_feed(
@@ -34,10 +34,22 @@ def adjusted_in_feed(
         for asset in np.flatnonzero(np.abs(after - before) > 0).tolist():
             if (at := places.get(raw.labels[asset], len(prices))) < len(prices):
                 prices[at] = after[asset]
-    kept = _rows(raw, slice(-_ROWS_KEPT, None))
-    kept = kept.take(np.flatnonzero(~np.isnan(kept.values).all(axis=1)).tolist())
-    own = _rows(whole.take(list(range(len(series.labels)))), slice(-len(series.times), None))
-    return own, (kept, prices)
+    own = whole.take(list(range(len(series.labels)))).rows(slice(-len(series.times), None))
+    return own, (latest_rows(raw), prices)
+
+
+def prices_before_line(state: MonitorState) -> Floats | None:
+    """The last prices on the scale of the next row, which is kept already, if that may differ."""
+    kept = state.unadjusted
+    if kept is None or not may_end_in_step(kept):
+        return None
+    context = ReadContext("The feed", state.read_options)
+    _, found = adjusted_in_feed(state, kept.rows(slice(-1, None)), context)
+    day = time_text(kept.times[-1])
+    for notice in context.notices:
+        if day in notice:  # Those about earlier rows have been given.
+            logger.warning("%s", notice)
+    return found[1] if found else None
 
 
 def _below_kept(series: AssetSeries, state: MonitorState, context: ReadContext) -> AssetSeries:
@@ -45,7 +57,7 @@ def _below_kept(series: AssetSeries, state: MonitorState, context: ReadContext) 
     if (kept := state.unadjusted) is None:
         return series
     count = min(_learned(kept, state.seen.last), int(kept.times.searchsorted(series.times[0])))
-    raw = join([series, _rows(kept, slice(count))], [context.source] * 2, context)
+    raw = join([series, kept.rows(slice(count))], [context.source] * 2, context)
     for name, field in series.companions.items():
         if FACTOR.fullmatch(field_word(name)):
             # CRSP and Compustat restate all earlier factors at a split, so the kept ones are void.
@@ -59,7 +71,3 @@ def _learned(series: AssetSeries, last: int | None) -> int:
     if last is None:
         return 0
     return int(np.count_nonzero(series.times <= np.datetime64(last, "us")))
-
-
-def _rows(series: AssetSeries, part: slice) -> AssetSeries:
-    return replace(series.map(lambda matrix: matrix[:, part].copy()), times=series.times[part])
