@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from regauge.online.policies import Policy, PolicyView, Rescale
     from regauge.online.steps import Trace
     from regauge.online.tracker import Tracker
+    from regauge.risk.book import Risk
     from regauge.words import FAMILIES, GAUGES, STATUSES
 
 _HOMES = {
@@ -54,6 +55,7 @@ _HOMES = {
     "model.mixing": ("GIG",),
     "model.mixture": ("Mixture",),
     "forecast.law": ("Forecast",),
+    "risk.book": ("Risk",),
     "online.policies": ("Policy", "PolicyView", "Rescale"),
     "online.steps": ("Trace",),
     "_kernels.columns": ("Step",),
@@ -82,6 +84,7 @@ __all__ = [
     "RegaugeWarning",
     "Replay",
     "Rescale",
+    "Risk",
     "SkewTest",
     "Step",
     "Stream",

@@ -1,12 +1,13 @@
 """The settings. `Options` declares each once; the checks, the flags and the help follow from it."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, make_dataclass
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Unpack, get_args
 
 from regauge.checks import check_number, check_word
 from regauge.errors import InputError
+from regauge.positions import checked_positions
 from regauge.words import FAMILIES, FAMILY_FIXES, GAUGES, POLICIES
 
 ALPHA_MIN_OVER_HALF_D = {"density": 0.1, "inverse_moment": 1.1}
@@ -55,29 +56,33 @@ def _true_or_false(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def _weights(name: str, weights: Any) -> Any:
-    """ "equal", a list of weights by position, or a dict of them by label."""
-    import numpy as np  # not before it is needed: `regauge --help` reads this module
-
-    if isinstance(weights, str):
-        check_word(f"portfolios[{name!r}]", weights, ["equal"], ", a list of weights or a dict")
-        return weights
-    by_label = hasattr(weights, "keys")
-    given = dict(weights if by_label else enumerate(np.atleast_1d(np.asarray(weights, object))))
-    for asset, weight in given.items():
-        check_number(f"portfolios[{name!r}][{asset!r}]", weight, -(10**15), 10**15)
-    if not any(given.values()):
-        raise InputError(f"The portfolio {name!r} holds nothing. Give an asset a weight.")
-    given = {asset: float(weight) for asset, weight in given.items()}
-    return given if by_label else list(given.values())
-
-
 def _portfolios(_: str, portfolios: Any) -> dict[str, Any] | None:
     if portfolios is None:
         return None
     if not isinstance(portfolios, Mapping) or not all(isinstance(name, str) for name in portfolios):
         raise InputError('portfolios must map names to weights, such as {"all": "equal"}.')
-    return {name: _weights(name, weights) for name, weights in portfolios.items()} or None
+    return {
+        name: checked_positions(f"portfolios[{name!r}]", positions)
+        for name, positions in portfolios.items()
+    } or None
+
+
+def checked_levels(name: str, levels: Any) -> tuple[float, ...]:
+    """One tail probability or several, each once."""
+    several = isinstance(levels, Iterable) and not isinstance(levels, str)
+    for level in (levels := list(levels) if several else [levels]) or [None]:
+        if isinstance(level, float) and 0.5 < level < 1:
+            raise InputError(
+                f"{name}={level} is a confidence, but a level here is the chance of a worse loss. "
+                f"Give {1 - level:.6g}."
+            )
+        check_number(name, level, 1e-6, 0.5)
+    return tuple(dict.fromkeys(map(float, levels)))
+
+
+def _var_level(name: str, levels: Any) -> float | tuple[float, ...]:
+    levels = checked_levels(name, levels)
+    return levels[0] if len(levels) == 1 else levels  # type: ignore[no-any-return]
 
 
 class Options(TypedDict, total=False):
@@ -146,10 +151,11 @@ class Options(TypedDict, total=False):
     ]
     portfolios: Annotated[
         Mapping[str, Any] | None,
-        Setting(None, "weights by name, for VaR and ES", convert=_portfolios),
+        Setting(None, "positions by name, for VaR and ES", convert=_portfolios),
     ]
     var_level: Annotated[
-        float, Setting(0.01, "the tail probability of VaR and ES", (), (1e-6, 0.5))
+        float | Sequence[float],
+        Setting(0.01, "the tail probability of VaR and ES, or several", convert=_var_level),
     ]
     return_type: Annotated[
         str,
@@ -195,6 +201,10 @@ class Settings(_Fields):
 
     def replaced(self, **changes: Any) -> Settings:
         return settings_from(vars(self) | changes)
+
+    @property
+    def var_levels(self) -> tuple[float, ...]:
+        return self.var_level if isinstance(self.var_level, tuple) else (self.var_level,)
 
     @property
     def is_compiled(self) -> bool:

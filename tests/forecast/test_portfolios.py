@@ -40,7 +40,9 @@ def test_how_returns_are_combined(frame):
         np.array([[0.1, -0.2, 0.3], [0.1, np.nan, 0.3], [0, 0, 0], [np.nan, np.nan, 1]])
     )
     held = {"A0": 2, "A1": 1}
-    np.testing.assert_allclose(path_of(returns, "equal").return_p, [0.2 / 3, 0.2, np.nan, 1])
+    np.testing.assert_allclose(
+        path_of(returns, "equal").return_p, [0.2 / 3, 0.4 / 3, np.nan, 1 / 3]
+    )
     np.testing.assert_allclose(path_of(returns, held).return_p, [0, 0.2, np.nan, np.nan])
     simple = path_of(returns, pd.Series(held), return_type="log").return_p.iloc[0]
     assert simple == pytest.approx(2 * np.expm1(0.1) + np.expm1(-0.2))
@@ -60,7 +62,6 @@ def test_a_bad_tick_is_a_breach_but_does_not_raise_the_var(draw):
     [
         ({"B": 1}, "holds B"),
         ([1, 2], "2 weight"),
-        ([0, 0, 0], "nothing"),
         ([1, np.nan, 1], "nan"),
         ("all", "equal"),
     ],
@@ -94,11 +95,8 @@ def test_forecasts_are_matched_to_returns_by_date(draw, frame):
         rg.var_tests(["a"], [1], [1])
 
 
-@pytest.mark.parametrize("n", [60, 400])
-def test_a_backtest_names_a_portfolio_that_has_no_forecast_yet(draw, frame, n):
-    returns = frame(draw(n, 3))
+def test_a_book_of_a_new_asset_has_a_stand_in_from_its_first_row(draw, frame):
+    returns = frame(draw(400, 3))
     returns.iloc[:-40, 0] = np.nan
-    result = rg.backtest(returns, portfolios={"all": "equal", "new": {"A0": 1}})
-    assert list(result.var.index) == ([] if n == 60 else ["all"])
-    assert "Portfolio new: 0 breach(es) in 0 row(s)" in repr(result)
-    assert np.size(result.plot()) > 0
+    path = path_of(returns, {"A0": 1}).iloc[-40:]
+    assert (path.var_p > 2 * returns.A0.std()).all()

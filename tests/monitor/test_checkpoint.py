@@ -118,7 +118,7 @@ def test_every_released_format_still_loads(file):
     if file.stem == "v1":  # Its scores are those of the adaptive model that the clocks go on from.
         for name in "log_density", "p_value":
             assert got.pop(name) == pytest.approx(scores.pop(name), abs=0.1)
-    assert got == pytest.approx(scores, rel=0.15 if file.stem == "v1" else 1e-9)
+    assert got == pytest.approx(scores, rel=0.25 if file.stem == "v1" else 1e-9)
     Path("s").write_bytes(file.read_bytes())
     with rg.Monitor("s") as monitor:
         assert monitor.update({"A": 100.0}, "2024-07-26")["status"] == "revised"

@@ -201,13 +201,13 @@ def test_a_row_whose_line_could_not_be_written_gets_it_later(prices, go_on, unbr
 
 
 @pytest.mark.parametrize("error", [rg.InputError, MemoryError])
-def test_an_error_while_a_portfolio_warms_up(monitor, lines, monkeypatch, assert_replays, error):
+def test_an_error_while_a_portfolio_starts(monitor, lines, monkeypatch, assert_replays, error):
     def fail(*_):
         raise error("The portfolio cannot start.")
 
     book = "--portfolios", "late=E:1"
     with monkeypatch.context() as patch:
-        patch.setattr("regauge.adapter.tracking.end_warm_up", fail)
+        patch.setattr("regauge.adapter.tracking.followed", fail)
         runs = [monitor("prices.csv", *book) for _ in range(3)]
     assert [(run.code, bool(run.records)) for run in runs] == [(2, True), (2, False), (2, False)]
     records = runs[0].records + monitor("prices.csv").records

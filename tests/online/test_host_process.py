@@ -177,13 +177,6 @@ def test_a_signal_in_a_loop_of_updates_leaves_all_parts_at_one_row(draw, frame):
     assert_at_one_row(tracker, returns)
 
 
-def test_a_portfolio_that_cannot_start_holds_nothing_up(draw, frame):
-    returns = frame(draw(200, 3))
-    returns.iloc[:63, 0] = 0.001
-    path = rg.Tracker(portfolios={"first": {"A0": 1}, "all": "equal"}).update_many(returns)
-    assert (path.var_first.isna().sum(), path.var_all.isna().sum()) == (126, 63)
-
-
 def churning(n_rows, n_live, a_row):
     """Dicts of `n_live` assets, of which `a_row` are replaced on each row after the warm-up."""
     rng = np.random.default_rng(0)

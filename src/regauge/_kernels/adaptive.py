@@ -10,6 +10,7 @@ import numpy as np
 from regauge._kernels.clocks import tuning
 from regauge._kernels.clocks.e_step import e_step
 from regauge._kernels.clocks.learn import learn
+from regauge._kernels.clocks.past import remember
 from regauge._kernels.clocks.relations import part_twins, take_out_breaks
 from regauge._kernels.clocks.residuals import weigh_cells
 from regauge._kernels.clocks.seasons import OPENING, note_time, season_of
@@ -54,7 +55,14 @@ def step_clocks(
             _judge(clocks, out, learning)
         if learning:
             note_time(clocks.seasons, season, time)
-        if learning and not (guarded and is_refusing(state.guard)):
+        is_refused = guarded and is_refusing(state.guard)
+        if learning and (clocks.cells.n <= 2 or not is_refused):
+            # With so few cells, a row that is far too large may be one asset's real jump.
+            for i in range(clocks.law.d * is_refused):
+                clocks.residuals.wild[i] = clocks.cells.seen[i]
+            wild, undoes = clocks.residuals.wild, clocks.residuals.undoes
+            remember(clocks.past, clocks.law, clocks.cells, wild, undoes)
+        if learning and not is_refused:
             _make_learnable(clocks)
             learn(clocks, season)
     if config.adaptive and state.row.n_resumed > 0:

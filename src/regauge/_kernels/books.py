@@ -1,89 +1,149 @@
-"""A portfolio's VaR and ES, from clocks of its own return.
-
-A joint law spreads its effort over all directions. A portfolio's own past knows its tails better.
-"""
+"""Named books: each row's VaR, ES and return. They are recalibrated on their own breaches."""
 
 import numpy as np
 
-from regauge._kernels import tuning
-from regauge._kernels.clocks.e_step import e_step
-from regauge._kernels.clocks.learn import learn
-from regauge._kernels.clocks.losses import N_PRODUCTS, standard_losses
-from regauge._kernels.clocks.residuals import weigh_cells
-from regauge._kernels.clocks.seasons import OPENING, note_time, season_of
+from regauge._kernels.clocks.seasons import season_of
 from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.config import Config
-from regauge._kernels.forecast.risk import portfolio_return
-from regauge._kernels.native.jit import kernel
-from regauge._kernels.native.parts import Part, array
-from regauge._kernels.tuning import BOOK_WARMUP
+from regauge._kernels.cover import Cover, add_position, find_cover
+from regauge._kernels.native import vectors
+from regauge._kernels.native.jit import entry, kernel
+from regauge._kernels.native.parts import Part, Parts, array
+from regauge._kernels.risk import tuning
+from regauge._kernels.risk.assess import Assessment, assess
+from regauge._kernels.risk.blend import MEAN
+from regauge._kernels.risk.losses import ES, VAR, Nodes, nodes_of_one_row
+from regauge._kernels.state import State
 from regauge.arrays import Floats, Marks
+from regauge.words import CLOSED, STALE
+
+RETURN = 2
+"""A book's columns are the VaR and the ES of the first level, its return, and then the others'."""
 
 
 class Book(Part):
-    weights: Floats = array("asset")  # by the joint tracker's column
-    clocks: Clocks  # of one asset; of none during the warm-up
-    n_held: int
-    held: Floats = array(BOOK_WARMUP)  # the warm-up's returns
-    # Only moves are learned, since a halt is not a calm. Coarse ticks put zeros between them.
-    run: int
-    n_moves: int
-    mean_run: float
-    # Standardised. They change only when the tails are renewed.
-    quantile: float
-    shortfall: float
-    spare: Floats = array(2, N_PRODUCTS, lasting=False)
+    weights: Floats = array("asset")  # by the tracker's column; NaN for equal weights
+    # Of the amounts in assets that have no column: the sum of their sizes, and of their squares.
+    unknown: float
+    unknown_squared: float
+    log_factors: Floats = array("level")  # on the VaR and ES
+
+
+class Workspace(Part, lasting=False):
+    """It serves all the books in turn."""
+
+    cover: Cover
+    nodes: Nodes
+    job: Assessment
 
 
 @kernel
-def _count(book: Book, value: float) -> None:
-    if value == 0.0:
-        book.run = min(book.run + 1, tuning.LONGEST_STILLNESS)
-    else:
-        book.n_moves += 1
-        book.mean_run += (book.run - book.mean_run) / min(
-            book.n_moves, tuning.BOOK_MOVES_REMEMBERED
-        )
-        book.run = 0
+def column_of(level: int, kind: int) -> int:
+    return 2 * level + kind + (level > 0)
 
 
 @kernel
-def step_book(
+def _equal_weight(cover: Cover, values: Floats) -> float:
+    """1/n for the assets that are listed, or come with this row."""
+    n = 0
+    for j in range(len(cover.is_listed)):
+        n += cover.is_listed[j] != 0 or (len(values) > 0 and values[j] == values[j])
+    return 1.0 / max(n, 1)
+
+
+@kernel
+def set_scene(config: Config, clocks: Clocks, job: Assessment) -> None:
+    """For one row ahead."""
+    job.bend, job.own_past = config.from_log, 1.0
+    job.load, job.n_rows = min(clocks.law.d * clocks.slow.squared, 1.0), clocks.slow.count
+
+
+@kernel
+def _hold(config: Config, book: Book, values: Floats, marks: Marks, space: Workspace) -> None:
+    """Put the book into the job. An asset whose market is shut on this row cannot lose."""
+    cover, job, equal = space.cover, space.job, _equal_weight(space.cover, values)
+    vectors.clear(job.weights)
+    job.stand_ins = config.worth * cover.unknown * book.unknown
+    job.stand_ins_squared = (config.worth * cover.unknown) ** 2 * book.unknown_squared
+    for j in range(len(book.weights)):
+        is_quoted = len(values) > 0 and values[j] == values[j] and marks[j] != STALE
+        amount = book.weights[j]
+        if np.isnan(amount):
+            amount = equal if is_quoted or cover.is_listed[j] else 0.0
+        if is_quoted or len(values) == 0 or not cover.is_often_shut[j]:
+            add_position(cover, j, config.worth * amount, job)
+
+
+@kernel
+def _return_of(config: Config, book: Book, cover: Cover, values: Floats) -> float:
+    """An asset without a quote has not moved, and its next return will span the gap."""
+    whole, n, equal = 0.0, 0, _equal_weight(cover, values)
+    for j in range(len(values)):
+        value, amount = values[j], equal if np.isnan(book.weights[j]) else book.weights[j]
+        if value == value and amount != 0.0:
+            whole += amount * (np.expm1(min(value, 100.0)) if config.from_log else value)
+            n += 1
+    return config.worth * whole if n > 0 else np.nan
+
+
+@kernel
+def _recalibrate(book: Book, levels: Floats, out: Floats) -> None:
+    for k in range(len(levels)):
+        if out[column_of(k, VAR)] != 0.0:
+            excess = (out[RETURN] < -out[column_of(k, VAR)]) - levels[k]
+            moved = book.log_factors[k] + tuning.RECALIBRATION * np.sqrt(0.01 / levels[k]) * excess
+            largest = tuning.LARGEST_RECALIBRATION
+            book.log_factors[k] = min(max(moved, -largest), largest)
+
+
+@kernel
+def step_books(
     config: Config,
-    book: Book,
+    clocks: Clocks,
+    books: Parts[Book],
+    space: Workspace,
     values: Floats,
     marks: Marks,
     status: int,
     time: float,
+    out: Floats,
     learning: bool,
-) -> tuple[float, float, float]:
-    """The VaR and ES for a row that the joint tracker has marked, and the portfolio's return."""
-    clocks, law = book.clocks, book.clocks.law
-    realised, value = portfolio_return(config, book.weights, values, marks, status)
-    season = season_of(clocks.seasons, time)
-    value = realised if season == OPENING else value  # the guard does not know of nights
-    if learning and not np.isnan(value):
-        _count(book, value)
-    learning &= abs(value) > 0.0
-    if law.d == 0:
-        if learning:
-            book.held[book.n_held] = value
-            book.n_held += 1
-        return np.nan, np.nan, realised
-    if book.shortfall == 0.0:
-        rows_a_move = 1.0 + (book.mean_run if book.mean_run > tuning.LEAST_STILLNESS else 0.0)
-        level = min(config.var_level * rows_a_move, max(config.var_level, 0.25))
-        book.quantile, book.shortfall = standard_losses(law.tails, level, book.quantile, book.spare)
-    clocks.cells.level = clocks.seasons.levels[season]
-    scale = np.exp(law.log_det + 0.5 * clocks.cells.level)
-    centre = law.mean[0] + scale * law.shift[0]
-    var, es = -centre - scale * book.quantile, -centre - scale * book.shortfall
-    if learning:
-        clocks.cells.x[0], clocks.cells.seen[0] = value, 1.0
-        e_step(law, clocks.cells)
-        weigh_cells(law, clocks.cells, clocks.residuals)
-        note_time(clocks.seasons, season, time)
-        learn(clocks, season)
-        if clocks.slow.n_waiting == 0:
-            book.shortfall = 0.0
-    return var, es, realised
+) -> None:
+    """Fill each book's columns, before the clocks learn the row. No `values` is the row to come."""
+    law, job, width = clocks.law, space.job, 2 * len(space.job.levels) + 1
+    for i in range(len(out)):
+        out[i] = np.nan
+    if law.d > 0:
+        level = clocks.seasons.levels[season_of(clocks.seasons, time)]
+        nodes_of_one_row(law, level, space.nodes, job.near.variances)
+        set_scene(config, clocks, job)
+    for b in range(len(books)):
+        book, own = books[b], out[b * width : (b + 1) * width]
+        if status != CLOSED:
+            own[RETURN] = _return_of(config, book, space.cover, values)
+        if law.d == 0:
+            continue
+        _hold(config, book, values, marks, space)
+        assess(law, space.nodes, law, space.nodes, clocks.past, job)
+        for k in range(len(job.levels)):
+            for kind in (VAR, ES):
+                loss = job.losses[k, kind]
+                mean = job.figures[k, kind, MEAN]  # which a factor must not turn into a loss
+                own[column_of(k, kind)] = (loss + mean) * np.exp(book.log_factors[k]) - mean
+        if learning and abs(own[RETURN]) > 0.0:
+            _recalibrate(book, job.levels, own)
+
+
+@entry
+def next_losses(
+    config: Config,
+    state: State,
+    clocks: Clocks,
+    books: Parts[Book],
+    space: Workspace,
+    no_values: Floats,
+    no_marks: Marks,
+    out: Floats,
+) -> None:
+    find_cover(state, clocks, space.cover)
+    step_books(config, clocks, books, space, no_values, no_marks, CLOSED, np.nan, out, False)

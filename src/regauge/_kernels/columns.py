@@ -62,9 +62,6 @@ PATH_COLUMNS = Step._fields[1:-1]
 NUMBERS = PATH_COLUMNS[1:-2]
 OF_THE_MODEL = tuple(name for name in NUMBERS if Step.__annotations__[name] is After)
 
-RISKS = ("var", "es", "return")
-"""Each portfolio's columns."""
-
 MARKET, EVERYTHING, ASSETS = range(3)
 """The causes of a surprise. For the last, the columns of up to N_CULPRITS follow, or else NaN."""
 N_CULPRITS = 3

@@ -14,7 +14,6 @@ class Config(Part, lasting=False):
     half_life: float
     shrinkage: float
     adaptive: bool
-    var_level: float
     # The rest are translated in `adopt`.
     family: int
     gauge: int
@@ -27,7 +26,7 @@ class Config(Part, lasting=False):
     skip_stale: bool
     guard: bool
     from_log: bool  # whether returns are made simple before a portfolio sums them
-    unit: float  # what a return of 1 earns on a position of 1
+    worth: float  # what a return of 1 earns on a position of 1
     compounds: bool  # whether returns over several rows multiply; differences of levels add
 
     def adopt(self, settings: Settings) -> None:
@@ -49,7 +48,7 @@ class Config(Part, lasting=False):
         self.skip_stale = settings.stale_runs == "skip"
         self.guard = settings.bad_ticks == "guard"
         self.from_log = settings.return_type == "log"
-        self.unit = 0.01 if settings.return_type == "percent" else 1.0
+        self.worth = 0.01 if settings.return_type == "percent" else 1.0
         self.compounds = settings.return_type != "difference"
 
 

@@ -6,11 +6,12 @@ portfolios has a loop of its own, which spares it their compilation.
 """
 
 from regauge._kernels.adaptive import step_clocks
-from regauge._kernels.books import Book, step_book
+from regauge._kernels.books import Book, Workspace, step_books
 from regauge._kernels.clocks.state import Clocks
-from regauge._kernels.columns import COLUMN, N_OWN, RISKS
+from regauge._kernels.columns import COLUMN, N_OWN
 from regauge._kernels.config import Config
 from regauge._kernels.covariance.store import has_room
+from regauge._kernels.cover import find_cover
 from regauge._kernels.diagnostics.direction import write_direction
 from regauge._kernels.native.jit import entry, kernel
 from regauge._kernels.native.parts import Parts
@@ -20,8 +21,6 @@ from regauge._kernels.rows.quotes import is_readable
 from regauge._kernels.state import State
 from regauge._kernels.step import step
 from regauge.arrays import Floats, Marks
-
-_N_RISKS = len(RISKS)
 
 
 @kernel
@@ -74,14 +73,6 @@ def run(
     return t, outcome
 
 
-@kernel
-def _is_prepared(state: State, clocks: Clocks, books: Parts[Book]) -> bool:
-    for k in range(len(books)):
-        if books[k].n_held == len(books[k].held):
-            return False
-    return not clocks.is_behind and clocks.law.d == state.covariance.d
-
-
 @entry
 def run_with_forecasts(
     blas: Blas,
@@ -95,23 +86,26 @@ def run_with_forecasts(
     times: Floats,
     clocks: Clocks,
     books: Parts[Book],
+    space: Workspace,
 ) -> tuple[int, int]:
     """`run`, with the clocks and the portfolios. `times` is in seconds since 1970, or NaN."""
     t, outcome = 0, DONE
     hold(blas, 1)
     while t < len(rows) and outcome == DONE:
         done, outcome = False, UNPREPARED
-        if _is_prepared(state, clocks, books):
+        if not clocks.is_behind and clocks.law.d == state.covariance.d:
+            if len(books) > 0:
+                find_cover(state, clocks, space.cover)
             done, outcome = _track(config, state, t, rows, numbers, marks, directions, learning)
         if done:
-            values, cells, out = rows[t], marks[t], numbers[t]
-            if clocks.law.d > 0:
-                step_clocks(config, clocks, state, values, cells, times[t], out, learning)
-            for k in range(len(books)):
-                at, status = N_OWN + k * _N_RISKS, int(out[COLUMN.status])
-                out[at], out[at + 1], out[at + 2] = step_book(
-                    config, books[k], values, cells, status, times[t], learning
+            values, cells, out, time = rows[t], marks[t], numbers[t], times[t]
+            if len(books) > 0:
+                status, risks = int(out[COLUMN.status]), out[N_OWN:]
+                step_books(
+                    config, clocks, books, space, values, cells, status, time, risks, learning
                 )
+            if clocks.law.d > 0:
+                step_clocks(config, clocks, state, values, cells, time, out, learning)
             t += 1
     hold(blas, -1)
     return t, outcome

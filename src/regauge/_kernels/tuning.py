@@ -240,9 +240,3 @@ LAST_KNOT_LEAD = 0.7
 
 SKEW_FROM_Y, SKEW_FROM_CELLS = 0.4, -1.2
 """The skewness that Y and the cells' chi^2 give a row's size. They place the first knots."""
-
-BOOK_MOVES_REMEMBERED, LONGEST_STILLNESS, LEAST_STILLNESS = 100.0, 20, 0.25
-"""For a portfolio's mean run of zeros. A longer run is a halt, and a smaller mean is ignored."""
-
-BOOK_WARMUP = 63
-"""A quarter of a portfolio's returns start its clocks."""

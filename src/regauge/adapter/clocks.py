@@ -33,7 +33,7 @@ def no_clocks() -> Clocks:
     return Clocks(**sizes_for(1))
 
 
-def prime(clocks: Clocks, d: int, half_life: float = math.nan) -> None:
+def _prime(clocks: Clocks, d: int, half_life: float) -> None:
     """Give blank clocks d assets, and the gains and the tails from which learning starts."""
     clocks.law.d, clocks.slow.fading, clocks.bands.starts[:] = d, 1.0, band_starts(d)
     if math.isnan(half_life):
@@ -53,7 +53,7 @@ def prime(clocks: Clocks, d: int, half_life: float = math.nan) -> None:
     clocks.alarm.knots[:] = first_knots()
 
 
-def start(clocks: Clocks, mean: Floats, scatter: Floats, n_rows: float) -> None:
+def _start(clocks: Clocks, mean: Floats, scatter: Floats, n_rows: float) -> None:
     """Start primed clocks from the mean and the scatter of so many rows without their clocks."""
     slow, d = clocks.slow, len(mean)
     slow.count, slow.squared, slow.mean[:d], slow.matrix[:d, :d] = n_rows, 1 / n_rows, mean, scatter
@@ -66,7 +66,7 @@ def followed(old: Clocks, state: State, half_life: float) -> Clocks:
     columns = np.flatnonzero(state.universe.slot >= 0)
     slots, d = state.universe.slot[columns], len(columns)
     clocks = Clocks(**sizes_for(d))
-    prime(clocks, d, half_life)
+    _prime(clocks, d, half_life)
     clocks.columns[:d] = columns
     mean, scatter = state.eta.m[slots], dense.scatter_of(state.covariance, slots)
     _, was, now = np.intersect1d(old.columns[: old.law.d], columns, return_indices=True)
@@ -78,7 +78,7 @@ def followed(old: Clocks, state: State, half_life: float) -> Clocks:
     with one_blas_thread():
         if not len(now):
             clocks.common.sums[:] = clocks.market.sums[:] = 0.0
-            start(clocks, mean, _without_clocks(clocks, state, scatter), 1 / state.weights.squared)
+            _start(clocks, mean, _without_clocks(clocks, state, scatter), 1 / state.weights.squared)
             return clocks
         ridge = (
             state.covariance.inflation * dense.precisions_and_ridge(state.covariance)[1][slots[now]]
@@ -133,7 +133,7 @@ def _joined(known: Floats, drift: Floats, plain: Floats, ridge: Floats, now: Int
 
 def _carry_over(old: Clocks, new: Clocks, was: Integers, now: Integers) -> None:
     """All but the slow part. `begin` restates what is by eigenvector from the old ones."""
-    for name in "shapes", "own", "echo", "common", "market", "seasons", "alarm":
+    for name in "shapes", "own", "echo", "common", "market", "seasons", "alarm", "past":
         getattr(new, name).assign(getattr(old, name).values(slot=was), slot=now)
     new.slow.alone[: new.law.d] = np.median(old.slow.alone[was])
     new.own_until[now] = old.own_until[was]
@@ -151,13 +151,14 @@ def _carry_over(old: Clocks, new: Clocks, was: Integers, now: Integers) -> None:
     new.bands.shared_information = old.bands.shared_information
 
 
-def check_saved(clocks: Clocks, n_columns: int) -> None:
+def _check_saved(clocks: Clocks, n_columns: int) -> None:
     """The kernels check no bounds, so positions that do not fit raise a ValueError."""
     d, tails, seasons = clocks.law.d, clocks.law.tails, clocks.seasons
     if d and not (
         sizes_for(d).items() <= clocks.sizes.items()
         and clocks.bands.starts.tolist() == band_starts(d)
         and 0 <= clocks.bands.rank <= d
+        and min(clocks.past.n_rows, clocks.echo.n_rows, *clocks.past.wild_at) >= 0
         and (tails.common.n, tails.market.n) == (len(common_logs(d)), len(market_logs()))
         and 0 <= clocks.slow.n_waiting < clocks.sizes["period"]
         and all(0 <= j < n_columns for j in clocks.columns[:d])
@@ -169,5 +170,5 @@ def check_saved(clocks: Clocks, n_columns: int) -> None:
 def restored(values: Values, n_columns: int) -> Clocks:
     clocks = Clocks(**sizes_for(max(values.get("law", {}).get("d", 0), 1)))
     clocks.assign(values)
-    check_saved(clocks, n_columns)
+    _check_saved(clocks, n_columns)
     return clocks

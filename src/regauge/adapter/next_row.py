@@ -63,7 +63,7 @@ class FrozenRow:
         # A part inside another can be neither pickled nor copied.
         law, d = NextRow(**clocks.sizes), clocks.law.d
         law.assign(clocks.law.values())
-        self._law, self.d, self.horizon = law, d, horizon
+        self.law, self.d, self.horizon = law, d, horizon
         self.mean, self.market, self.freedom = law.mean[:d], law.market[:d], law.tails.freedom[:d]
         self.shift = (law.shift @ law.vectors / law.own)[:d]
         self.common_clock, self.market_clock = _steps(law.tails.common), _steps(law.tails.market)
@@ -82,7 +82,7 @@ class FrozenRow:
     @cached_property
     def root(self) -> Floats:
         """A. The exponential of G is taken in the few directions in which G is not 0."""
-        law, d = self._law, self.d
+        law, d = self.law, self.d
         half = np.zeros((d, d))
         leaders = min(len(law.tilt), d)
         half[:leaders] = law.tilt[:leaders, :d]
@@ -96,10 +96,10 @@ class FrozenRow:
         return np.asarray(law.scale[:d, None] * root * law.own[:d])
 
     def log_densities(self, rows: Floats) -> Floats:
-        cells, out = Cells(**self._law.sizes), np.empty(len(rows))
+        cells, out = Cells(**self.law.sizes), np.empty(len(rows))
         cells.level = self.levels[0]
         with one_blas_thread():
-            log_densities(self._law, cells, np.require(rows, float, ["C", "W"]), out)
+            log_densities(self.law, cells, np.require(rows, float, ["C", "W"]), out)
         return out
 
 

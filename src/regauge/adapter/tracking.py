@@ -3,13 +3,13 @@
 import copy
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from regauge._kernels.books import Book
+from regauge._kernels.books import Book, next_losses
 from regauge._kernels.clocks.state import Clocks
-from regauge._kernels.columns import N_OWN, RISKS
+from regauge._kernels.columns import N_OWN
 from regauge._kernels.config import Config
 from regauge._kernels.native.jit import for_types_of
 from regauge._kernels.native.parts import Parts, Values
@@ -18,12 +18,13 @@ from regauge._kernels.rows.quotes import Quotes
 from regauge._kernels.run import run, run_with_forecasts
 from regauge._kernels.start import start_estimates
 from regauge._kernels.state import State
-from regauge.adapter.books import end_warm_up, new_book
+from regauge.adapter.books import new_book, new_workspace, set_holding
 from regauge.adapter.clocks import followed, no_clocks, restored
 from regauge.adapter.core import d_of, sizes_for
 from regauge.adapter.grafts import graft_assets
 from regauge.adapter.next_row import FrozenRow
 from regauge.adapter.online import OnlineCore
+from regauge.adapter.risk import Scene
 from regauge.arrays import Floats, Integers, Marks
 from regauge.settings import Settings
 
@@ -53,7 +54,8 @@ def compiled_loop(with_forecasts: bool = False) -> Callable[..., tuple[int, int]
     plain = scipy_blas, Config(), State(**sizes_for(1, 1)), np.empty((1, 1)), *lines, True
     if not with_forecasts:
         return for_types_of(run, *plain)
-    return for_types_of(run_with_forecasts, *plain, times, no_clocks(), Parts(Book))
+    space = new_workspace(clocks := no_clocks(), 1, ())
+    return for_types_of(run_with_forecasts, *plain, times, clocks, Parts(Book), space)
 
 
 class TrackerCore(OnlineCore):
@@ -62,16 +64,59 @@ class TrackerCore(OnlineCore):
     The others rest. They are outside the model, and keep only their last quote.
     """
 
-    def __init__(self, settings: Settings, width: int, weights: Sequence[Floats] = ()) -> None:
+    def __init__(self, settings: Settings, width: int) -> None:
         super().__init__(settings, width)
         self.width, self.watched = width, np.arange(width)
         self._resting = Quotes(column=width)
-        self._books, self._clocks = Parts(Book, map(new_book, weights)), no_clocks()
+        self._levels, self._books = settings.var_levels, Parts(Book)
+        self._set_clocks(no_clocks())
+        self._open_books(settings, [])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._set_clocks(self._clocks)  # scratch is neither pickled nor shared
+
+    def _set_clocks(self, clocks: Clocks) -> None:
+        self._space = new_workspace(clocks, len(self.watched), self._levels)
+        self._clocks = clocks
+
+    def _open_books(self, settings: Settings, before: Sequence[str]) -> None:
+        """Those of the settings. The ones that were there `before` stay as they are."""
+        old = {name: book.values() for name, book in zip(before, self._books, strict=True)}
+        flat, n_levels = np.zeros(len(self.watched)), len(self._levels)
+        books = (new_book(flat, n_levels, old.get(name)) for name in settings.portfolios or ())
+        self._books = Parts(Book, books)
         self.has_forecasts = bool(settings.adaptive or settings.portfolios)
+        if not self.has_forecasts:
+            self._set_clocks(no_clocks())
+
+    def with_books(self, settings: Settings, before: Sequence[str]) -> Self:
+        """Its successor, with the books of these settings. They are flat until `hold` is called."""
+        twin = copy.copy(self)
+        twin._open_books(settings, before)
+        return twin
+
+    def hold(self, at: int, weights: Floats, unknown: Floats) -> None:
+        set_holding(self._books[at], weights, unknown)
+
+    @property
+    def n_risks(self) -> int:
+        return len(self._books) * (2 * len(self._levels) + 1)
+
+    def next_risks(self) -> Floats:
+        """The books' columns for the row to come, with every asset quoted."""
+        clocks, out = self._current_clocks(), np.empty(self.n_risks)
+        none = np.empty(0), np.empty(0, np.int8)
+        next_losses(self._config, self._state, clocks, self._books, self._space, *none, out)
+        return out
+
+    def scene(self, horizon: int) -> Scene:
+        return Scene(self._config, self._state, self._current_clocks(), horizon)
 
     def __deepcopy__(self, memo: object) -> Self:
         twin = copy.copy(self)
-        twin._state, twin._clocks = copy.deepcopy(self._state), copy.deepcopy(self._clocks)
+        twin._state = copy.deepcopy(self._state)
+        twin._set_clocks(copy.deepcopy(self._clocks))
         twin._books = Parts(Book, map(copy.deepcopy, self._books))
         return twin
 
@@ -81,19 +126,16 @@ class TrackerCore(OnlineCore):
         plain = scipy_blas, self._config, self._state, rows, numbers, marks, directions, learning
         if not self.has_forecasts:
             return compiled_loop()(*plain)
-        return compiled_loop(True)(*plain, times, self._clocks, self._books)
+        return compiled_loop(True)(*plain, times, self._clocks, self._books, self._space)
 
     def prepare(self) -> None:
         """Do all that the loop may be waiting for."""
         self.make_room()
         self._current_clocks()
-        for book in self._books:
-            if book.n_held == len(book.held):
-                end_warm_up(book)
 
     def _current_clocks(self) -> Clocks:
         if self.has_forecasts and (self._clocks.is_behind or self._clocks.law.d != self.d):
-            self._clocks = followed(self._clocks, self._state, self._config.half_life)
+            self._set_clocks(followed(self._clocks, self._state, self._config.half_life))
         return self._clocks
 
     def next_row(self, time: float, horizon: int) -> FrozenRow:
@@ -109,7 +151,7 @@ class TrackerCore(OnlineCore):
         """
         self.prepare()
         state, row = self._state, row.copy()
-        self.run(row[None].copy(), Block.blank(1, len(row), len(RISKS) * len(self._books)), False)
+        self.run(row[None].copy(), Block.blank(1, len(row), self.n_risks), False)
         halts, resumed = state.halts, (state.quotes.waited > 0) & (state.row.n_resumed > 0)
         spanning = resumed & ~np.isnan(halts.z)
         row[spanning] = halts.one_row[spanning]
@@ -156,17 +198,16 @@ class TrackerCore(OnlineCore):
         quotes.assign(self._state.quotes.values(), column=self.watched)
         return quotes
 
-    def watching(self, watched: Integers, width: int, weights: Sequence[Floats]) -> Self:
-        """A copy that watches these of `width` assets, in order. Its portfolios have `weights`."""
+    def watching(self, watched: Integers, width: int) -> Self:
+        """A copy that watches these of `width` assets, in order. Its books are flat."""
         twin = copy.copy(self)
         _, old, new = np.intersect1d(self.watched, watched, assume_unique=True, return_indices=True)
         twin.width, twin.watched, twin._resting = width, watched, self._all_quotes(width)
         twin._state = self._restored(self._values(old), len(watched), new)
         twin._state.quotes.assign(twin._resting.values(column=watched))
-        twin._books = Parts(
-            Book, map(new_book, weights, map(Book.values, self._books), strict=True)
-        )
-        twin._clocks = copy.deepcopy(self._current_clocks())
+        flat, n_levels = np.zeros(len(watched)), len(self._levels)
+        twin._books = Parts(Book, (new_book(flat, n_levels, old.values()) for old in self._books))
+        twin._set_clocks(copy.deepcopy(self._current_clocks()))
         columns = twin._clocks.columns[: twin._clocks.law.d]
         columns[:] = np.searchsorted(watched, self.watched[columns])
         return twin
@@ -197,10 +238,12 @@ class TrackerCore(OnlineCore):
         """The kernels check no bounds, so values that do not fit together raise a ValueError."""
         core, unwatched = cls(settings, width), np.setdiff1d(np.arange(width), watched)
         core.watched, core._state = watched, core._restored(state, len(watched))
-        core.is_started = core.d > 0
+        core.is_started, n_levels = core.d > 0, len(core._levels)
         core._resting.assign(resting, column=unwatched)
-        core._clocks = restored(clocks, len(watched))
-        core._books = Parts(Book, (new_book(each["weights"], each) for each in portfolios))
+        core._set_clocks(restored(clocks, len(watched)))
+        core._books = Parts(
+            Book, (new_book(each["weights"], n_levels, each) for each in portfolios)
+        )
         widths = {width - len(unwatched), len(watched), *(len(b.weights) for b in core._books)}
         if len(widths) > 1 or (width and len(portfolios) != len(settings.portfolios or ())):
             raise ValueError("its parts are for different assets")

@@ -39,6 +39,9 @@ def _flag(name: str, setting: Setting) -> dict[str, Any]:
             "metavar": "SPEC",
             "help": words,
         }
+    if name == "var_level":
+        words = f"{setting.help} (default: {setting.default})"
+        return {"type": float, "nargs": "+", "metavar": "N", "help": words}
     if setting.default is False:
         return {"action": "store_const", "const": True, "help": setting.help}
     default = "" if setting.default is None else f" (default: {setting.default})"

@@ -1,7 +1,8 @@
 """A tracker's memory, and the feeding of checked rows to the compiled loop."""
 
 import copy
-from collections.abc import Hashable, Iterator
+import math
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -21,9 +22,17 @@ from regauge.forecast.views import given_the_rest
 from regauge.limits import MAX_ASSETS
 from regauge.model.gauges import warn_of_fallback
 from regauge.online.policies import consult
-from regauge.online.portfolios import check_portfolios, risk_columns, weights_of
+from regauge.online.portfolios import (
+    check_portfolios,
+    holding_of,
+    labels_held,
+    risk_columns,
+    stretches,
+)
 from regauge.online.row_buffer import FEW, RowBuffer
 from regauge.online.starts import warm_start, warmup_length
+from regauge.online.times import seconds_of
+from regauge.positions import Dated
 from regauge.return_types import type_shown
 from regauge.rows import Labels, Table, aligned, check_width
 from regauge.settings import Settings
@@ -46,11 +55,11 @@ class Engine:
     @classmethod
     def opened(cls, settings: Settings, labels: Labels | None = None, width: int = 0) -> Engine:
         """For the assets of the first rows, or for none."""
-        assets = labels or range(width)
+        engine = cls(settings, TrackerCore(settings, width), labels)
         if width:
-            check_portfolios(settings, assets)
-        weights = weights_of(settings, assets, np.arange(width)) if width else ()
-        return cls(settings, TrackerCore(settings, width, weights), labels)
+            check_portfolios(settings, labels or range(width))
+            engine.take_positions(math.inf)
+        return engine
 
     def __deepcopy__(self, memo: object) -> Engine:
         twin = replace(self, core=copy.deepcopy(self.core), held=list(self.held))
@@ -134,13 +143,41 @@ class Engine:
         if new := tuple(label for label in given if label not in positions):
             positions = positions | {label: at for at, label in enumerate(new, len(labels))}
             labels += new
+        held = (label for book in self._books.values() for label in labels_held(book))
+        given = (*given, *(label for label in held if label in positions))
         wanted: Integers = np.union1d(core.awake, np.fromiter(map(positions.get, given), int))
         if np.isin(wanted, core.watched).all() and len(core.watched) <= 2 * len(wanted) + FEW:
             return self
-        core = core.watching(wanted, len(labels), weights_of(self.settings, labels, wanted))
+        core = core.watching(wanted, len(labels))
         engine = Engine(self.settings, core, labels, list(self.held), self.last_time)
         engine.positions = positions
+        engine.take_positions(math.inf)
         return engine
+
+    def waking(self, labels: Iterable[Hashable]) -> Engine:
+        """An engine that also watches those of the labels that have been seen."""
+        if self.labels is None or len(self.core.watched) == self.width:
+            return self
+        return self._watching((*(self.watched or ()), *filter(self.positions.__contains__, labels)))
+
+    @property
+    def _books(self) -> dict[str, Any]:
+        return self.settings.portfolios or {}
+
+    @property
+    def next_time(self) -> float:
+        """One at which the positions of the last row's day are held, and no later ones."""
+        return math.inf if self.last_time is None else seconds_of(self.last_time) + 86_400
+
+    @cached_property
+    def has_dated_books(self) -> bool:
+        return any(isinstance(positions, Dated) for positions in self._books.values())
+
+    def take_positions(self, time: float) -> None:
+        """Give the kernels what each book holds over a row at this time."""
+        assets = self.labels or range(self.width)
+        for at, positions in enumerate(self._books.values()):
+            self.core.hold(at, *holding_of(positions, assets, self.core.watched, time))
 
     def _most_live(self, rows: Floats) -> int:
         """The most assets that have a recent quote at any one of the rows."""
@@ -178,11 +215,14 @@ class Engine:
 
     def run(self, rows: Floats, block: Block, learning: bool) -> None:
         """The compiled loop, through all the rows."""
-        t = 0
-        while t < len(rows):
-            done, outcome = self.core.run(rows[t:], block.part(t, len(rows)), learning)
-            self.attend(outcome)
-            t += done
+        runs = stretches(self.settings, block.times) if self.has_dated_books else [(0, len(rows))]
+        for t, stop in runs:
+            if self.has_dated_books:
+                self.take_positions(block.times[t])
+            while t < stop:
+                done, outcome = self.core.run(rows[t:stop], block.part(t, stop), learning)
+                self.attend(outcome)
+                t += done
 
     def attend(self, outcome: int) -> None:
         """Do what the compiled loop has stopped for."""

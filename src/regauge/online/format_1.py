@@ -28,7 +28,7 @@ _VECTORS = [
 _POWERS_OF_THE_UNIT = {"g": 1, "ridge": 2, "s_diagonal": 2, "p_diagonal": -2} | dict.fromkeys(
     ("h", "pending", "market"), -1
 )
-_PROBATION, _BOOK_WARMUP = 10, 63
+_PROBATION = 10
 _FINE_TICKS = 64  # moves without a zero; format 1 took all ticks to be fine
 _FRAGILE = 1e7  # format 1 says only whether the collinearity was above 1e6
 
@@ -57,22 +57,9 @@ def migrated(engine: dict[str, Any]) -> dict[str, Any]:
         "state": _state(engine["state"]),
         "resting": {},
         "clocks": {},  # they start from eta
-        "portfolios": [
-            _portfolio(own, engine["weights"][name]) for name, own in engine["portfolios"].items()
-        ],
+        # Their risk now comes from the joint forecast, so their own trackers are not needed.
+        "portfolios": [{"weights": engine["weights"][name]} for name in engine["portfolios"]],
     }
-
-
-def _portfolio(engine: dict[str, Any], weights: Any) -> dict[str, Any]:
-    held, state = np.zeros(_BOOK_WARMUP), engine["state"]
-    returns = [row[0] for row in engine["held"]][-_BOOK_WARMUP:]
-    held[: len(returns)] = returns
-    portfolio = {"weights": weights, "n_held": len(returns), "held": held}
-    if state is not None:  # its clocks start from what its tracker has learned
-        s = _named(state)
-        variance = s["decay"] * s["s_diagonal"][0] * (1 + s["c"])
-        portfolio["start"] = s["m"][0] + s["g"][0], variance, 1 / s["weights_squared"]
-    return portfolio
 
 
 def _named(old: dict[str, Any]) -> dict[str, Any]:

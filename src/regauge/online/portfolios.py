@@ -1,30 +1,57 @@
-"""The weights and the columns of the portfolios in the settings."""
+"""The named books of the settings: their weights, their columns, and when they change."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from regauge._kernels.columns import RISKS
+from regauge._kernels.tuning import RETIRE_ABSENT
 from regauge.arrays import Floats, Integers
 from regauge.errors import InputError
-from regauge.rows import listing
+from regauge.history_checks import ordered_dates
+from regauge.online.times import seconds_of_rows
+from regauge.positions import Dated, checked_positions
+from regauge.risk.names import check_length, warn_of_unknown
+from regauge.rows import as_table, listing
 from regauge.settings import Settings
 
 
+class Holding(NamedTuple):
+    """A book as the kernels take it. Equal weights are NaN."""
+
+    weights: Floats
+    """For the watched assets."""
+    unknown: Floats
+    """The amounts in assets that the tracker has never seen."""
+
+
 def risk_columns(settings: Settings) -> tuple[str, ...]:
-    return tuple(f"{risk}_{name}" for name in settings.portfolios or () for risk in RISKS)
+    later = [f"_{level:g}" for level in settings.var_levels[1:]]
+    return tuple(
+        column
+        for name in settings.portfolios or ()
+        for column in (
+            *(f"{risk}_{name}" for risk in ("var", "es", "return")),
+            *(f"{risk}_{name}{level}" for level in later for risk in ("var", "es")),
+        )
+    )
+
+
+def labels_held(positions: Any) -> list[Hashable]:
+    if isinstance(positions, Dated):
+        return list(positions["assets"])
+    return list(positions) if isinstance(positions, dict) else []
 
 
 def check_portfolios(settings: Settings, assets: Sequence[Hashable]) -> None:
-    """Against the assets of the first rows."""
-    for name, weights in (settings.portfolios or {}).items():
-        if isinstance(weights, list) and len(weights) != len(assets):
-            raise InputError(
-                f"The portfolio {name!r} has {len(weights)} weight(s) for {len(assets)} asset(s). "
-                "Give one for each, or give them by label."
-            )
-        if isinstance(weights, dict) and (unknown := weights.keys() - set(assets)):
+    """Against the assets of the first rows. Dated positions may hold some that come later."""
+    for name, positions in (settings.portfolios or {}).items():
+        check_length(f"The portfolio {name!r}", positions, assets)
+        if isinstance(positions, Dated):
+            warn_of_unknown(f"The portfolio {name!r}", labels_held(positions), assets)
+        elif unknown := set(labels_held(positions)) - set(assets):
             raise InputError(
                 f"The portfolio {name!r} holds {listing(sorted(map(str, unknown)))}, but the "
                 f"assets are {listing(assets)}. Check the names; give NaN for an asset that is not "
@@ -32,17 +59,53 @@ def check_portfolios(settings: Settings, assets: Sequence[Hashable]) -> None:
             )
 
 
-def weights_of(settings: Settings, assets: Sequence[Hashable], watched: Integers) -> list[Floats]:
-    """Each portfolio's, for the watched assets. Equal weights are NaN.
+def holding_of(
+    positions: Any, assets: Sequence[Hashable], watched: Integers, time: float = np.inf
+) -> Holding:
+    """Over a row at this time. An asset that came after the first rows has no weight in a list."""
+    if isinstance(positions, str):
+        return Holding(np.full(len(watched), np.nan), np.empty(0))
+    if isinstance(positions, list):
+        return Holding(np.append(positions, 0.0)[np.minimum(watched, len(positions))], np.empty(0))
+    left = positions.at(time) if isinstance(positions, Dated) else dict(positions)
+    weights = np.array([left.pop(assets[at], 0.0) for at in watched.tolist()], float)
+    return Holding(weights, np.fromiter(left.values(), float))
 
-    An asset that came after the first rows has no weight in a list.
-    """
 
-    def of(weights: Any) -> Floats:
-        if isinstance(weights, str):
-            return np.full(len(watched), np.nan)
-        if isinstance(weights, list):
-            return np.append(weights, 0.0)[np.minimum(watched, len(weights))]
-        return np.array([weights.get(assets[at], 0.0) for at in watched.tolist()])
+def stretches(settings: Settings, times: Floats) -> Iterator[tuple[int, int]]:
+    """The first and the end of each run of rows over which no dated position changes."""
+    changes = np.zeros(len(times) + 1, bool)
+    changes[[0, -1]] = True
+    for name, positions in (settings.portfolios or {}).items():
+        if isinstance(positions, Dated):
+            if np.isnan(times).any():
+                raise InputError(
+                    f"The positions of {name!r} have dates, but a row has none. Give the rows a "
+                    "date index or a time, or use tracker.hold."
+                )
+            changes[1:-1] |= np.diff(positions.lines_at(times)) != 0
+    edges = np.flatnonzero(changes).tolist()
+    return pairwise(edges)
 
-    return [of(weights) for weights in (settings.portfolios or {}).values()]
+
+def held_over(positions: Any, returns: pd.DataFrame) -> pd.DataFrame:
+    """The positions held over each row of `returns`, for any kind of portfolio."""
+    positions, assets = checked_positions("positions", positions), list(returns.columns)
+    if isinstance(positions, str):
+        quoted = returns.notna()
+        counted = quoted[returns.fillna(0).any(axis=1) | (quoted.sum(axis=1) == 1)]
+        lately = counted.rolling(RETIRE_ABSENT, min_periods=1).max().astype(bool)
+        listed = lately.reindex(returns.index).ffill().shift().eq(True) | quoted
+        return listed.div(listed.sum(axis=1).clip(lower=1), axis=0)
+    if not isinstance(positions, Dated):
+        check_length("The portfolio", positions, assets)
+        weights = holding_of(positions, assets, np.arange(len(assets))).weights
+        return pd.DataFrame(np.tile(weights, (len(returns), 1)), returns.index, returns.columns)
+    if (dates := ordered_dates(as_table(returns))) is None:
+        raise InputError(
+            "The positions have dates, but the rows have none. Give them a date index."
+        )
+    lines = np.vstack([positions["amounts"], np.zeros(len(positions["assets"]))])
+    held = lines[positions.lines_at(seconds_of_rows(returns.index, dates))]
+    frame = pd.DataFrame(held, returns.index, pd.Index(positions["assets"], tupleize_cols=False))
+    return frame.reindex(columns=returns.columns, fill_value=0.0)

@@ -4,7 +4,7 @@ import copy
 import math
 import os
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, Unpack, cast
 
 import numpy as np
@@ -30,16 +30,19 @@ from regauge.model.eta import Eta
 from regauge.model.labelled import as_index
 from regauge.model.mixture import Mixture
 from regauge.online import checkpoint, journal
+from regauge.online.book_risk import holding, risk_of
 from regauge.online.engine import Engine
 from regauge.online.histories import with_assets
 from regauge.online.locks import new_lock
 from regauge.online.starts import model_start
 from regauge.online.steps import Trace, path_of, step_of
 from regauge.online.times import Seconds, seconds_of, seconds_of_rows
+from regauge.positions import Dated
 from regauge.progress import progress_bar
 from regauge.return_types import stamp_of
+from regauge.risk.book import Risk
 from regauge.rows import Labels, Table, as_row, as_table
-from regauge.settings import SETTINGS, Options, Settings, settings_from
+from regauge.settings import SETTINGS, Options, Settings, checked_levels, settings_from
 
 _CELLS_A_CALL = 10**9  # rows x assets^2: about a fifth of a second between two looks at Ctrl-C
 _PYTHON_ROWS_A_CALL = 256
@@ -180,7 +183,7 @@ class Tracker:
         if engine.settings.return_type == "auto" and (learning or stamp_of(row)):
             return False
         buffer = engine.buffer
-        if not buffer.take(row):
+        if not buffer.take(row) or (core.has_forecasts and engine.has_dated_books):
             return False
         if core.has_forecasts:
             buffer.block.times[0] = seconds_of(time, row)
@@ -276,16 +279,61 @@ class Tracker:
 
         On intraday rows, `time` is the next row's; without it, the day goes on as the last one did.
         """
-        check_number("horizon", horizon, 1, LONGEST_HORIZON, whole=True)
-        if not self._engine.core.has_forecasts:
-            raise InputError(
-                "Only a tracker made with adaptive=True, or with portfolios, has a forecast. The "
-                "law of this one's next row is tracker.model."
-            )
+        self._check_ahead(horizon)
         if isinstance(time, str) and moment_of(time) is None:
             raise InputError(f"time={time!r} is not a date. Give one like 2024-01-31 09:30.")
         with self._lock, enough_memory(self._core().d):
             return self._engine.forecast(seconds_of(time), int(horizon))
+
+    def _check_ahead(self, horizon: int) -> None:
+        check_number("horizon", horizon, 1, LONGEST_HORIZON, whole=True)
+        if not self._engine.core.has_forecasts:
+            raise InputError(
+                "Only a tracker made with adaptive=True, or with portfolios, has a forecast and a "
+                "book's risk. The law of this one's next row is tracker.model."
+            )
+
+    def risk(
+        self,
+        positions: Any,
+        levels: float | Iterable[float] = (0.01, 0.025),
+        horizon: int = 1,
+        *,
+        own_past: bool = True,
+    ) -> Risk:
+        """What these positions can lose over the next `horizon` rows, if bought and held.
+
+        They are weights or money: "equal", a dict or Series by label, or an array by position.
+        Without `own_past`, the figures are the forecast's alone, and less well calibrated.
+        """
+        self._check_ahead(horizon)
+        levels = checked_levels("levels", levels)
+        with self._lock, one_blas_thread(), enough_memory(self._engine.core.d):
+            return risk_of(self._engine, positions, levels, int(horizon), bool(own_past))
+
+    def hold(self, name: str, positions: Any) -> None:
+        """Open or change a named book, from the next row on. None closes it."""
+        with self._lock, one_blas_thread():
+            self._engine = holding(self._engine, name, positions)
+
+    @property
+    def books(self) -> dict[str, Any]:
+        """By name, the positions that are held over the next row."""
+        with self._lock:
+            books, time = self.settings.portfolios or {}, self._engine.next_time
+            return {
+                name: each.at(time) if isinstance(each, Dated) else copy.copy(each)
+                for name, each in books.items()
+            }
+
+    def next_risk(self) -> dict[str, float]:
+        """next_var_<name> and next_es_<name> for each named book, for the row to come."""
+        with self._lock:
+            engine = self._engine
+            if engine.has_dated_books and engine.width:
+                engine.take_positions(engine.next_time)
+            named = zip(engine.risks, engine.core.next_risks().tolist(), strict=True)
+        return {f"next_{name}": value for name, value in named if not name.startswith("return_")}
 
     def _learn(
         self,

@@ -92,6 +92,8 @@ def _learn_own(clocks: Clocks) -> None:
     for i in range(len(scores)):
         score = law.tails.freedom[i] if residuals.wild[i] > cells.seen[i] else scores[i]
         scores[i] = min(score, tuning.LARGEST_OWN_SCORE)
+        if residuals.undoes[i] > cells.seen[i]:  # take back what the tick has raised
+            scores[i] *= -1.0
         signed[i] = cells.seen[i] * residuals.normal[i]
     move_levels(clocks.own, tuning.OWN, scores, signed, tuning.OWN_RATE)
     echo.learn_echo(clocks.echo, scores, residuals.t, law.own, cells.seen, cells.n)

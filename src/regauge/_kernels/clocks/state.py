@@ -5,6 +5,7 @@ from regauge._kernels.clocks.cells import Cells
 from regauge._kernels.clocks.echo import Echo
 from regauge._kernels.clocks.filters import Level, Levels
 from regauge._kernels.clocks.next_row import NextRow
+from regauge._kernels.clocks.past import Past
 from regauge._kernels.clocks.residuals import Residuals
 from regauge._kernels.clocks.scatter import Scatter, renewal_period
 from regauge._kernels.clocks.seasons import Seasons
@@ -38,6 +39,7 @@ class Clocks(Part):
     echo: Echo
     seasons: Seasons
     alarm: Alarm
+    past: Past
     # Scratch.
     cells: Cells
     residuals: Residuals

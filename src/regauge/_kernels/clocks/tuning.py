@@ -101,7 +101,7 @@ COMMON = Bank((0.055, 0.035, 0.011, -0.01), (0.4, 0.016, 0.0013, 0.065), 325.0)
 MARKET = Bank((0.02, 0.045, 0.003, -0.08), (0.2, 0.019, 0.0016, 0.075), 115.0)
 
 COMMON_OF_ONE = Bank((0.025, 0.035, 0.013, 0.0), (0.14, 0.019, 0.0007, 0.085), 90.0)
-"""A lone asset, or a portfolio, has no other level that moves."""
+"""A lone asset has no other level that moves."""
 
 OWN_RATE = 1.4
 """A Student t's score, times this, estimates the error in its log variance."""
@@ -179,10 +179,12 @@ SIZE_BEND = 1.5, 4.0
 CULPRIT_RARITY = 2.0
 """A second or third asset is named if it alone would be so rare."""
 
-# Starts
+# The latest rows
 
-TYPICAL_SHARE = 0.6
-"""Of a variance, what is left without the clocks. A portfolio starts from that."""
+PAST_ROWS = 500
+"""Two years, as filtered historical simulation takes."""
 
-START_CLIP = 3.0
-"""In robust standard deviations, so that a crash in a portfolio's warm-up sets no scale."""
+LARGEST_PAST = 100.0
+"""In the asset's own scale. The franc's jump of 2015 was about that."""
+
+GAPS_REMEMBERED = 100.0

@@ -1,1 +1,1 @@
-"""What eta and the clocks share in forecasting: alarms, and a portfolio's return."""
+"""What eta and the clocks share in forecasting: the alarm."""

@@ -1,0 +1,83 @@
+"""From the figures of a book to its VaR or ES. Doubling the book doubles the result."""
+
+import numpy as np
+
+from regauge._kernels.native.jit import kernel
+from regauge._kernels.risk import tuning
+from regauge.arrays import Floats
+
+(
+    LOSS,  # under the forecast, about its mean
+    MEAN,
+    CURVE,  # sum(w beta^2), as far as returns are logs or compound
+    # Of the next row: the variance, and the parts of it that `Exposure` describes.
+    VARIANCE,
+    MARKET,
+    FACTORS,
+    FLAT,
+    # As `OwnPast` has them.
+    RECENT,
+    LONG_MEAN,
+    LONG_SQUARE,
+    SHORT_MEAN,
+    TAIL,
+    # The sum of the stand-ins' losses, and of their squares.
+    STAND_INS,
+    STAND_INS_SQUARED,
+    # These do not depend on the positions.
+    LOAD,  # d/n
+    N_PAST,
+    N_ROWS,
+    OWN_PAST,  # 0 for the forecast alone; else the power on what the past adds
+) = range(18)
+N_FIGURES = OWN_PAST + 1
+_LARGEST_BEND = 3.0
+
+
+@kernel
+def _log_factor(f: Floats) -> float:
+    """By how much the forecast's loss is to be raised."""
+    flat = min(f[FLAT] / f[VARIANCE], 1.0)
+    leaning = tuning.OF_FACTORS * min(f[FACTORS] / f[VARIANCE], 1.0) + tuning.OF_NOISE * flat * flat
+    log = tuning.OF_MARKET * f[MARKET] / f[VARIANCE] + f[LOAD] * leaning
+    log += tuning.OF_SHORT_HISTORY / f[N_ROWS]
+    if f[N_PAST] == 0.0:
+        return float(log)
+    early, trust = (
+        min(f[N_PAST] / tuning.FILTER_START, 1.0),
+        min(f[N_PAST] / tuning.TRUSTED_FROM, 1.0),
+    )
+    weight = early * tuning.RECENT_WEIGHT
+    log = 0.5 * np.log((1.0 - weight) * np.exp(2.0 * log) + weight * f[RECENT] / f[VARIANCE])
+    log += trust * tuning.AFTER_GAINS * f[LONG_MEAN] / np.sqrt(f[LONG_SQUARE])
+    log -= early * tuning.AFTER_LOSSES * f[SHORT_MEAN] / np.sqrt(f[RECENT])
+    tail = min(max(f[TAIL], 0.5), 1e3)
+    beyond = np.log1p((tail / tuning.TAIL_BELIEVED_FROM) ** tuning.TAIL_BEND) / tuning.TAIL_BEND
+    return float(
+        log + trust * (tuning.TAIL_POWER * np.log(tail) + (1.0 - tuning.TAIL_POWER) * beyond)
+    )
+
+
+@kernel
+def with_stand_ins(loss: float, summed: float, squared: float) -> float:
+    if summed == 0.0:
+        return loss
+    theirs = np.sqrt(tuning.AMONG_STAND_INS * summed**2 + (1.0 - tuning.AMONG_STAND_INS) * squared)
+    ours = max(loss, 0.0)
+    both = np.sqrt(ours * ours + theirs * theirs + 2.0 * tuning.WITH_THE_BOOK * ours * theirs)
+    return float(both + loss - ours)
+
+
+@kernel
+def blend(f: Floats) -> float:
+    """In the tail each asset has moved by about -beta * loss. So if those moves are logs, the book
+    has lost (1 - exp(-curve * loss)) / curve: exactly for one asset, and to second order for more.
+    """
+    loss = f[LOSS]
+    if f[VARIANCE] > 0.0 and f[OWN_PAST] > 0.0:
+        loss *= np.exp(f[OWN_PAST] * _log_factor(f))
+    loss -= f[MEAN]
+    bend = max(f[CURVE] * loss, -_LARGEST_BEND)
+    if bend != 0.0:
+        loss *= -np.expm1(-bend) / bend
+    return with_stand_ins(loss, f[STAND_INS], f[STAND_INS_SQUARED])

@@ -1,0 +1,69 @@
+"""Every chosen constant of a book's risk. Lengths are in rows.
+
+The weights and powers minimise the pinball loss at 1% and 2.5%, over ten books on each of eight
+daily panels, with a penalty on any breach rate far from its level.
+"""
+
+# The forecast's own faults, as logs of factors on its VaR
+
+OF_MARKET = -0.15
+"""Times the market's share of the variance. Three heavy clocks on one direction are too heavy."""
+
+OF_FACTORS, N_FACTORS = 1.05, 16
+"""Times d/n, times the share of the next eigenvectors. A factor book leans on more of them than
+the forecast can follow."""
+
+OF_NOISE = 1.0
+"""Times d/n, times the square of the variance on a flat spectrum, over the forecast's. An optimiser
+leans on the directions whose variance is too small by chance."""
+
+OF_SHORT_HISTORY = 2.5
+"""Over the rows behind the forecast."""
+
+# A book's own past
+
+FILTER, FILTER_START = 0.94, 30
+"""RiskMetrics' EWMA, which starts from the mean square of so many rows."""
+
+LOSS_FILTER, RECENT_WEIGHT = 0.9, 0.13
+"""The recent variance is half that EWMA, and half this one of losses alone; and its weight."""
+
+LONG, AFTER_GAINS = 0.995, 0.7
+"""A book that has gained for months crashes harder. Times its Sharpe ratio a row."""
+
+SHORT, AFTER_LOSSES = 0.8, 0.09
+"""And losses beget volatility. Times the last week's mean, over the recent volatility."""
+
+TAIL_POWER, TAIL_BELIEVED_FROM, TAIL_BEND = 0.26, 1.35, 8.0
+"""A past tail is mostly noise, and counts by this power; beyond that ratio it counts in full."""
+
+TAIL_WINDOW = 0.2, 1.8
+"""For a VaR, the worst rows are averaged between these multiples of the level."""
+
+FEWEST_IN_TAIL, WIDEST_TAIL, TRUSTED_FROM = 4.0, 0.1, 400.0
+"""Other levels take the tail at the nearest that has so many rows. A shorter past counts less."""
+
+OWN_PAST_OVER_HORIZON = 1.0
+"""The power on all of that, for more than one row."""
+
+# Stand-ins
+
+NEW_UNTIL, HALTED_FROM = 40, 5
+"""Returns of a new asset, and rows without a move."""
+
+STAND_IN_OVER_TYPICAL, STAND_IN_PRIOR_ROWS = 1.5, 10.0
+"""An asset without a past is taken to be so much more volatile than the others, for a while."""
+
+LONGEST_HALT = 10
+"""A halted asset may move by so many rows' variance when it comes back."""
+
+WITH_THE_BOOK, AMONG_STAND_INS = 0.7, 0.5
+"""Correlations, always against the holder: a stand-in is never a hedge."""
+
+OFTEN_SHUT = 0.02
+"""An asset whose gaps begin on this share of the rows keeps hours of its own, and is not halted."""
+
+# Named books
+
+RECALIBRATION, LARGEST_RECALIBRATION = 0.035, 0.7
+"""A breach of a 1% VaR raises its log by the first; each row lowers it by a hundredth of that."""

@@ -1,0 +1,257 @@
+"""A book's losses, and their gradients in the positions, on a copy of what a tracker knows."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from regauge._kernels.books import set_scene
+from regauge._kernels.clocks.past import Past
+from regauge._kernels.clocks.state import Clocks
+from regauge._kernels.config import Config
+from regauge._kernels.cover import COVERED, Cover, look_for_cover
+from regauge._kernels.native.jit import interpreted
+from regauge._kernels.risk import blend as at
+from regauge._kernels.risk import losses, own_past, tuning
+from regauge._kernels.risk.assess import Assessment
+from regauge._kernels.risk.blend import with_stand_ins
+from regauge._kernels.risk.entries import (
+    assess_book,
+    blend_slopes,
+    tail_window,
+    to_weights,
+    variance_slope,
+)
+from regauge._kernels.risk.exposure import Exposure
+from regauge._kernels.risk.losses import N_NODES, VAR, Nodes
+from regauge._kernels.state import State
+from regauge.adapter.next_row import FrozenRow
+from regauge.arrays import Floats, Integers
+
+REASONS = ("covered", "new", "halted")
+_LARGEST_DECIMAL_VOLATILITY = 0.25  # beyond it, simple returns are in some other unit
+
+
+class Scene:
+    """All that the risk of any book needs of a tracker, as it is now."""
+
+    def __init__(self, config: Config, state: State, clocks: Clocks, horizon: int) -> None:
+        self.near = FrozenRow(clocks, math.nan, 1)
+        self.far = self.near if horizon == 1 else FrozenRow(clocks, math.nan, horizon)
+        self.past, cover = Past(**clocks.sizes), Cover(column=state.sizes["column"])
+        self.past.n_rows, self.past.rows = clocks.past.n_rows, clocks.past.rows
+        look_for_cover(state, clocks, cover)
+        self.sizes, self.columns = clocks.sizes, clocks.columns[: clocks.law.d].copy()
+        self.reasons, self.rows, self.is_listed = cover.reasons, cover.rows, cover.is_listed != 0
+        self.stand_ins = np.where(cover.reasons == COVERED, np.nan, cover.volatilities)
+        """Each column's volatility, or NaN if the forecast covers it."""
+        self.unknown = float(cover.unknown)
+        self.worth, self.from_log = float(config.worth), config.from_log
+        job = Assessment(slot=0, level=0)
+        interpreted(set_scene)(config, clocks, job)
+        self.scalars = {name: getattr(job, name) for name in ("bend", "load", "n_rows")}
+        typical = self.worth * self.unknown / tuning.STAND_IN_OVER_TYPICAL
+        if config.compounds and not config.from_log and typical < _LARGEST_DECIMAL_VOLATILITY:
+            self.scalars["bend"] = self.worth * (1 - 1 / horizon)
+
+
+class Slopes(NamedTuple):
+    """A figure, and its gradient in the covered assets' amounts and in the stand-ins' two sums."""
+
+    value: float
+    by_slot: Floats
+    of_sum: float
+    of_squares: float
+
+
+class Assessed:
+    """One book in a scene. `mixture` has the lines of `Nodes` for a horizon of more than a row."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        mixture: Floats | None,
+        weights: Floats,
+        stand_ins: Floats,
+        levels: Sequence[float],
+        own_past: float,
+    ) -> None:
+        self._scene, self._d = scene, len(weights)
+        job = self._job = Assessment(slot=scene.sizes["slot"], level=len(levels))
+        job.assign(scene.scalars | {"own_past": own_past, "levels": levels})
+        job.weights[: self._d] = weights
+        job.stand_ins, job.stand_ins_squared = stand_ins.sum(), (stand_ins**2).sum()
+        self._one_row = self._nodes = Nodes(mixture=N_NODES)
+        if mixture is not None:
+            nodes = self._nodes = Nodes(mixture=mixture.shape[1])
+            nodes.table, nodes.rows = mixture, scene.far.horizon
+            nodes.shift_factor = math.exp(scene.far.levels[0] / 2)
+            chance, centre, of_market, of_rest, _ = mixture
+            nodes.market_variance, nodes.rest_factor = (
+                chance @ (of_market + centre**2),
+                chance @ of_rest,
+            )
+        self._book = job.near if mixture is None else job.far
+        near, far, level = scene.near.law, scene.far.law, float(scene.near.levels[0])
+        assess_book(near, level, self._one_row, far, self._nodes, scene.past, job)
+        self.losses: Floats = job.losses
+        """By level: the VaR and the ES."""
+
+    @property
+    def volatility(self) -> float:
+        return self._volatility(
+            self._job.variance, self._job.stand_ins, self._job.stand_ins_squared
+        )
+
+    def _volatility(self, variance: float, summed: float, squared: float) -> float:
+        rows = self._nodes.rows
+        return float(interpreted(with_stand_ins)(variance**0.5, rows**0.5 * summed, rows * squared))
+
+    def slopes(self) -> tuple[Slopes, list[list[Slopes]]]:
+        """Of the volatility; and by level, of the VaR and the ES. By the chain rule."""
+        job, zeros = self._job, np.zeros(len(self._job.weights))
+        of_variance = zeros
+        figures = np.zeros((at.STAND_INS, len(zeros)))  # the gradient of each
+        if job.variance > 0:
+            of_variance = self._variance_slope(job.weights)
+            self._fill_model(figures)
+            self._fill_past(figures)
+            parts = self._parts_of_the_mixture()
+        sizes, found = self._sizes(), []
+        for k, level in enumerate(job.levels.tolist()):
+            found.append(pair := list[Slopes]())
+            for kind in range(2):
+                own = kind if job.losses[k, kind] > job.losses[k, VAR] else VAR
+                f, by_figure = job.figures[k, own].copy(), np.zeros(at.LOAD)
+                sizes[at.STAND_INS : at.LOAD] = f[at.STAND_INS : at.LOAD]
+                blend_slopes(f, sizes, by_figure)
+                if job.variance > 0:
+                    figures[at.LOSS] = self._loss_partials(k, own) @ parts
+                    figures[at.TAIL] = self._tail_slope(level, own)
+                usual = f[at.STAND_INS] / (job.stand_ins or 1.0)
+                by_slot = (by_figure[: at.STAND_INS] @ figures)[: self._d]
+                of_sum, of_squares = by_figure[at.STAND_INS :] * [usual, usual**2]
+                pair.append(Slopes(float(job.losses[k, own]), by_slot, of_sum, of_squares))
+        point = np.array([job.variance, job.stand_ins, job.stand_ins_squared])
+        partials = [
+            (self._volatility(*(point + step)) - self._volatility(*(point - step)))
+            / (2 * step.sum())
+            if step.any()
+            else 0.0
+            for step in np.diag(1e-6 * point)
+        ]
+        return Slopes(self.volatility, partials[0] * of_variance[: self._d], *partials[1:]), found
+
+    def _sizes(self) -> Floats:
+        job, f = self._job, self._job.figures[0, VAR]
+        sizes, deviation = np.abs(f), math.sqrt(job.variance)
+        sizes[[at.LOSS, at.MEAN]], sizes[at.TAIL] = deviation, 1.0
+        sizes[at.CURVE] = deviation and 1 / deviation
+        sizes[[at.MARKET, at.FACTORS, at.FLAT]] = f[at.VARIANCE]
+        sizes[[at.LONG_MEAN, at.SHORT_MEAN]] = math.sqrt(f[at.RECENT])
+        return np.asarray(sizes)
+
+    def _quadratic(
+        self, row: FrozenRow, weights: Floats, of_market: float, of_rest: float
+    ) -> Floats:
+        slope, scratch = weights.copy(), Exposure(slot=len(weights))
+        variance_slope(row.law, slope, of_market, of_rest, scratch, self._job.spare)
+        return slope
+
+    def _variance_slope(self, weights: Floats) -> Floats:
+        nodes = self._nodes
+        return self._quadratic(self._scene.far, weights, nodes.market_variance, nodes.rest_factor)
+
+    def _pulled(self, row: FrozenRow, *slopes: Floats) -> Floats:
+        lines = np.array(slopes)
+        to_weights(row.law, lines, self._job.spare)
+        return lines
+
+    def _fill_model(self, figures: Floats) -> None:
+        scene, job, book, one_row = self._scene, self._job, self._job.near, self._one_row
+        near, far, of_market = (
+            scene.near.law,
+            scene.far.law,
+            one_row.market_variance / one_row.rest_factor,
+        )
+        figures[at.VARIANCE] = self._quadratic(scene.near, job.weights, of_market, 1.0)
+        leading = slice(1, min(tuning.N_FACTORS, self._d))
+        factors = book.projections[leading] @ near.vectors[leading] / near.own
+        market, factors = self._pulled(scene.near, near.market, factors)
+        figures[at.MARKET] = 2 * of_market * (1 - 1 / self._d) * book.market * market
+        figures[at.FACTORS] = 2 * book.factor_unit * factors
+        figures[at.FLAT] = 2 * book.flat_unit * near.scale**2 * job.weights
+        (shift,) = self._pulled(scene.far, far.shift @ far.vectors / far.own)
+        figures[at.MEAN] = self._nodes.rows * far.mean + self._nodes.shift_factor * shift
+        if job.bend:
+            betas, curve = job.betas, job.figures[0, VAR, at.CURVE]
+            through = self._variance_slope(job.weights * betas) / job.variance
+            figures[at.CURVE] = job.bend * (betas**2 + through) - 4 * curve * betas
+
+    def _parts_of_the_mixture(self) -> Floats:
+        """The gradients of m, of the rest's variance and of its lumps."""
+        book, row, v = self._book, self._scene.far, self._scene.far.law.market
+        lumps = 2 * book.variances**2 * book.rest**3 / (book.lumps or 1.0)
+        market, lumps = self._pulled(row, v, lumps - (lumps @ v) * v)
+        return np.array([market, self._quadratic(row, self._job.weights, 0.0, 1.0), lumps])
+
+    def _loss_partials(self, k: int, kind: int) -> Floats:
+        """In those three. A quantile moves as the rows at it do, and an ES as those beyond it."""
+        nodes, m = self._nodes, self._book.market
+        table, deviations = nodes.table, nodes.deviations
+        z = (-self._job.figures[k, VAR, at.LOSS] - nodes.means) / deviations
+        heights = table[losses.CHANCE] * np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
+        if kind == VAR:
+            of_means = -heights / deviations / (heights / deviations).sum()
+            of_deviations = of_means * z
+        else:
+            level = self._job.levels[k]
+            of_means, of_deviations = -table[losses.CHANCE] * ndtr(z) / level, heights / level
+        of_market, of_rest, of_lumps = table[losses.OF_MARKET :] @ (
+            of_deviations / (2 * deviations)
+        )
+        return np.array(
+            [of_means @ table[losses.CENTRE] + 2 * m * of_market, of_rest, of_lumps - of_rest]
+        )
+
+    def _to_assets(self, by_row: Floats) -> Floats:
+        own, by_ring = self._job.past, np.zeros((*by_row.shape[:-1], len(self._scene.past.rows)))
+        by_ring[..., own.places[: own.n]] = by_row
+        return np.asarray(by_ring @ self._scene.past.rows)
+
+    def _filter_weights(self, decay: float, before: Integers) -> Floats:
+        """Of each row's square in the EWMA before each of these rows, with its start."""
+        n = self._job.past.n
+        age, start = before[:, None] - 1 - np.arange(n), min(n, tuning.FILTER_START)
+        powers = decay ** np.arange(n + 1)
+        weights = (1 - decay) * powers[np.maximum(age, 0)] * (age >= 0)
+        weights[:, :start] += powers[before, None] / start
+        return np.asarray(weights)
+
+    def _fill_past(self, figures: Floats) -> None:
+        own = self._job.past
+        if not own.n:
+            return
+        returns, now, age = own.returns[: own.n], np.array([own.n]), np.arange(own.n)[::-1]
+        long, short = ((1 - decay) * decay**age for decay in (tuning.LONG, tuning.SHORT))
+        of_losses = (1 - tuning.LOSS_FILTER) * tuning.LOSS_FILTER**age
+        start = self._filter_weights(tuning.LOSS_FILTER, now)[0] - of_losses
+        recent = self._filter_weights(tuning.FILTER, now)[0] + start + 2 * of_losses * (returns < 0)
+        by_row = np.array([recent * returns, long, 2 * long * returns, short])
+        figures[[at.RECENT, at.LONG_MEAN, at.LONG_SQUARE, at.SHORT_MEAN]] = self._to_assets(by_row)
+
+    def _tail_slope(self, level: float, kind: int) -> Floats | float:
+        own = self._job.past
+        if not own.n:
+            return 0.0
+        rows, worst = own.worst_rows[: own.n_worst], own.worst[: own.n_worst]
+        window, variances = tail_window(own.n, level, kind), own.variances[rows]
+        weights = np.array(
+            [interpreted(own_past.tail_weight)(k, *window) for k in range(len(rows))]
+        )
+        by_row = -(weights * worst / variances) @ self._filter_weights(tuning.FILTER, rows)
+        by_row *= own.returns[: own.n]
+        by_row[rows] += weights / np.sqrt(variances)
+        return self._to_assets(by_row)

@@ -1,0 +1,83 @@
+"""From a tracker's engine to the risk of a book, and to an engine that holds another one."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from regauge._kernels.risk.tuning import OWN_PAST_OVER_HORIZON
+from regauge.errors import InputError
+from regauge.online.engine import Engine
+from regauge.online.portfolios import labels_held
+from regauge.positions import checked_positions
+from regauge.risk.book import Risk, Setting, by_label
+from regauge.risk.horizon import mixture_over
+from regauge.risk.names import check_length, warn_of_unknown
+
+_FEWEST_ROWS = 10
+
+
+def _started(engine: Engine) -> Engine:
+    """In a warm-up, a second tracker is started from the rows so far."""
+    if engine.core.is_started:
+        return engine
+    if len(engine.held) >= _FEWEST_ROWS:
+        settings = engine.settings.replaced(
+            warmup=len(engine.held), adaptive=True, portfolios=None, policy="none", shrinkage="auto"
+        )
+        second = Engine.opened(settings, engine.labels, engine.width)
+        second.learn(engine.held_table(), second.blank(len(engine.held)))
+        if second.core.is_started:
+            return second
+    raise InputError(
+        f"A book's risk needs at least {_FEWEST_ROWS} rows in which assets move, and only "
+        f"{len(engine.held)} row(s) are in. Feed more."
+    )
+
+
+def risk_of(
+    engine: Engine, positions: Any, levels: Sequence[float], horizon: int, own_past: bool
+) -> Risk:
+    positions, engine = checked_positions("positions", positions), _started(engine)
+    assets = engine.labels or tuple(range(engine.width))
+    engine = engine.waking(assets if isinstance(positions, list) else labels_held(positions))
+    scene = engine.core.scene(horizon)
+    setting = Setting(
+        scene,
+        mixture_over(scene.far) if horizon > 1 else None,
+        assets,
+        {asset: j for j, asset in enumerate(engine.watched or assets)},
+        tuple(levels),
+        own_past * (1.0 if horizon == 1 else OWN_PAST_OVER_HORIZON),
+        engine.core.n_rows,
+    )
+    held = by_label("The book", positions, setting)
+    warn_of_unknown("The book", list(held), assets)
+    return Risk(setting, held)
+
+
+def holding(engine: Engine, name: str, positions: Any) -> Engine:
+    """An engine whose book of this name holds the positions; without that book, for None."""
+    if not isinstance(name, str):
+        raise InputError(f'A book needs a name, as in hold("book", positions), not {name!r}.')
+    old = engine.settings.portfolios or {}
+    if positions is None and name not in old:
+        raise InputError(f"There is no book {name!r} to close. The books are {list(old)}.")
+    books = {other: each for other, each in old.items() if other != name or positions is not None}
+    if positions is not None:
+        books[name] = positions = checked_positions(f"The positions of {name!r}", positions)
+        if engine.width:
+            assets = engine.labels or tuple(range(engine.width))
+            check_length(f"The book {name!r}", positions, assets)
+            warn_of_unknown(f"The book {name!r}", labels_held(positions), assets)
+    # The others have been checked, and a book that is held may be flat.
+    settings = copy.copy(engine.settings)
+    vars(settings)["portfolios"] = books or None
+    if not engine.width:
+        return replace(Engine.opened(settings), last_time=engine.last_time)
+    changed = replace(engine, settings=settings, core=engine.core.with_books(settings, list(old)))
+    changed = changed.waking(labels_held(positions))
+    changed.take_positions(np.inf)
+    return changed

@@ -1,0 +1,97 @@
+"""Positions as users give them, checked and made plain.
+
+They are "equal", a list by position, a dict by label, or `Dated`. NumPy and pandas are imported
+only when there are any, since `regauge --help` reads this module.
+"""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+from regauge.checks import check_number, check_word
+from regauge.errors import InputError
+
+if TYPE_CHECKING:
+    from regauge.arrays import Floats, Integers
+
+_LARGEST, _DAY = 10**15, 86_400
+
+
+class Dated(dict[str, Any]):
+    """A line of `amounts` in `assets` for each of `starts`, the seconds from which it is held."""
+
+    def lines_at(self, times: Floats) -> Integers:
+        """-1 before the first."""
+        import numpy as np
+
+        return np.searchsorted(self["starts"], times, "right") - 1
+
+    def at(self, time: float) -> dict[Hashable, float]:
+        line = int(self.lines_at(time))  # type: ignore[arg-type]
+        amounts = self["amounts"][line].tolist() if line >= 0 else ()
+        return {asset: each for asset, each in zip(self["assets"], amounts, strict=False) if each}
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Dated)
+            and self["assets"] == other["assets"]
+            and all(self[name].tobytes() == other[name].tobytes() for name in ("starts", "amounts"))
+        )
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __repr__(self) -> str:
+        return f"<positions in {len(self['assets'])} asset(s) on {len(self['starts'])} date(s)>"
+
+
+def checked_positions(name: str, positions: Any) -> Any:
+    """`name` is what an error calls them."""
+    import numpy as np
+
+    if isinstance(positions, str):
+        check_word(name, positions, ["equal"], ", a list of weights or a dict")
+        return positions
+    if isinstance(positions, dict) and isinstance(positions.get("amounts"), np.ndarray):
+        return Dated(positions)
+    if hasattr(positions, "columns"):
+        return _dated(name, positions)
+    by_label = hasattr(positions, "keys")
+    if by_label and hasattr(positions, "tolist"):
+        assets, amounts = positions.index.tolist(), positions.tolist()
+    elif by_label:
+        assets, amounts = list(positions), list(positions.values())
+    else:
+        amounts = np.atleast_1d(np.asarray(positions, object)).tolist()
+        assets = list(range(len(amounts)))
+    given: dict[Hashable, float] = {}
+    for asset, amount in zip(assets, amounts, strict=True):
+        if type(amount) is not float or not abs(amount) <= _LARGEST:
+            check_number(f"{name}[{asset!r}]", amount, -_LARGEST, _LARGEST)
+        given[asset] = given.get(asset, 0.0) + float(amount)  # a Series may have several lots
+    return given if by_label else list(given.values())
+
+
+def _dated(name: str, frame: Any) -> Dated:
+    import numpy as np
+    import pandas as pd
+
+    try:
+        if frame.index.dtype.kind in "iufb":
+            raise ValueError("its index has numbers")
+        index = frame.index.to_timestamp() if hasattr(frame.index, "start_time") else frame.index
+        dates = pd.to_datetime(index, format="ISO8601").tz_localize(None)
+        amounts = np.nan_to_num(
+            frame.to_numpy(float, na_value=np.nan), posinf=np.inf, neginf=-np.inf
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} is a table, so it needs dates in its index, a column for each asset, and only "
+            f"numbers ({str(error).partition('. ')[0]})."
+        ) from None
+    if dates.hasnans or not (dates.is_unique and frame.columns.is_unique and frame.size):
+        raise InputError(f"{name} needs one row for each date, and one column for each asset.")
+    check_number(f"The largest of {name}", float(np.abs(amounts).max()), 0, _LARGEST)
+    seconds, order = (dates - pd.Timestamp(0)).total_seconds().to_numpy(), dates.argsort()
+    # Positions of a day are those at its end. Those with an hour hold for any later row.
+    starts = np.nextafter(seconds, np.inf) if (seconds % _DAY).any() else seconds + _DAY
+    return Dated(starts=starts[order], assets=frame.columns.tolist(), amounts=amounts[order])
