@@ -56,7 +56,8 @@ def find_cover(state: State, clocks: Clocks, cover: Cover) -> None:
         age, inside, quoted = universe.age[j], cover.slots[j] != OUTSIDE, quotes.last_quoted[j]
         is_recent = quoted > 0 and quotes.n_rows - quoted < RETIRE_ABSENT
         cover.is_listed[j] = is_recent and (inside or age != 0 or d == 0)
-        silence = quotes.n_rows - (quoted if is_coarse(quotes, j) else quotes.last_moved[j])
+        moved = quotes.last_moved[j] - (quotes.last_value[j] == 0.0)  # a first zero is no move
+        silence = quotes.n_rows - (quoted if is_coarse(quotes, j) else max(moved, 0))
         is_known = inside or quotes.parting_variance[j] > 0.0
         reason, variance = COVERED, 0.0
         if is_known and silence >= tuning.HALTED_FROM and not cover.is_often_shut[j]:

@@ -1,0 +1,62 @@
+"""Named books whose positions change."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import regauge as rg
+from regauge.online.portfolios import held_over
+
+
+@pytest.fixture
+def dated(returns):
+    return pd.DataFrame({"A0": [1.0, 0, -2], "A3": [np.nan, 5, 1]}, returns.index[[99, 400, 650]])
+
+
+def test_positions_are_held_over_the_rows_after_their_date(returns, dated):
+    path = rg.Tracker(portfolios={"p": dated}).update_many(returns)
+    held = dated.fillna(0).reindex(returns.index).ffill().shift()
+    expected = (held * returns).sum(axis=1, min_count=1)
+    np.testing.assert_allclose(path.return_p, expected)
+    np.testing.assert_array_equal(held_over(dated, returns)[list(held)], held.fillna(0))
+
+
+def test_dates_and_hold_and_a_saved_state_agree(returns, dated, tmp_path):
+    whole = rg.Tracker(portfolios={"p": dated}).update_many(returns).filter(regex="_p$")
+    tracker, parts = rg.Tracker(adaptive=True), []
+    tracker.update_many(returns[:100])
+    for (_, held), rows in zip(dated.iterrows(), [(100, 401), (401, 651), (651, 800)], strict=True):
+        tracker.hold("p", held.dropna())
+        tracker.save(tmp_path / "state")
+        tracker = rg.Tracker.load(tmp_path / "state")
+        parts.append(tracker.update_many(returns[slice(*rows)])[whole.columns])
+    pd.testing.assert_frame_equal(pd.concat(parts), whole[100:], check_freq=False)
+
+
+def test_the_next_figures_are_those_of_the_next_row(learned, returns, dated):
+    tracker = learned(returns[:651], portfolios={"p": dated}, var_level=(0.01, 0.05))
+    ahead, step = tracker.next_risk(), tracker.update(returns.iloc[651])
+    names = "var_p", "es_p", "var_p_0.05", "es_p_0.05"
+    assert ahead == {f"next_{name}": getattr(step, name) for name in names}
+
+
+def test_a_book_opens_with_the_figures_of_risk_and_is_recalibrated(learned, returns, book):
+    tracker = learned(returns)
+
+    def ratio():
+        return tracker.next_risk()["next_var_p"] / tracker.risk(book).var[0.01]
+
+    tracker.hold("p", book)
+    assert ratio() == pytest.approx(1)
+    step = tracker.update(pd.Series(-0.08, returns.columns))
+    assert step.return_p < -step.var_p
+    assert ratio() == pytest.approx(1.035, abs=0.004)
+
+
+def test_one_book_does_not_change_another(learned, returns, book):
+    alone, tracker = (learned(returns[:700], portfolios={"p": book}) for _ in range(2))
+    tracker.hold("other", "equal")
+    tracker.update_many(returns[700:750])
+    tracker.hold("other", None)
+    assert tracker.books == {"p": book}
+    assert tracker.update_many(returns[750:]).equals(alone.update_many(returns[700:])[50:])

@@ -1,0 +1,88 @@
+"""Books of assets that are new, halted or unknown, that jump, or that keep hours of their own."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import regauge as rg
+
+
+def var_of(tracker, book):
+    return tracker.risk(book).var[0.01]
+
+
+def test_a_fall_in_a_price_file_costs_what_the_price_fell(tmp_path, returns):
+    prices = 40 * np.exp(returns.cumsum())
+    prices.iloc[-1, 0] = 0.48 * prices.iloc[-2, 0]
+    prices.to_csv(tmp_path / "prices.csv")
+    tracker = rg.Tracker(portfolios={"oil": {"A0": 1e6}})
+    path = tracker.update_many(rg.read_returns(tmp_path / "prices.csv"))
+    assert path.return_oil.iloc[-1] == pytest.approx(-520_000)
+
+
+@pytest.mark.parametrize("n_rows", [1, 15, 30])
+def test_a_listing_has_a_cautious_stand_in(learned, returns, n_rows):
+    young = returns.assign(A0=returns.A0[-n_rows:])
+    risk = learned(young).risk({"A0": 5e7})
+    assert risk.uncovered[["reason", "rows"]].loc["A0"].tolist() == ["new", n_rows]
+    assert 1 < risk.var[0.01] / var_of(learned(returns), {"A0": 5e7}) < 2.5
+
+
+@pytest.mark.parametrize("silence", [np.nan, 0.0])
+@pytest.mark.parametrize("n_rows", [6, 40, 200])
+def test_the_risk_of_a_halted_asset_does_not_fade(learned, returns, n_rows, silence):
+    halted = returns.copy()
+    halted.iloc[-n_rows:, 0] = silence
+    risk = learned(halted).risk({"A0": 1})
+    assert risk.uncovered[["reason", "rows"]].loc["A0"].tolist() == ["halted", n_rows]
+    assert 1.5 < risk.var[0.01] / var_of(learned(returns[:-n_rows]), {"A0": 1}) < 5
+
+
+@pytest.mark.parametrize("amount", [1e6, -1e6])
+def test_an_unknown_ticker_is_named_and_is_never_a_hedge(tracker, book, amount):
+    with pytest.warns(rg.RegaugeWarning, match="ZZZ"):
+        risk = tracker.risk(book | {"ZZZ": amount})
+    assert risk.uncovered.reason.to_dict() == {"ZZZ": "unknown"}
+    assert risk.var[0.01] > 1.1 * var_of(tracker, book)
+    assert risk.contributions.loc["ZZZ", "var_0.01"] > 0
+    assert risk.stress({"A0": -0.05}).ZZZ < 0
+
+
+def test_a_real_shock_is_learned_and_a_reversed_tick_is_forgotten(learned, returns):
+    before = var_of(learned(returns), {"A0": 1})
+    shocked = returns.copy()
+    shocked.iloc[-3, 0] = -0.6
+    assert var_of(learned(shocked), {"A0": 1}) > 2 * before
+    shocked.iloc[-2, 0] = 0.6
+    assert var_of(learned(shocked), {"A0": 1}) == pytest.approx(before, rel=0.15)
+
+
+def test_a_stock_that_often_jumps_has_the_var_of_its_jumps(draw, frame):
+    rows = draw(6000, 4)
+    rows[np.random.default_rng(0).random(6000) < 0.02, 0] = -0.25
+    path = rg.Tracker(portfolios={"p": {"A0": 1}}).update_many(frame(rows))[500:]
+    assert path.var_p.median() > 0.2
+    assert (path.return_p < -path.var_p).mean() < 0.015
+
+
+def test_stocks_beside_a_coin_are_covered_on_each_kind_of_day(draw):
+    days = pd.date_range("1950", periods=21_000)
+    returns = pd.DataFrame(draw(len(days), 5), days).assign(coin=2 * draw(len(days), 1, seed=5))
+    weekend = days.day_of_week >= 5
+    returns.iloc[weekend, :5] = np.nan
+    path = rg.Tracker(portfolios={"p": "equal"}).update_many(returns)
+    assert path.return_p[weekend][9:].to_numpy() == pytest.approx(returns.coin[weekend][9:] / 6)
+    rates = (path.return_p < -path.var_p)[500:].groupby(weekend[500:]).mean()
+    assert rates.between(0.006, 0.015).all()
+
+
+def test_the_opening_bar_has_a_var_of_its_own(draw):
+    days, hours = pd.bdate_range("2010", periods=3000), pd.timedelta_range("10h", "16h", freq="h")
+    times = pd.DatetimeIndex(np.add.outer(days.to_numpy(), hours.to_numpy()).ravel())
+    opens = times.hour == 10
+    returns = pd.DataFrame(draw(len(times), 4) * np.where(opens, 1, 0.25)[:, None], times)
+    tracker = rg.Tracker(portfolios={"p": "equal"})
+    path = tracker.update_many(returns)
+    rates = (path.return_p < -path.var_p)[700:].groupby(opens[700:]).mean()
+    assert rates.between(0.005, 0.016).all()
+    assert tracker.risk("equal").var[0.01] > 2.5 * path.var_p.iloc[-1]
