@@ -40,6 +40,11 @@ def show_time(time: object) -> str:
     return str(time).removesuffix(" 00:00:00")
 
 
+def printable(value: object) -> str:
+    """Text in which nothing can act as a terminal's escape code."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+
+
 def listing(names: Iterable[Hashable], most: int = 8) -> str:
     """A few names, for a message."""
     every = [str(name) for name in names]

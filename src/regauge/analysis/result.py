@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 _LONGEST_HTML_TABLE = 60  # rows
+_WIDTH = 100
 
 
 def short(value: float) -> str:
@@ -21,13 +22,22 @@ def as_text(table: pd.DataFrame | pd.Series[Any]) -> str:
     return table.to_string(float_format=short, na_rep="")
 
 
-def as_paragraphs(findings: list[str], width: int = 100) -> str:
+def as_paragraphs(findings: list[str], width: int = _WIDTH) -> str:
     return "\n".join(
         textwrap.fill(
             finding, width, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
         )
         for finding in findings
     )
+
+
+def as_opening(verdict: str) -> str:
+    """The paragraph before a result's table; nothing if there is no verdict."""
+    return verdict and textwrap.fill(verdict, _WIDTH, break_on_hyphens=False) + "\n\n"
+
+
+def as_html_opening(verdict: str) -> str:
+    return verdict and f'<p class="verdict">{escape(verdict)}</p>'
 
 
 def as_html_table(table: pd.DataFrame) -> str:
@@ -44,6 +54,7 @@ class Result(ABC):
 
     name: ClassVar[str]
     """The module of `regauge.report` that draws it."""
+    main_chart: ClassVar[int] = 0
 
     @property
     @abstractmethod
@@ -58,7 +69,7 @@ class Result(ABC):
     def plot(self, axes: Any = None) -> Any:
         """Draw the main figure, on an array of matplotlib axes or on new ones, and return them."""
         # The one call up the layers: only `report` knows matplotlib.
-        return import_module(f"regauge.report.{self.name}").charts(self)[0].plot(axes)
+        return import_module(f"regauge.report.{self.name}").charts(self)[self.main_chart].plot(axes)
 
     def __repr__(self) -> str:
         return f"{as_text(self.table)}\n\n{as_paragraphs(self.findings)}"

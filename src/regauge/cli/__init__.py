@@ -11,7 +11,17 @@ from importlib import import_module
 from regauge.errors import InputError, RegaugeWarning
 from regauge.version import __version__
 
-_COMMANDS = ("replay", "compare", "study", "fit", "monitor", "backtest", "simulate", "inspect")
+_COMMANDS = (
+    "replay",
+    "compare",
+    "study",
+    "fit",
+    "monitor",
+    "risk",
+    "backtest",
+    "simulate",
+    "inspect",
+)
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 logger = logging.getLogger("regauge")

@@ -77,6 +77,17 @@ def span_of(returns: pd.DataFrame) -> str:
     return f"{show_time(returns.index[0])} to {show_time(returns.index[-1])}"
 
 
+def facts_of(reading: Reading, args: Namespace) -> dict[str, str]:
+    """What a page says of its data."""
+    returns = reading.returns
+    return {
+        "source": ", ".join(Path(file).name for file in args.files),
+        "rows": f"{len(returns):,}, from {span_of(returns)}",
+        "assets": ", ".join(returns.columns),
+        "assumed": "; ".join(dict.fromkeys(map(str, reading.assumptions))) or "nothing",
+    }
+
+
 def emit(output: Output, reading: Reading, args: Namespace) -> None:
     from regauge.analysis.result import as_paragraphs, as_text
 
@@ -90,18 +101,11 @@ def emit(output: Output, reading: Reading, args: Namespace) -> None:
         return
     from regauge.report.page import page
 
-    returns, tables = reading.returns, output.tables()
-    source = ", ".join(Path(file).name for file in args.files)
-    data = {
-        "source": source,
-        "rows": f"{len(returns):,}, from {span_of(returns)}",
-        "assets": ", ".join(returns.columns),
-        "assumed": "; ".join(dict.fromkeys(map(str, reading.assumptions))) or "nothing",
-    }
+    tables, data = output.tables(), facts_of(reading, args)
     charts = [(chart, chart.png()) for chart in output.charts()]
     figures = [(chart.caption, png) for chart, png in charts]
     html = page(
-        f"{output.title} of {source}",
+        f"{output.title} of {data['source']}",
         output.findings,
         figures,
         [(name, output.notes.get(name, ""), table) for name, table in tables.items()],

@@ -17,6 +17,7 @@ from rich.text import Text
 from regauge.monitor.loop import Sink
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.output.records import Record
+from regauge.rows import printable
 
 _BARS = "▁▂▃▄▅▆▇█"
 _COLOURS = {"surprise": "yellow", "var_breach": "red", "feed": "magenta", "regime": "cyan"}
@@ -26,8 +27,7 @@ _PAUSE = 0.25  # seconds between two drawings
 
 def _text(value: object, style: str = "") -> Text:
     """Text shown as it is: an asset's name must not act as markup or as an escape code."""
-    plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
-    return Text(plain, style)
+    return Text(printable(value), style)
 
 
 def _bar(y: float) -> str:

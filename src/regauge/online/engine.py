@@ -110,7 +110,11 @@ class Engine:
 
     def settled(self, return_type: str) -> Engine:
         """This engine or, if its `return_type` is still "auto", a copy with this one."""
-        if self.settings.return_type != "auto" or return_type == "auto":
+        return self.retyped(return_type) if self.settings.return_type == "auto" else self
+
+    def retyped(self, return_type: str) -> Engine:
+        """The type changes no model, but a named book's past stays as it was scored."""
+        if return_type == self.settings.return_type:
             return self
         twin = copy.deepcopy(self)
         twin.settings = self.settings.replaced(return_type=return_type)

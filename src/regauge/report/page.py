@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from regauge.analysis.result import as_html_list, as_html_table
+from regauge.analysis.result import as_html_list, as_html_opening, as_html_table
 from regauge.version import __version__
 
 
@@ -40,27 +40,39 @@ def page(
     figures: Iterable[tuple[str, bytes]],
     tables: Iterable[tuple[str, str, pd.DataFrame]],
     records: Mapping[str, Mapping[str, Any]],
+    verdict: str = "",
 ) -> str:
     """`figures` are captions with PNGs, `tables` have a name and a note, `records` a title."""
     parts = [
-        f"<h1>{escape(title)}</h1>",
+        as_html_opening(verdict),
         f'<section class="findings"><h2>Findings</h2>{as_html_list(findings)}</section>',
+        *(as_figure(caption, png) for caption, png in figures),
     ]
-    for caption, png in figures:
-        source = "data:image/png;base64," + base64.b64encode(png).decode()
-        parts.append(
-            f'<figure><img alt="{escape(caption)}" src="{source}">'
-            f"<figcaption>{escape(caption)}</figcaption></figure>"
-        )
     for name, note, table in tables:
         heading = f"<h2>{escape(_title(name))}</h2>"
         parts.append(heading + (f"<p>{escape(note)}</p>" if note else "") + as_html_table(table))
-    parts += [f"<h2>{escape(name)}</h2>{_facts(facts)}" for name, facts in records.items()]
+    return document(title, [*parts, as_records(records)])
+
+
+def as_figure(caption: str, png: bytes) -> str:
+    source = "data:image/png;base64," + base64.b64encode(png).decode()
+    return (
+        f'<figure><img alt="{escape(caption)}" src="{source}">'
+        f"<figcaption>{escape(caption)}</figcaption></figure>"
+    )
+
+
+def as_records(records: Mapping[str, Mapping[str, Any]]) -> str:
+    return "\n".join(f"<h2>{escape(name)}</h2>{_facts(facts)}" for name, facts in records.items())
+
+
+def document(title: str, parts: Iterable[str]) -> str:
+    """A whole page around `parts`, which are HTML."""
     style = files(__package__).joinpath("page.css").read_text("utf-8")
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{escape(title)}</title><style>{style}</style></head>\n<body>\n"
-        + "\n".join(parts)
+        + "\n".join([f"<h1>{escape(title)}</h1>", *parts])
         + f"\n<footer>regauge {__version__}</footer></body></html>\n"
     )

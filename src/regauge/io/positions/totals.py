@@ -54,7 +54,7 @@ def position_rows(
             if is_doubtful and kept.any() and len(amounts) == 1 and not columns.dated:
                 context.notice(
                     f"the total on {context.unit} {table.lines[row]} is {values[row]:,.10g}, but "
-                    f"the positions add up to {values[kept].sum():,.10g}. Is one missing?"
+                    f"the positions add up to {values[kept].sum():,.10g}. One may be missing"
                 )
             section = row
             left_out.append(label or filled[0])

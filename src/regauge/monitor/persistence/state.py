@@ -168,6 +168,14 @@ class MonitorState:
                 state.seen.prices = row.restated
         return state
 
+    def before_last_row(self) -> tuple[Tracker, Floats] | None:
+        """The tracker as it was then, and that row's returns; unless the row is not kept."""
+        if self.recent.base is None or not (learned := self.recent.learned()):
+            return None
+        before, row = self._after(len(learned) - 1, aside=True), self.recent.rows[learned[-1]]
+        time = time_of(row.ordinal, self.seen.dated)
+        return before.tracker, before.lesson(time, row.values, row.labels, row.by_label).returns
+
     def unlearn(self, places: list[int]) -> None:
         """Go back to before the last rows, at these places among the recent ones, and hold them."""
         recent, seen = self.recent, self.seen

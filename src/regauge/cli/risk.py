@@ -1,0 +1,145 @@
+"""The morning report: what a book can lose next, why, and what has changed."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from regauge.checks import check_number
+from regauge.cli._input import add_input_arguments, read_input
+from regauge.cli._output import add_output_arguments, facts_of, inputs_of, print_json, write_files
+from regauge.cli._positions import (
+    add_positions_arguments,
+    book_of,
+    positions_options,
+    settings_for_money,
+)
+from regauge.cli._settings import add_settings, settings_of
+from regauge.errors import InputError
+from regauge.limits import LONGEST_HORIZON
+from regauge.settings import checked_levels
+
+if TYPE_CHECKING:
+    from regauge.analysis.morning import Standpoint
+
+_UNUSED = "adaptive", "portfolios", "var_level", "cosine_lag", "policy", "gauge"
+
+
+def _shock(text: str) -> tuple[str, float]:
+    from regauge.io.numbers import parse_number
+
+    asset, _, move = text.rpartition("=")  # Yahoo has tickers like CL=F.
+    if not asset or (number := parse_number(move)) is None or not abs(number) < float("inf"):
+        raise ArgumentTypeError(f"{text!r} is not like SPY=-0.07 or SPY=-7%")
+    return asset.strip(), number
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--state", metavar="FILE", help="take the forecast from a saved tracker, not a history")
+    add(
+        "--level",
+        type=float,
+        nargs="+",
+        default=[0.01, 0.025],
+        metavar="P",
+        help="the chances of a worse loss (default: 0.01 0.025)",
+    )
+    add(
+        "--horizon",
+        type=int,
+        nargs="+",
+        default=[1],
+        metavar="ROWS",
+        help="how far ahead; the report explains the first (default: 1)",
+    )
+    add(
+        "--shock",
+        type=_shock,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="ASSET=MOVE",
+        help="a stress in which these assets move together, such as SPY=-0.07",
+    )
+    add("--trade", metavar="FILE", help="also give the risk after adding these positions")
+    add_output_arguments(parser)
+    add_positions_arguments(parser, required=True)
+    add_settings(
+        parser, "A state has its own, of which only the return type can change.", without=_UNUSED
+    )
+    add_input_arguments(parser, required=False)
+
+
+def run(args: Namespace) -> None:
+    if bool(args.files) == (args.state is not None):
+        raise InputError("Give either a history of prices or returns, or --state FILE.")
+    levels = checked_levels("--level", args.level)
+    for horizon in args.horizon:
+        check_number("--horizon", horizon, 1, LONGEST_HORIZON, whole=True)
+    if len(shocks := dict(args.shock)) < len(args.shock):
+        raise InputError(
+            "--shock moves an asset twice. Its moves are one scenario; give each once."
+        )
+
+    import pandas as pd
+
+    from regauge.analysis.morning import Morning, after_history
+    from regauge.monitor.standpoint import in_state
+    from regauge.report.morning_sections import MorningText
+
+    standpoint: Standpoint | None = None
+    kind: str | None
+    notices: Collection[str] = ()
+    if args.state is None:
+        reading = read_input(args)
+        assets: Collection[Any] = reading.returns.columns
+        data, kind, notices = facts_of(reading, args), reading.kind, reading.notices
+    else:
+        standpoint, kind = in_state(args.state, settings_of(args))
+        assets, data = standpoint.tracker.engine.labels or (), {"state": Path(args.state).name}
+    # Before the history is learned, so that a flaw in them does not wait for that.
+    book, trade = book_of(args, assets), _trade(args, assets)
+    standpoint = standpoint or after_history(reading.returns, settings_for_money(args, reading))
+    morning = Morning(standpoint, book.positions, levels, args.horizon, shocks, trade)
+    notices = [each for each in notices if any(repr(asset) in each for asset in morning.book.index)]
+    text = MorningText(morning, pd.Timestamp.now(), kind, [*book.notices, *notices])
+    settings = vars(standpoint.tracker.settings)
+    if args.json:
+        summary = {
+            "last_row": morning.last_time,
+            "rows": morning.risk.n_rows,
+            "positions_date": morning.book_date,
+            "last_profit": morning.change and morning.change.profit,
+        }
+        summary |= morning.tables
+        print_json({"summary": summary, "findings": text.findings, "settings": settings})
+    else:
+        print(text, flush=True)
+    if args.out is not None:
+        from regauge.report.morning import files
+
+        held = {
+            "source": Path(args.positions).name,
+            "assumed": "; ".join(book.assumptions) or "nothing",
+        }
+        shown = {name: value for name, value in settings.items() if name not in _UNUSED}
+        pages = files(text, {"Positions": held, "Data": data, "Settings": shown})
+        tables = {f"{name}.csv": table for name, table in morning.tables.items()}
+        write_files(args.out, {**pages, **tables}, inputs_of(args))
+
+
+def _trade(args: Namespace, assets: Collection[Any]) -> Any:
+    """All its rows are summed. The flags for the book's file apply if they fit this one too."""
+    from regauge.io import read_positions
+
+    if args.trade is None:
+        return None
+    undated: Any = {"date_column": "none"}
+    try:
+        return read_positions(args.trade, assets=assets, **positions_options(args) | undated)
+    except InputError as error:
+        try:
+            return read_positions(args.trade, assets=assets, **undated)
+        except InputError:
+            raise error from None
