@@ -83,7 +83,7 @@ def test_the_change_is_split_into_the_market_and_trades(prices, report):
             found["risk"][0]["var"]
         )
         assert found["last_profit"] == pytest.approx(revalued.sum() - old.sum())
-        assert "a breach of its 1% VaR" in found["text"]
+        assert "a breach of the 1% VaR" in found["text"]
     assert [change["trades"] / change["now"] for change in changes] == pytest.approx(
         [0, 0, 0.5], abs=1e-9
     )

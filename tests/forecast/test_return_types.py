@@ -108,6 +108,14 @@ def test_it_is_settled_once_by_the_first_move_and_saved(file, tmp_path):
         assert each.update(returns.iloc[-1].to_dict()).return_book == pytest.approx(LOSS)
 
 
+def test_a_running_monitor_has_saved_the_type(file, tmp_path):
+    prices = pd.read_csv(file, index_col=0, parse_dates=True)
+    with rg.Monitor(tmp_path / "state", kind="prices", save_every=1e9) as monitor:
+        monitor.save()
+        list(monitor.run(prices[:3]))
+        assert rg.Tracker.load(tmp_path / "state").settings.return_type == "log"
+
+
 def test_a_type_that_is_given_wins(file):
     returns = rg.read_returns(file)
     for return_type, rows, loss in (

@@ -119,6 +119,7 @@ def test_the_assets_of_the_returns_settle_their_column_and_cash():
     text = "Ticker,ISIN,Value\nAAPL,US037,5\nCash,Cash,9\n"
     assert read(text).to_dict() == {"AAPL": 5, "Cash": 9}
     assert read(text, assets=pd.Index(["US037", "US594"])).to_dict() == {"US037": 5}
+    assert read("code,value\n7203,5\n", assets=[7203, 6758]).to_dict() == {7203: 5}
 
 
 def test_a_total_that_is_off_is_pointed_out(caplog):

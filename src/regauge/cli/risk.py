@@ -101,6 +101,8 @@ def run(args: Namespace) -> None:
     # Before the history is learned, so that a flaw in them does not wait for that.
     book, trade = book_of(args, assets), _trade(args, assets)
     standpoint = standpoint or after_history(reading.returns, settings_for_money(args, reading))
+    labels = {str(asset): asset for asset in assets}
+    shocks = {labels.get(name, name): move for name, move in shocks.items()}
     morning = Morning(standpoint, book.positions, levels, args.horizon, shocks, trade)
     notices = [each for each in notices if any(repr(asset) in each for asset in morning.book.index)]
     text = MorningText(morning, pd.Timestamp.now(), kind, [*book.notices, *notices])

@@ -214,7 +214,8 @@ class Mixture:
     def project(self, weights: Any) -> Mixture:
         """The law of one portfolio's return, or of several, given one row of weights each.
 
-        An asset that labelled weights leave out has weight 0.
+        An asset that labelled weights leave out has weight 0. One Y for all assets makes these
+        tails too thin for a book's VaR: take that from `Tracker.risk`.
         """
         table = as_row(weights) if is_one_row(weights) else as_table(weights)
         if np.isnan(table.values).any():

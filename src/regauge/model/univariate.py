@@ -22,8 +22,8 @@ class Univariate:
     def __init__(self, arrays: Arrays, mixing: GIG) -> None:
         if (d := len(arrays.mu)) != 1:
             raise InputError(
-                f"This needs a model of one asset, not of {d}. Take one with marginal(), or "
-                "a portfolio with project()."
+                f"This needs a model of one asset, not of {d}. Take one with marginal(). For "
+                "a book's VaR and ES, use Tracker.risk."
             )
         mu, gamma, variance = (array.item() for array in arrays)
         scale = math.exp(-mixing.mean_log)

@@ -4,7 +4,7 @@ import math
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import datetime
 from typing import Any, Self, Unpack
 
@@ -29,7 +29,7 @@ from regauge.monitor.silence import ARCHIVE, is_stale
 from regauge.monitor.times import as_time, as_time_in, iso, ordinal_of
 from regauge.online.archive import File
 from regauge.online.tracker import Tracker
-from regauge.return_types import type_shown
+from regauge.return_types import MADE_FROM, type_shown
 from regauge.rows import as_row
 from regauge.settings import Options, defaults_for
 
@@ -231,10 +231,8 @@ class Monitor:
             labels = [str(table.name(at)) for at in range(len(row.values))]
             sample = AssetSeries(table.values.T, labels, np.arange(1), None)
             self.settle_kind(sample, ReadContext("The first row", {}), default="returns")
-        is_open = self.state.seen.kind == "returns" and self.tracker.settings.return_type == "auto"
-        if is_open and table.stamp:
-            with self.saver.saving():  # The journal has the row's values, but not its stamp.
-                self.state.settle(type_shown(table.values, table.stamp))
+        if table.stamp and self.tracker.settings.return_type == "auto":
+            self._settle_type(type_shown(table.values, table.stamp))
         after = []
         if following is not None:
             with suppress(InputError):  # It is rejected in its turn.
@@ -261,6 +259,14 @@ class Monitor:
             settings: Any = {**vars(self.tracker.settings), **defaults_for(kind), **self._settings}
             self.state.tracker = Tracker(**settings)
         self.state.seen.kind, self._kind_settled = kind, True
+        if kind in MADE_FROM:
+            self._settle_type(MADE_FROM[kind])
+
+    def _settle_type(self, return_type: str) -> None:
+        """It must be in the state file before any row is in the journal, which has only values."""
+        if self.tracker.settings.return_type == "auto" != return_type:
+            with self.saver.saving() if self.saver.has_started else nullcontext():
+                self.state.settle(return_type)
 
     def save(self) -> None:
         """Save now, so that the rows so far survive a power cut."""

@@ -37,7 +37,7 @@ class Book(NamedTuple):
 
 
 def read_positions(
-    source: Source, *, assets: Collection[str] = (), **options: Unpack[PositionsOptions]
+    source: Source, *, assets: Collection[Any] = (), **options: Unpack[PositionsOptions]
 ) -> Positions:
     """Amounts by asset: a Series or, if the file has dates, a DataFrame of dates by assets.
 
@@ -52,19 +52,22 @@ def read_positions(
     return read_book(source, assets, options).positions
 
 
-def read_book(source: Source, assets: Collection[str], options: PositionsOptions) -> Book:
+def read_book(source: Source, assets: Collection[Any], options: PositionsOptions) -> Book:
     """Like `read_positions`, with the assumptions and the notices."""
+    known = {str(asset): asset for asset in assets}  # A code such as 7203 may be a number there.
     try:
         context = ReadContext(source_name(source), checked_options(options))
         table = read_table(source, context, partial(first_position, options=context.options))
         columns = Columns(table, context)
-        positions = _read_long(columns, assets) if columns.is_long else _read_wide(columns)
+        positions = _read_long(columns, known) if columns.is_long else _read_wide(columns)
     except InputError as error:
         raise InputError(with_prefix(str(error))) from None
     labels = positions.columns if isinstance(positions, pd.DataFrame) else positions.index
-    if len(assets) and (cash := [a for a in labels if words.is_cash(a) and a not in assets]):
+    if known and (cash := [a for a in labels if words.is_cash(a) and a not in known]):
         context.notice(f"left out {', '.join(map(repr, cash))}, since cash has no market risk")
         positions = positions.drop(cash, axis=positions.ndim - 1)  # type: ignore[call-overload]
+    if any(known.get(label, label) != label for label in labels):
+        positions = positions.T.rename(lambda label: known.get(label, label)).T
     assumed = [with_prefix(str(each)) for each in context.assumptions]
     book = Book(positions, assumed, list(map(with_prefix, context.notices)))
     size = f"{positions.shape[-1]:,} position(s)"

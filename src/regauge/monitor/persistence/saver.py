@@ -111,6 +111,11 @@ class Saver:
         return file.stat().st_mtime if file and file.exists() else None
 
     @property
+    def has_started(self) -> bool:
+        """If not, the state is yet to be saved, before the first change."""
+        return self._started
+
+    @property
     def _is_consistent(self) -> bool:
         """Whether every row in the state is whole, and no line of theirs was lost."""
         return not (self.row_unfinished or self._write_failed)

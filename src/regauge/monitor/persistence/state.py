@@ -27,7 +27,6 @@ from regauge.online.archive import FORMAT, File
 from regauge.online.journal import for_tracker
 from regauge.online.times import Seconds
 from regauge.online.tracker import Tracker
-from regauge.return_types import MADE_FROM
 from regauge.rows import Labels
 from regauge.settings import Options
 
@@ -127,8 +126,6 @@ class MonitorState:
             self.tracker = Tracker.from_engine(self.tracker.engine.settled(return_type))
 
     def _learn(self, lesson: Lesson) -> tuple[Step, str | None]:
-        if self.seen.kind in MADE_FROM:
-            self.settle(MADE_FROM[self.seen.kind])
         step = self.tracker.update(self.for_tracker(lesson), lesson.seconds)
         step = step._replace(time=lesson.time)
         seen = self.seen
