@@ -107,6 +107,17 @@ def run(args: Namespace) -> None:
     notices = [each for each in notices if any(repr(asset) in each for asset in morning.book.index)]
     text = MorningText(morning, pd.Timestamp.now(), kind, [*book.notices, *notices])
     settings = vars(standpoint.tracker.settings)
+    if args.out is not None:  # first, so that `| head` cannot leave yesterday's page in place
+        from regauge.report.morning import files
+
+        held = {
+            "source": Path(args.positions).name,
+            "assumed": "; ".join(book.assumptions) or "nothing",
+        }
+        shown = {name: value for name, value in settings.items() if name not in _UNUSED}
+        pages = files(text, {"Positions": held, "Data": data, "Settings": shown})
+        tables = {f"{name}.csv": table for name, table in morning.tables.items()}
+        write_files(args.out, {**pages, **tables}, inputs_of(args))
     if args.json:
         summary = {
             "last_row": morning.last_time,
@@ -118,17 +129,6 @@ def run(args: Namespace) -> None:
         print_json({"summary": summary, "findings": text.findings, "settings": settings})
     else:
         print(text, flush=True)
-    if args.out is not None:
-        from regauge.report.morning import files
-
-        held = {
-            "source": Path(args.positions).name,
-            "assumed": "; ".join(book.assumptions) or "nothing",
-        }
-        shown = {name: value for name, value in settings.items() if name not in _UNUSED}
-        pages = files(text, {"Positions": held, "Data": data, "Settings": shown})
-        tables = {f"{name}.csv": table for name, table in morning.tables.items()}
-        write_files(args.out, {**pages, **tables}, inputs_of(args))
 
 
 def _trade(args: Namespace, assets: Collection[Any]) -> Any:
