@@ -5,6 +5,7 @@ only when there are any, since `regauge --help` reads this module.
 """
 
 from collections.abc import Hashable
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from regauge.checks import check_number, check_word
@@ -48,13 +49,17 @@ def checked_positions(name: str, positions: Any) -> Any:
     """`name` is what an error calls them."""
     import numpy as np
 
+    from regauge.frames import as_pandas, by_asset, has_dates, is_frame
+
     if isinstance(positions, str):
         check_word(name, positions, ["equal"], ", a list of weights or a dict")
         return positions
     if isinstance(positions, dict) and isinstance(positions.get("amounts"), np.ndarray):
         return Dated(positions)
-    if hasattr(positions, "columns"):
-        return _dated(name, positions)
+    if is_frame(positions := as_pandas(positions)):
+        if has_dates(positions) or is_frame(book := by_asset(positions)):
+            return _dated(name, positions)
+        positions = book
     by_label = hasattr(positions, "keys")
     if by_label and hasattr(positions, "tolist"):
         assets, amounts = positions.index.tolist(), positions.tolist()
@@ -66,6 +71,7 @@ def checked_positions(name: str, positions: Any) -> Any:
     given: dict[Hashable, float] = {}
     for asset, amount in zip(assets, amounts, strict=True):
         if type(amount) is not float or not abs(amount) <= _LARGEST:
+            amount = float(amount) if isinstance(amount, Decimal) else amount
             check_number(f"{name}[{asset!r}]", amount, -_LARGEST, _LARGEST)
         given[asset] = given.get(asset, 0.0) + float(amount)  # a Series may have several lots
     return given if by_label else list(given.values())
@@ -75,18 +81,20 @@ def _dated(name: str, frame: Any) -> Dated:
     import numpy as np
     import pandas as pd
 
+    from regauge.frames import has_dates
+    from regauge.rows import cells_of, numbers_in
+
     try:
-        if frame.index.dtype.kind in "iufb":
-            raise ValueError("its index has numbers")
+        if not has_dates(frame):
+            raise ValueError("it has no dates")
         index = frame.index.to_timestamp() if hasattr(frame.index, "start_time") else frame.index
         dates = pd.to_datetime(index, format="ISO8601").tz_localize(None)
-        amounts = np.nan_to_num(
-            frame.to_numpy(float, na_value=np.nan), posinf=np.inf, neginf=-np.inf
-        )
+        cells = numbers_in(cells_of(frame)).astype(float)
+        amounts = np.nan_to_num(cells, posinf=np.inf, neginf=-np.inf)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"{name} is a table, so it needs dates in its index, a column for each asset, and only "
-            f"numbers ({str(error).partition('. ')[0]})."
+            f"{name} is a table, so it needs dates in its index or in a column, a column for each "
+            f"asset, and only numbers ({str(error).partition('. ')[0]})."
         ) from None
     if dates.hasnans or not (dates.is_unique and frame.columns.is_unique and frame.size):
         raise InputError(f"{name} needs one row for each date, and one column for each asset.")

@@ -11,12 +11,14 @@ import pandas as pd
 
 from regauge.arrays import Floats
 from regauge.errors import InputError
+from regauge.frames import as_pandas, as_series, is_frame, times_of
 from regauge.limits import LARGEST_VALUE, MAX_ASSETS, MAX_COLUMNS
 from regauge.return_types import stamp_of
 
 Labels = tuple[Hashable, ...]
 
 FLAGS = frozenset({bool, np.bool_})
+_PLAIN = frozenset({float, Decimal, type(None)})
 
 
 class Table(NamedTuple):
@@ -53,31 +55,36 @@ def listing(names: Iterable[Hashable], most: int = 8) -> str:
 
 
 def as_table(data: Any) -> Table:
-    """A DataFrame, a 2-D array, a list of dicts, or one asset's Series or 1-D array."""
+    """A frame, a 2-D array, a list of dicts, or one asset's Series or 1-D array."""
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise InputError(f"Expected returns, not the text {data!r}. Read a file with read_returns.")
-    data, stamp = _listed(data), stamp_of(data)
-    if isinstance(data, pd.Series):
-        data = data.to_frame()
-    elif isinstance(data, Mapping) or (
+    data = _listed(data)
+    if isinstance(data, Mapping) or (
         isinstance(data, Sequence) and len(data) and isinstance(data[0], Mapping | pd.Series)
     ):
         try:
             data = pd.DataFrame(data)
         except ValueError as error:
             raise InputError(f"Expected a table of returns: {error}.") from None
-    elif hasattr(data, "columns") and not isinstance(data, pd.DataFrame):  # polars and the like
-        return _checked(Table(_array(data), tuple(data.columns), None))
-    if isinstance(data, pd.DataFrame):
-        return _checked(Table(data.to_numpy(), tuple(data.columns.tolist()), data.index, stamp))
+    if isinstance(data, pd.Series):
+        return _checked(cells_of(data.to_frame())._replace(stamp=stamp_of(data)))
+    if is_frame(data):
+        frame = as_pandas(data)
+        return _checked(cells_of(frame)._replace(times=times_of(frame, data)))
     values = _array(data)
     if values.ndim not in (1, 2):
         raise InputError(f"Expected rows by assets, but the returns have shape {values.shape}.")
     return _checked(Table(values[:, None] if values.ndim == 1 else values, None, None))
 
 
+def cells_of(frame: pd.DataFrame) -> Table:
+    """Unchecked, and so of any type."""
+    return Table(frame.to_numpy(), tuple(frame.columns.tolist()), frame.index, stamp_of(frame))
+
+
 def as_row(row: Any, time: Hashable = None) -> Table:
-    """One row: a dict or Series by label, an array by position, or one asset's number."""
+    """One row: a dict, Series or frame by label, an array by position, or one asset's number."""
+    row = as_series(row)
     labels, stamp = None, stamp_of(row)
     if isinstance(row, pd.Series):
         labels, row = tuple(row.index.tolist()), row.to_numpy()
@@ -153,9 +160,7 @@ def _checked(table: Table) -> Table:
     if labels is not None and len(set(labels)) < len(labels):
         twice = dict.fromkeys(label for label in labels if labels.count(label) > 1)
         raise InputError(f"The label {listing(twice)} is used twice. Give each asset its own.")
-    if values.dtype.kind not in "fiu":
-        values = _numbers(table)
-    values = np.require(values, np.float64, ["C", "W", "A", "E"])
+    values = np.require(numbers_in(table), np.float64, ["C", "W", "A", "E"])
     if (
         values.size
         and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > LARGEST_VALUE
@@ -168,15 +173,23 @@ def _checked(table: Table) -> Table:
     return table._replace(values=values)
 
 
-def _numbers(table: Table) -> Floats:
-    values = np.full(table.values.shape, np.nan)
-    for (row, column), cell in np.ndenumerate(table.values.astype(object)):
-        if isinstance(cell, Real | Decimal) and not isinstance(cell, bool):
+def numbers_in(table: Table) -> Floats:
+    """The values, with NaN for a missing one. Text, flags, dates and durations are refused."""
+    if (kind := table.values.dtype.kind) in "fiu":
+        return table.values
+    # As objects, times in nanoseconds would be integers.
+    cells: Any = table.values if kind in "mM" else table.values.astype(object)
+    if _PLAIN.issuperset(map(type, cells.flat)):
+        return np.array(cells, float)
+    values = np.full(cells.shape, np.nan)
+    for (row, column), cell in np.ndenumerate(cells):
+        if isinstance(cell, Real | Decimal) and not isinstance(cell, bool | np.timedelta64):
             too_large = isinstance(cell, int) and abs(cell) > LARGEST_VALUE
             values[row, column] = np.inf if too_large else cell
         elif cell is not None and cell is not pd.NA:
             raise InputError(
                 f"{table.place(row, column)}: {reprlib.repr(cell)} is not a number. Use NaN for a "
-                "missing value, and keep dates in the index."
+                "missing value, and give only a column for each asset and one of dates (pivot a "
+                "long table)."
             )
     return values

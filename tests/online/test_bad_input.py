@@ -41,7 +41,7 @@ TABLES = {
     "inf": (lambda table: with_cell(table, np.inf), "Row 2015-06-17, column 'A1'"),
     "text": (lambda table: with_cell(table, "#N/A"), "Row 2015-06-17, column 'A1': '#N/A'"),
     "new_column": (lambda table: table.assign(new=np.inf), "column 'new'"),
-    "dates_as_a_column": (lambda table: table.reset_index(), "dates in the index"),
+    "dates_twice": (lambda table: table.assign(paid=table.index), "column 'paid'.*not a number"),
     "newest_first": (lambda table: table[::-1], "oldest to newest"),
     "undated": (lambda table: table.set_axis(table.index.insert(3, pd.NaT)[:-1]), "Row 3 has no"),
     "one_row": (lambda table: table.iloc[0], "update"),

@@ -14,6 +14,7 @@ from regauge.analysis.statistics import zero_mean_p
 from regauge.arrays import Floats
 from regauge.checks import check_number
 from regauge.errors import InputError
+from regauge.frames import as_pandas, is_frame, times_of
 from regauge.history_checks import as_history
 from regauge.model.univariate import tail_levels
 
@@ -100,10 +101,17 @@ class Record:
         )
 
 
+def _column_of(data: Any) -> Any:
+    """A frame's only column: a Series, or an array if the rows have no labels."""
+    if not is_frame(data) or (frame := as_pandas(data)).shape[1] != 1:
+        return data
+    return frame.to_numpy() if times_of(frame, data) is None else frame.iloc[:, 0]
+
+
 def _matched(returns: Any, *forecasts: Any) -> list[Any]:
     """Forecasts that have labels, on the rows of returns that have them too."""
-    matched = [returns]
-    for each in forecasts:
+    matched = [returns := _column_of(returns)]
+    for each in map(_column_of, forecasts):
         labelled = isinstance(returns, pd.Series) and isinstance(each, pd.Series)
         if labelled and not each.index.equals(returns.index):
             if not each.index.is_unique:

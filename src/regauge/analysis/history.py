@@ -8,6 +8,7 @@ import pandas as pd
 
 from regauge.analysis.simulate import DIRECTION, Stream
 from regauge.errors import InputError
+from regauge.frames import as_pandas
 from regauge.history_checks import as_history
 from regauge.model.labelled import as_index
 from regauge.online.starts import warmup_length
@@ -35,7 +36,7 @@ def history_of(returns: Any, truth: pd.DataFrame | None = None) -> History:
     )
     restamp(frame, table.stamp)
     if truth is not None:
-        if not isinstance(truth, pd.DataFrame):
+        if not isinstance(truth := as_pandas(truth), pd.DataFrame):
             raise InputError(
                 f"truth is a {type(truth).__name__}. Use the table that simulate gave."
             )

@@ -15,9 +15,10 @@ from regauge.arrays import Floats
 from regauge.checks import check_number
 from regauge.errors import InputError, enough_memory
 from regauge.forecast.paths import Paths, totals
-from regauge.model.labelled import as_index, is_one_row, labelled
+from regauge.frames import by_asset
+from regauge.model.labelled import as_index, labelled, rows_to_score
 from regauge.model.mixing import Seed, generator
-from regauge.rows import Labels, aligned, as_row, as_table, listing
+from regauge.rows import Labels, aligned, as_row, listing
 
 
 class Forecast:
@@ -82,12 +83,9 @@ class Forecast:
                 f"A sum over {self.horizon} rows has no density in closed form. Use rvs, or the "
                 "forecast of one row."
             )
-        one = is_one_row(x, self.labels, self.d)
-        table = as_row(x) if one else as_table(x)
-        if self.d == 1 and not one and np.ndim(x) == 1:
-            table = table._replace(labels=None)
-        logs = self._row.log_densities(aligned(table, self.labels, self.d))
-        if one:
+        table, rows = rows_to_score(x, self.labels, self.d)
+        logs = self._row.log_densities(rows)
+        if table is None:
             return float(logs[0])
         return logs if table.times is None else pd.Series(logs, table.times)
 
@@ -119,7 +117,7 @@ class Forecast:
 
         Give a dict or a Series by label, or a row with NaN for the assets that are left free.
         """
-        rows = aligned(as_row(moves), self.labels, self.d)[0]
+        rows = aligned(as_row(by_asset(moves)), self.labels, self.d)[0]
         known = np.flatnonzero(~np.isnan(rows))
         if not len(known):
             raise InputError('No move is given. Name at least one, as in {"SPY": -0.07}.')

@@ -11,6 +11,7 @@ from river import base
 from regauge._kernels.columns import NUMBERS, OF_THE_MODEL, Step
 from regauge.checks import check_word
 from regauge.errors import InputError
+from regauge.frames import as_series
 from regauge.history_checks import as_history
 from regauge.online.portfolios import risk_columns
 from regauge.online.tracker import Tracker
@@ -48,7 +49,7 @@ class _Learner:
         self._row, self._last, self._before_last = row, step, self._last
 
     def learn_many(self, X: Any) -> None:
-        """`learn_one` for each row of a DataFrame, to the same bits."""
+        """`learn_one` for each row of a frame, to the same bits."""
         table = as_history(X)
         labels = table.labels or tuple(range(table.values.shape[1]))
         path = self.tracker.update_many(pd.DataFrame(table.values, table.times, list(labels)))
@@ -70,7 +71,7 @@ class _Learner:
 def _copy(x: object) -> Row:
     if type(x) is dict:
         return x.copy()
-    if isinstance(x, Mapping | pd.Series):
+    if isinstance(x := as_series(x), Mapping | pd.Series):
         return dict(x.items())
     raise InputError(f"Expected a dict of returns by asset, not a {type(x).__name__}.")
 

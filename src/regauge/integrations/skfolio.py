@@ -10,6 +10,7 @@ from regauge.arrays import Floats
 from regauge.checks import check_number
 from regauge.errors import InputError
 from regauge.forecast.law import Forecast
+from regauge.frames import as_pandas
 from regauge.history_checks import as_history
 from regauge.integrations._scenarios import finite_moments, scenarios
 from regauge.model.labelled import as_index
@@ -56,8 +57,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def partial_fit(self, X: Any, y: Any = None, *, active_mask: Any = None) -> Self:
         """Learn more rows. Where `active_mask` is False, an asset is not in the universe."""
+        X = as_pandas(X)
         table, first = as_history(X), not hasattr(self, "tracker_")
-        active = _checked_mask(active_mask, table)
+        active = _checked_mask(as_pandas(active_mask), table)
         tracker = self._new_tracker() if first else self.tracker_
         columns = tracker.engine.labels or table.labels or tuple(range(active.shape[1]))
         _check_columns(table, columns)

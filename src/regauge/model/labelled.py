@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from regauge.arrays import Floats
-from regauge.rows import Labels
+from regauge.frames import is_frame
+from regauge.rows import Labels, Table, aligned, as_row, as_table
 
 
 def frozen(values: Any) -> Floats:
@@ -42,9 +43,19 @@ def is_one_row(x: Any, labels: Labels | None = None, d: int = 0) -> bool:
     if isinstance(x, Mapping):
         return True
     try:
-        ndim = np.ndim(x)
+        ndim = 2 if is_frame(x) else np.ndim(x)
     except ValueError:
         return False
     if ndim == 1 and d == 1:
         return isinstance(x, pd.Series) and tuple(x.index) == labels
     return ndim <= 1
+
+
+def rows_to_score(x: Any, labels: Labels | None, d: int) -> tuple[Table | None, Floats]:
+    """The table, or None if x is one row, and its values in the order of a model's assets."""
+    if is_one_row(x, labels, d):
+        return None, aligned(as_row(x), labels, d)
+    table = as_table(x)
+    if d == 1 and not is_frame(x) and np.ndim(x) == 1:
+        table = table._replace(labels=None)
+    return table, aligned(table, labels, d)

@@ -17,7 +17,7 @@ from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.gauges import Gauge, log_size
-from regauge.model.labelled import as_index, is_one_row, labelled
+from regauge.model.labelled import as_index, is_one_row, labelled, rows_to_score
 from regauge.model.mixing import GIG, Seed, generator
 from regauge.model.parameters import Arrays, checked_parameters
 from regauge.model.univariate import Univariate, tail_levels
@@ -291,14 +291,11 @@ class Mixture:
         return pd.DataFrame(scores[:, 1:], table and table.times, ["log_y", "inverse_y", "y"])
 
     def _score(self, x: Any) -> tuple[Table | None, Floats]:
-        one = is_one_row(x, self.labels, self.d)
-        table, law = as_row(x) if one else as_table(x), self.mixing
-        if self.d == 1 and not one and np.ndim(x) == 1:
-            table = table._replace(labels=None)
-        forms = self._forms(aligned(table, self.labels, self.d))
+        table, rows = rows_to_score(x, self.labels, self.d)
+        forms, law = self._forms(rows), self.mixing
         scores = np.empty((len(forms), 4))
         score_rows(law.packed, math.exp(law.mean_log), forms, scores)
-        return None if one else table, scores
+        return table, scores
 
     def _forms(self, rows: Floats) -> Floats:
         """The kernel's `Forms` of each row."""

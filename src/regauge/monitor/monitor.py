@@ -13,6 +13,7 @@ import pandas as pd
 
 from regauge.checks import check_number, check_word
 from regauge.errors import InputError
+from regauge.frames import as_pandas, as_series, is_frame, times_of
 from regauge.io.context import Damage, ReadContext
 from regauge.io.dates.parser import DateParser
 from regauge.io.dates.rhythm import HOUR, SECOND
@@ -137,9 +138,15 @@ class Monitor:
         return records[0] if records else None
 
     def run(self, rows: Iterable[Any] | pd.DataFrame) -> Iterator[Record]:
-        """The records of a DataFrame, or of any iterable of rows or of (time, row) pairs."""
-        items: Iterable[Any] = rows.iterrows() if isinstance(rows, pd.DataFrame) else rows
-        times = rows.index if isinstance(rows, pd.DataFrame) else ()
+        """The records of a frame, or of any iterable of rows or of (time, row) pairs."""
+        items: Iterable[Any] = rows
+        times: Any = ()
+        if is_frame(rows):
+            frame = as_pandas(rows)
+            if times_of(frame, rows) is None:
+                items = (row.rename(None) for _, row in frame.iterrows())
+            else:
+                items, times = frame.iterrows(), frame.index
         for at, item in enumerate(items, start=1):
             paired = isinstance(item, tuple) and len(item) == 2 and np.iterable(item[1])
             time, row = item if paired else (None, item)
@@ -204,7 +211,7 @@ class Monitor:
 
     def _record_of(self, given: Any, time: Any, following: Any) -> Record | None:
         """Check a row as a caller gives it, and hand it to the processor."""
-        cells = given
+        cells = given = as_series(given)
         if time is None and isinstance(given, pd.Series):
             time = given.name
         elif time is None and isinstance(given, Mapping) and (key := time_key(given)) is not None:

@@ -18,6 +18,7 @@ from regauge.checks import check_number, check_path
 from regauge.errors import GaugeWarning, InputError, enough_memory
 from regauge.forecast.law import Forecast
 from regauge.forecast.views import one_clock
+from regauge.frames import as_series
 from regauge.history_checks import (
     as_history,
     check_are_returns,
@@ -200,6 +201,7 @@ class Tracker:
                 return step_of(buffer.numbers, buffer.marks, engine.watched, engine.risks, time)
             if isinstance(row, pd.Series) and self._is_history(row):
                 raise InputError("This Series is one asset's history, not a row. Use update_many.")
+            row = as_series(row)
             table, seconds = as_row(row, time), seconds_of(time, row)
             engine, block = (
                 self._learn(table, seconds=seconds) if learning else self._score(table, seconds)
@@ -265,6 +267,7 @@ class Tracker:
         By asset: the `value`, what was `expected` given the row's other cells, and the gap between
         them, `z`, in standard deviations of an ordinary day.
         """
+        row = as_series(row)
         with self._lock:
             self._core()
             engine, rows = self._engine.admitting(as_row(row))

@@ -14,6 +14,7 @@ from regauge.adapter.risk import REASONS, Assessed, Scene, Slopes
 from regauge.arrays import Floats, Integers
 from regauge.errors import InputError
 from regauge.forecast.law import Forecast
+from regauge.frames import by_asset
 from regauge.positions import Dated, checked_positions
 from regauge.risk.names import check_length, warn_of_unknown
 from regauge.rows import Labels, listing
@@ -184,6 +185,7 @@ class Risk:
         standard deviations.
         """
         setting, scene = self._setting, self._setting.scene
+        moves = by_asset(moves)
         moves = checked_positions("moves", moves) if hasattr(moves, "keys") else {}
         if not moves:
             raise InputError('Give the moves by asset, as in {"SPY": -0.07}.')
