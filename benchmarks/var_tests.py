@@ -9,19 +9,14 @@ from scipy import optimize, stats
 
 from regauge.analysis import breach_tests
 from regauge.analysis.coverage import Record
+from regauge.analysis.validation import DOUBTFUL, FAIL, Validation
 
-SHAPES = (250, 0.01), (1000, 0.01), (2500, 0.01), (250, 0.025), (1000, 0.05)
+SHAPES = (250, 0.01), (1000, 0.01), (2500, 0.01), (250, 0.025)
 
 
 def shortfall(nu, level):
     var = stats.t.isf(level, nu)
     return stats.t.pdf(var, nu) * (nu + var**2) / (nu - 1) / level
-
-
-def record(returns, level, nu=5, rate=None):
-    """The VaR and ES of Student's t at the tail probability `rate`, claimed for `level`."""
-    rate, ones = rate or level, np.ones(len(returns))
-    return Record(returns, stats.t.isf(rate, nu) * ones, shortfall(nu, rate) * ones, level)
 
 
 def garch(rng, samples, n):
@@ -43,55 +38,83 @@ def as_good(level, low=0.85):
     return low, optimize.brentq(lambda factor: loss(factor) - loss(low), 1, 3)
 
 
-def rates(n, level, samples):
-    rng = np.random.default_rng(n)
-    right = record(np.zeros(n), level)
-    rows, clustered = rng.standard_t(5, (samples, n)), garch(rng, samples, n)
+def rejected(p_values):
+    return np.mean(np.array(list(p_values)) <= 0.05)
 
-    def rejected(p_values):
-        return np.mean(np.array(list(p_values)) <= 0.05)
 
-    def with_each(model, rows):
-        return (Record(each, model.var, model.es, level) for each in rows)
+def frequency(n, level):
+    """By the binomial law, without simulation."""
+    refused = [hits for hits in range(n + 1) if breach_tests.frequency_p(hits, n, level) <= 0.05]
+    factors = {"size": 1, "twice the rate": 2, "half the rate": 0.5}
+    return {
+        f"coverage_p, {name}": stats.binom.pmf(refused, n, factor * level).sum()
+        for name, factor in factors.items()
+    }
 
-    def share(name, model, rows):
-        return rejected(each.tests()[name] for each in with_each(model, rows))
 
-    def frequency(rate):
-        models = with_each(record(np.zeros(n), level, rate=rate), rows)
-        return rejected(each.frequency()["coverage_p"] for each in models)
+def clustering(rng, n, level, samples):
+    returns = garch(rng, samples, n)
+    breaches = {
+        "size": rng.random((10 * samples, n)) < level,
+        "a fixed VaR under GARCH": returns < np.quantile(returns, level),
+    }
+    return {
+        f"independence_p, {name}": rejected(map(breach_tests.clustering_p, rows))
+        for name, rows in breaches.items()
+    }
 
-    def compared(factors):
-        def scaled(returns, factor):
-            return Record(returns, factor * right.var, right.es, level)
 
-        pairs = ([scaled(each, factor) for factor in factors()] for each in rows)
+def severity(rng, n, level, samples):
+    def share(nu, rate=level, factor=1):
+        var, es = stats.t.isf(rate, nu), shortfall(nu, rate)
+        losses = (row[row > var] * factor / es for row in rng.standard_t(nu, (samples, n)))
+        return rejected(breach_tests.severity_p(x, np.full(len(x), var / es)) for x in losses)
+
+    return {
+        "severity_p, size with 3 degrees": share(3),
+        "severity_p, size with normal returns": share(1000),
+        "severity_p, losses 1.6 times the ES": share(5, factor=1.6),
+        "severity_p, the same at half the rate": share(5, level / 2, 1.6),
+    }
+
+
+def pinball(rng, n, level, samples):
+    var, pair = np.full(n, stats.t.isf(level, 5)), as_good(level)
+
+    def share(factors):
+        rows = rng.standard_t(5, (2 * samples, n))
+        pairs = ([Record(x, each * var, var, level) for each in factors()] for x in rows)
         return rejected(ours.against(theirs)[1] for ours, theirs in pairs)
 
     def noisy(spread):
         return np.exp(spread * rng.standard_normal(n // 20 + 1)).repeat(20)[:n]
 
-    null, pair = pd.DataFrame(each.tests() for each in with_each(right, rows)), as_good(level)
-    severe = np.where(rows < -right.var, 1.6 * rows, rows)
-    table = {
-        **{f"{name}, size": rejected(null[name]) for name in null.filter(like="_p")},
-        "coverage_p, twice the rate": frequency(2 * level),
-        "coverage_p, half the rate": frequency(level / 2),
-        "independence_p, a fixed VaR under GARCH": rejected(
-            map(breach_tests.clustering_p, clustered < np.quantile(clustered, level))
-        ),
-        "severity_p, losses 1.6 times the ES": share("severity_p", right, severe),
-        "severity_p, size at twice the rate": share(
-            "severity_p", record(np.zeros(n), level, rate=2 * level), rows
-        ),
-        "pinball_p, size, equally noisy": compared(lambda: (noisy(0.2), noisy(0.2))),
-        "pinball_p, size, one low and one high": compared(lambda: pair),
-        "pinball_p, right against noisy": compared(lambda: (1, noisy(0.3))),
+    return {
+        "pinball_p, size, equally noisy": share(lambda: (noisy(0.2), noisy(0.2))),
+        "pinball_p, size, one low and one high": share(lambda: pair),
+        "pinball_p, right against noisy": share(lambda: (1, noisy(0.3))),
     }
-    for nu in 3, 1000:
-        model, draws = record(np.zeros(n), level, nu), rng.standard_t(nu, (samples, n))
-        table[f"severity_p, size with {nu} degrees"] = share("severity_p", model, draws)
-    return pd.Series(table).sort_index()
+
+
+def whole(rng, n, level, samples):
+    """Of a right forecast, on three kinds of day."""
+    var, es = np.outer([stats.t.isf(level, 5), shortfall(5, level)], np.ones(n))
+    t = np.arange(n)
+    kinds = {"after a gap": t % 5 == 0, "calm": t % 100 < 80, "stressed": t % 100 >= 80}
+    records = (Record(returns, var, es, level) for returns in rng.standard_t(5, (samples, n)))
+    runs = [Validation("", t, t, False, each, each, t // 250, kinds, None) for each in records]
+    names = "joint_p", "es_p", "severity_p", "kind_p"
+    return {f"{name}, size": rejected(each.tests[name] for each in runs) for name in names} | {
+        f"verdict, {grade}": np.mean([each.grade == grade for each in runs])
+        for grade in (FAIL, DOUBTFUL)
+    }
+
+
+def rates(n, level, samples):
+    rng, table = np.random.default_rng(n), frequency(n, level)
+    for test in clustering, severity, pinball, whole:
+        table |= test(rng, n, level, samples)
+    return pd.Series(table)
 
 
 def main(samples=1000):

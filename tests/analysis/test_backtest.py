@@ -47,4 +47,4 @@ def test_a_ragged_panel(draw, hide, frame):
     assert result.densities.index[0] == frame(rows).index[375]
     assert result.summary.lead.abs().max() < 1
     assert 0.03 < result.var.rate["one"] < 0.07
-    assert "the 5% VaR" in result.findings[-1]
+    assert "the 5% VaR" in result.findings[0]

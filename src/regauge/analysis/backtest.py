@@ -1,4 +1,4 @@
-"""How good the forecasts were: density against baselines, alarm rates, and tests of VaR and ES."""
+"""How good the forecasts were: tests of VaR and ES, density against baselines, and alarm rates."""
 
 import math
 from concurrent.futures import Executor
@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from regauge._kernels.columns import PATH_COLUMNS
-from regauge.analysis.breach_tests import BASEL_ROWS
-from regauge.analysis.coverage import var_tests
 from regauge.analysis.history import check_scored, history_of, options_for
 from regauge.analysis.parallel import run_jobs
-from regauge.analysis.result import Result
+from regauge.analysis.result import Result, as_html_opening, as_opening
 from regauge.analysis.rivals import gaussian_ewma, two_speed_t, usual_shrinkage
 from regauge.analysis.statistics import mean_and_error
+from regauge.analysis.validation import Validation
+from regauge.analysis.validation_words import finding, verdict
+from regauge.analysis.walk import validate
 from regauge.checks import check_number
 from regauge.online.steps import Trace
 from regauge.online.tracker import Tracker
@@ -24,14 +25,24 @@ from regauge.settings import Options, Settings, settings_from
 from regauge.words import OK, STALE, SUSPECT
 
 ALARM_LEVELS = (0.05, 0.01, 0.001)
-_TWO_YEARS, _SIGNIFICANT = 504, 0.05
+_TWO_YEARS = 504
+_MAIN_COLUMNS = [
+    "verdict",
+    "level",
+    "rows",
+    "breaches",
+    "rate",
+    "severity",
+    "basel",
+    "pinball_ratio",
+]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Backtest(Result):
     """The result of `backtest`. Everything in it is on the scored rows alone."""
 
-    name = "backtest"
+    name, main_chart = "backtest", -1
 
     densities: pd.DataFrame
     """By row, each model's log density of the same cells: adaptive, plain, ewma_t, gaussian."""
@@ -41,6 +52,7 @@ class Backtest(Result):
     """By row, var_<name>, es_<name> and return_<name>."""
     settings: Settings
     """The adaptive tracker's."""
+    validations: dict[str, Validation]
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -57,22 +69,56 @@ class Backtest(Result):
 
     @cached_property
     def var(self) -> pd.DataFrame:
-        """The results of `var_tests`, by portfolio that is past its warm-up."""
-        tests = {}
-        for name in self.settings.portfolios or ():
-            series = [self.risk[f"{risk}_{name}"] for risk in ("return", "var", "es")]
-            if (series[0] + series[1]).notna().any():
-                tests[name] = var_tests(series[0], series[1], series[2], self.settings.var_level)
-        return pd.DataFrame(tests).T.infer_objects().rename_axis("portfolio")
+        """The tests and their verdict, by portfolio and level, named like the columns of `risk`."""
+        tests = {
+            label: each.tests | {"verdict": each.grade}
+            for label, each in self.validations.items()
+            if each.record
+        }
+        return pd.DataFrame.from_dict(tests, orient="index").rename_axis("portfolio")
+
+    @cached_property
+    def by_year(self) -> pd.DataFrame:
+        """The breaches of each year or, without dates, of each 250 rows."""
+        parts = {label: each.by_year for label, each in self.validations.items()}
+        is_dated = next(iter(self.validations.values())).is_dated
+        return _stacked(parts, "year" if is_dated else "from_row")
+
+    @cached_property
+    def by_kind(self) -> pd.DataFrame:
+        """The breaches on each kind of day that occurs."""
+        return _stacked({label: each.by_kind for label, each in self.validations.items()}, "kind")
+
+    @cached_property
+    def breaches(self) -> pd.DataFrame:
+        """Each breach, by portfolio and time, with its size and its cause."""
+        tables = {label: each.breaches for label, each in self.validations.items()}
+        return pd.concat(tables, names=["portfolio", "time"])
+
+    @cached_property
+    def fhs(self) -> pd.DataFrame:
+        """By row, var_<name> and es_<name> of filtered historical simulation."""
+        table = pd.DataFrame(index=self.risk.index)
+        for label, each in self.validations.items():
+            for name, values in ("var", each.fhs.var), ("es", each.fhs.es):
+                column = np.full(len(table), np.nan)
+                column[each.rows] = values
+                table[f"{name}_{label}"] = column
+        return table
+
+    @property
+    def verdict(self) -> str:
+        """Whether the VaR and ES hold, in plain words."""
+        return verdict(self.validations.values())
 
     @property
     def table(self) -> pd.DataFrame:
-        return self.summary
+        return self.var[_MAIN_COLUMNS] if len(self.var) else self.summary
 
     @property
     def findings(self) -> list[str]:
         summary: Any = self.summary
-        findings = []
+        findings = [finding(each) for each in self.validations.values()]
         for mode in self.p_values:
             lead, error, alarms = summary.loc[mode, ["lead", "lead_error", "alarms_at_0.01"]]
             against = "beats" if lead > 0 else "loses to"
@@ -81,27 +127,19 @@ class Backtest(Result):
                 f"the two-speed EWMA with Student-t tails ({lead:+.3g} ± {error:.2g} nats a row). "
                 f"Its 1% alarm fires on {alarms:.2%} of {len(self.p_values):,} rows."
             )
-        return findings + [self._of_portfolio(name) for name in self.settings.portfolios or ()]
+        return findings
 
-    def _of_portfolio(self, name: str) -> str:
-        level = self.settings.var_level
-        tests: Any = self.var.loc[name] if name in self.var.index else {"rows": 0, "breaches": 0}
-        if tests["rows"] * level < 1 and tests["breaches"] < 2:
-            return (
-                f"Portfolio {name}: {tests['breaches']} breach(es) in {tests['rows']} row(s) with "
-                f"a forecast are too little to judge a {100 * level:g}% VaR by."
-            )
-        often = "too often" if tests["rate"] > level else "too seldom"
-        coverage = "as it should be" if tests["coverage_p"] >= _SIGNIFICANT else often
-        clusters = "do not cluster" if tests["independence_p"] >= _SIGNIFICANT else "cluster"
-        shortfall = "covers" if tests["es_p"] >= _SIGNIFICANT else "understates"
-        return (
-            f"Portfolio {name}: the {100 * level:g}% VaR is breached on {tests['rate']:.2%} of "
-            f"rows, {coverage} (p = {tests['coverage_p']:.2f}). Breaches {clusters} (p = "
-            f"{tests['independence_p']:.2f}), the ES {shortfall} their losses (p = "
-            f"{tests['es_p']:.2f}), and the Basel zone of the last "
-            f"{min(tests['rows'], BASEL_ROWS)} rows is {tests['basel']}."
-        )
+    def __repr__(self) -> str:
+        return as_opening(self.verdict) + super().__repr__()
+
+    def _repr_html_(self) -> str:
+        return as_html_opening(self.verdict) + super()._repr_html_()
+
+
+def _stacked(parts: dict[str, dict[Any, dict[str, Any]]], name: str) -> pd.DataFrame:
+    rows = {(label, key): row for label, part in parts.items() for key, row in part.items()}
+    index = pd.MultiIndex.from_tuples(list(rows), names=["portfolio", name])
+    return pd.DataFrame(list(rows.values()), index)
 
 
 def _trace(returns: pd.DataFrame, settings: Options) -> Trace:
@@ -116,7 +154,7 @@ def backtest(
     progress: bool = False,
     **settings: Unpack[Options],
 ) -> Backtest:
-    """Walk forward with and without `adaptive`, beside two EWMA baselines.
+    """Walk forward with and without `adaptive`, beside EWMAs and filtered historical simulation.
 
     The first `start` rows are learned but not scored: by default 504, or a quarter of a short
     history. Without `portfolios`, VaR and ES are tested on equal weights.
@@ -167,9 +205,6 @@ def backtest(
     densities["ewma_t"] = max(rivals, key=np.nansum)[kept[trading]]
     densities["gaussian"] = gaussian[kept[trading]]
     p_values = pd.DataFrame({mode: trace.path["p_value"][kept] for mode, trace in traces.items()})
-    return Backtest(
-        densities,
-        p_values,
-        path.iloc[start:, len(PATH_COLUMNS) :],
-        settings_from(modes["adaptive"]),
-    )
+    used = settings_from(modes["adaptive"])
+    validations = validate(frame, traces["adaptive"], used, start)
+    return Backtest(densities, p_values, path.iloc[start:, len(PATH_COLUMNS) :], used, validations)

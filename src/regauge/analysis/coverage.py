@@ -18,8 +18,8 @@ from regauge.frames import as_pandas, is_frame, times_of
 from regauge.history_checks import as_history
 from regauge.model.univariate import tail_levels
 
-_FEWEST_TO_COMPARE = 2
-"""Expected breaches. With fewer, the lower of two VaRs wins for want of a bad day."""
+FEWEST_EXPECTED = 2
+"""With fewer breaches due, any VaR may pass, and the lower of two wins for want of a bad day."""
 _ROUNDING = 1e-9
 
 
@@ -94,7 +94,7 @@ class Record:
     def against(self, rival: Record) -> tuple[float, float]:
         """The pinball loss over a rival's on the same rows, and Diebold and Mariano's p-value."""
         ours, theirs = self.pinball, rival.pinball
-        is_testable = len(self) * self.level >= _FEWEST_TO_COMPARE
+        is_testable = len(self) * self.level >= FEWEST_EXPECTED
         return (
             float(ours.sum() / theirs.sum()) if theirs.any() else math.nan,
             zero_mean_p(ours - theirs) if is_testable else math.nan,

@@ -35,6 +35,8 @@ class Output:
     """As CSV only."""
     notes: Mapping[str, str] = field(default_factory=dict)
     """What the page says above a table, by the table's name."""
+    verdict: str = ""
+    """What the terminal and the page open with."""
 
 
 def add_output_arguments(parser: ArgumentParser) -> None:
@@ -89,13 +91,14 @@ def facts_of(reading: Reading, args: Namespace) -> dict[str, str]:
 
 
 def emit(output: Output, reading: Reading, args: Namespace) -> None:
-    from regauge.analysis.result import as_paragraphs, as_text
+    from regauge.analysis.result import as_opening, as_paragraphs, as_text
 
     if args.json:
         print_json(
             {"summary": output.summary, "findings": output.findings, "settings": output.settings}
         )
     else:
+        print(as_opening(output.verdict), end="")
         print(f"{as_text(output.table)}\n\n{as_paragraphs(output.findings)}", flush=True)
     if args.out is None:
         return
@@ -110,6 +113,7 @@ def emit(output: Output, reading: Reading, args: Namespace) -> None:
         figures,
         [(name, output.notes.get(name, ""), table) for name, table in tables.items()],
         {"Settings": output.settings, "Data": data},
+        output.verdict,
     )
     files: dict[str, pd.DataFrame | bytes] = {"report.html": html.encode()}
     files |= {f"{chart.name}.png": png for chart, png in charts}

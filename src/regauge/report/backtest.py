@@ -1,13 +1,21 @@
-"""The figures of a backtest."""
+"""The figures of a backtest. Those of VaR are at its first level."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from regauge.analysis.backtest import Backtest
+from regauge.analysis.breach_tests import BASEL_ROWS, rate_interval, zone_starts
+from regauge.analysis.validation import Validation
+from regauge.analysis.validation_words import percent
 from regauge.report.chart import (
     BLUE,
+    GREEN,
     GREY,
     INK,
     ORANGE,
@@ -20,19 +28,51 @@ from regauge.report.chart import (
 )
 
 _BINS = 20
+_WIDTH = 7
+"""In inches. A wider figure cannot be read on a phone."""
 
 
 def charts(result: Backtest) -> list[Chart]:
-    forecasts = (
-        "Left: each tracker's log density over that of the two-speed EWMA with Student-t tails, "
-        "summed; a rising line is a better forecast. Right: the p-values, which should be flat."
+    first = result.settings.var_levels[0]
+    shown = [each for each in result.validations.values() if each.level == first and each.record]
+
+    def chart(name: str, draw: Callable[[Validation, Axes], None], caption: str) -> Chart:
+        def draw_all(axes: Any) -> None:
+            for each, panel in zip(shown, axes[:, 0], strict=True):
+                draw(each, panel)
+                panel.set_title(f"Portfolio {each.portfolio}", pad=18)
+                legend_above(panel)
+
+        return Chart(name, caption, draw_all, (len(shown), 1), (_WIDTH, 2.6 * len(shown)))
+
+    rates = (
+        f"The share of rows on which the {percent(first)} VaR was breached, by {{}}, with its 95% "
+        "interval. An interval that misses the dashed line is unlikely to be chance."
     )
-    risk = "Each row's return against the VaR and ES that were forecast the row before."
-    n = len(result.var)
-    return [
-        Chart("backtest", forecasts, partial(_draw_forecasts, result), (1, 2), (11, 4)),
-        Chart("var", risk, partial(_draw_risk, result), (n, 1), (11, 3.4 * n), share_x=True),
-    ][: 2 if n else 1]
+    risks = [
+        chart(
+            "var",
+            _draw_risk,
+            "Each row's return against the VaR and ES that were forecast the row before.",
+        ),
+        chart(
+            "traffic_light",
+            _draw_zones,
+            f"The breaches of the last {BASEL_ROWS} rows, in Basel's green, yellow and red zones, "
+            "beside those of filtered historical simulation (FHS).",
+        ),
+        chart("by_year", _draw_years, rates.format("year")),
+        chart("by_kind", _draw_kinds, rates.format("kind of day")),
+    ]
+    forecasts = Chart(
+        "backtest",
+        "Left: each tracker's log density over that of the two-speed EWMA with Student-t tails, "
+        "summed; a rising line is a better forecast. Right: the p-values, which should be flat.",
+        partial(_draw_forecasts, result),
+        (1, 2),
+        (_WIDTH, 3),
+    )
+    return [*risks, forecasts] if shown else [forecasts]
 
 
 def _draw_forecasts(result: Backtest, axes: Any) -> None:
@@ -52,35 +92,71 @@ def _draw_forecasts(result: Backtest, axes: Any) -> None:
         )
     level(lead, 0, "EWMA-t", GREY)
     level(histogram, 1, "uniform", GREY)
-    lead.set(title="Forecasts", ylabel="log density over EWMA-t, summed (nats)")
-    histogram.set(title="Calibration", xlabel="p-value", ylabel="density")
-    for panel in axes[0]:
+    lead.set(ylabel="summed lead over EWMA-t (nats)")
+    histogram.set(xlabel="p-value", ylabel="density")
+    for panel, title in (lead, "Forecasts"), (histogram, "Calibration"):
+        panel.set_title(title, pad=18)
         legend_above(panel)
 
 
-def _draw_risk(result: Backtest, axes: Any) -> None:
-    times = times_of(result.risk)
-    for panel, name in zip(axes[:, 0], result.var.index, strict=True):
-        returns, var, es = (
-            result.risk[f"{risk}_{name}"].to_numpy() for risk in ("return", "var", "es")
-        )
-        breached = returns < -var
-        panel.plot(times, returns, ".", color=INK, alpha=0.3, markersize=2.5, label="return")
-        panel.plot(times, -es, color=SKY, linewidth=0.8, label="ES")
-        panel.plot(
-            times,
-            -var,
-            color=BLUE,
-            linewidth=0.9,
-            label=f"{100 * result.settings.var_level:g}% VaR",
-        )
-        panel.plot(
-            times[breached],
-            returns[breached],
-            "o",
-            color=VERMILION,
-            markersize=3.5,
-            label=f"breach ({np.sum(breached)})",
-        )
-        panel.set(title=f"Portfolio {name}", ylabel="return")
-        legend_above(panel)
+def _times(each: Validation) -> Any:
+    return times_of(pd.DataFrame(index=each.times))
+
+
+def _draw_risk(each: Validation, panel: Axes) -> None:
+    times, record, breached = _times(each), each.record, each.record.breached
+    panel.plot(times, record.returns, ".", color=INK, alpha=0.3, markersize=2, label="return")
+    panel.plot(times, -record.es, color=SKY, linewidth=0.6, label="ES")
+    panel.plot(times, -record.var, color=BLUE, linewidth=0.7, label=f"{percent(each.level)} VaR")
+    panel.plot(
+        times[breached],
+        record.returns[breached],
+        "o",
+        color=VERMILION,
+        markersize=3,
+        label=f"breach ({breached.sum()})",
+    )
+    panel.set(ylabel="return or profit")
+
+
+def _draw_zones(each: Validation, panel: Axes) -> None:
+    for record, label, colour in (each.fhs, "FHS", GREY), (each.record, "regauge", BLUE):
+        counts = pd.Series(record.breached).rolling(BASEL_ROWS, min_periods=1).sum()
+        counts = counts.mask(np.isnan(record.var))
+        panel.step(_times(each), counts, where="post", color=colour, label=label)
+    yellow, red = zone_starts(min(len(each.record), BASEL_ROWS), each.level)
+    top = max(panel.get_ylim()[1], 1.2 * red)
+    edges = -0.5, yellow - 0.5, red - 0.5, top
+    for at, colour in enumerate((GREEN, "#F0E442", VERMILION)):
+        panel.axhspan(edges[at], edges[at + 1], color=colour, alpha=0.16, linewidth=0)
+    panel.set(ylabel=f"breaches in {BASEL_ROWS} rows", ylim=(edges[0], top))
+    panel.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+    panel.grid(False)
+
+
+def _draw_rates(each: Validation, parts: Mapping[Any, Mapping[str, Any]], panel: Axes) -> None:
+    rates = np.array([part["rate"] for part in parts.values()])
+    ends = np.reshape([rate_interval(p["breaches"], p["rows"]) for p in parts.values()], (-1, 2))
+    theirs = [part["fhs_rate"] for part in parts.values()]
+    panel.errorbar(
+        list(parts), rates, np.abs(ends.T - rates), fmt="o", color=BLUE, ms=4, label="regauge"
+    )
+    panel.plot(list(parts), theirs, "x", color=ORANGE, zorder=3, label="FHS")
+    level(panel, each.level, percent(each.level), GREY)
+    # The interval of a few rows reaches so far that it would flatten all the others.
+    top = min(panel.get_ylim()[1], 1.1 * np.nanmax([6 * each.level, *rates, *theirs]))
+    panel.set(ylabel="rows breached", ylim=(-0.04 * top, top))
+    panel.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _draw_years(each: Validation, panel: Axes) -> None:
+    _draw_rates(each, each.by_year, panel)
+    panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    panel.ticklabel_format(axis="x", useOffset=False)
+    panel.margins(x=0.04)
+
+
+def _draw_kinds(each: Validation, panel: Axes) -> None:
+    parts = {f"{kind}\n{part['rows']:,} rows": part for kind, part in each.by_kind.items()}
+    _draw_rates(each, parts, panel)
+    panel.set_xlim(-0.5, max(len(parts), 1) - 0.5)

@@ -1,0 +1,115 @@
+"""From a tracker's walk through a history to what is validated of each of its portfolios."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regauge.analysis.coverage import Record
+from regauge.analysis.days import kinds_of_day, years_of
+from regauge.analysis.filtered import filtered_history
+from regauge.analysis.validation import Validation
+from regauge.arrays import Floats
+from regauge.history_checks import ordered_dates
+from regauge.online.portfolios import held_over
+from regauge.online.steps import Trace
+from regauge.online.times import seconds_of_rows
+from regauge.rows import as_table
+from regauge.settings import Settings
+from regauge.words import MISSING, STALE
+
+_MOST_NAMED = 3
+
+
+def _cause(profits: Floats, assets: pd.Index[Any]) -> str:
+    """The few assets that made half of what the losing positions lost, if there are such."""
+    losses = np.maximum(-profits, 0)
+    if not losses.any():  # as when cash gains less than it was sure to
+        return ""
+    order = np.argsort(-losses, kind="stable")[:_MOST_NAMED]
+    shares = losses[order] / losses.sum()
+    if shares.sum() < 0.5:
+        return f"broad: {np.count_nonzero(losses)} of {np.count_nonzero(profits)} positions lost"
+    named = int(np.searchsorted(shares.cumsum(), 0.5)) + 1
+    return ", ".join(f"{assets[order[i]]} ({shares[i]:.0%})" for i in range(named))
+
+
+@dataclass(frozen=True, eq=False)
+class _Walk:
+    """What all the portfolios of a backtest share, on all its rows."""
+
+    returns: pd.DataFrame
+    """As they meet positions: simple, and NaN where there is no quote."""
+    dates: pd.DatetimeIndex | None
+    """By the local clock."""
+    path: pd.DataFrame
+    start: int
+
+    def validations(
+        self, name: str, held: Floats, suffixes: Mapping[float, str]
+    ) -> Iterator[tuple[str, Validation]]:
+        """For each level, whose columns in the path end in its suffix."""
+        returns, path = self.returns.to_numpy(), self.path
+        fhs = filtered_history(returns, held, list(suffixes))
+        kinds = kinds_of_day(self.dates, ~np.isnan(returns), held, fhs.stress)
+        realised = path[f"return_{name}"].to_numpy()
+        for at, (level, suffix) in enumerate(suffixes.items()):
+            var, es = (path[f"{risk}_{name}{suffix}"].to_numpy() for risk in ("var", "es"))
+            # A row in which nothing is at risk cannot be breached, and would flatter the rate.
+            scored = ~np.isnan(realised + var) & ((realised != 0) | (var != 0))
+            scored[: self.start] = False
+            rows = np.flatnonzero(scored)
+            record = Record(realised, var, es, level)[rows]
+            yield (
+                name + suffix,
+                Validation(
+                    name,
+                    rows - self.start,
+                    path.index[rows].to_flat_index(),
+                    self.dates is not None,
+                    record,
+                    Record(realised, fhs.var[:, at], fhs.es[:, at], level)[rows],
+                    years_of(self.dates, rows),
+                    {kind: of_it[rows] for kind, of_it in kinds.items() if of_it[rows].any()},
+                    self._causes(rows[record.breached], held),
+                ),
+            )
+
+    def _causes(self, rows: Any, held: Floats) -> pd.DataFrame:
+        profits = np.nan_to_num(held[rows] * self.returns.to_numpy()[rows])
+        causes = pd.array([_cause(each, self.returns.columns) for each in profits], dtype="str")
+        steps = self.path.iloc[rows]
+        return pd.DataFrame(
+            {"cause": causes, "alarm": steps["cause"].array, "detail": steps["detail"].array}
+        )
+
+
+def _in_money(returns: pd.DataFrame, trace: Trace, return_type: str) -> pd.DataFrame:
+    """What a position of 1 gained. The zeros of a shut market or a halted asset are no quotes."""
+    closed = (trace.path["status"] == "closed").to_numpy()[:, None]
+    values = returns.to_numpy()
+    shut = (values == 0) & (closed | np.isin(trace.marks, [STALE, MISSING]))
+    if return_type == "log":
+        values = np.expm1(np.minimum(values, 100))
+    elif return_type == "percent":
+        values = values / 100
+    return pd.DataFrame(np.where(shut, np.nan, values), returns.index, returns.columns)
+
+
+def validate(
+    returns: pd.DataFrame, trace: Trace, settings: Settings, start: int
+) -> dict[str, Validation]:
+    """By portfolio and level, named as in the path's columns, from the row `start` on."""
+    dates = ordered_dates(as_table(returns))
+    if dates is not None:
+        dates = pd.to_datetime(seconds_of_rows(returns.index, dates), unit="s")
+    walk = _Walk(_in_money(returns, trace, settings.return_type), dates, trace.path, start)
+    suffixes = {level: f"_{level:g}" * bool(at) for at, level in enumerate(settings.var_levels)}
+    validations: dict[str, Validation] = {}
+    for name, positions in settings.portfolios.items():
+        validations.update(
+            walk.validations(name, held_over(positions, returns).to_numpy(), suffixes)
+        )
+    return validations
