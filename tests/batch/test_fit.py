@@ -96,8 +96,8 @@ def test_closed_rows_and_stale_runs_are_set_aside(draw, assert_same):
     rows, holiday = draw(560, 10), np.arange(560) % 28 == 0
     rows[holiday], rows[57:77, 3] = 0, 0
     fit = rg.fit_batch(rows)
-    assert fit.set_aside == {"closed_rows": 20, "stale_cells": 16, "suspect_cells": 0}
-    rows[61:77, 3] = np.nan
+    assert fit.set_aside == {"closed_rows": 20, "stale_cells": 20, "suspect_cells": 0}
+    rows[57:77, 3] = np.nan
     assert_same(fit.model, rg.fit_batch(rows[~holiday]).model, 1e-12)
 
 

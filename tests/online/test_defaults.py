@@ -222,6 +222,14 @@ def test_a_part_of_the_market_is_shut(check, d, n_open, share):
     assert "stale" in check(rows)
 
 
+@pytest.mark.parametrize("n_fitted", [None, 63])
+def test_exchanges_that_take_turns(check, n_fitted):
+    rows = markets.complete(200, 10).to_numpy(copy=True)
+    rows[:, 1:] = np.round(rows[:, 1:] / 0.003) * 0.003
+    rows[:, 1:][(np.arange(200)[:, None] - 7 * (np.arange(9) % 3)) % 24 > 11] = 0
+    assert "stale" in check(rows, n_fitted=n_fitted)
+
+
 def test_a_crash_among_the_first_rows(check):
     rows = markets.complete(90, 2).to_numpy(copy=True)
     rows[70] = -0.2

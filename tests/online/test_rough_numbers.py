@@ -67,7 +67,7 @@ def test_a_wild_value_that_is_kept_in_the_warm_up(draw, d, wild):
 
 def on_ticks(rows, share):
     """The returns of prices that are rounded so that about this share of them is zero."""
-    tick = np.abs(rows).mean(axis=0) / (1 - share)
+    tick = np.abs(rows).mean(axis=0) * (1 / (1 - share) if share > 0.5 else 3 * share)
     return np.diff(np.round(rows.cumsum(axis=0) / tick), axis=0, prepend=0) * tick
 
 
@@ -111,7 +111,7 @@ def shut_cells(pattern, n, d, n_open):
     ("pattern", "d", "n_open"),
     [
         *(("weekends", d, n_open) for d, n_open in [(3, 1), (6, 4), (10, 1), (30, 1), (30, 20)]),
-        *(("nights", 5, 1), ("time zones", 31, 1), ("holidays", 30, 0)),
+        *(("nights", 5, 1), ("time zones", 16, 1), ("time zones", 7, 1), ("holidays", 30, 0)),
     ],
 )
 def test_the_zeros_of_a_shut_market_are_as_gaps(draw, pattern, d, n_open, adaptive):
@@ -120,12 +120,51 @@ def test_the_zeros_of_a_shut_market_are_as_gaps(draw, pattern, d, n_open, adapti
     path = filled.update_many(np.where(shut, 0, rows))
     expected = gapped.update_many(np.where(shut, np.nan, rows))
     assert ((path.status == "stale") == (expected.status == "missing"))[300:].mean() > 0.99
-    # The first zeros are learned before they can be told, and the tails have a long memory.
-    assert filled.model.cv2 == pytest.approx(gapped.model.cv2, rel=0.6)
+    assert filled.model.cv2 == pytest.approx(gapped.model.cv2, rel=0.03)
     laws = [tracker.forecast() if adaptive else tracker.model for tracker in (filled, gapped)]
+    np.testing.assert_allclose(*(np.sqrt(np.diag(law.cov())) for law in laws), rtol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "d", "share"),
+    [
+        *(("weekends", d, share) for d, share in [(3, 0.1), (10, 0.3), (10, 0.63), (30, 0.63)]),
+        *(("nights", 5, 0.3), ("time zones", 16, 0.02)),
+    ],
+)
+def test_a_shut_market_is_told_from_coarse_ticks(draw, pattern, d, share):
+    rows, shut = draw(800, d), shut_cells(pattern, 800, d, 1)
+    rows[:, 1:] = on_ticks(rows[:, 1:], share)
+    filled, gapped = np.where(shut, 0, rows), np.where(shut, np.nan, rows)
+    ratios = volatilities(filled)[0] / volatilities(gapped)[0]
+    np.testing.assert_allclose(ratios, 1, atol=0.1)
+    got = np.sqrt(np.diag(rg.fit_batch(filled).model.cov()))
+    np.testing.assert_allclose(got, np.nanstd(gapped, axis=0), rtol=0.1)
+
+
+@pytest.mark.filterwarnings("ignore:Every asset has coarse ticks")
+@pytest.mark.parametrize("share", [0.6, 0.85])
+@pytest.mark.parametrize(("d", "n_fine"), [(1, 0), (2, 1), (3, 0), (10, 1), (10, 0), (10, 5)])
+def test_a_batch_fit_of_coarse_ticks_has_their_covariance(draw, d, n_fine, share):
+    rows = draw(800, d)
+    rows[:, n_fine:] = on_ticks(rows[:, n_fine:], share)
+    fit, deviations = rg.fit_batch(rows), rows.std(axis=0)
+    expected = np.corrcoef(rows, rowvar=False)
     np.testing.assert_allclose(
-        *(np.sqrt(np.diag(law.cov())) for law in laws), rtol=0.1 if d == 3 else 0.05
+        fit.model.cov() / np.outer(deviations, deviations), expected, 0, 0.15
     )
+    assert "coarse ticks" in " ".join(fit.notes)
+    if n_fine:
+        assert fit.model.cv2 == pytest.approx(rg.fit_batch(rows[:, :n_fine]).model.cv2, rel=0.1)
+
+
+def test_one_fine_asset_teaches_the_tails_as_fast_beside_coarse_ones(draw):
+    def tails(seed):
+        rows = draw(1250, 10, cv2=2, kappa_lev=0, seed=seed)
+        rows[:, 1:] = on_ticks(rows[:, 1:], 0.7)
+        return volatilities(rows)[1].cv2.iloc[-1]
+
+    assert 1 < np.median([tails(seed) for seed in range(7)]) < 3
 
 
 @pytest.mark.parametrize(("d", "share"), [(3, 0), (30, 0), (30, 0.3)])
@@ -136,13 +175,11 @@ def test_a_batch_fit_takes_weekends_of_zeros_as_gaps(draw, d, share):
     np.testing.assert_allclose(*(np.diag(fit.model.cov()) for fit in fits), rtol=0.05)
 
 
-@pytest.mark.parametrize("share", [0.05, 0.15, 0.3, 0.6])
+@pytest.mark.parametrize("share", [0.05, 0.15, 0.3, 0.6, 0.85])
 @pytest.mark.parametrize("d", [3, 10, 40])
 def test_coarse_ticks_are_not_taken_for_a_shut_market(draw, share, d):
-    rows = on_ticks(draw(800, d), share)
-    stale = np.take(rg.STATUSES, rg.Tracker().trace(rows)[1]) == "stale"
-    first_zero = (rows[300:] == 0) & (rows[299:-1] != 0)  # so not stale for the length of its run
-    assert (stale[300:] & first_zero).any(axis=1).mean() < 0.01
+    paths = [volatilities(on_ticks(draw(1300, d, seed=seed), share))[1] for seed in range(3)]
+    assert np.mean([path.status[300:] == "stale" for path in paths]) < 0.01
 
 
 def after_a_halt(rows, length, filling):

@@ -42,6 +42,7 @@ def test_it_reads_the_truth(d, kappa_lev):
         (30, {}, {"half_life": 21}),
         (30, {}, {"shrinkage": 0}),
         (10, {"family": "vg"}, {"family": "vg"}),
+        (5, {"family": "ninvg"}, {"family": "ninvg"}),
         (10, {"family": "ninvg"}, {"family": "ninvg"}),
         (10, {}, {"family": "gh"}),
     ],
@@ -60,6 +61,13 @@ def test_missing_cells_hide_none_of_it(hide):
 def test_the_first_months(across):
     streams = (stream(250, 25, 0.3, seed, across=across) for seed in range(150))
     assert_true(pd.concat(rg.Tracker().update_many(rows)[63:] for rows in streams), 0.3)
+
+
+def test_without_skew_the_warm_start_reads_none():
+    firsts = [rg.Tracker().update_many(stream(64, 50, 0, seed)).iloc[-1] for seed in range(300)]
+    path = pd.DataFrame(firsts)
+    assert path.kappa_lev_debiased.mean() == pytest.approx(0, abs=0.06)
+    assert path.kappa_lev_debiased.std() == pytest.approx(path.kappa_lev_se.mean(), rel=0.25)
 
 
 def test_without_skew_all_is_floor_after_a_mass_listing():

@@ -36,7 +36,8 @@ class Centred(NamedTuple):
 def centre(eta, ridge, common):
     log_y, _, y, x, m, square = textbook.move_eta(eta, eta.inverse_y)
     scatter, unit = square - np.outer(m, m), eta.inverse_y
-    return Centred(m, x - m, scatter, ridge / unit, y - 1, log_y, common / unit)
+    g = np.where(np.isclose(x, m, 1e-14, 0), 0.0, x - m)  # a lone newcomer has no skew at all
+    return Centred(m, g, scatter, ridge / unit, y - 1, log_y, common / unit)
 
 
 def uncentre(centred, inverse_y):

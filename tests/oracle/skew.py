@@ -53,7 +53,7 @@ class Skew:
         self.slopes = to_true * theta * self.reached / kept
 
         of_market = (market @ centred.g) ** 2 / variance
-        rest = left @ theta - floor * (1 - of_market / c) * (d - 1) / d
+        rest = left @ theta - floor * (1 - of_market / c) * max(1 - 1 / fit.freedom, 0)
         noise = c * c / (c - lost) * squared
         self.signal = to_true**2 * (of_market + rest * fit.optimism / kept)
         self.signal -= noise if fit.optimism > 1 else 0
@@ -63,7 +63,7 @@ class Skew:
         # By row, with the fit as the first: its noise along the true theta, and what it has of
         # theta and of the signal; then the variance that it gives a signal without skew.
         self.noises, self.in_theta, self.in_signal = np.array([[noise], [1.0], [2.0]])
-        self.nulls = np.array([2 * d * noise**2])
+        self.nulls = np.array([2 * d * (noise / fit.optimism) ** 2])
 
     def lost(self, c, n):
         lost, kept = self.information
@@ -97,7 +97,7 @@ class Skew:
         self.slopes_noise = (1 - rate) ** 2 * self.slopes_noise + (gain * residual) ** 2 * size
 
         noise, step = y * y * size / n / share, rate / self.reached
-        self.noises = np.append(self.noises, (1 + 0.65 / (1 + 30 / d)) * noise)
+        self.noises = np.append(self.noises, 1.65 * (d + 2) / (d + 8) * noise)
         self.in_signal = np.append((1 - weight) * self.in_signal + weight * self.in_theta, weight)
         self.in_theta = np.append((1 - step) * self.in_theta, step)
         self.nulls = np.append((1 - weight) ** 2 * self.nulls, weight**2 * noise * theta_noise)

@@ -72,10 +72,14 @@ class Tracker:
     def after_warm_up(self, rows, live, eta, ridge, n_rows):
         """Go on from a batch fit of the `live` columns, on `n_rows` of the warm-up's `rows`."""
         self.assets = [Asset(young=j not in live) for j in range(rows.shape[1])]
-        self.live, self.now, self.n_idle = np.array(live), 0, 0
-        for row in rows:
-            if not self._idle_status(row):
-                self._quote(row)
+        self.live, self.n_idle = np.array(live), 0
+        for some in rows[:256], rows:  # the first reading leaves only its counts
+            self.now = 0
+            for asset in self.assets:
+                asset.quoted_at = asset.run = asset.run_shut = 0
+            for row in some:
+                if not self._idle_status(row):
+                    self._quote(row)
         self.eta, self.ridge, self.given = eta, ridge, 0
         self.past, self.factors = Past(*np.full((2, n_rows), 1 / n_rows)), 0.0
         factors = shrinkage.find_factors(self.centred.scatter, self.past)
@@ -277,18 +281,19 @@ class Tracker:
         return self._prior if self.is_still else self._posterior(x, self.stillness)
 
     def _without_coarse_cells(self, x, law):
-        """The row to learn, and the law of its Y."""
+        """The row to learn, the law of its Y, and how many assets are not set aside."""
         shares = np.array([self.assets[j].share_of_zeros for j in self.live])
         coarse = ~np.isnan(x) & [self.assets[j].is_coarse for j in self.live]
         lumps, moving = np.sum((shares / (1 - shares))[coarse]), np.sum(1 - shares[coarse])
         if lumps < 0.1 * np.sum(~np.isnan(x)) or moving >= 10:
-            return x, law
+            return x, law, self.d
         centred, fine = self.centred, np.where(coarse, np.nan, x)
         self.reached["all coarse" if np.isnan(fine).all() else "some coarse"] += 1
         law = self._prior if np.isnan(fine).all() else self._posterior(fine)
         means = textbook.means(law)
         fill = centred.m + guard.filled(fine - centred.m, centred.shrunk)
-        return fill + (x - fill) / math.sqrt(means.y * means.inverse_y), law
+        n_fine = max(self.d - coarse.sum(), 1)
+        return fill + (x - fill) / math.sqrt(means.y * means.inverse_y), law, n_fine
 
     # Scoring and learning
 
@@ -362,7 +367,7 @@ class Tracker:
         centred = self.centred
         return centred.g @ np.linalg.solve(centred.shrunk, centred.g) / self.fit.spread
 
-    def _learn(self, x, law, skew):
+    def _learn(self, x, law, n_fine, skew):
         """eta <- (1 - w) eta + w E[t | x]. Return whether the ridge is to be renewed."""
         self.n_rows += 1
         longer = math.sqrt(1 - self.stillness) if self.half_life == "auto" else 1
@@ -378,7 +383,7 @@ class Tracker:
             floored = shrinkage.away_from_gaussian(self.centred)
             self.eta = shrinkage.uncentre(floored, self.eta.inverse_y)[0]
             self.reached["spread floor"] += 1
-        haste = shrinkage.haste(before.c, self.d, skew, self.n_rows, w)
+        haste = shrinkage.haste(before.c, n_fine, skew, self.n_rows, w)
         if haste > 1 and self.shrinkage != 0:
             hastened = shrinkage.hastened(before, self.centred, haste)
             self.eta = shrinkage.uncentre(hastened, self.eta.inverse_y)[0]

@@ -28,29 +28,49 @@ def idle_status(row, assets, now):
     return "closed" if not shares or (len(shares) >= 2 and math.prod(shares) < 0.03) else None
 
 
+def is_many(some, cells):
+    return len(some) >= max(2, 0.2 * len(cells))
+
+
+def kind_at_zero(cells, live, now):
+    """The least stillness of a kind that is all at zero, or inf, and whether its market is shut."""
+    bar = 2 * max(a.stillness for a, x in live if x != 0)
+    kind = [a for a, x in cells if x == 0 and (a.run_shut or not a.is_stale(0, now))]
+    kind = [a for a in kind if a.stillness > bar]
+    if not is_many(kind, live):
+        return math.inf, False
+    kind = [a for a in kind if a.kind_rate >= max(b.kind_rate for b in kind) / 2]
+    rate, k = min(a.kind_rate for a in kind), len(kind)
+    # Suppose that the market was shut on half of those rows. Could ticks give the other half?
+    own = [(a.stillness - rate / 2) / (1 - rate / 2) for a in kind]
+    chance = (1 - rate / 2) * math.prod(own) ** (1 / (1 + 0.06 * (k - 1)))
+    error = math.sqrt(chance / max(a.all_zeros + a.moves for a in kind))
+    regular = rate >= 1 / 8 and rate > 2 * chance and rate > chance + 3 * error
+    return bar, k >= 2 and (chance < 0.005 or regular)
+
+
 def crowd(row, assets, now):
-    """Whether the row's zeros are a shut market, whether surely so, and how its runs end."""
-    cells = zip(assets, row, strict=True)
-    cells = [(a, x) for a, x in cells if not math.isnan(x) and not a.is_stale(x, now)]
-    expected = sum((3 * a.lone + 1) / (a.lone + 1 + a.moves) for a, _ in cells)
-    zeros = [a for a, x in cells if x == 0]
-    ending = [a for a, x in cells if x != 0 and a.run]
-    staying = [a for a in zeros if a.run and any(a.moved_at <= b.moved_at for b in ending)]
+    """Whether the zeros are a shut market, whether that of one kind, which, and how runs end."""
+    cells = [(a, x) for a, x in zip(assets, row, strict=True) if not math.isnan(x)]
+    live = [(a, x) for a, x in cells if not a.is_stale(x, now)]
+    expected = sum(a.calm_chance for a, _ in live)
+    zeros = [a for a, x in live if x == 0]
+    ending = [a for a, x in live if x != 0 and a.run]
+    longest = max((now - a.moved_at for a in ending), default=0)
+    long = [a for a in ending if now - a.moved_at >= longest / 2]
+    staying = [a for a in zeros if a.run and any(a.moved_at <= b.moved_at for b in long)]
 
-    def many(some):
-        return len(some) >= max(2, 0.2 * len(cells))
+    def unlikely(some, more):
+        last = math.prod(expected / (i + 1) for i in range(len(some)))
+        return last * math.prod(min(a.calm_chance, 1) ** (a.run + more - 1) for a in some) < 0.005
 
-    def unlikely(some):
-        return math.prod(expected / (i + 1) for i in range(len(some))) < 0.005
-
-    still, moving = [a.lone_share for a in zeros], [a.lone_share for a, x in cells if x != 0]
-    shut = apart = False
-    if moving and many(zeros):
-        apart = min(still) > 2 * max(moving) and math.prod(still) < 0.005
-        shut = apart or unlikely(zeros)
-    if not many(ending) or len(staying) > 0.2 * len(ending):
-        return shut, apart, "alone"
-    return shut, apart, "reopening" if unlikely(ending) else "together"
+    shut, apart, bar = False, False, math.inf
+    if 0 < len(zeros) < len(live):
+        bar, apart = kind_at_zero(cells, live, now)
+        shut = apart or (is_many(zeros, live) and unlikely(zeros, 1))
+    if not is_many(long, live) or len(staying) > 0.25 * len(long):
+        return shut, apart, bar, "alone"
+    return shut, apart, bar, "reopening" if unlikely(ending, 0) else "together"
 
 
 def believed_mean(mean, variance, n, trust=0):
@@ -67,8 +87,10 @@ class Asset:
     moves: int = 4
     zeros: int = 0  # in runs that are over
     lone: int = 0  # in those that ended alone
-    run: int = 0  # the zeros since the last move, until the run became stale
-    run_shut: int = 0  # those of them on which the market was surely shut
+    all_zeros: int = 0  # that were not stale on their own
+    with_its_kind: int = 0  # those that all assets of its kind shared
+    run: int = 0  # the zeros since the last move that were neither stale nor its kind's closure
+    run_shut: int = 0  # those of its kind's closure, since the last return
     waited: int = 0  # the rows of gap or halt before the latest value
     odds: list = field(default_factory=lambda: [0, 0])  # that it spans a short gap, and a long one
     implied: float = 0  # by the other assets, over its gap so far
@@ -91,21 +113,34 @@ class Asset:
         return self.zeros / (self.zeros + self.moves)
 
     @property
-    def lone_share(self):
-        return (self.lone + 1) / (self.lone + 1 + self.moves)
+    def calm_chance(self):
+        return (3 * self.lone + 1) / (self.lone + 1 + self.moves)
+
+    @property
+    def stillness(self):
+        return (self.all_zeros + 1) / (self.all_zeros + 1 + self.moves)
+
+    @property
+    def kind_rate(self):
+        return (self.with_its_kind + 1) / (self.all_zeros + 1 + self.moves)
 
     @property
     def is_coarse(self):
         return self.share_of_zeros >= 0.35
 
-    @property
-    def is_frozen(self):
-        return self.value != 0 or self.share_of_zeros ** (self.run + 1) < STALE_CHANCE
+    def is_frozen(self, now):
+        """Whether the last value once more, on row `now`, is too much for chance."""
+        if self.value == 0:
+            again = 1.5 * self.zeros / (1.5 * self.zeros + self.moves)
+            return again ** (self.run + 1) < STALE_CHANCE
+        one_tick = min(self.share_of_zeros, (1 - self.share_of_zeros) / 2)
+        return one_tick ** (now - self.moved_at + 1) < STALE_CHANCE
 
     def is_stale(self, value, now):
-        return value == self.value and now - self.moved_at + 1 >= STALE_FROM and self.is_frozen
+        is_long = now - self.moved_at + 1 >= STALE_FROM
+        return value == self.value and is_long and self.is_frozen(now)
 
-    def quote(self, value, now, n_idle, shut, apart, ending):
+    def quote(self, value, now, n_idle, shut, apart, bar, ending):
         """Note the value, and say what it is."""
         self.waited = 0
         if math.isnan(value):
@@ -113,27 +148,31 @@ class Asset:
         stale = self.is_stale(value, now)
         if value != 0 and not stale and self.quoted_at:
             long_run = self.quoted_at - self.moved_at + 1 >= HALT_FROM
-            was_shut = ending == "reopening" or self.run_shut > 0
-            halted = self.value == 0 and (was_shut or (long_run and self.is_frozen))
-            self.waited = now - (self.moved_at if halted else self.quoted_at + 1)
+            halted = self.value == 0 and (
+                ending == "reopening" or (long_run and self.is_frozen(now))
+            )
+            self.waited = now - (self.moved_at if halted else self.quoted_at + 1 - self.run_shut)
             self.waited += n_idle if n_idle > 2 else 0
         if value != self.value:
             self.moved_at = now
         self.value, self.quoted_at = value, now
         if value != 0:
-            self.zeros += (self.run - self.run_shut) * (ending != "reopening")
-            self.lone += (self.run - self.run_shut) * (ending == "alone")
+            self.zeros += self.run * (ending != "reopening")
+            self.lone += self.run * (ending == "alone")
             self.moves, self.run, self.run_shut = self.moves + 1, 0, 0
         elif not stale:
-            self.run, self.run_shut = self.run + 1, self.run_shut + apart
+            self.with_its_kind += self.stillness > bar
+            self.all_zeros += 1
+            self.run, self.run_shut = (self.run, self.run_shut + 1) if apart else (self.run + 1, 0)
         return "stale" if stale or (shut and value == 0) else "ok"
 
     def forget(self, now):
         if now % 64 == 0 and self.moves >= 128:
             self.moves, self.zeros, self.lone = self.moves // 2, self.zeros // 2, self.lone // 2
+            self.all_zeros, self.with_its_kind = self.all_zeros // 2, self.with_its_kind // 2
 
     def is_gone(self, now):
-        pegged = now - self.moved_at >= STILL_FOR and self.is_frozen
+        pegged = now - self.moved_at >= STILL_FOR and self.is_frozen(now + 1)
         return now - self.quoted_at >= ABSENT_FOR or pegged
 
     def start_anew(self):

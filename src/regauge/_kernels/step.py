@@ -33,7 +33,8 @@ from regauge._kernels.rows.guard import (
     temper_early_shock,
 )
 from regauge._kernels.rows.halts import note_implied, p_value_after_halts, restate
-from regauge._kernels.rows.quotes import idle_status, mark_cells
+from regauge._kernels.rows.marks import mark_cells
+from regauge._kernels.rows.quotes import idle_status
 from regauge._kernels.rows.ticks import allow_for_stillness, note_ticks, set_coarse_cells_aside
 from regauge._kernels.rows.universe import count_settled, gather, note_leavers, note_strikes
 from regauge._kernels.state import State
@@ -174,9 +175,12 @@ def _learn(config: Config, state: State, values: Floats, marks: Marks, verdict: 
     if not scored:
         return False
     w = next_weight(config, state.weights, row.stillness)
-    haste = shape_haste(config, state.weights, w, eta.c, cov.d, cov.signal / cov.spread)
+    n_fine, slots = cov.d, universe.slot
     if state.quotes.any_coarse:
-        set_coarse_cells_aside(config, state.quotes, eta, cov, state.law, row, universe.slot, marks)
+        n_fine -= set_coarse_cells_aside(
+            config, state.quotes, eta, cov, state.law, row, slots, marks
+        )
+    haste = shape_haste(config, state.weights, w, eta.c, max(n_fine, 1), cov.signal / cov.spread)
     market, seen, signal = dot(universe.market, row.v, cov.d), row.seen, cov.signal
     lost = lost_spread(state.skew.information, eta.c, seen.n)
     learn_skew(state.skew, state.means, state.weights, cov, row, eta.c, lost, market, w)
@@ -186,7 +190,7 @@ def _learn(config: Config, state: State, values: Floats, marks: Marks, verdict: 
     advance_noise(state.noise, cov, seen, signal, lost, w, update.inverse_y)
     state.shrinkage.weight_since_renewal += w
     # The working gauge has moved. The user's has not.
-    state.gauge.to_eta -= np.log(update.rescale)
+    state.gauge.to_eta -= update.log_rescale
     # All that is left of the law is a start for its next fit.
     p, a, b = state.law.p, state.law.a / update.rescale, state.law.b * update.rescale
     state.law = Law(p, a, b, np.nan, np.nan, np.nan)

@@ -72,8 +72,8 @@ LARGEST_LOAD = 5.0
 SHARE_PRIOR = 0.3
 """A share with this error is half believed. A kappa of 0.2 is a share of about 0.1."""
 
-ERROR_ALONG, ERROR_HALF_AT = 0.65, 30.0
-"""A true skew adds this much more variance than is derived, in simulations; half at 30 assets.
+ERROR_ALONG, ERROR_OFFSET, ERROR_OFFSET_FADES = 1.65, 6.0, 8.0
+"""In simulations, a true skew adds 1.65 (1 - 6 / (d + 8)) times the variance that is derived.
 
 The market's two slopes share their noise. With few assets, the error in c offsets that.
 """
@@ -98,6 +98,9 @@ HALT_FROM = 3
 STALE_CHANCE = 1e-4
 """A run of zeros is stale only if it is this unlikely for an asset with that share of zeros."""
 
+ZERO_AGAIN = 1.5
+"""On the odds of a zero, after one: the price is then more likely in the middle of its tick."""
+
 MOVES_PRESUMED, MOVES_REMEMBERED = 4, 128
 """An asset's share of zeros starts from so many moves, and is known to a tenth from the second."""
 
@@ -113,7 +116,17 @@ CALM_DAY = 3.0
 APART = 2.0
 """Assets are of another kind than those whose share of zeros is this many times smaller."""
 
-STRAGGLERS = 0.2
+ZEROS_ALIKE = 0.06
+"""Calm days give many assets a zero at once, so k of them count as k / (1 + 0.06 (k - 1))."""
+
+REGULARLY_SHUT, SHUT_ERRORS = 0.125, 3.0
+"""A kind that ticks could put at zero is shut if that comes about weekly or more, and this many
+standard errors too often. Closely correlated assets share rarer zeros by chance."""
+
+ROWS_PREVIEWED = 256
+"""Of a table, to learn its assets' shares of zeros before its first row is judged."""
+
+STRAGGLERS = 0.25
 """For each asset that moves when a market opens, so many may stay at zero by chance."""
 
 OFTEN_STILL = 0.1

@@ -6,7 +6,8 @@ from regauge._kernels.batch_pass import cap_ticks, expect
 from regauge._kernels.config import config_of
 from regauge._kernels.covariance.dense import expect_gaps
 from regauge._kernels.covariance.update import COLLINEAR
-from regauge._kernels.rows.quotes import Quotes, mark_table
+from regauge._kernels.rows.marks import mark_table
+from regauge._kernels.rows.quotes import Quotes
 from regauge._kernels.tuning import Q_FLOOR
 from regauge.adapter.core import Core, sizes_for
 from regauge.adapter.packed import pack

@@ -12,7 +12,7 @@ from regauge._kernels.laws.families import Law
 from regauge._kernels.laws.information import skew_rates
 from regauge._kernels.native.jit import interpreted
 from regauge._kernels.native.threads import one_blas_thread
-from regauge._kernels.rows.quotes import mark_table
+from regauge._kernels.rows.marks import mark_table
 from regauge._kernels.start import ask_gauge, begin_tracking, finish_row
 from regauge._kernels.state import State
 from regauge.adapter.core import Core, sizes_for

@@ -14,6 +14,7 @@ _WORDS = {
     whole.SHORT: f"have a short record, {_JOINED}",
     whole.REDUNDANT: f"are copies or combinations of others, {_JOINED}",
     whole.RESCALED: f"change their scale for weeks or more, {_JOINED}",
+    whole.COARSE: f"have coarse ticks, {_JOINED}",
     whole.STILL: "never or hardly ever move, and are left out",
     whole.TOO_SHORT: f"have under {PROBATION} returns, and are left out",
 }

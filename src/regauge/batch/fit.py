@@ -40,6 +40,10 @@ MESSAGES = {
     ),
 }
 _SHRUNK = "The rows do not determine a maximum likelihood fit, so this one is shrunk."
+_ALL_COARSE = (
+    "Every asset has coarse ticks, so only means and covariances are fitted: cv2 and kappa say "
+    "little."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -158,7 +162,7 @@ def fit_batch(
         kept = ~np.char.startswith(roles, "left out")
         learned = ~np.isnan(sample.rows[:, kept]).all(axis=1)
         rows, thin_rows = sample.rows[np.ix_(learned, kept)], (learned & ~whole.block_rows).sum()
-        by_em_alone = (roles[kept] == FITTED).all() and not thin_rows
+        by_em_alone = (roles[kept] == FITTED).all() and not (thin_rows or whole.all_coarse)
         log_likelihood = solution.log_likelihood() if by_em_alone else model.logpdf(rows).mean()
 
     if not kept.all():
@@ -166,12 +170,15 @@ def fit_batch(
             f"The fit leaves out {listing(assets.index[~kept])}, which never or hardly ever move."
         )
         warnings.warn(message, RegaugeWarning, stacklevel=2)
-    if solution.reason != "converged":
+    if whole.all_coarse:
+        warnings.warn(_ALL_COARSE, RegaugeWarning, stacklevel=2)
+    if solution.reason != "converged" and not (whole.all_coarse and solution.reason == "gaussian"):
         kind = RegaugeWarning if solution.reason == "gaussian" else ConvergenceWarning
         warnings.warn(MESSAGES[solution.reason], kind, stacklevel=2)
     target = _log_det_of_covariance(rows) if gauge == "det_sigma_x" else None
     scale, set_aside = math.exp(-log_size(model, gauge, target)), account.set_aside(sample)
     notes = [_SHRUNK] if whole.shrunk and shrinkage is None else []
+    notes += [_ALL_COARSE] if whole.all_coarse else []
     return Fit(
         model.rescaled(scale),
         whole.eta.scaled(scale),

@@ -9,6 +9,7 @@ from regauge._kernels.tuning import LEAST_GAIN, MOST_REFITS, PROBATION, REFIT_AB
 from regauge.adapter.core import Core, sizes_for
 from regauge.arrays import Flags, Floats, Integers
 from regauge.batch.block import fullest_block, ordinary, precision_of, redundant
+from regauge.batch.coarse import blurred, too_coarse
 from regauge.batch.em import TOLERANCE, Solution, solve
 from regauge.batch.joining import joined
 from regauge.batch.sample import Sample, capped_given_the_others, review_with_hindsight
@@ -19,14 +20,16 @@ from regauge.model.mixture import Mixture
 from regauge.settings import Settings
 from regauge.words import SUSPECT
 
-FITTED, SHORT, REDUNDANT, RESCALED, STILL, TOO_SHORT = ROLES = (
+FITTED, SHORT, REDUNDANT, RESCALED, COARSE, STILL, TOO_SHORT = ROLES = (
     "fitted",
     "joined: short record",
     "joined: redundant",
     "joined: changes scale",
+    "joined: coarse ticks",
     "left out: does not move",
     "left out: too few returns",
 )
+JOINED = SHORT, REDUNDANT, RESCALED, COARSE
 
 
 class Effort(NamedTuple):
@@ -47,6 +50,7 @@ class Whole(NamedTuple):
     roles: Integers
     block_rows: Flags
     shrunk: bool
+    all_coarse: bool
 
 
 class _Roles:
@@ -77,13 +81,19 @@ def fit_whole(sample: Sample, settings: Settings, may_shrink: bool, effort: Effo
         roles.take_from_em(np.flatnonzero(~long | (sample.within(rows).counts == 0)), SHORT)
 
     roles.take_from_em(review_with_hindsight(sample), RESCALED)
+    is_rough = settings.stale_runs == "skip" and not roles.fixed
+    coarse = too_coarse(sample, roles.having(FITTED)) if is_rough else np.zeros(0, np.int64)
+    # If all are coarse, EM gets the finest one, with its zeros blurred.
+    all_coarse = 0 < len(coarse) == len(roles.having(FITTED))
+    roles.take_from_em(coarse[all_coarse:], COARSE)
 
     for refits in range(MOST_REFITS + 1):
         roles.take_from_em(_redundant(sample, roles.having(FITTED)), REDUNDANT)
-        columns, others = roles.having(FITTED), roles.having(SHORT, REDUNDANT, RESCALED)
+        columns, others = roles.having(FITTED), roles.having(*JOINED)
         if effort.tol >= TOLERANCE and len(others):
             effort = effort._replace(least_gain=LEAST_GAIN * len(columns))
-        solution, used = _solved(sample.within(rows), columns, settings, may_shrink, effort)
+        block = (blurred(sample, coarse[0]) if all_coarse else sample).within(rows)
+        solution, used = _solved(block, columns, settings, may_shrink, effort)
         core = _core(sample, columns, used, solution)
         model, eta = core.model(sample.table.labels), core.eta(sample.table.labels, 1.0)
         if refits == MOST_REFITS:
@@ -102,7 +112,7 @@ def fit_whole(sample: Sample, settings: Settings, may_shrink: bool, effort: Effo
     if len(others):
         others = others[np.argsort(-sample.counts[others], kind="stable")]
         model, eta = _extended(sample, model, eta, np.concatenate([columns, others]))
-    return Whole(sample, model, eta, solution, roles.of, rows, used.shrinkage != 0)
+    return Whole(sample, model, eta, solution, roles.of, rows, used.shrinkage != 0, all_coarse)
 
 
 def _share_removed(sample: Sample, capped: Sample, columns: Integers, precisions: Floats) -> float:

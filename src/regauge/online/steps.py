@@ -1,11 +1,12 @@
 """The numbers that the compiled loop leaves, as a Step or as a path of them."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.internals import create_dataframe_from_blocks
 
 from regauge._kernels.columns import ASSETS, COLUMN, EVERYTHING, MARKET, N_OWN, PATH_COLUMNS, Step
@@ -21,7 +22,8 @@ _N_ASSETS, _STATUS, _CAUSE, _P_VALUE = COLUMN.n_assets, COLUMN.status, COLUMN.ca
 _CAUSES = {MARKET: "market", EVERYTHING: "everything", ASSETS: "assets"}
 _SURPRISING = 0.05
 _STATUS_TYPE = pd.CategoricalDtype(list(STATUSES))
-_NO_TEXT = pd.array([""], dtype="str")
+_TEXTS: Any = pd.arrays.ArrowStringArray
+_TEXT_TYPE = pd.StringDtype("pyarrow", np.nan)
 _NAMED = {SUSPECT: "wild value in", LISTED: "listed", RETIRED: "retired"}
 _OUTSIZED = "the whole row is far too large; is it in percent, or in prices?"
 
@@ -53,12 +55,14 @@ def _cause(numbers: list[float], labels: Labels | None) -> str:
     return _CAUSES[int(numbers[_CAUSE])] + (f": {names}" if culprits else "")
 
 
-def _texts(n: int, at: Iterable[int], text_of: Callable[[int], str]) -> Any:
-    """A column that is empty but for some rows."""
-    texts, codes = {"": 0}, np.zeros(n, np.int32)
-    for t in at:
-        codes[t] = texts.setdefault(text_of(t), len(texts))
-    return (pd.array(list(texts), dtype="str") if len(texts) > 1 else _NO_TEXT).take(codes)
+def _texts(n: int, at: list[int], text_of: Callable[[int], str]) -> Any:
+    """A column that is empty but for some rows. From buffers, it costs a fraction of pd.array."""
+    texts, ends = [text_of(t).encode() for t in at], np.zeros(n + 1, np.int64)
+    if at:
+        ends[1:][at] = list(map(len, texts))
+        ends = ends.cumsum()
+    array = pa.LargeStringArray.from_buffers(n, pa.py_buffer(ends), pa.py_buffer(b"".join(texts)))
+    return _TEXTS(array, dtype=_TEXT_TYPE)
 
 
 def step_of(
@@ -89,7 +93,9 @@ def path_of(
     )
     # From blocks, a frame takes a tenth of the time that it takes from twenty columns.
     numbers, at = block.numbers.T, PATH_COLUMNS.index("n_assets")
-    floats = np.concatenate([numbers[:_N_ASSETS], numbers[N_OWN:]])
+    floats = numbers[:_N_ASSETS]
+    if risks:
+        floats = np.concatenate([floats, numbers[N_OWN:]])
     blocks: Any = [
         (pd.Categorical.from_codes(statuses, dtype=_STATUS_TYPE, validate=False), np.array([0])),
         (floats, np.array([*range(1, at), *range(at + 3, at + 3 + len(risks))])),

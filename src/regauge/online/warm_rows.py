@@ -4,6 +4,7 @@ import numpy as np
 
 from regauge._kernels.tuning import COARSE, EARLY_ROWS, EARLY_SHOCK, LONG_GAP
 from regauge.arrays import Floats, Integers
+from regauge.batch.coarse import blur_zeros
 from regauge.batch.sample import Sample, centre_and_deviation
 from regauge.settings import Settings
 
@@ -16,7 +17,7 @@ def make_typical(sample: Sample, columns: Integers, settings: Settings) -> None:
     if settings.stale_runs == "skip":
         _drop_returns_after_halts(rows, ~np.isnan(sample.table.values[:, columns]))
         for j in np.flatnonzero((rows == 0).sum(axis=0) >= COARSE * sample.counts[columns]):
-            _blur_zeros(rows[:, j])
+            blur_zeros(rows[:, j])
     if settings.bad_ticks == "guard":
         _temper_shocks(rows)
     sample.rows[:, columns] = rows
@@ -35,14 +36,6 @@ def _drop_returns_after_halts(rows: Floats, quoted: Floats) -> None:
         moved[1:] & (was_quoted & (last_gap == times) & (times - last_move >= LONG_GAP))[:-1]
     )
     rows[resumes & (resumes.sum(axis=0) <= _MOST_HALTS * moved.sum(axis=0))] = np.nan
-
-
-def _blur_zeros(column: Floats) -> None:
-    """Give a coarse asset a smooth law of the same mean and variance. Its zeros seed the noise."""
-    zeros, mean, deviation = column == 0, np.nanmean(column), np.nanstd(column)
-    noise = np.random.default_rng(np.flatnonzero(zeros)).standard_normal(zeros.sum())
-    column[zeros] = deviation * noise
-    column[:] = mean + (column - np.nanmean(column)) * (deviation / np.nanstd(column))
 
 
 def _temper_shocks(rows: Floats) -> None:

@@ -74,7 +74,8 @@ def start_skew(
     """From a fit, whose signal is its floor and a share of the true one. Starts `means` too."""
     d, lost = cov.d, lost_spread(skew.information, eta.c, cov.d)
     observed, corrected = 1.0 - lost / eta.c, 1.0 - lost / cov.spread
-    to_true, kept = corrected / observed, freedom(cov) / d
+    to_true, free = corrected / observed, freedom(cov)
+    kept = free / d
     # The market's own regression is not shrunk. The rest is of the g that it leaves, and is scaled
     # up so far in a wide fit that no trace of the market may stay in it.
     left, along = skew.deviations, dot(market, eta.g, d)
@@ -86,7 +87,10 @@ def start_skew(
         left[i] = eta.g[i] - slope * left[i]
     solve(cov, left, skew.slopes)
     of_market = slope * along
-    rest = dot(left, skew.slopes, d) - floor * (1.0 - of_market / eta.c) * (d - 1) / d
+    # The floor is spread over the dimensions that the ridge leaves free. The market is one in full.
+    rest = dot(left, skew.slopes, d) - floor * (1.0 - of_market / eta.c) * max(
+        1.0 - 1.0 / free, 0.0
+    )
     for i in range(d):
         skew.slopes[i] *= to_true / (kept * optimism)
         skew.deviations[i] = np.sqrt(variance_alone(cov, i) * (1.0 + eta.c))
@@ -94,7 +98,7 @@ def start_skew(
     skew.signal = to_true * to_true * (of_market - by_chance + rest * optimism / kept)
     skew.mass = skew.reached * skew.reached
     noise = eta.c / observed * weights.squared * optimism
-    skew.slopes_noise, skew.null_variance = skew.mass * d * noise, 2.0 * d * noise * noise
+    skew.slopes_noise, skew.null_variance = skew.mass * d * noise, 2.0 * d * skew.mass * noise**2
     skew.theta_along, skew.both_along, skew.signal_along = noise, 2.0 * noise, 4.0 * noise
 
 
@@ -167,7 +171,7 @@ def learn_skew(
     move_information(skew.information, row.posterior, c, seen.n, size / seen.n, w)
     step = rate / skew.reached if rate > 0.0 else 0.0
     noise = y * y * size / (seen.n * share)
-    more = 1.0 + tuning.ERROR_ALONG * d / (d + tuning.ERROR_HALF_AT)
+    more = tuning.ERROR_ALONG * (1.0 - tuning.ERROR_OFFSET / (d + tuning.ERROR_OFFSET_FADES))
     _add_variances(skew, weight, step, more * noise, (unit * share) ** 2 * noise * theta_noise)
 
 

@@ -30,6 +30,7 @@ class Update(NamedTuple):
     y: float  # the row's E[Y | x], as it was learned
     inverse_y: float
     rescale: float  # to stay in the working gauge, Y was then mapped to rescale * Y
+    log_rescale: float
     worn: bool  # whether P must be rebuilt
 
 
@@ -79,9 +80,10 @@ def update_eta(
         learn_gaps(cov, eta.g, row, w / (1.0 - w), w / (1.0 - w) / mismatch)
     y, inverse_y = post.mean * mismatch, post.inverse / mismatch
     rescale, c, log_y = 1.0 - w + w * inverse_y, eta.c, eta.log_y
+    log_rescale = np.log(rescale)
     eta.c, eta.log_y = clip_spread(
         ((1.0 - w) * (1.0 + eta.c) + w * y) * rescale - 1.0,
-        (1.0 - w) * eta.log_y + w * (post.log + offset) + np.log(rescale),
+        (1.0 - w) * eta.log_y + w * (post.log + offset) + log_rescale,
         LEAST_SPREAD,
         np.inf,
     )
@@ -92,4 +94,4 @@ def update_eta(
     worn = add_row(cov, g, row, w, f, (1.0 - w) / rescale)
     if haste > 1.0:
         _hasten(eta, c, log_y, haste, cov.signal)
-    return Update(w, y, inverse_y, rescale, worn)
+    return Update(w, y, inverse_y, rescale, log_rescale, worn)

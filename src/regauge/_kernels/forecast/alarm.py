@@ -74,9 +74,10 @@ def move_knots(alarm: Alarm, size: float) -> None:
     alarm.n_sizes += 1
     for i in range(_N_KNOTS):
         below, above, level = max(i - 1, 0), min(i + 1, top), _LEVELS[i]
-        slope = (_LOGITS[below] - _LOGITS[above]) / (knots[above] - knots[below])
         memory = min(_MEMORY[i], 0.5 * _MEMORY[i] + alarm.n_sizes)
-        knots[i] += ((size > knots[i]) - level) / (slope * level * (1.0 - level) * memory)
+        # Each knot waits for the one below, so the division is kept out of that chain.
+        scale = (_LOGITS[below] - _LOGITS[above]) * level * (1.0 - level) * memory
+        knots[i] += ((size > knots[i]) - level) / scale * (knots[above] - knots[below])
         if i > 0:
             knots[i] = max(knots[i], knots[i - 1] + CLOSEST_KNOTS)
     lead = tuning.LAST_KNOT_LEAD * (knots[top - 1] - knots[top - 2])

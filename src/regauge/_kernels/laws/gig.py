@@ -65,6 +65,14 @@ def _centre(p: float, a: float, b: float) -> tuple[float, float, float, float, f
 
 
 @kernel
+def _growth(step: float) -> float:
+    """exp(step) - 1 for a step below 0.27, by Pade's approximant. expm1 is several times slower."""
+    s = step * step
+    odd = step * (15120.0 + s * (420.0 + s))
+    return 2.0 * odd / (30240.0 + s * (3360.0 + 30.0 * s) - odd)
+
+
+@kernel
 def _first_four(rate: float) -> tuple[Floats, Floats]:
     """(1 + rate)^k - 1 for k = 1 to 4, and the last of them in every lane."""
     twice = rate * (2.0 + rate)
@@ -83,7 +91,7 @@ def integrate(
     mode, up, down, peak, step = _centre(p, a, b)
     one, zero = repeat(1.0), repeat(0.0)
     masses = sum_t = sum_f = sum_e = sum_tt = sum_ft = sum_ff = sum_et = sum_ef = sum_ee = zero
-    grow = np.expm1(step)
+    grow = _growth(step)
     shrink = -grow / (1.0 + grow)
     for _side in range(2):
         # e = y - 1 and f = 1/y - 1 have recurrences of their own, to keep their digits when small.
@@ -111,11 +119,13 @@ def integrate(
         step, grow, shrink = -step, shrink, grow
     mass = 1.0 + sum_of(masses)
     t, f, e = sum_of(sum_t) / mass, sum_of(sum_f) / mass, sum_of(sum_e) / mass
-    tt, ft, ff = sum_of(sum_tt), sum_of(sum_ft), sum_of(sum_ff)
-    et, ef, ee = sum_of(sum_et), sum_of(sum_ef), sum_of(sum_ee)
     means = Moments(
         peak + np.log(mass * step), np.log(mode) + t, (1.0 + f) / mode, (1.0 + e) * mode
     )
+    if not second:
+        return means, (np.nan, np.nan, np.nan, np.nan, np.nan, np.nan)
+    tt, ft, ff = sum_of(sum_tt), sum_of(sum_ft), sum_of(sum_ff)
+    et, ef, ee = sum_of(sum_et), sum_of(sum_ef), sum_of(sum_ee)
     return means, (
         tt / mass - t * t,
         (ft / mass - f * t) / mode,

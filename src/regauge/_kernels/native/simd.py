@@ -9,6 +9,7 @@ specification in Python, and a few LLVM instructions when compiled.
 import math
 import operator
 from functools import partial
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -111,9 +112,14 @@ def _exp(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     shifted = fused(x, 1 / math.log(2), rounder)
     n = fused(shifted, 1.0, -rounder)
     r = fused(n, -1.9082149292705877e-10, fused(n, -0.6931471803691238, x))  # log 2, in two parts
-    series: Any = 1 / math.factorial(13)
-    for power in range(12, -1, -1):
-        series = fused(series, r, 1 / math.factorial(power))
+    # Estrin's scheme: terms are joined in pairs, so that few steps wait for one another.
+    terms: list[Any] = [1 / math.factorial(k) for k in range(1, 14)]
+    power = r
+    while len(terms) > 1:
+        pairs = batched(terms, 2, strict=False)
+        terms = [fused(high[0], power, low) if high else low for low, *high in pairs]
+        power = builder.fmul(power, power)
+    series = fused(terms[0], r, 1.0)
     two_to_n = builder.shl(builder.bitcast(shifted, _INTEGERS), _INTEGERS([52] * WIDTH))
     return builder.fmul(series, builder.bitcast(two_to_n, _VECTOR))
 

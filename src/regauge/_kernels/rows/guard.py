@@ -33,8 +33,6 @@ class Guard(Part):
 
 @kernel
 def _has_wild_cell(cov: Covariance, row: Row, unit: float) -> bool:
-    if row.seen.vv <= WILD * WILD * unit:
-        return False
     u, wild = row.u, 0
     for i in range(cov.d):
         wild += u[i] * u[i] > WILD * WILD * unit * precision_of(cov, i)
@@ -77,6 +75,8 @@ def cap_wild_cells(
     guard: Guard, cov: Covariance, row: Row, log_y: float, slots: Integers, marks: Marks
 ) -> int:
     """Cap the wild cells of an observed row in v, and mark them. Spoils u unless CLEAN."""
+    if row.seen.vv <= WILD * WILD * cov.inflation:  # log_y is positive, so no cell can be wild
+        return CLEAN
     v, raw, role, unit = row.v, guard.raw, guard.role, cov.inflation * np.exp(log_y)
     if not _has_wild_cell(cov, row, unit):
         return CLEAN

@@ -61,6 +61,12 @@ def _is_coarse_cell(quotes: Quotes, slots: Integers, marks: Marks, j: int) -> bo
 
 
 @kernel
+def upset_y(lumps: float, moving: float, n: int) -> bool:
+    """Of coarse assets among n, with these sums of their odds of a zero and chances of a move."""
+    return lumps >= tuning.LUMPS_A_CELL * n and moving < tuning.ENOUGH_MOVES
+
+
+@kernel
 def _list_coarse(quotes: Quotes, slots: Integers, marks: Marks, row: Row) -> int:
     """Write the coarse cells' slots after the gaps, unless they are too few or many to matter."""
     lumps, moving, k = 0.0, 0.0, 0
@@ -68,7 +74,7 @@ def _list_coarse(quotes: Quotes, slots: Integers, marks: Marks, row: Row) -> int
         if _is_coarse_cell(quotes, slots, marks, j):
             share = share_of_zeros(quotes, j)
             lumps, moving = lumps + share / (1.0 - share), moving + 1.0 - share
-    if lumps >= tuning.LUMPS_A_CELL * row.seen.n and moving < tuning.ENOUGH_MOVES:
+    if upset_y(lumps, moving, row.seen.n):
         for j in range(len(slots)):
             if _is_coarse_cell(quotes, slots, marks, j):
                 row.gaps[row.n_gaps + k], k = slots[j], k + 1
@@ -85,15 +91,15 @@ def set_coarse_cells_aside(
     row: Row,
     slots: Integers,
     marks: Marks,
-) -> None:
+) -> int:
     """Take the posterior of Y from the fine cells, or from the law if there are none.
 
     Under it, a coarse cell's gap from its mean given the fine ones would add E[Y] E[1/Y] times too
-    much to S, and is scaled down for that.
+    much to S, and is scaled down for that. Returns how many were set aside.
     """
     n_gaps, k = row.n_gaps, _list_coarse(quotes, slots, marks, row)
     if k == 0:
-        return
+        return 0
     v, kept = row.v, row.kept
     for at in range(n_gaps, n_gaps + k):
         kept[at], v[row.gaps[at]] = v[row.gaps[at]], 0.0
@@ -105,3 +111,4 @@ def set_coarse_cells_aside(
         v[row.gaps[at]] += factor * (kept[at] - v[row.gaps[at]])
     row.n_gaps = n_gaps
     observe(cov, eta.g, row)
+    return k

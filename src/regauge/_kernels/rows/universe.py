@@ -59,7 +59,14 @@ class Universe(Part):
 @kernel
 def gather(universe: Universe, m: Floats, values: Floats, marks: Marks, row: Row) -> None:
     """Put x - m into v by slot, list the gaps, and mend the marks of assets outside the model."""
-    v, slots, k = row.v, universe.slot, 0
+    v, slots, k, n_plain = row.v, universe.slot, 0, 0
+    for j in range(len(values)):
+        n_plain += (slots[j] == j) & (marks[j] == OK)
+    if n_plain == len(values):  # the usual case, which vectorises
+        for j in range(len(values)):
+            v[j] = values[j] - m[j]
+        row.n_gaps = 0
+        return
     for j in range(len(values)):
         i = slots[j]
         if i == OUTSIDE:
