@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+import zlib
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,10 @@ def rejects(test, rows, seed):
 
 
 def rate(test, shape, kind, kappa_lev, samples):
-    return np.mean([rejects(test, sample(*shape, kind, kappa_lev, s), s) for s in range(samples)])
+    """Each cell has samples of its own, so chance in one says nothing of another."""
+    first = zlib.crc32(f"{test.__name__} {shape} {kind} {kappa_lev}".encode())
+    seeds = range(first, first + samples)
+    return np.mean([rejects(test, sample(*shape, kind, kappa_lev, s), s) for s in seeds])
 
 
 def main(samples=400):
