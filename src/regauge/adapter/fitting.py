@@ -6,8 +6,10 @@ from regauge._kernels.batch_pass import cap_ticks, expect
 from regauge._kernels.config import config_of
 from regauge._kernels.covariance.dense import expect_gaps
 from regauge._kernels.covariance.update import COLLINEAR
+from regauge._kernels.native.jit import interpreted
 from regauge._kernels.rows.marks import mark_table
 from regauge._kernels.rows.quotes import Quotes
+from regauge._kernels.rows.ticks import upset_y
 from regauge._kernels.tuning import Q_FLOOR
 from regauge.adapter.core import Core, sizes_for
 from regauge.adapter.packed import pack
@@ -16,6 +18,8 @@ from regauge.settings import Settings
 
 _BLOCK = 256  # rows in one BLAS call
 _FLAT_ABOVE = 1e4  # about kappa
+
+ticks_upset_y = interpreted(upset_y)
 
 
 def marks_of(rows: Floats, settings: Settings) -> Marks:

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from regauge._kernels.native.jit import interpreted
-from regauge._kernels.rows.ticks import upset_y
 from regauge._kernels.tuning import COARSE
+from regauge.adapter.fitting import ticks_upset_y
 from regauge.arrays import Floats, Integers
 from regauge.batch.sample import Sample
 
@@ -16,7 +15,7 @@ def too_coarse(sample: Sample, columns: Integers) -> Integers:
     shares = (sample.rows == 0).sum(axis=0)[columns] / np.maximum(sample.counts[columns], 1)
     order = np.argsort(shares, kind="stable")[np.count_nonzero(shares < COARSE) :]
     moving = 1 - shares[order]
-    upset = interpreted(upset_y)((shares[order] / moving).sum(), moving.sum(), len(columns))
+    upset = ticks_upset_y((shares[order] / moving).sum(), moving.sum(), len(columns))
     return columns[order] if upset else columns[:0]
 
 
