@@ -16,6 +16,7 @@ from multiarch import DCC
 from scipy.optimize import minimize
 from scipy.special import gammaln
 
+from regauge.analysis import filtered
 from regauge.analysis.rivals import two_speed_t
 
 START = 504
@@ -126,10 +127,8 @@ def ledoit_wolf(rows, window):
 
 def filtered_history(rows):
     """Equal weights' VaR, from their last 500 returns, each over its RiskMetrics volatility."""
-    returns = pd.Series(rows.mean(axis=1))
-    volatility = np.sqrt((returns**2).ewm(alpha=0.06).mean()).shift()
-    var = -(returns / volatility).rolling(500).quantile(LEVEL).shift() * volatility
-    return var.to_frame("var")[START:]
+    var = filtered.filtered_history(rows, 1 / rows.shape[1], [LEVEL]).var
+    return pd.DataFrame(var, columns=["var"])[START:]
 
 
 def gjr_garch(rows):

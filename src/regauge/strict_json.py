@@ -6,6 +6,8 @@ from typing import Any
 
 import orjson
 
+from regauge.positions import Dated
+
 
 def plain(value: Any) -> Any:
     """The value in JSON's own types. A table becomes a list of records, and a date text."""
@@ -17,6 +19,8 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
+    if isinstance(value, Dated):
+        return repr(value)
     if hasattr(value, "columns"):
         return plain(value.reset_index().to_dict("records"))
     if hasattr(value, "items"):

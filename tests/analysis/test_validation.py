@@ -57,7 +57,7 @@ def test_few_large_losses_are_not_said_to_be_covered(breaches):
 def kinds(dates, quoted=None):
     quoted = np.ones((len(dates), 2), bool) if quoted is None else quoted
     found = kinds_of_day(dates, quoted, np.ones(quoted.shape), np.full(len(dates), np.nan))
-    return {kind: dates[rows].tolist() for kind, rows in found.items() if rows.any()}
+    return {kind: dates[rows].tolist() for kind, rows in found.items() if 0 < rows.mean() < 1}
 
 
 def test_the_kinds_of_day_follow_the_calendar():
@@ -143,6 +143,14 @@ def test_a_crash_makes_the_next_row_stressed_but_not_its_own(case):
     assert book.kinds["stressed"][at : at + 2].tolist() == [False, True]
 
 
+def test_a_book_that_bets_on_reversals_is_not_always_stressed(draw, frame):
+    returns = frame(draw(900, 20))
+    positions = returns.rolling(5).sum().rank(axis=1).rsub(10.5)
+    rows = rg.backtest(returns, portfolios={"p": positions}).by_kind.rows["p"]
+    assert list(rows.index) == ["after a gap", "calm", "stressed"]
+    assert rows["calm"] > 2 * rows["stressed"]
+
+
 def test_rows_without_positions_are_not_counted(draw, frame):
     returns = frame(draw(700, 2))
     positions = pd.DataFrame({"A0": [1.0, 0.0]}, returns.index[[299, 599]])
@@ -174,3 +182,14 @@ def test_a_portfolio_that_is_never_held_is_named(draw, frame):
     assert "too few rows to be judged for portfolio later" in result.verdict
     assert "Portfolio later: 0 breach(es) in 0 row(s)" in repr(result)
     assert np.size(result.plot()) == 2
+
+
+@pytest.mark.parametrize("command", ["backtest", "replay"])
+def test_dated_positions_are_summed_up_among_the_settings(draw, frame, tmp_path, capsys, command):
+    frame(draw(300, 2)).to_csv(tmp_path / "in.csv")
+    (tmp_path / "book.csv").write_text("date,A0,A1\n2015-03-02,5,5\n2015-09-01,10,-5\n")
+    files = [tmp_path / "in.csv", "--positions", tmp_path / "book.csv", "--out", tmp_path / "out"]
+    assert main([command, *map(str, files), "--json"]) == 0
+    words = "positions in 2 asset(s) on 2 date(s)"
+    assert words in json.loads(capsys.readouterr().out)["settings"]["portfolios"]["book"]
+    assert words in (tmp_path / "out/report.html").read_text("utf-8")

@@ -39,11 +39,11 @@ def kinds_of_day(
         after_gap[rows[1:]] |= pauses > _GAP_IN_STEPS * step
         weekend[rows] = (dates.day_of_week[rows] >= 5) & (step <= _DAY)
     return {
-        "weekday": ~weekend & weekend.any(),
+        "weekday": ~weekend,
         "weekend": weekend,
         "after a gap": after_gap & ~opening,
         "opening bar": opening,
-        "later bar": ~opening & opening.any(),
+        "later bar": ~opening,
         "calm": stress < _STRESSED,
         "stressed": stress >= _STRESSED,
     }

@@ -15,7 +15,13 @@ _WIDTH = 100
 
 def short(value: float) -> str:
     """Four digits, but three decimals for what is as large as a log density of many assets."""
+    if 1e5 <= abs(value) < 1e12:  # money
+        return f"{value:.0f}"
     return f"{value:.3f}" if 10 <= abs(value) < 1e5 and value % 1 else f"{value:.4g}"
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:g}%"
 
 
 def as_text(table: pd.DataFrame | pd.Series[Any]) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 from regauge.analysis.breach_tests import SIGNIFICANT, zone
 from regauge.analysis.coverage import FEWEST_EXPECTED, Record
 
-FAIL, DOUBTFUL, TOO_SHORT, PASS = GRADES = "fail", "doubtful", "too short", "pass"
+FAIL, DOUBTFUL, TOO_SHORT, PASS = "fail", "doubtful", "too short", "pass"
 TESTS = "coverage_p", "independence_p", "severity_p", "kind_p"
 FAILING = SIGNIFICANT / len(TESTS)
 """Bonferroni's bound, so that a right forecast fails at most 5% of backtests."""
@@ -34,7 +34,7 @@ class Validation:
     """NaN where its history is too short."""
     years: Any
     kinds: Mapping[str, Any]
-    """By kind of day that occurs, which rows are of it."""
+    """By kind of day that has some rows but not all, which rows are of it."""
     causes: pd.DataFrame
     """A row for each breach."""
 

@@ -1,10 +1,10 @@
 """What a backtest says of VaR and ES: a verdict on all portfolios, and a finding for each."""
 
 from collections.abc import Collection
-from itertools import groupby
 
 from regauge.analysis.breach_tests import BASEL_ROWS, SIGNIFICANT
-from regauge.analysis.validation import FAIL, GRADES, PASS, SEVERE, TOO_SHORT, Validation
+from regauge.analysis.result import percent
+from regauge.analysis.validation import DOUBTFUL, FAIL, PASS, SEVERE, TOO_SHORT, Validation
 from regauge.rows import listing, show_time
 
 _ROWS_OF_KIND = {
@@ -18,10 +18,6 @@ _ROWS_OF_KIND = {
 }
 
 
-def percent(level: float) -> str:
-    return f"{100 * level:g}%"
-
-
 def _p(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.{3 if value < 0.1 else 2}f}"
 
@@ -30,8 +26,8 @@ def _count(n: int, one: str, many: str) -> str:
     return f"{n:,} {one if n == 1 else many}"
 
 
-def _names(group: list[Validation]) -> str:
-    return f"portfolio{'s' * (len(group) > 1)} {listing(each.portfolio for each in group)}"
+def _names(names: list[str]) -> str:
+    return f"portfolio{'s' * (len(names) > 1)} {listing(names)}"
 
 
 def _worst_kind(each: Validation) -> str:
@@ -74,24 +70,36 @@ def _on_fhs(validations: Collection[Validation]) -> list[str]:
     ]
 
 
+def _alike(validations: Collection[Validation], grade: str) -> dict[str, list[str]]:
+    """The portfolios that have this grade, by the levels at which they have it."""
+    levels: dict[str, list[str]] = {}
+    for each in validations:
+        if each.grade == grade:
+            levels.setdefault(each.portfolio, []).append(percent(each.level))
+    groups: dict[str, list[str]] = {}
+    for name, own in levels.items():
+        groups.setdefault(" and ".join(own), []).append(name)
+    return groups
+
+
 def verdict(validations: Collection[Validation]) -> str:
     """The worst comes first."""
-    sentences = []
-    ordered = sorted(validations, key=lambda each: (GRADES.index(each.grade), each.level))
-    for (grade, level), alike in groupby(ordered, lambda each: (each.grade, each.level)):
-        subject, group = f"The {percent(level)} VaR", list(alike)
-        if grade == PASS:
-            sentences.append(f"{subject} and ES pass every test for {_names(group)}.")
-            if yellow := [each for each in group if each.tests["basel"] == "yellow"]:
-                sentences.append(f"But Basel's light is now yellow for {_names(yellow)}.")
-        elif grade == TOO_SHORT:
-            sentences.append(f"{subject} has too few rows to be judged for {_names(group)}.")
-        else:
-            does = "fails" if grade == FAIL else "is in doubt"
-            sentences += [
-                f"{subject} {does} for {_names([each])}: {'; '.join(_faults(each))}."
-                for each in group
-            ]
+    sentences = [
+        f"The {percent(each.level)} VaR {does} for {_names([each.portfolio])}: "
+        f"{'; '.join(_faults(each))}."
+        for grade, does in ((FAIL, "fails"), (DOUBTFUL, "is in doubt"))
+        for each in validations
+        if each.grade == grade
+    ]
+    for levels, names in _alike(validations, TOO_SHORT).items():
+        sentences.append(f"The {levels} VaR has too few rows to be judged for {_names(names)}.")
+    for levels, names in _alike(validations, PASS).items():
+        sentences.append(f"The {levels} VaR and ES pass every test for {_names(names)}.")
+    yellow = [
+        each for each in validations if each.grade == PASS and each.tests["basel"] == "yellow"
+    ]
+    for levels, names in _alike(yellow, PASS).items():
+        sentences.append(f"But Basel's light at {levels} is now yellow for {_names(names)}.")
     return " ".join(sentences + _on_fhs(validations))
 
 

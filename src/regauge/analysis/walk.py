@@ -53,7 +53,9 @@ class _Walk:
         """For each level, whose columns in the path end in its suffix."""
         returns, path = self.returns.to_numpy(), self.path
         fhs = filtered_history(returns, held, list(suffixes))
-        kinds = kinds_of_day(self.dates, ~np.isnan(returns), held, fhs.stress)
+        # A book that is chosen by recent moves would itself look stressed on most days.
+        long = filtered_history(returns, np.abs(held)) if (held < 0).any() else fhs
+        kinds = kinds_of_day(self.dates, ~np.isnan(returns), held, long.stress)
         realised = path[f"return_{name}"].to_numpy()
         for at, (level, suffix) in enumerate(suffixes.items()):
             var, es = (path[f"{risk}_{name}{suffix}"].to_numpy() for risk in ("var", "es"))
@@ -72,7 +74,11 @@ class _Walk:
                     record,
                     Record(realised, fhs.var[:, at], fhs.es[:, at], level)[rows],
                     years_of(self.dates, rows),
-                    {kind: of_it[rows] for kind, of_it in kinds.items() if of_it[rows].any()},
+                    {
+                        kind: of_it[rows]
+                        for kind, of_it in kinds.items()
+                        if 0 < of_it[rows].sum() < len(rows)
+                    },
                     self._causes(rows[record.breached], held),
                 ),
             )

@@ -13,8 +13,8 @@ _NOTES = {
     "breaches, independence_p their clustering, severity_p their size against the ES, and kind_p "
     "their number on each kind of day. A pinball_ratio below 1 is better than filtered historical "
     "simulation (FHS).",
-    "by_kind": "The kinds overlap. A row is stressed if the portfolio's volatility before it was "
-    "in the top fifth of its last 500 rows.",
+    "by_kind": "The kinds overlap. A row is stressed if the volatility of its positions, all taken "
+    "as long, had been in the top fifth of its last 500 rows.",
     "by_year": "severity is the mean loss on a breach over its ES. Some year in twenty has a "
     "coverage_p below 0.05 by chance. by_year.csv has every line.",
     "worst_breaches": "cause has each asset's share in what the losing positions lost. "

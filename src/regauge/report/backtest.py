@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from regauge.analysis.backtest import Backtest
 from regauge.analysis.breach_tests import BASEL_ROWS, rate_interval, zone_starts
+from regauge.analysis.result import percent
 from regauge.analysis.validation import Validation
-from regauge.analysis.validation_words import percent
 from regauge.report.chart import (
     BLUE,
     GREEN,
@@ -27,14 +27,18 @@ from regauge.report.chart import (
     times_of,
 )
 
-_BINS = 20
+_BINS, _FEWEST_ROWS = 20, 10
 _WIDTH = 7
 """In inches. A wider figure cannot be read on a phone."""
 
 
 def charts(result: Backtest) -> list[Chart]:
     first = result.settings.var_levels[0]
-    shown = [each for each in result.validations.values() if each.level == first and each.record]
+    shown = [
+        each
+        for each in result.validations.values()
+        if each.level == first and len(each.record) >= _FEWEST_ROWS
+    ]
 
     def chart(name: str, draw: Callable[[Validation, Axes], None], caption: str) -> Chart:
         def draw_all(axes: Any) -> None:
@@ -62,8 +66,9 @@ def charts(result: Backtest) -> list[Chart]:
             "beside those of filtered historical simulation (FHS).",
         ),
         chart("by_year", _draw_years, rates.format("year")),
-        chart("by_kind", _draw_kinds, rates.format("kind of day")),
     ]
+    if any(each.kinds for each in shown):
+        risks.append(chart("by_kind", _draw_kinds, rates.format("kind of day")))
     forecasts = Chart(
         "backtest",
         "Left: each tracker's log density over that of the two-speed EWMA with Student-t tails, "
@@ -120,10 +125,11 @@ def _draw_risk(each: Validation, panel: Axes) -> None:
 
 
 def _draw_zones(each: Validation, panel: Axes) -> None:
-    for record, label, colour in (each.fhs, "FHS", GREY), (each.record, "regauge", BLUE):
+    lines = (each.fhs, "FHS", "#AAAAAA", 2.4), (each.record, "regauge", BLUE, 1.1)
+    for record, label, colour, width in lines:
         counts = pd.Series(record.breached).rolling(BASEL_ROWS, min_periods=1).sum()
         counts = counts.mask(np.isnan(record.var))
-        panel.step(_times(each), counts, where="post", color=colour, label=label)
+        panel.step(_times(each), counts, where="post", color=colour, linewidth=width, label=label)
     yellow, red = zone_starts(min(len(each.record), BASEL_ROWS), each.level)
     top = max(panel.get_ylim()[1], 1.2 * red)
     edges = -0.5, yellow - 0.5, red - 0.5, top
@@ -153,10 +159,12 @@ def _draw_years(each: Validation, panel: Axes) -> None:
     _draw_rates(each, each.by_year, panel)
     panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     panel.ticklabel_format(axis="x", useOffset=False)
-    panel.margins(x=0.04)
+    first, last = min(each.by_year), max(each.by_year)
+    margin = 0.5 if each.is_dated else BASEL_ROWS / 2
+    panel.set(xlim=(first - margin, last + margin), xlabel="" if each.is_dated else "from row")
 
 
 def _draw_kinds(each: Validation, panel: Axes) -> None:
     parts = {f"{kind}\n{part['rows']:,} rows": part for kind, part in each.by_kind.items()}
     _draw_rates(each, parts, panel)
-    panel.set_xlim(-0.5, max(len(parts), 1) - 0.5)
+    panel.set(xlim=(-0.5, max(len(parts), 1) - 0.5), xticks=range(len(parts)))

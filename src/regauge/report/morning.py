@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from regauge.analysis.result import as_html_list, as_html_opening, as_html_table
+from regauge.analysis.result import as_html_list, as_html_opening, as_html_table, percent
 from regauge.report.chart import BLUE, INK, VERMILION, Chart
 from regauge.report.morning_sections import DRIVERS, MorningText, largest
 from regauge.report.page import as_figure, as_records, document
-from regauge.report.wording import percent
 
 
 def _draw(text: MorningText, shares: Any, axes: Any) -> None:

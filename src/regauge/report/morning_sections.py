@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from regauge.analysis.morning import Change, Morning
-from regauge.report.wording import Amounts, counted, percent, period_of, usual_gap
+from regauge.analysis.result import percent
+from regauge.report.wording import Amounts, counted, period_of, usual_gap
 from regauge.rows import listing, printable, show_time
 
 DRIVERS = "What drives it"

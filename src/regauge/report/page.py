@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from regauge.analysis.result import as_html_list, as_html_opening, as_html_table
+from regauge.positions import Dated
 from regauge.version import __version__
 
 
@@ -20,7 +21,7 @@ def _title(name: str) -> str:
 
 
 def _words(value: Any) -> str:
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and not isinstance(value, Dated):
         return ", ".join(f"{name} ({_words(item)})" for name, item in value.items())
     if isinstance(value, list | tuple):
         return ", ".join(map(_words, value))

@@ -37,10 +37,6 @@ class Amounts:
         return text + "%" * self.are_weights
 
 
-def percent(level: float) -> str:
-    return f"{100 * level:g}%"
-
-
 def usual_gap(times: pd.Index[Any]) -> pd.Timedelta | None:
     if isinstance(times, pd.DatetimeIndex) and len(times) > 1:
         gap: pd.Timedelta = pd.Timedelta(np.median(np.diff(times.to_numpy())))
