@@ -58,12 +58,18 @@ def settings_for_money(args: Namespace, reading: Reading) -> Any:
     return settings
 
 
+def other_portfolios(args: Namespace) -> dict[str, Any]:
+    """Those of --portfolios, beside --positions."""
+    if BOOK in (others := dict(args.portfolios or ())):
+        raise InputError(f"--positions is the portfolio {BOOK!r}. Rename that of --portfolios.")
+    return others
+
+
 def settings_with_book(args: Namespace, reading: Reading) -> Any:
     """The settings, with any --positions among the portfolios."""
     if args.positions is None:
         return settings_of(args, reading.kind)
     settings = settings_for_money(args, reading)
-    if BOOK in (others := settings.get("portfolios", {})):
-        raise InputError(f"--positions is the portfolio {BOOK!r}. Rename that of --portfolios.")
+    others = other_portfolios(args)
     book = book_of(args, reading.returns.columns).positions
     return {**settings, "portfolios": {BOOK: book, **others}}

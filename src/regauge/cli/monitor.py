@@ -9,6 +9,12 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from regauge.cli._input import add_input_arguments
+from regauge.cli._positions import (
+    BOOK,
+    add_positions_arguments,
+    other_portfolios,
+    positions_options,
+)
 from regauge.cli._settings import add_settings, settings_of
 from regauge.monitor import ALERT_KINDS
 
@@ -66,6 +72,7 @@ def configure(parser: ArgumentParser) -> None:
     add_settings(
         parser, "They make a new state. Later runs need not repeat them, and cannot change them."
     )
+    add_positions_arguments(parser)
     add_input_arguments(parser, required=False)
 
 
@@ -85,15 +92,20 @@ def run(args: Namespace) -> int:
         from regauge.adapter.tracking import compiled_loop
         from regauge.io.options import options_among
         from regauge.monitor.feeds.inputs import batches, changed_at
+        from regauge.monitor.feeds.positions_file import PositionsFile
         from regauge.monitor.loop import printer_to, serve
         from regauge.monitor.monitor import Monitor
         from regauge.monitor.persistence.saver import check_distinct
 
-        compiled_loop(bool(args.adaptive or args.portfolios))  # now, not while the first row waits
+        # Now, and not while the first row waits.
+        compiled_loop(bool(args.adaptive or args.portfolios or args.positions))
 
     files = args.files or ["-"]
-    for file in set(files) - {"-"}:
-        check_distinct(input=file, state=args.state, output=args.output, rejects=args.rejects)
+    written = {"state": args.state, "output": args.output, "rejects": args.rejects}
+    for file in files:
+        check_distinct(input=None if file == "-" else file, positions=args.positions, **written)
+    if args.positions is not None:
+        other_portfolios(args)
     names = (
         "kind",
         "output",
@@ -107,6 +119,9 @@ def run(args: Namespace) -> int:
     options = {name: getattr(args, name) for name in names}
     with ExitStack() as stack:
         monitor = stack.enter_context(Monitor(args.state, **options, **settings_of(args)))
+        book = None
+        if args.positions is not None:
+            book = PositionsFile(monitor, BOOK, args.positions, positions_options(args))
         if args.metrics_port is not None:
             from regauge.monitor.metrics import served
 
@@ -120,7 +135,7 @@ def run(args: Namespace) -> int:
             sinks.append(stack.enter_context(live_view(monitor, args.state)))
         elif args.json or args.output is None:
             monitor.saver.printer = printer_to(sys.stdout.fileno())
-        serve(monitor, feed, sinks, lambda: changed_at(files), args.follow or "-" in files)
+        serve(monitor, feed, sinks, lambda: changed_at(files), args.follow or "-" in files, book)
     _log_totals(monitor, args.state)
     wanted = () if args.alert_exit is None else args.alert_exit or ALERT_KINDS
     return _ALERTED if any(monitor.counts[kind] for kind in wanted) else 0

@@ -6,4 +6,4 @@ record goes to `output`, and `persistence` saves the state from time to time.
 """
 
 # Here, so that `regauge --help` can list them without importing numpy.
-ALERT_KINDS = ("surprise", "var_breach", "feed", "regime")
+ALERT_KINDS = ("surprise", "var_breach", "feed", "regime", "positions")

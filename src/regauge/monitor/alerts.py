@@ -7,8 +7,10 @@ import numpy as np
 from regauge._kernels.columns import Step
 from regauge.arrays import Floats
 from regauge.online.engine import Engine
+from regauge.online.portfolios import books_and_levels
 from regauge.online.times import seconds_of
 from regauge.rows import Labels, listing
+from regauge.settings import Settings
 
 type Alert = dict[str, Any]
 """Its `kind`, a `message`, and the facts behind it."""
@@ -62,15 +64,26 @@ def load_kernels(engine: Engine) -> None:
     engine.standouts(np.zeros(len(engine.core.watched)), np.nan)
 
 
-def breaches(step: Step) -> list[Alert]:
-    """One alert for each portfolio that lost more than its VaR."""
-    risk, found = step.risk, []
-    for key, var in risk.items():
-        if key.startswith("var_") and (realised := risk["return_" + key[4:]]) < -var:
-            message = f"Portfolio {key[4:]} lost {-realised:.3g}, past its VaR of {var:.3g}."
-            facts = {"portfolio": key[4:], "return": realised, "var": var}
+def breaches(step: Step, settings: Settings) -> list[Alert]:
+    """One alert for each portfolio and level at which it lost more than its VaR."""
+    found = []
+    for name, level, ending in books_and_levels(settings):
+        if (realised := step.risk["return_" + name]) < -(var := step.risk["var_" + ending]):
+            message = (
+                f"Portfolio {name} lost {_amount(-realised)}, past its {100 * level:g}% VaR of "
+                f"{_amount(var)}."
+            )
+            facts = {"portfolio": name, "level": level, "return": realised, "var": var}
             found.append({"kind": "var_breach", "message": message, **facts})
     return found
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def book_fault(name: str, message: str) -> Alert:
+    return {"kind": "positions", "message": message, "portfolio": name}
 
 
 def regime_change(direction: str) -> Alert:

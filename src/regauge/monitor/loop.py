@@ -78,18 +78,22 @@ def serve(
     sinks: list[Sink],
     changed: Callable[[], float | None],
     is_live: bool,
+    follow_book: Callable[[Batch], Record | None] | None = None,
 ) -> None:
     """Run until the input ends, a signal comes or the reader of the lines has gone. Then close.
 
     `changed` gives the Unix time at which the input last changed, if that is known. Rows of
-    an input that `is_live` must not wait.
+    an input that `is_live` must not wait. `follow_book` is shown each batch before it is learned.
     """
     counts = monitor.processor.row_counts
 
-    def check_feed() -> None:
-        if record := monitor.check_feed(changed()):
+    def show(record: Record | None) -> None:
+        if record:
             for sink in sinks:
                 sink([record])
+
+    def check_feed() -> None:
+        show(monitor.check_feed(changed()))
 
     with _stop_on_signals() as stop, monitor, suppress(BrokenPipeError, KeyboardInterrupt):
         try:
@@ -100,6 +104,8 @@ def serve(
             learned, next_check = 0, time.monotonic() + min(_QUIET_AT_START, patience)
             is_loaded = False
             for batch in batches:
+                if follow_book:
+                    show(follow_book(batch))
                 _process(monitor, batch, sinks)
                 if stop.wanted:
                     return

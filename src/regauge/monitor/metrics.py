@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 from regauge.errors import InputError
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.times import time_of
+from regauge.online.portfolios import books_and_levels
 
 logger = logging.getLogger("regauge")
 
@@ -41,18 +42,18 @@ class MonitorCollector(Collector):
         if saver.saved_at is not None:
             about = "When the state was last saved."
             yield GaugeMetricFamily("regauge_last_save_timestamp_seconds", about, saver.saved_at)
-        if (step := processor.last_step) is None:
-            return
-        risk = step.risk
-        for name, value in step.to_dict().items():
+        step = processor.last_step
+        risk = processor.ahead | (step.risk if step else {})
+        for name, value in step.to_dict().items() if step else ():
             if isinstance(value, int | float) and name != "time" and name not in risk:
                 yield GaugeMetricFamily(f"regauge_{name}", f"The latest row's {name}.", value)
-        for measure in ("var", "es", "return") if risk else ():
-            about = f"The latest row's {measure} for each portfolio."
-            gauge = GaugeMetricFamily(f"regauge_portfolio_{measure}", about, labels=["portfolio"])
-            for name, value in risk.items():
-                if name.startswith(measure + "_"):
-                    gauge.add_metric([name.removeprefix(measure + "_")], value)
+        for measure in ("var", "es", "return", "next_var", "next_es") if risk else ():
+            about = f"The latest {measure} for each portfolio."
+            gauge = GaugeMetricFamily(f"regauge_portfolio_{measure}", about)
+            for name, level, ending in books_and_levels(saver.state.tracker.settings):
+                if (key := f"{measure}_{ending}") in risk:
+                    further = {} if ending == name else {"level": f"{level:g}"}
+                    gauge.add_sample(gauge.name, {"portfolio": name} | further, risk[key])
             yield gauge
 
 

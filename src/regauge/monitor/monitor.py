@@ -1,5 +1,6 @@
 """`Monitor`, the class that users and the `monitor` command drive."""
 
+import logging
 import math
 import threading
 from collections import Counter
@@ -23,16 +24,23 @@ from regauge.io.series import AssetSeries
 from regauge.io.stream.json_lines import is_bookkeeping, time_key
 from regauge.io.stream.row import Row
 from regauge.monitor import stamps
+from regauge.monitor.alerts import book_fault
+from regauge.monitor.books import are_alike, since, unknown_in
 from regauge.monitor.output.records import Record, record_in, row_text
 from regauge.monitor.persistence.saver import Saver
 from regauge.monitor.processor import RowProcessor
 from regauge.monitor.silence import ARCHIVE, is_stale
 from regauge.monitor.times import as_time, as_time_in, iso, ordinal_of
 from regauge.online.archive import File
+from regauge.online.book_risk import checked_book
+from regauge.online.times import Seconds
 from regauge.online.tracker import Tracker
+from regauge.positions import Dated
 from regauge.return_types import MADE_FROM, type_shown
-from regauge.rows import as_row
+from regauge.rows import Labels, as_row
 from regauge.settings import Options, defaults_for
+
+logger = logging.getLogger("regauge")
 
 
 class Monitor:
@@ -155,6 +163,42 @@ class Monitor:
             # Only now, so that a crash while the caller acts on a record brings it up again.
             self._save_if_due()
 
+    def hold(self, name: str, positions: Any) -> Record | None:
+        """Open, change or close a named book from the next row on, as `Tracker.hold` does.
+
+        The change is kept like a row. Its record has next_var_<name> and next_es_<name>, and is
+        None if the book holds this already.
+        """
+        return self.change_book(name, positions, self.tracker.engine.labels or ())
+
+    def change_book(
+        self, name: str, positions: Any, assets: Labels, must_report: bool = False
+    ) -> Record | None:
+        """`hold`, where the `assets` include those that the next rows bring."""
+        with self._lock:
+            self._check_open()
+            state, engine = self.state, self.tracker.engine
+            positions, last = checked_book(engine, name, positions), state.seen.last
+            if isinstance(positions, Dated) and state.seen.dated is False:
+                raise InputError("The positions have dates, but the rows have none. Drop them.")
+            now = -math.inf if last is None else Seconds.of(last, True)
+            every = assets or range(engine.width)
+            unknown = unknown_in(name, since(positions, now), every) if every else None
+            if unknown:
+                logger.warning("%s", unknown)
+            book = state.book_after(name, positions)
+            if are_alike(state.books.get(name), book, state.settled_until) and not must_report:
+                return None
+            found = [book_fault(name, unknown)] if unknown else []
+            if not engine.width:  # There is no risk to tell of yet.
+                with self.saver.saving():
+                    state.hold(name, book, assets)
+                record = self.processor.report_books(found) if found else None
+            else:
+                record = self.processor.report_books(found, name, book)
+            self.commit()
+            return record
+
     def check_feed(self, changed: float | None = None) -> Record | None:
         """A record with a `feed` alert if the next row is overdue, once for each silence.
 
@@ -239,7 +283,7 @@ class Monitor:
             sample = AssetSeries(table.values.T, labels, np.arange(1), None)
             self.settle_kind(sample, ReadContext("The first row", {}), default="returns")
         if table.stamp and self.tracker.settings.return_type == "auto":
-            self._settle_type(type_shown(table.values, table.stamp))
+            self.settle_type(type_shown(table.values, table.stamp))
         after = []
         if following is not None:
             with suppress(InputError):  # It is rejected in its turn.
@@ -264,12 +308,12 @@ class Monitor:
             )
         if self.state.seen.kind is None and not (self.tracker.n_rows or self.tracker.is_warm):
             settings: Any = {**vars(self.tracker.settings), **defaults_for(kind), **self._settings}
-            self.state.tracker = Tracker(**settings)
+            self.state.tracker = Tracker(**settings | {"portfolios": self.state.books})
         self.state.seen.kind, self._kind_settled = kind, True
         if kind in MADE_FROM:
-            self._settle_type(MADE_FROM[kind])
+            self.settle_type(MADE_FROM[kind])
 
-    def _settle_type(self, return_type: str) -> None:
+    def settle_type(self, return_type: str) -> None:
         """It must be in the state file before any row is in the journal, which has only values."""
         if self.tracker.settings.return_type == "auto" != return_type:
             with self.saver.saving() if self.saver.has_started else nullcontext():

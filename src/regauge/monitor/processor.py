@@ -23,7 +23,13 @@ from regauge.monitor import ALERT_KINDS, alerts, stamps
 from regauge.monitor.adjustment import prices_before_line
 from regauge.monitor.columns import ColumnMatcher, widened
 from regauge.monitor.newcomers import PastRows
-from regauge.monitor.output.records import Record, fault_record, learned_record, row_text
+from regauge.monitor.output.records import (
+    Record,
+    fault_record,
+    learned_record,
+    positions_record,
+    row_text,
+)
 from regauge.monitor.persistence import changes
 from regauge.monitor.persistence.saver import Saver
 from regauge.monitor.recent import IN_DOUBT, Arrival, RecentRows
@@ -46,6 +52,8 @@ class RowProcessor:
         self.row_counts = Counter(learned=0, skipped=0, revised=0, rejected=0)
         self.alert_counts = Counter(dict.fromkeys(ALERT_KINDS, 0))
         self.last_step: Step | None = None
+        self.ahead: dict[str, float] = {}
+        """The books' risk over the row to come, as the latest record has it."""
         self.earlier: list[Record] = []
         """The records of the rows that the latest one has shown to be wrong, or right after all."""
         self.is_before_first = False
@@ -286,12 +294,12 @@ class RowProcessor:
             if not (np.abs(returns) > LARGEST_VALUE).any():
                 raise
             return self._reject_row(row, str(error), time)
-        self.last_step, self._saver.lacks_journal = step, False
+        self.last_step, self.ahead, self._saver.lacks_journal = step, state.next_risk(), False
         self._move_on(seen.last)
-        found += alerts.breaches(step) + alerts.feed_faults(step, seen.idle)
+        found += alerts.breaches(step, tracker.settings) + alerts.feed_faults(step, seen.idle)
         if direction:
             found.append(alerts.regime_change(direction))
-        return self._emit("learned", learned_record(step, time, found), *entries)
+        return self._emit("learned", learned_record(step, time, self.ahead, found), *entries)
 
     def _undo_split(self, row: Row, companions: dict[str, Floats], ordinal: int) -> None:
         """Keep a line for the next ones, and put the last prices on its scale."""
@@ -421,6 +429,16 @@ class RowProcessor:
             ", and are skipped. Correct their dates or, if the state's are wrong, start a new one."
         )
         return self._emit(None, fault_record("overdue", alert, None))
+
+    def report_books(self, found: list[alerts.Alert], *change: Any) -> Record:
+        """Make any `change`, which is a book's name and positions, and tell of the next risk."""
+        entries = [changes.of_book(*change)] if change and self._saver.has_journal else []
+        self._saver.before_change()
+        self._saver.row_unfinished = True
+        if change:
+            self._state.hold(*change)
+        self.ahead = self._state.next_risk()
+        return self._emit(None, positions_record(self.ahead, found), *entries)
 
     def _note_fault(self, ordinal: int | None, content: bytes) -> bool:
         """Remember a fault, so that it is reported once. Return whether it is new."""

@@ -9,6 +9,7 @@ from regauge.arrays import Floats
 from regauge.monitor.seen_rows import SeenRows
 from regauge.online import checkpoint
 from regauge.online.engine import Engine
+from regauge.positions import checked_positions
 from regauge.rows import Labels
 
 IN_DOUBT = 64
@@ -28,6 +29,14 @@ class Arrival(NamedTuple):
     """The prices that the next return starts from, if the feed has revised them."""
 
 
+class Change(NamedTuple):
+    """A book was given these positions, or closed by None, when so many rows had been learned."""
+
+    rows: int
+    name: str
+    positions: Any
+
+
 class Snapshot(NamedTuple):
     """What learning a row changes. Its `seen` remembers no single rows."""
 
@@ -45,6 +54,8 @@ class RecentRows:
     """The state `IN_DOUBT` rows later. It is not saved, since it follows from the rest."""
     held: list[int] = field(default_factory=list)
     """The ordinals of the rows that are not learned."""
+    changes: list[Change] = field(default_factory=list)
+    """Those since the base, so that rows are learned again with the books that they had."""
 
     def learned(self) -> list[int]:
         """The places of the learned rows."""
@@ -63,6 +74,11 @@ class RecentRows:
         if len(self.held) > 2 * IN_DOUBT:
             del rows[next(at for at, each in enumerate(rows) if not each.is_learned)]
         self.keep(rows)
+
+    def add_change(self, change: Change) -> None:
+        """It voids earlier positions that met no row. A closing stays, since it ends a past."""
+        stay = (each for each in self.changes if each[:2] != change[:2] or each.positions is None)
+        self.changes = [*stay, change] if self.base else []
 
     def keep(self, rows: list[Arrival]) -> None:
         self.rows, self.held = rows, [row.ordinal for row in rows if not row.is_learned]
@@ -90,6 +106,7 @@ class RecentRows:
             "quoted": np.packbits(values == values),
             "values": values[values == values],
             "restated": [(at, row.restated) for at, row in enumerate(rows) if row[-1] is not None],
+            "changes": list(map(list, self.changes)),
             "base": base and [checkpoint.values_of(base.engine), base.seen.saved(), base.regime],
         }
 
@@ -106,8 +123,14 @@ class RecentRows:
             rows.append(Arrival(ordinal, own, names, by_label, is_learned, restated.get(at)))
         recent = cls()
         recent.keep(rows)
+        recent.changes = [
+            Change(count, name, None if book is None else checked_positions(name, book))
+            for count, name, book in saved.get("changes", ())
+        ]
         if saved["base"]:
             tracker, seen, regime = saved["base"]
-            before = replace(checkpoint.engine_of(tracker), settings=engine.settings)
+            before = checkpoint.engine_of(tracker)
+            python = {name: each for name, each in vars(engine.settings).items() if callable(each)}
+            before = replace(before, settings=before.settings.replaced(**python))
             recent.base = Snapshot(before, SeenRows.restored(seen), regime)
         return recent

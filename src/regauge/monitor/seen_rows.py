@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections import OrderedDict
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, Self
 from zlib import crc32
 
@@ -12,12 +12,13 @@ import numpy as np
 
 from regauge.arrays import Floats, Integers
 from regauge.io.dates.parser import Time
-from regauge.io.dates.rhythm import DAY
+from regauge.io.dates.rhythm import DAY, SECOND
 from regauge.io.options import Kind
 from regauge.monitor.times import iso, ordinal_of, time_of
 
 MOST_REMEMBERED = 4096
 """How many digests, and how many faults, are kept: 16 years of daily rows, in 100 kB."""
+_ROWS_SHOW_PACE = 4  # Of their three gaps, a weekend and a holiday take two.
 
 
 def digest_of(values: Floats) -> int:
@@ -88,6 +89,11 @@ class SeenRows:
     def latest(self, count: int) -> list[int]:
         """The times of the latest rows, newest first."""
         return list(islice(reversed(self.digests), count))
+
+    def pace(self) -> float:
+        """The shortest of the last few gaps between rows, in seconds; NaN if none is known."""
+        times = self.latest(_ROWS_SHOW_PACE) if self.dated else []
+        return min((a - b for a, b in pairwise(times)), default=math.nan) / SECOND
 
     def are_days(self) -> bool | None:
         """Whether most rows have no time of day. None if there are too few to tell."""

@@ -20,7 +20,8 @@ from regauge.monitor.output.records import Record
 from regauge.rows import printable
 
 _BARS = "▁▂▃▄▅▆▇█"
-_COLOURS = {"surprise": "yellow", "var_breach": "red", "feed": "magenta", "regime": "cyan"}
+_COLOURS = {"surprise": "yellow", "var_breach": "red", "regime": "cyan"}
+_COLOURS |= dict.fromkeys(("feed", "positions"), "magenta")
 _NUMBERS = ("p_value", "log_density", "y_posterior", "cv2", "kappa_debiased")
 _PAUSE = 0.25  # seconds between two drawings
 
@@ -65,7 +66,8 @@ class _View:
             about = f", {latest['status']}, {latest['n_assets']} assets scored" if latest else ""
             facts.add_row("last row", _text(f"{seen.iso(seen.last)}{about}"))
         risk = [name for name in latest if name.startswith(("var_", "es_"))]
-        for title, names in ("readings", _NUMBERS), ("risk", risk):
+        latest, ahead = latest | processor.ahead, list(processor.ahead)
+        for title, names in ("readings", _NUMBERS), ("risk", risk), ("next row", ahead):
             known = [name for name in names if not math.isnan(latest.get(name, math.nan))]
             if known:
                 facts.add_row(

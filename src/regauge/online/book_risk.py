@@ -58,20 +58,32 @@ def risk_of(
     return Risk(setting, held)
 
 
-def holding(engine: Engine, name: str, positions: Any) -> Engine:
-    """An engine whose book of this name holds the positions; without that book, for None."""
+def checked_book(engine: Engine, name: str, positions: Any) -> Any:
+    """The positions made plain, or None to close the book. Their assets are not looked at."""
     if not isinstance(name, str):
         raise InputError(f'A book needs a name, as in hold("book", positions), not {name!r}.')
     old = engine.settings.portfolios or {}
     if positions is None and name not in old:
         raise InputError(f"There is no book {name!r} to close. The books are {list(old)}.")
-    books = {other: each for other, each in old.items() if other != name or positions is not None}
-    if positions is not None:
-        books[name] = positions = checked_positions(f"The positions of {name!r}", positions)
-        if engine.width:
-            assets = engine.labels or tuple(range(engine.width))
-            check_length(f"The book {name!r}", positions, assets)
-            warn_of_unknown(f"The book {name!r}", labels_held(positions), assets)
+    if positions is None:
+        return None
+    return checked_positions(f"The positions of {name!r}", positions)
+
+
+def holding(engine: Engine, name: str, positions: Any) -> Engine:
+    """An engine whose book of this name holds the positions; without that book, for None."""
+    positions = checked_book(engine, name, positions)
+    if positions is not None and engine.width:
+        assets = engine.labels or tuple(range(engine.width))
+        check_length(f"The book {name!r}", positions, assets)
+        warn_of_unknown(f"The book {name!r}", labels_held(positions), assets)
+    return with_book(engine, name, positions)
+
+
+def with_book(engine: Engine, name: str, positions: Any) -> Engine:
+    """`holding`, for positions that have passed its checks."""
+    old = engine.settings.portfolios or {}
+    books = {other: each for other, each in (old | {name: positions}).items() if each is not None}
     # The others have been checked, and a book that is held may be flat.
     settings = copy.copy(engine.settings)
     vars(settings)["portfolios"] = books or None

@@ -20,11 +20,12 @@ from regauge.arrays import Floats
 from regauge.online.archive import File
 from regauge.online.encoding import decode, tags_for
 from regauge.online.engine import Engine
+from regauge.positions import checked_positions
 from regauge.rows import Labels
 
 logger = logging.getLogger("regauge")
 
-ROW, NOTE = b"R", b"N"
+ROW, NOTE, BOOK = b"R", b"N", b"B"
 ROW_HEAD, FLOATS = struct.Struct("<q??II"), np.dtype("<f8")
 MAGIC = b"regauge-journal-2\n"
 _CHECKSUM_BYTES, SALT_BYTES = 64, 8
@@ -98,8 +99,8 @@ def read_with_journal[State](
 ) -> tuple[State, Iterator[tuple[bytes, Any]]]:
     """What `read` makes of the file, and the tag and content of each change since.
 
-    A row comes as a `LoggedRow`, a note as a dict, and the rest as bytes. The journal of a
-    checkpoint lies `beside` its state.
+    A row comes as a `LoggedRow`, a note as a dict, a book as its name and positions, and the rest
+    as bytes. The journal of a checkpoint lies `beside` its state.
     """
     while True:  # A running monitor may save between the two reads.
         checksum, state = checksum_of(file), read()
@@ -119,6 +120,11 @@ def _decoded(entries: Iterator[Entry]) -> Iterator[tuple[bytes, Any]]:
             facts = decode(json.loads(content), tags_for({}))
             labels = facts.pop("labels", labels)
             yield tag, facts
+        elif tag == BOOK:
+            book, arrays = json.loads(content)
+            members = {key: np.array(cells, float) for key, cells in arrays.items()}
+            name, positions = decode(book, tags_for(members))
+            yield tag, (name, None if positions is None else checked_positions(name, positions))
         else:
             yield tag, content
 

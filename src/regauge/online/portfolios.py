@@ -27,15 +27,18 @@ class Holding(NamedTuple):
     """The amounts in assets that the tracker has never seen."""
 
 
+def books_and_levels(settings: Settings) -> Iterator[tuple[str, float, str]]:
+    """Each book's name with each level, and what follows var_ and es_ in their columns."""
+    for name in settings.portfolios or ():
+        for at, level in enumerate(settings.var_levels):
+            yield name, level, f"{name}_{level:g}" if at else name
+
+
 def risk_columns(settings: Settings) -> tuple[str, ...]:
-    later = [f"_{level:g}" for level in settings.var_levels[1:]]
     return tuple(
-        column
-        for name in settings.portfolios or ()
-        for column in (
-            *(f"{risk}_{name}" for risk in ("var", "es", "return")),
-            *(f"{risk}_{name}{level}" for level in later for risk in ("var", "es")),
-        )
+        f"{risk}_{ending}"
+        for name, _, ending in books_and_levels(settings)
+        for risk in (("var", "es", "return") if ending == name else ("var", "es"))
     )
 
 

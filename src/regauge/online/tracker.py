@@ -31,7 +31,7 @@ from regauge.model.eta import Eta
 from regauge.model.labelled import as_index
 from regauge.model.mixture import Mixture
 from regauge.online import checkpoint, journal
-from regauge.online.book_risk import holding, risk_of
+from regauge.online.book_risk import holding, risk_of, with_book
 from regauge.online.engine import Engine
 from regauge.online.histories import with_assets
 from regauge.online.locks import new_lock
@@ -129,11 +129,14 @@ class Tracker:
         saved, entries = journal.read_with_journal(file, lambda: checkpoint.read(file))
         journal.warn_if_missing(file, bool(saved.beside.get("journaled")))
         tracker = cls.from_engine(checkpoint.resumed(saved.engine, settings, file))
-        for row in (content for tag, content in entries if tag == journal.ROW):
-            tracker.update(
-                journal.for_tracker(tracker.engine, row.returns, row.new_labels, row.by_label),
-                Seconds.of(row.ordinal, row.dated),
-            )
+        for tag, row in entries:
+            if tag == journal.BOOK:
+                tracker._take(with_book(tracker.engine, *row))
+            elif tag == journal.ROW:
+                tracker.update(
+                    journal.for_tracker(tracker.engine, row.returns, row.new_labels, row.by_label),
+                    Seconds.of(row.ordinal, row.dated),
+                )
         return tracker
 
     def __getstate__(self) -> Engine:
@@ -329,12 +332,16 @@ class Tracker:
                 for name, each in books.items()
             }
 
-    def next_risk(self) -> dict[str, float]:
-        """next_var_<name> and next_es_<name> for each named book, for the row to come."""
+    def next_risk(self, *, time: Hashable = None) -> dict[str, float]:
+        """next_var_<name> and next_es_<name> for each named book, for the row to come.
+
+        That row's `time` picks among dated positions. It is by default a day after the last.
+        """
         with self._lock:
             engine = self._engine
             if engine.has_dated_books and engine.width:
-                engine.take_positions(engine.next_time)
+                given = seconds_of(time)
+                engine.take_positions(engine.next_time if math.isnan(given) else given)
             named = zip(engine.risks, engine.core.next_risks().tolist(), strict=True)
         return {f"next_{name}": value for name, value in named if not name.startswith("return_")}
 

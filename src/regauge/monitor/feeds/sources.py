@@ -20,7 +20,7 @@ _CAN_SELECT = os.name == "posix"  # On Windows, a thread has to wait for a pipe.
 _CHUNK = 1 << 16  # bytes a read: what a pipe holds
 _LONGEST_LINE = 1 << 24  # bytes; a longer line is rejected before it fills the memory
 _POLL = 0.02  # seconds
-_QUIET = 1.0  # seconds without a write, after which a last line without an end is taken as whole
+QUIET = 1.0  # seconds without a write, after which a last line without an end is taken as whole
 _TAIL = 256  # bytes that are read again, to notice that a followed file was rewritten
 
 
@@ -139,7 +139,7 @@ def snapshot(file: str) -> IO[bytes] | str:
         data = stream.readall()
         if not data.endswith(b"\n"):
             age = time.time() - os.fstat(stream.fileno()).st_mtime
-            time.sleep(min(max(_QUIET - age, 0), _QUIET))
+            time.sleep(min(max(QUIET - age, 0), QUIET))
             if more := stream.readall():
                 data += more
                 data = data[: data.rfind(b"\n") + 1]

@@ -18,8 +18,13 @@ type Record = dict[str, Any]
 _INFINITIES = frozenset((math.inf, -math.inf))
 
 
-def learned_record(step: Step, time: Time, alerts: list[Alert]) -> Record:
-    return {"time": iso(time), **step.to_dict(), "alerts": alerts}
+def learned_record(step: Step, time: Time, ahead: dict[str, float], alerts: list[Alert]) -> Record:
+    return {"time": iso(time), **step.to_dict(), **ahead, "alerts": alerts}
+
+
+def positions_record(ahead: dict[str, float], alerts: list[Alert]) -> Record:
+    """The record of a book that has changed, or should have, with the risk of the row to come."""
+    return {"time": None, "status": "positions", **ahead, "alerts": alerts}
 
 
 def fault_record(status: str, alert: Alert, time: Time | None) -> Record:
@@ -52,7 +57,7 @@ class Summary(NamedTuple):
 
     @property
     def is_fault(self) -> bool:
-        return self.status in ("rejected", "revised", "overdue")
+        return self.status in ("rejected", "revised", "overdue", "positions")
 
     def is_unlearned(self, seen: SeenRows) -> bool:
         return not self.is_fault and self.ordinal is not None and seen.is_new(self.ordinal)

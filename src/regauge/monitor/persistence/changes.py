@@ -10,9 +10,18 @@ import numpy as np
 from regauge.arrays import Floats
 from regauge.monitor.persistence.state import Lesson, MonitorState
 from regauge.monitor.times import ordinal_of, time_of
-from regauge.online.archive import File
+from regauge.online.archive import File, Members
 from regauge.online.encoding import encode
-from regauge.online.journal import FLOATS, NOTE, ROW, ROW_HEAD, Entry, LoggedRow, read_with_journal
+from regauge.online.journal import (
+    BOOK,
+    FLOATS,
+    NOTE,
+    ROW,
+    ROW_HEAD,
+    Entry,
+    LoggedRow,
+    read_with_journal,
+)
 from regauge.settings import Options
 
 _PRICES, _LINE, _DELIVERED = b"P", b"L", b"D"
@@ -31,6 +40,12 @@ def of_lesson(lesson: Lesson) -> list[Entry]:
 
 def of_prices(prices: Floats) -> Entry:
     return _PRICES, _bytes(prices)
+
+
+def of_book(name: str, positions: Any) -> Entry:
+    members: Members = {}
+    book = encode([name, positions], "", members)
+    return BOOK, json.dumps([book, {key: each.tolist() for key, each in members.items()}]).encode()
 
 
 def of_line(line: bytes) -> Entry:
@@ -74,6 +89,8 @@ def recover(file: File, options: Options | None, beside: File | None = None) -> 
             found.lines.append(content)
         elif tag == _DELIVERED:
             found.delivered = len(found.lines)
+        elif tag == BOOK:
+            state.hold(*content)
         elif tag == _PRICES:
             state.restate(np.frombuffer(content, FLOATS).astype(float))
         else:

@@ -1,6 +1,8 @@
 """All that a monitor keeps in its state file, and the ways in which it changes."""
 
 import copy
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
@@ -12,18 +14,22 @@ from regauge.arrays import Floats
 from regauge.io import ReadOptions
 from regauge.io.context import ReadContext
 from regauge.io.dates.parser import Time
+from regauge.io.dates.rhythm import DAY, SECOND
 from regauge.io.returns import next_returns
 from regauge.io.series import AssetSeries, join
 from regauge.io.zones import FeedZones
+from regauge.monitor.books import continued, since
 from regauge.monitor.columns import widened
 from regauge.monitor.migration import monitor_from_format_1
 from regauge.monitor.output.output_file import Bookmark
-from regauge.monitor.recent import IN_DOUBT, Arrival, RecentRows, Snapshot
+from regauge.monitor.recent import IN_DOUBT, Arrival, Change, RecentRows, Snapshot
 from regauge.monitor.regime import Regime
 from regauge.monitor.seen_rows import SeenRows, digest_of
 from regauge.monitor.times import ordinal_of, time_of
 from regauge.online import checkpoint
 from regauge.online.archive import FORMAT, File
+from regauge.online.book_risk import with_book
+from regauge.online.engine import Engine
 from regauge.online.journal import for_tracker
 from regauge.online.times import Seconds
 from regauge.online.tracker import Tracker
@@ -84,6 +90,8 @@ class MonitorState:
     recent: RecentRows = field(default_factory=RecentRows)
     unadjusted: AssetSeries | None = None
     """The latest rows that have a field to adjust their prices by, as they came."""
+    changed_books: list[str] = field(default_factory=list)
+    """The names of those that `hold` has changed, so that they are no settings any more."""
     is_journaled: bool = False
     """Whether the monitor goes on after the save, so that a journal belongs beside the file."""
     format: int = FORMAT
@@ -116,9 +124,40 @@ class MonitorState:
         if count == 2 * IN_DOUBT:
             recent.base = recent.next_base or _snapshot(self._after(IN_DOUBT, aside=True))
             recent.keep(recent.rows[recent.learned()[IN_DOUBT - 1] + 1 :])
+            recent.changes = [each for each in recent.changes if each.rows >= rows - IN_DOUBT]
             recent.next_base = _snapshot(self)
         elif count == IN_DOUBT and not recent.next_base:
             recent.next_base = _snapshot(self)
+
+    @property
+    def books(self) -> dict[str, Any]:
+        return self.tracker.settings.portfolios or {}
+
+    @property
+    def settled_until(self) -> float:
+        """The seconds of the latest row that cannot be unlearned. Any row to come is later."""
+        last = (self.recent.base.seen if self.recent.base else self.seen).last
+        return -math.inf if last is None else last / SECOND
+
+    def book_after(self, name: str, positions: Any) -> Any:
+        """What a book becomes with these positions."""
+        return since(continued(self.books.get(name), positions), self.settled_until)
+
+    def hold(self, name: str, book: Any, assets: Labels = ()) -> None:
+        """From the next row on. A tracker that has had no row is told the `assets` of its first."""
+        engine = self.tracker.engine
+        if assets and not engine.width:
+            engine = Engine.opened(engine.settings, assets, len(assets))
+        self.tracker = Tracker.from_engine(with_book(engine, name, book))
+        self.recent.add_change(Change(self.seen.rows, name, book))
+        self.changed_books = list(dict.fromkeys([*self.changed_books, name]))
+
+    def next_risk(self) -> dict[str, float]:
+        if not self.tracker.engine.has_dated_books or self.seen.last is None:
+            return self.tracker.next_risk() if self.books else {}
+        pace = self.seen.pace()
+        ahead = DAY / SECOND if math.isnan(pace) else pace
+        return self.tracker.next_risk(time=Seconds(Seconds.of(self.seen.last, True) + ahead))
 
     def settle(self, return_type: str) -> None:
         """Tell the tracker what its returns are, unless it knows."""
@@ -157,7 +196,11 @@ class MonitorState:
             copy.deepcopy(tracker) if aside else tracker, seen.in_brief(), Regime(regime)
         )
         state.seen.kind = self.seen.kind
+        state.settle(self.tracker.settings.return_type)
         for at in self.recent.learned()[:count]:
+            for change in self.recent.changes:
+                if change.rows == state.seen.rows:
+                    state.hold(change.name, change.positions)
             row = self.recent.rows[at]
             time = time_of(row.ordinal, self.seen.dated)
             state._learn(state.lesson(time, row.values, row.labels, row.by_label))
@@ -186,6 +229,10 @@ class MonitorState:
             strays=seen.strays,
             dated=seen.dated,
         )
+        changes, count = recent.changes, self.seen.rows
+        recent.changes = [each for each in changes if each.rows < count]
+        for change in changes[len(recent.changes) :]:
+            self.hold(change.name, change.positions)
         for at in places:
             recent.rows[at] = recent.rows[at]._replace(is_learned=False, restated=None)
         recent.keep(recent.rows)
@@ -251,6 +298,7 @@ class MonitorState:
             "zones": vars(self.zones),
             "output": self.bookmark,
             "recent": self.recent.saved(),
+            "changed_books": self.changed_books,
         }
         if kept := self.unadjusted:
             saved["unadjusted"] = vars(kept) | {"times": kept.times.astype("M8[us]").view(np.int64)}
@@ -260,13 +308,16 @@ class MonitorState:
     def load(cls, file: File, options: Options | None) -> Self:
         """`options` must agree with the saved settings. With None, the state is only to read."""
         engine, parts, version = checkpoint.read(file)
+        saved = parts.get("monitor")
+        changed = saved.get("changed_books", []) if isinstance(saved, dict) else []
         if options is not None:
-            engine = checkpoint.resumed(engine, options, file)
+            engine = checkpoint.resumed(engine, _with_books(options, engine, changed), file)
         state = cls(
             Tracker.from_engine(engine), is_journaled=bool(parts.get("journaled")), format=version
         )
-        if (saved := parts.get("monitor")) is None:
+        if saved is None:
             return state
+        state.changed_books = changed
         with checkpoint.understanding(file):
             if version == 1:
                 saved = monitor_from_format_1(saved)
@@ -299,6 +350,14 @@ class MonitorState:
         self.read_options |= lasting(options)
         if "first" in options and labels is not None:
             self.read_options["columns"] = labels
+
+
+def _with_books(options: Options, engine: Engine, changed: list[str]) -> Options:
+    """A run need not name every book, and may name one as it was before it `changed`."""
+    if not isinstance(given := options.get("portfolios"), Mapping):
+        return options
+    fixed = {name: each for name, each in given.items() if name not in changed}
+    return {**options, "portfolios": (engine.settings.portfolios or {}) | fixed}
 
 
 def _snapshot(state: MonitorState) -> Snapshot:

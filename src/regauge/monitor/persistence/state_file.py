@@ -133,7 +133,10 @@ class StateFile:
             if not seen.is_new(ordinal):
                 earliest = seen.iso(seen.last)
                 continue
-            state = MonitorState.load(path, options)
+            state = MonitorState.load(path, _without_books(options))
+            for name in newest.state.changed_books:
+                book = state.book_after(name, newest.state.books.get(name))
+                state.hold(name, book, newest.state.tracker.engine.labels or ())
             following = latest.successor(seen.last)
             if following is None or following < ordinal:
                 state.seen.resume_by = seen.last if following is None else following
@@ -145,6 +148,13 @@ class StateFile:
             f"{self.file} has no checkpoint from before {when}; {found}. Replay the corrected "
             "history into it: regauge replay FILE --save-state STATE."
         )
+
+
+def _without_books(options: Options) -> Options:
+    """They have been checked against the newest state, and a checkpoint may be from before one."""
+    others = options.copy()
+    others.pop("portfolios", None)
+    return others
 
 
 def _ordinal_in(when: object, state: MonitorState) -> int:
