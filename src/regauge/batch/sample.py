@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+import scipy
 
 from regauge._kernels.tuning import NEW_SCALE_ROWS, NEW_SCALE_SHARE, REVERSAL, REVERSAL_ROWS
 from regauge.adapter.fitting import BatchCore, marks_of
@@ -88,6 +88,14 @@ def capped_given_the_others(
     return capped
 
 
+def _in_crowds(wild: Flags) -> Flags:
+    """The rows near a stretch that has many of them."""
+    if wild.sum() < NEW_SCALE_SHARE * NEW_SCALE_ROWS:
+        return np.zeros_like(wild)
+    shares = scipy.ndimage.uniform_filter1d(wild.astype(float), NEW_SCALE_ROWS, mode="constant")
+    return np.asarray(scipy.ndimage.maximum_filter1d(shares, NEW_SCALE_ROWS) > NEW_SCALE_SHARE)
+
+
 def review_with_hindsight(sample: Sample) -> Integers:
     """Drop the wild values that are soon reversed, and restore those that go on for weeks.
 
@@ -100,9 +108,7 @@ def review_with_hindsight(sample: Sample) -> Integers:
         wild = sample.marks[own, j] == SUSPECT
         undone = _reversed(sample.table.values[own, j], wild)
         sample.rows[own[undone], j] = np.nan
-        shares = uniform_filter1d((wild & ~undone).astype(float), NEW_SCALE_ROWS, mode="constant")
-        real = own[wild & (maximum_filter1d(shares, NEW_SCALE_ROWS) > NEW_SCALE_SHARE)]
-        if len(real):
+        if len(real := own[wild & _in_crowds(wild & ~undone)]):
             sample.rows[real, j], sample.marks[real, j] = sample.table.values[real, j], OK
             changed.append(j)
     return np.array(changed, np.int64)

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
 import numba
 from numba.extending import lower_builtin, type_callable
 
-from regauge._kernels.native.pipeline import EntryCompiler, KernelCompiler
+from regauge._kernels.native.pipeline import EntryCache, EntryCompiler, KernelCompiler
 
 # Kernels allocate nothing, so they can do without reference counts, which would cost more than
 # the arithmetic of a narrow row.
@@ -46,10 +47,11 @@ def entry[F: Callable[..., Any]](function: F) -> F:
     # It names the cache file after __qualname__.
     function.__qualname__ += f"_{_DIGEST}"
     options = _OPTIONS | {"nogil": True, "pipeline_class": EntryCompiler}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no folder can be written to
-        return cast(F, numba.njit(**options)(function))
+    compiled = numba.njit(**options)(function)
+    if compiled is not function:  # NUMBA_DISABLE_JIT
+        with suppress(RuntimeError):  # no folder can be written to
+            compiled._cache = EntryCache(function)
+    return cast(F, compiled)
 
 
 def interpreted[F](function: F) -> F:

@@ -1,4 +1,4 @@
-"""How numba compiles the kernels. All of it only saves time in the first compilation.
+"""How numba compiles the kernels, and loads them again. All of it only saves time.
 
 By itself, numba optimises each function together with all that it calls, and makes machine code of
 it, so a kernel ten calls deep is compiled ten times. Here a kernel stays as LLVM's plain text until
@@ -12,6 +12,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from numba.core import typed_passes, untyped_passes
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -93,6 +94,14 @@ class EntryCompiler(KernelCompiler):
         finally:
             if collects:
                 gc.enable()
+
+
+class EntryCache(FunctionCache):  # type: ignore[misc]
+    """numba would first import all that it can compile, which finished kernels never use."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 @cache
