@@ -66,7 +66,7 @@ def checked_positions(name: str, positions: Any) -> Any:
     elif by_label:
         assets, amounts = list(positions), list(positions.values())
     else:
-        amounts = np.atleast_1d(np.asarray(positions, object)).tolist()
+        amounts = np.atleast_1d(np.asanyarray(positions, object)).tolist()
         assets = list(range(len(amounts)))
     given: dict[Hashable, float] = {}
     for asset, amount in zip(assets, amounts, strict=True):
@@ -87,7 +87,8 @@ def _dated(name: str, frame: Any) -> Dated:
     try:
         if not has_dates(frame):
             raise ValueError("it has no dates")
-        index = frame.index.to_timestamp() if hasattr(frame.index, "start_time") else frame.index
+        is_periods = hasattr(frame.index, "start_time")
+        index = (frame.index + 1).start_time if is_periods else frame.index
         dates = pd.to_datetime(index, format="ISO8601").tz_localize(None)
         cells = numbers_in(cells_of(frame)).astype(float)
         amounts = np.nan_to_num(cells, posinf=np.inf, neginf=-np.inf)
@@ -100,6 +101,7 @@ def _dated(name: str, frame: Any) -> Dated:
         raise InputError(f"{name} needs one row for each date, and one column for each asset.")
     check_number(f"The largest of {name}", float(np.abs(amounts).max()), 0, _LARGEST)
     seconds, order = (dates - pd.Timestamp(0)).total_seconds().to_numpy(), dates.argsort()
-    # Positions of a day are those at its end. Those with an hour hold for any later row.
+    # A day's or a period's positions are those at its end. Those of an hour hold for later rows.
     starts = np.nextafter(seconds, np.inf) if (seconds % _DAY).any() else seconds + _DAY
+    starts = seconds if is_periods else starts
     return Dated(starts=starts[order], assets=frame.columns.tolist(), amounts=amounts[order])

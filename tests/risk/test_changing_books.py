@@ -60,3 +60,33 @@ def test_one_book_does_not_change_another(learned, returns, book):
     tracker.hold("other", None)
     assert tracker.books == {"p": book}
     assert tracker.update_many(returns[750:]).equals(alone.update_many(returns[700:])[50:])
+
+
+def test_a_months_positions_are_those_at_its_end(returns):
+    monthly = pd.DataFrame({"A0": [1.0]}, pd.PeriodIndex(["2015-09"], freq="M"))
+    path = rg.Tracker(portfolios={"p": monthly}).update_many(returns)
+    assert path.return_p.first_valid_index() == pd.Timestamp("2015-10-01")
+
+
+def test_rough_positions_open_with_the_figures_of_risk(learned, returns, book):
+    rough = returns.copy()
+    rough.iloc[-2:, 0] = rough.iloc[-9:, 1] = rough.iloc[:-12, 2] = np.nan
+    tracker, book = learned(rough, return_type="log"), book | {"Y": 1e6, "Z": -2e6}
+    with pytest.warns(rg.RegaugeWarning, match="Y, Z"):
+        tracker.hold("p", book)
+    with pytest.warns(rg.RegaugeWarning, match="Y, Z"):
+        assert tracker.next_risk()["next_es_p"] == pytest.approx(tracker.risk(book).es[0.01])
+
+
+def test_close_levels_never_cross(draw):
+    tracker = rg.Tracker(portfolios={"p": "equal"}, var_level=(0.02, 0.021))
+    path = tracker.update_many(draw(3000, 3)).dropna(subset="var_p")
+    assert (path.var_p >= path["var_p_0.021"]).all()
+    assert (path.es_p >= path["es_p_0.021"]).all()
+
+
+def test_books_cannot_share_a_column(returns):
+    with pytest.raises(rg.InputError, match="share the column"):
+        rg.Tracker(
+            portfolios={"b": "equal", "b_0.05": "equal"}, var_level=(0.01, 0.05)
+        ).update_many(returns)

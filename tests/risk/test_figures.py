@@ -22,7 +22,7 @@ def test_shares_are_finite_differences_and_sum_to_the_figure(
     draw, frame, learned, d, return_type, horizon
 ):
     returns = frame(draw(600, d, seed=d))
-    returns.iloc[:-12, 0] = np.nan
+    returns.iloc[:-12, 0] = returns.iloc[-2:, 1] = np.nan
     tracker = learned(returns, return_type=return_type)
     held = pd.Series(np.random.default_rng(d).normal(0.5, 1, d), returns.columns)
     risk = tracker.risk(held, horizon=horizon)
@@ -72,9 +72,30 @@ def test_figures_scale_with_the_book_and_grow_with_the_tail_and_the_horizon(trac
     assert (np.diff(by_horizon) > 0).all()
 
 
-def test_a_long_position_cannot_lose_more_than_itself(draw, learned):
-    risk = learned(20 * draw(300, 2), return_type="log").risk([1, 0], 0.001, horizon=250)
-    assert 0.95 < risk.var[0.001] <= risk.es[0.001] <= 1
+@pytest.mark.parametrize("horizon", [1, 250])
+@pytest.mark.parametrize("silent", [slice(0), slice(-8, None), slice(-10)])
+def test_a_long_position_cannot_lose_more_than_itself(draw, learned, silent, horizon):
+    rows = 20 * draw(300, 2)
+    rows[silent, 0] = np.nan
+    risk = learned(rows, return_type="log").risk([1, 0], 0.001, horizon)
+    assert 0.6 < risk.var[0.001] <= risk.es[0.001] <= 1 + 1e-12
+
+
+@pytest.mark.parametrize("horizon", [10, 63])
+def test_a_volatile_short_leg_costs_what_its_draws_do(draw, learned, horizon):
+    tracker, held = learned(draw(800, 3) * [1, 3, 1], return_type="log"), [1, -0.3, 0]
+    losses = -np.expm1(tracker.forecast(horizon).rvs(40_000, 0)) @ held
+    risk = tracker.risk(held, horizon=horizon, own_past=False)
+    assert risk.var[0.025] == pytest.approx(np.quantile(losses, 0.975), rel=0.08)
+
+
+def test_simple_returns_compound_to_what_their_logs_do(draw, learned):
+    logs = 1.5 * draw(1500, 3)
+    logs -= logs.mean(axis=0)
+    both = learned(logs, return_type="log"), learned(np.expm1(logs))
+    for held in [1, 0, 0], [-1, 0, 0]:
+        of_logs, of_simple = (each.risk(held, horizon=10).var[0.025] for each in both)
+        assert of_simple == pytest.approx(of_logs, rel=0.05)
 
 
 def test_a_flat_book_has_no_risk(tracker):
@@ -130,6 +151,7 @@ def test_five_years_of_months_have_a_var(market, learned):
         (lambda tracker: tracker.risk("equal", 0.99), "0.01"),
         (lambda tracker: tracker.risk("equal", horizon=0), "horizon"),
         (lambda tracker: tracker.risk([1, 2]), "2 weight"),
+        (lambda tracker: tracker.risk(np.ma.masked_equal(np.arange(6.0), 2)), "None"),
         (lambda tracker: tracker.risk({"A0": np.inf}), "inf"),
         (lambda tracker: tracker.risk({"a0": 1}), "A0"),
         (lambda tracker: tracker.risk("equal").stress({"A0": -7}), "decimals"),
@@ -141,3 +163,14 @@ def test_five_years_of_months_have_a_var(market, learned):
 def test_a_question_that_has_no_answer_is_refused(tracker, call, words):
     with pytest.raises(rg.InputError, match=words):
         call(tracker)
+
+
+def test_percentages_are_not_taken_for_decimals(learned, returns, book):
+    with pytest.raises(rg.InputError, match='return_type="percent"'):
+        learned(100 * returns).risk(book)
+    percent, decimal = learned(100 * returns, return_type="percent"), learned(returns)
+    for horizon in 1, 10:
+        expected = figures(decimal.risk(book, horizon=horizon))
+        assert figures(percent.risk(book, horizon=horizon)).to_numpy() == pytest.approx(
+            expected, rel=1e-3
+        )

@@ -38,6 +38,38 @@ def test_the_risk_of_a_halted_asset_does_not_fade(learned, returns, n_rows, sile
     assert 1.5 < risk.var[0.01] / var_of(learned(returns[:-n_rows]), {"A0": 1}) < 5
 
 
+@pytest.mark.parametrize("n_moves", [5, 25])
+def test_a_stock_that_was_soon_suspended_is_not_taken_for_cash(learned, returns, n_moves):
+    frozen = returns.assign(cash=0.0)
+    frozen.iloc[n_moves:, 0] = 0
+    tracker = learned(frozen)
+    assert var_of(tracker, {"A0": 1}) > var_of(learned(returns), {"A0": 1})
+    assert var_of(tracker, {"cash": 1}) == 0
+
+
+def test_a_halt_counts_once_over_a_horizon(learned, returns):
+    halted = returns.copy()
+    halted.iloc[-8:, 0] = np.nan
+    near, far = (learned(halted).risk({"A0": 1}, horizon=rows).volatility for rows in (1, 10))
+    assert far / near == pytest.approx(np.sqrt((9 + 9) / 9))
+
+
+@pytest.mark.parametrize("gap", [1, 4])
+def test_a_return_that_spans_a_gap_has_the_var_of_all_its_rows(draw, frame, gap):
+    returns = frame(draw(9000, 3, kappa_lev=0))
+    returns["A0"] = returns.A0.cumsum()[np.arange(9000) % 10 >= gap].diff()
+    tracker = rg.Tracker(portfolios={"p": {"A0": 1}}, var_level=0.05)
+    path, reopens = tracker.update_many(returns), np.arange(9000) % 10 == gap
+    assert 0.025 < (path.return_p < -path.var_p)[reopens].mean() < 0.075
+
+
+def test_a_halt_is_told_from_a_weekend(draw, learned):
+    returns = pd.DataFrame(draw(700, 4), pd.date_range("2020-01-06", periods=700))
+    returns.iloc[returns.index.day_of_week >= 5, :3] = np.nan
+    returns.iloc[-15:, 0] = np.nan
+    assert learned(returns).risk("equal").uncovered.reason.to_dict() == {0: "halted"}
+
+
 @pytest.mark.parametrize("amount", [1e6, -1e6])
 def test_an_unknown_ticker_is_named_and_is_never_a_hedge(tracker, book, amount):
     with pytest.warns(rg.RegaugeWarning, match="ZZZ"):
@@ -45,7 +77,8 @@ def test_an_unknown_ticker_is_named_and_is_never_a_hedge(tracker, book, amount):
     assert risk.uncovered.reason.to_dict() == {"ZZZ": "unknown"}
     assert risk.var[0.01] > 1.1 * var_of(tracker, book)
     assert risk.contributions.loc["ZZZ", "var_0.01"] > 0
-    assert risk.stress({"A0": -0.05}).ZZZ < 0
+    assert risk.stress({"A0": -0.05 * np.sign(amount)}).ZZZ < 0
+    assert risk.stress({"A0": 0.05 * np.sign(amount)}).ZZZ == 0
 
 
 def test_a_real_shock_is_learned_and_a_reversed_tick_is_forgotten(learned, returns):

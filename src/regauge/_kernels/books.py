@@ -5,14 +5,14 @@ import numpy as np
 from regauge._kernels.clocks.seasons import season_of
 from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.config import Config
-from regauge._kernels.cover import Cover, add_position, find_cover
+from regauge._kernels.cover import COVERED, Cover, find_cover
 from regauge._kernels.native import vectors
 from regauge._kernels.native.jit import entry, kernel
 from regauge._kernels.native.parts import Part, Parts, array
 from regauge._kernels.risk import tuning
 from regauge._kernels.risk.assess import Assessment, assess
-from regauge._kernels.risk.blend import MEAN
-from regauge._kernels.risk.losses import ES, VAR, Nodes, nodes_of_one_row
+from regauge._kernels.risk.blend import MEAN, in_money, with_stand_ins
+from regauge._kernels.risk.losses import ES, VAR, Nodes, logistic_losses, nodes_of_one_row
 from regauge._kernels.state import State
 from regauge.arrays import Floats, Marks
 from regauge.words import CLOSED, STALE
@@ -23,9 +23,8 @@ RETURN = 2
 
 class Book(Part):
     weights: Floats = array("asset")  # by the tracker's column; NaN for equal weights
-    # Of the amounts in assets that have no column: the sum of their sizes, and of their squares.
-    unknown: float
-    unknown_squared: float
+    # Of the amounts in assets that have no column, long and short: the sum, and that of squares.
+    unknown: Floats = array(2, 2)
     log_factors: Floats = array("level")  # on the VaR and ES
 
 
@@ -35,6 +34,7 @@ class Workspace(Part, lasting=False):
     cover: Cover
     nodes: Nodes
     job: Assessment
+    stand_ins: Floats = array("level", 2, 2)  # the sum of their losses, and of those squared
 
 
 @kernel
@@ -59,19 +59,43 @@ def set_scene(config: Config, clocks: Clocks, job: Assessment) -> None:
 
 
 @kernel
+def _add_stand_ins(
+    space: Workspace, side: float, summed: float, squared: float, deviation: float
+) -> None:
+    """Positions on one side, 1 or -1, with these sums of their sizes and of their squares."""
+    job = space.job
+    for k in range(len(job.levels)):
+        for kind in (VAR, ES):
+            loss = in_money(logistic_losses(job.levels[k])[kind] * deviation, side * job.bend)
+            space.stand_ins[k, kind, 0] += summed * loss
+            space.stand_ins[k, kind, 1] += squared * loss * loss
+
+
+@kernel
 def _hold(config: Config, book: Book, values: Floats, marks: Marks, space: Workspace) -> None:
     """Put the book into the job. An asset whose market is shut on this row cannot lose."""
     cover, job, equal = space.cover, space.job, _equal_weight(space.cover, values)
     vectors.clear(job.weights)
-    job.stand_ins = config.worth * cover.unknown * book.unknown
-    job.stand_ins_squared = (config.worth * cover.unknown) ** 2 * book.unknown_squared
+    for k in range(len(job.levels)):
+        for kind in (VAR, ES):
+            space.stand_ins[k, kind, 0] = space.stand_ins[k, kind, 1] = 0.0
+    for side in range(2):
+        summed, squared = book.unknown[side, 0], book.unknown[side, 1]
+        if summed > 0.0:
+            _add_stand_ins(space, 1.0 - 2 * side, summed, squared, config.worth * cover.unknown)
     for j in range(len(book.weights)):
         is_quoted = len(values) > 0 and values[j] == values[j] and marks[j] != STALE
         amount = book.weights[j]
         if np.isnan(amount):
             amount = equal if is_quoted or cover.is_listed[j] else 0.0
-        if is_quoted or len(values) == 0 or not cover.is_often_shut[j]:
-            add_position(cover, j, config.worth * amount, job)
+        if amount == 0.0 or (cover.is_often_shut[j] and len(values) > 0 and not is_quoted):
+            continue
+        i, stretch = cover.slots[j], np.sqrt(cover.spans[j])
+        if cover.reasons[j] == COVERED:
+            job.weights[i], job.stretches[i] = config.worth * amount * stretch, stretch
+        else:
+            deviation = config.worth * cover.volatilities[j] * stretch
+            _add_stand_ins(space, np.sign(amount), abs(amount), amount * amount, deviation)
 
 
 @kernel
@@ -84,6 +108,22 @@ def _return_of(config: Config, book: Book, cover: Cover, values: Floats) -> floa
             whole += amount * (np.expm1(min(value, 100.0)) if config.from_log else value)
             n += 1
     return config.worth * whole if n > 0 else np.nan
+
+
+@kernel
+def _write(book: Book, space: Workspace, out: Floats) -> None:
+    """Each level is recalibrated apart, and none may end below a wider one."""
+    job, levels = space.job, space.job.levels
+    for kind in (VAR, ES):
+        for k in range(len(levels)):
+            sums, mean = space.stand_ins[k, kind], job.figures[k, kind, MEAN]
+            loss = with_stand_ins(job.losses[k, kind], sums[0], sums[1])
+            out[column_of(k, kind)] = (loss + mean) * np.exp(book.log_factors[k]) - mean
+        for k in range(len(levels)):
+            for other in range(len(levels)):
+                if levels[other] > levels[k]:
+                    here = column_of(k, kind)
+                    out[here] = max(out[here], out[column_of(other, kind)])
 
 
 @kernel
@@ -125,11 +165,7 @@ def step_books(
             continue
         _hold(config, book, values, marks, space)
         assess(law, space.nodes, law, space.nodes, clocks.past, job)
-        for k in range(len(job.levels)):
-            for kind in (VAR, ES):
-                loss = job.losses[k, kind]
-                mean = job.figures[k, kind, MEAN]  # which a factor must not turn into a loss
-                own[column_of(k, kind)] = (loss + mean) * np.exp(book.log_factors[k]) - mean
+        _write(book, space, own)
         if learning and abs(own[RETURN]) > 0.0:
             _recalibrate(book, job.levels, own)
 

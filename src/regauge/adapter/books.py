@@ -19,11 +19,8 @@ def new_book(weights: Floats, n_levels: int, values: Values | None = None) -> Bo
 
 
 def set_holding(book: Book, weights: Floats, unknown: Floats) -> None:
-    book.weights, book.unknown, book.unknown_squared = (
-        weights,
-        np.abs(unknown).sum(),
-        (unknown**2).sum(),
-    )
+    sides = unknown[unknown > 0], -unknown[unknown < 0]
+    book.weights, book.unknown = weights, np.array([[each.sum(), each @ each] for each in sides])
 
 
 def new_workspace(clocks: Clocks, n_columns: int, levels: Sequence[float]) -> Workspace:

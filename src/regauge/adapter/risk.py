@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -16,7 +15,6 @@ from regauge._kernels.native.jit import interpreted
 from regauge._kernels.risk import blend as at
 from regauge._kernels.risk import losses, own_past, tuning
 from regauge._kernels.risk.assess import Assessment
-from regauge._kernels.risk.blend import with_stand_ins
 from regauge._kernels.risk.entries import (
     assess_book,
     blend_slopes,
@@ -29,9 +27,10 @@ from regauge._kernels.risk.losses import N_NODES, VAR, Nodes
 from regauge._kernels.state import State
 from regauge.adapter.next_row import FrozenRow
 from regauge.arrays import Floats, Integers
+from regauge.errors import InputError
 
 REASONS = ("covered", "new", "halted")
-_LARGEST_DECIMAL_VOLATILITY = 0.25  # beyond it, simple returns are in some other unit
+_LARGEST_DECIMAL_VOLATILITY = 0.25
 
 
 class Scene:
@@ -46,43 +45,54 @@ class Scene:
         self.sizes, self.columns = clocks.sizes, clocks.columns[: clocks.law.d].copy()
         self.reasons, self.rows, self.is_listed = cover.reasons, cover.rows, cover.is_listed != 0
         self.stand_ins = np.where(cover.reasons == COVERED, np.nan, cover.volatilities)
-        """Each column's volatility, or NaN if the forecast covers it."""
+        """Each column's volatility a row, or NaN if the forecast covers it."""
+        self.spans: Floats = cover.spans
+        """The rows' variance that each column's next return will have."""
         self.unknown = float(cover.unknown)
         self.worth, self.from_log = float(config.worth), config.from_log
         job = Assessment(slot=0, level=0)
         interpreted(set_scene)(config, clocks, job)
         self.scalars = {name: getattr(job, name) for name in ("bend", "load", "n_rows")}
-        typical = self.worth * self.unknown / tuning.STAND_IN_OVER_TYPICAL
-        if config.compounds and not config.from_log and typical < _LARGEST_DECIMAL_VOLATILITY:
-            self.scalars["bend"] = self.worth * (1 - 1 / horizon)
+        self.bend = float(job.bend)
+        """Over the horizon, a sum of returns x earns (exp(bend x) - 1) / bend."""
+        if config.compounds and not config.from_log:
+            self.bend = self.worth * (1 - 1 / horizon)
+            self._check_unit()
+        if horizon > 1:
+            self.scalars["bend"] = 0.0
 
-
-class Slopes(NamedTuple):
-    """A figure, and its gradient in the covered assets' amounts and in the stand-ins' two sums."""
-
-    value: float
-    by_slot: Floats
-    of_sum: float
-    of_squares: float
+    def _check_unit(self) -> None:
+        typical = self.unknown / tuning.STAND_IN_OVER_TYPICAL
+        if (
+            self.worth * typical > _LARGEST_DECIMAL_VOLATILITY
+            and self.worth * self.past.rows.min() < -1
+        ):
+            raise InputError(
+                f"The returns move by about {typical:.3g} a row, and some fall by more than 100%, "
+                'so they are not decimals. Give the tracker return_type="percent" for percentages, '
+                'or "difference" for changes that add up (--return-type).'
+            )
 
 
 class Assessed:
-    """One book in a scene. `mixture` has the lines of `Nodes` for a horizon of more than a row."""
+    """The covered part of a book, by slot; each weight has its stretch for a gap in it.
+
+    For more than a row, `mixture` has the lines of `Nodes`, and returns are taken as they are.
+    """
 
     def __init__(
         self,
         scene: Scene,
         mixture: Floats | None,
         weights: Floats,
-        stand_ins: Floats,
+        stretches: Floats,
         levels: Sequence[float],
         own_past: float,
     ) -> None:
         self._scene, self._d = scene, len(weights)
         job = self._job = Assessment(slot=scene.sizes["slot"], level=len(levels))
         job.assign(scene.scalars | {"own_past": own_past, "levels": levels})
-        job.weights[: self._d] = weights
-        job.stand_ins, job.stand_ins_squared = stand_ins.sum(), (stand_ins**2).sum()
+        job.weights[: self._d], job.stretches[: self._d] = weights, stretches
         self._one_row = self._nodes = Nodes(mixture=N_NODES)
         if mixture is not None:
             nodes = self._nodes = Nodes(mixture=mixture.shape[1])
@@ -98,51 +108,25 @@ class Assessed:
         assess_book(near, level, self._one_row, far, self._nodes, scene.past, job)
         self.losses: Floats = job.losses
         """By level: the VaR and the ES."""
+        self.volatility = math.sqrt(job.variance)
 
-    @property
-    def volatility(self) -> float:
-        return self._volatility(
-            self._job.variance, self._job.stand_ins, self._job.stand_ins_squared
-        )
-
-    def _volatility(self, variance: float, summed: float, squared: float) -> float:
-        rows = self._nodes.rows
-        return float(interpreted(with_stand_ins)(variance**0.5, rows**0.5 * summed, rows * squared))
-
-    def slopes(self) -> tuple[Slopes, list[list[Slopes]]]:
-        """Of the volatility; and by level, of the VaR and the ES. By the chain rule."""
-        job, zeros = self._job, np.zeros(len(self._job.weights))
-        of_variance = zeros
-        figures = np.zeros((at.STAND_INS, len(zeros)))  # the gradient of each
-        if job.variance > 0:
-            of_variance = self._variance_slope(job.weights)
-            self._fill_model(figures)
-            self._fill_past(figures)
-            parts = self._parts_of_the_mixture()
-        sizes, found = self._sizes(), []
+    def slopes(self) -> tuple[Floats, Floats]:
+        """In the weights: of the volatility, and of `losses`. By the chain rule."""
+        job, found = self._job, np.zeros((*self.losses.shape, self._d))
+        if not self.volatility:
+            return np.zeros(self._d), found
+        figures = np.zeros((at.LOAD, len(job.weights)))  # the gradient of each
+        self._fill_model(figures)
+        self._fill_past(figures)
+        parts, sizes = self._parts_of_the_mixture(), self._sizes()
         for k, level in enumerate(job.levels.tolist()):
-            found.append(pair := list[Slopes]())
             for kind in range(2):
                 own = kind if job.losses[k, kind] > job.losses[k, VAR] else VAR
-                f, by_figure = job.figures[k, own].copy(), np.zeros(at.LOAD)
-                sizes[at.STAND_INS : at.LOAD] = f[at.STAND_INS : at.LOAD]
-                blend_slopes(f, sizes, by_figure)
-                if job.variance > 0:
-                    figures[at.LOSS] = self._loss_partials(k, own) @ parts
-                    figures[at.TAIL] = self._tail_slope(level, own)
-                usual = f[at.STAND_INS] / (job.stand_ins or 1.0)
-                by_slot = (by_figure[: at.STAND_INS] @ figures)[: self._d]
-                of_sum, of_squares = by_figure[at.STAND_INS :] * [usual, usual**2]
-                pair.append(Slopes(float(job.losses[k, own]), by_slot, of_sum, of_squares))
-        point = np.array([job.variance, job.stand_ins, job.stand_ins_squared])
-        partials = [
-            (self._volatility(*(point + step)) - self._volatility(*(point - step)))
-            / (2 * step.sum())
-            if step.any()
-            else 0.0
-            for step in np.diag(1e-6 * point)
-        ]
-        return Slopes(self.volatility, partials[0] * of_variance[: self._d], *partials[1:]), found
+                blend_slopes(job.figures[k, own].copy(), sizes, by_figure := np.zeros(at.LOAD))
+                figures[at.LOSS] = self._loss_partials(k, own) @ parts
+                figures[at.TAIL] = self._tail_slope(level, own)
+                found[k, kind] = (by_figure @ figures)[: self._d]
+        return self._variance_slope(job.weights)[: self._d] / (2 * self.volatility), found
 
     def _sizes(self) -> Floats:
         job, f = self._job, self._job.figures[0, VAR]
@@ -187,8 +171,8 @@ class Assessed:
         figures[at.MEAN] = self._nodes.rows * far.mean + self._nodes.shift_factor * shift
         if job.bend:
             betas, curve = job.betas, job.figures[0, VAR, at.CURVE]
-            through = self._variance_slope(job.weights * betas) / job.variance
-            figures[at.CURVE] = job.bend * (betas**2 + through) - 4 * curve * betas
+            through = self._variance_slope(job.weights * job.stretches * betas) / job.variance
+            figures[at.CURVE] = job.bend * (job.stretches * betas**2 + through) - 4 * curve * betas
 
     def _parts_of_the_mixture(self) -> Floats:
         """The gradients of m, of the rest's variance and of its lumps."""
@@ -255,3 +239,19 @@ class Assessed:
         by_row *= own.returns[: own.n]
         by_row[rows] += weights / np.sqrt(variances)
         return self._to_assets(by_row)
+
+
+def losses_of_stand_ins(
+    scene: Scene, amounts: Floats, deviations: Floats, levels: Sequence[float]
+) -> Floats:
+    """By level, VaR or ES, and position: its loss if it stood alone."""
+    alone, money = np.empty((len(levels), 2, len(amounts))), interpreted(at.in_money)
+    for k, level in enumerate(levels if len(amounts) else ()):
+        for kind, usual in enumerate(interpreted(losses.logistic_losses)(level)):
+            moves = zip(usual * deviations, np.sign(amounts) * scene.bend, strict=True)
+            alone[k, kind] = np.abs(amounts) * [money(*move) for move in moves]
+    return alone
+
+
+def with_stand_ins(loss: float, summed: float, squared: float) -> float:
+    return float(interpreted(at.with_stand_ins)(loss, summed, squared))

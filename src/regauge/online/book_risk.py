@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from regauge._kernels.risk.losses import OF_REST
 from regauge._kernels.risk.tuning import OWN_PAST_OVER_HORIZON
 from regauge.errors import InputError
 from regauge.online.engine import Engine
 from regauge.online.portfolios import labels_held
 from regauge.positions import checked_positions
 from regauge.risk.book import Risk, Setting, by_label
+from regauge.risk.compounding import draws_of
 from regauge.risk.horizon import mixture_over
 from regauge.risk.names import check_length, warn_of_unknown
 
@@ -44,9 +46,11 @@ def risk_of(
     assets = engine.labels or tuple(range(engine.width))
     engine = engine.waking(assets if isinstance(positions, list) else labels_held(positions))
     scene = engine.core.scene(horizon)
+    mixture = mixture_over(scene.far) if horizon > 1 else None
     setting = Setting(
         scene,
-        mixture_over(scene.far) if horizon > 1 else None,
+        mixture,
+        draws_of(scene, mixture[OF_REST]) if mixture is not None and scene.bend else None,
         assets,
         {asset: j for j, asset in enumerate(engine.watched or assets)},
         tuple(levels),

@@ -1,5 +1,6 @@
 """The named books of the settings: their weights, their columns, and when they change."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -35,11 +36,14 @@ def books_and_levels(settings: Settings) -> Iterator[tuple[str, float, str]]:
 
 
 def risk_columns(settings: Settings) -> tuple[str, ...]:
-    return tuple(
+    columns = tuple(
         f"{risk}_{ending}"
         for name, _, ending in books_and_levels(settings)
         for risk in (("var", "es", "return") if ending == name else ("var", "es"))
     )
+    if twice := [column for column, n in Counter(columns).items() if n > 1]:
+        raise InputError(f"Two books would share the column {twice[0]!r}. Rename one of them.")
+    return columns
 
 
 def labels_held(positions: Any) -> list[Hashable]:

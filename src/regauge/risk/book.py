@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from regauge._kernels.native.threads import one_blas_thread
+from regauge._kernels.native.threads import one_blas_thread, one_numpy_thread
 from regauge._kernels.risk.tuning import WITH_THE_BOOK
-from regauge.adapter.risk import REASONS, Assessed, Scene, Slopes
+from regauge.adapter.risk import REASONS, Assessed, Scene, losses_of_stand_ins, with_stand_ins
 from regauge.arrays import Floats, Integers
 from regauge.errors import InputError
 from regauge.forecast.law import Forecast
 from regauge.frames import by_asset
 from regauge.positions import Dated, checked_positions
+from regauge.risk.compounding import Compounded, Draws
 from regauge.risk.names import check_length, warn_of_unknown
 from regauge.rows import Labels, listing
 
@@ -25,6 +26,7 @@ class Setting(NamedTuple):
 
     scene: Scene
     mixture: Floats | None
+    draws: Draws | None
     assets: Labels
     """All that the tracker has seen."""
     column: dict[Hashable, int]
@@ -66,8 +68,13 @@ class Risk:
     _held: dict[Hashable, float]
     _columns: Integers  # -1 for an asset that the scene lacks
     _amounts: Floats
-    _stand_ins: Floats  # each one's volatility, or NaN if it is covered
+    _stand_ins: Floats  # each one's volatility a row, or NaN if it is covered
+    _stretches: Floats  # by slot: the factor on a volatility for the gap that a return spans
     _assessed: Assessed
+    _compounded: Compounded | None
+    # The volatility, and then each level's VaR and ES: of the covered part, and of each stand-in.
+    _ours: Floats
+    _theirs: Floats
 
     def __init__(self, setting: Setting, held: dict[Hashable, float]) -> None:
         scene, levels = setting.scene, setting.levels
@@ -76,21 +83,33 @@ class Risk:
         stand_ins = np.append(scene.stand_ins, scene.unknown)[columns]
         covered, by_column = np.isnan(stand_ins), np.zeros(len(scene.reasons))
         by_column[columns[covered]] = amounts[covered]
-        theirs = np.abs(amounts[~covered]) * stand_ins[~covered]
+        rows, by_slot = scene.far.horizon, by_column[scene.columns]
+        by_span = np.sqrt((np.append(scene.spans, 1) + rows - 1) / rows)
+        stretches, deviations = by_span[scene.columns], rows**0.5 * by_span[columns] * stand_ins
         assessed = Assessed(
-            scene, setting.mixture, by_column[scene.columns], theirs, levels, setting.own_past
+            scene, setting.mixture, by_slot * stretches, stretches, levels, setting.own_past
         )
-        var, es = (
-            MappingProxyType(dict(zip(levels, each, strict=True)))
-            for each in assessed.losses.T.tolist()
+        losses, compounded = assessed.losses, None
+        if setting.draws is not None and assessed.volatility:
+            with one_numpy_thread():
+                compounded = Compounded(
+                    setting.draws, scene.bend, by_slot, stretches, levels, losses
+                )
+            losses = compounded.losses
+        sizes, deviations = amounts[~covered], deviations[~covered]
+        alone = losses_of_stand_ins(scene, sizes, deviations, levels)
+        ours = np.append(assessed.volatility, losses)
+        theirs = np.vstack([np.abs(sizes) * deviations, *alone])
+        volatility, *figures = (
+            with_stand_ins(loss, each.sum(), each @ each)
+            for loss, each in zip(ours, theirs, strict=True)
         )
-        vars(self).update(var=var, es=es, volatility=assessed.volatility, levels=levels)
-        vars(self).update(
-            horizon=scene.far.horizon, n_rows=setting.n_rows, _setting=setting, _held=held
-        )
-        vars(self).update(
-            _columns=columns, _amounts=amounts, _stand_ins=stand_ins, _assessed=assessed
-        )
+        var, es = (dict(zip(levels, figures[kind::2], strict=True)) for kind in range(2))
+        vars(self).update(var=MappingProxyType(var), es=MappingProxyType(es), levels=levels)
+        vars(self).update(volatility=volatility, horizon=rows, n_rows=setting.n_rows)
+        vars(self).update(_setting=setting, _held=held, _columns=columns, _amounts=amounts)
+        vars(self).update(_stand_ins=stand_ins, _stretches=stretches, _assessed=assessed)
+        vars(self).update(_compounded=compounded, _ours=ours, _theirs=theirs)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A Risk is immutable, so {name} cannot be set. Use what_if.")
@@ -116,28 +135,35 @@ class Risk:
     def positions(self) -> pd.Series[float]:
         return pd.Series(list(self._held.values()), self._index, float, name="position")
 
-    def _shares(self, slopes: Slopes) -> Floats:
+    def _shares(self, slopes: Floats, ours: float, theirs: Floats) -> Floats:
         """Each amount times the figure's slope in it. By Euler's theorem they sum to the figure."""
-        scene, sizes = self._setting.scene, np.abs(self._amounts) * self._stand_ins
+        scene, point = self._setting.scene, np.array([ours, theirs.sum(), theirs @ theirs])
+        of_ours, of_sum, of_squares = (
+            (with_stand_ins(*(point + step)) - with_stand_ins(*(point - step))) / (2 * step.sum())
+            if step.any()
+            else 0.0
+            for step in np.diag(1e-6 * point)
+        )
         by_column = np.zeros(len(scene.reasons) + 1)
-        by_column[scene.columns] = slopes.by_slot
-        theirs = slopes.of_sum * sizes + 2 * slopes.of_squares * sizes**2
-        shares: Floats = np.where(np.isnan(sizes), self._amounts * by_column[self._columns], theirs)
+        by_column[scene.columns] = of_ours * slopes
+        shares: Floats = self._amounts * by_column[self._columns]
+        shares[~np.isnan(self._stand_ins)] = of_sum * theirs + 2 * of_squares * theirs**2
         # The slopes are good to six digits, and the sum is to be exact.
-        return shares + (slopes.value - shares.sum()) * abs(shares) / (abs(shares).sum() or 1.0)
+        missing = with_stand_ins(*point) - float(shares.sum())
+        return shares + missing * abs(shares) / (abs(shares).sum() or 1.0)
 
     @cached_property
     def _contributions(self) -> dict[str, Floats]:
         with one_blas_thread():
-            volatility, by_level = self._assessed.slopes()
-        slopes = {"volatility": volatility}
-        for kind, name in (1, "es"), (0, "var"):
-            slopes |= {
-                f"{name}_{level:g}": pair[kind]
-                for level, pair in zip(self.levels, by_level, strict=True)
-            }
-        return {"position": np.array(list(self._held.values()))} | {
-            name: self._shares(each) for name, each in slopes.items()
+            of_volatility, of_losses = (each * self._stretches for each in self._assessed.slopes())
+        if self._compounded:
+            of_losses = self._compounded.slopes(of_losses)
+        slopes = np.vstack([of_volatility, *of_losses])
+        volatility, *shares = map(self._shares, slopes, self._ours, self._theirs, strict=True)
+        return {"position": np.array(list(self._held.values())), "volatility": volatility} | {
+            f"{name}_{level:g}": shares[2 * k + kind]
+            for kind, name in ((1, "es"), (0, "var"))
+            for k, level in enumerate(self.levels)
         }
 
     @property
@@ -148,7 +174,7 @@ class Risk:
 
     @property
     def uncovered(self) -> pd.DataFrame:
-        """The positions that the forecast does not cover, with their stand-in's `volatility` a row.
+        """The positions that the forecast does not cover, with each one's next `volatility`.
 
         `reason` is "unknown", "new" or "halted". `rows` counts a new asset's returns, or the rows
         since a halted one moved.
@@ -164,7 +190,9 @@ class Risk:
                 [REASONS[scene.reasons[j]] if j >= 0 else "unknown" for j in columns], "str"
             ),
             "rows": np.append(scene.rows, 0)[columns],
-            "volatility": scene.worth * self._stand_ins[at],
+            "volatility": scene.worth
+            * self._stand_ins[at]
+            * np.append(scene.spans, 1)[columns] ** 0.5,
         }
         return pd.DataFrame(table, self._index[at])
 
@@ -181,8 +209,7 @@ class Risk:
     def stress(self, moves: Any) -> pd.Series[float]:
         """Each position's expected profit or loss over the horizon, given these simple returns.
 
-        A stand-in moves against its holder, by its correlation times the largest shock's size in
-        standard deviations.
+        A stand-in moves with the market, but is never credited with a gain.
         """
         setting, scene = self._setting, self._setting.scene
         moves = by_asset(moves)
@@ -208,8 +235,10 @@ class Risk:
         if not np.isnan(given := row[scene.columns]).all():
             law = Forecast(scene.far, None)
             expected[scene.columns] = law.given(given)
-            size = np.nanmax(np.abs(given) / np.sqrt(law.cov().diagonal() / self.horizon))
-        adverse = -np.sign(self._amounts) * WITH_THE_BOOK * size * self._stand_ins
+            cov = law.cov() / self.horizon
+            market = cov.diagonal() ** -0.5
+            size = market @ expected[scene.columns] / np.sqrt(market @ cov @ market)
+        adverse = WITH_THE_BOOK * size * self._stand_ins * (size * self._amounts < 0)
         returns = np.where(np.isnan(adverse), expected[self._columns], adverse)
         returns = np.expm1(returns) if scene.from_log else returns
         named = np.array([moves.get(asset, np.nan) for asset in self._held]) / scene.worth

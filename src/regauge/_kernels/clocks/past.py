@@ -22,6 +22,7 @@ class Past(Part):
     wild_at: Integers = array("slot", dtype=int)  # n_rows after it; 0 is never
     was_seen: Floats = array("slot")
     gap_rate: Floats = array("slot")  # the share of rows on which a gap begins
+    absence: Floats = array("slot")  # and of those in a gap
 
 
 @kernel
@@ -50,5 +51,6 @@ def remember(past: Past, law: NextRow, cells: Cells, wild: Floats, undoes: Float
         row[i] = min(max(factor * value, -largest), largest)
         begins = past.was_seen[i] > cells.seen[i]
         past.gap_rate[i] += (begins - past.gap_rate[i]) / tuning.GAPS_REMEMBERED
+        past.absence[i] += (1.0 - cells.seen[i] - past.absence[i]) / tuning.GAPS_REMEMBERED
         past.was_seen[i] = cells.seen[i]
     past.n_rows += 1

@@ -10,7 +10,7 @@ from regauge._kernels.native.parts import Part, array
 from regauge._kernels.risk import blend as at
 from regauge._kernels.risk.blend import N_FIGURES, blend
 from regauge._kernels.risk.exposure import Exposure, expose, pull_back, slope_of_variance
-from regauge._kernels.risk.losses import ES, VAR, Nodes, logistic_losses, mixture_losses, place
+from regauge._kernels.risk.losses import ES, VAR, Nodes, mixture_losses, place
 from regauge._kernels.risk.own_past import OwnPast, replay_book, tail_ratio
 from regauge.arrays import Floats
 
@@ -19,8 +19,7 @@ class Assessment(Part, lasting=False):
     # What is asked.
     levels: Floats = array("level")
     weights: Floats = array("slot")  # of the assets that the forecast covers
-    stand_ins: float  # the sum of the others' |weight| * volatility,
-    stand_ins_squared: float  # and of its squares
+    stretches: Floats = array("slot")  # the factor that each has in it, for a gap that it spans
     bend: float  # 1 for log returns, 0 for linear ones
     load: float
     n_rows: float
@@ -82,17 +81,15 @@ def assess(
         _covariances(far, nodes, book, job.betas, job.spare)
         for i in range(far.d):
             job.betas[i] /= job.variance
-            shared[at.CURVE] += job.bend * job.weights[i] * job.betas[i] ** 2
+            shared[at.CURVE] += job.bend * job.weights[i] * job.stretches[i] * job.betas[i] ** 2
     for k in range(len(job.levels)):
         level, ours = job.levels[k], (0.0, 0.0)
         if job.variance > 0.0:
             ours = mixture_losses(nodes, np.sqrt(job.variance), level)
         for kind in (VAR, ES):
-            f, usual = job.figures[k, kind], logistic_losses(level)[kind] * np.sqrt(nodes.rows)
+            f = job.figures[k, kind]
             for i in range(N_FIGURES):
                 f[i] = shared[i]
             f[at.LOSS], f[at.TAIL] = ours[kind], tail_ratio(job.past, level, kind)
-            f[at.STAND_INS] = usual * job.stand_ins
-            f[at.STAND_INS_SQUARED] = usual * usual * job.stand_ins_squared
             job.losses[k, kind] = blend(f)
         job.losses[k, ES] = max(job.losses[k, ES], job.losses[k, VAR])

@@ -9,7 +9,7 @@ from regauge.arrays import Floats
 (
     LOSS,  # under the forecast, about its mean
     MEAN,
-    CURVE,  # sum(w beta^2), as far as returns are logs or compound
+    CURVE,  # sum(w beta^2), if returns are logs
     # Of the next row: the variance, and the parts of it that `Exposure` describes.
     VARIANCE,
     MARKET,
@@ -21,15 +21,12 @@ from regauge.arrays import Floats
     LONG_SQUARE,
     SHORT_MEAN,
     TAIL,
-    # The sum of the stand-ins' losses, and of their squares.
-    STAND_INS,
-    STAND_INS_SQUARED,
     # These do not depend on the positions.
     LOAD,  # d/n
     N_PAST,
     N_ROWS,
     OWN_PAST,  # 0 for the forecast alone; else the power on what the past adds
-) = range(18)
+) = range(16)
 N_FIGURES = OWN_PAST + 1
 _LARGEST_BEND = 3.0
 
@@ -60,6 +57,7 @@ def _log_factor(f: Floats) -> float:
 
 @kernel
 def with_stand_ins(loss: float, summed: float, squared: float) -> float:
+    """Given the sum of the stand-ins' losses, and of their squares."""
     if summed == 0.0:
         return loss
     theirs = np.sqrt(tuning.AMONG_STAND_INS * summed**2 + (1.0 - tuning.AMONG_STAND_INS) * squared)
@@ -69,15 +67,16 @@ def with_stand_ins(loss: float, summed: float, squared: float) -> float:
 
 
 @kernel
+def in_money(loss: float, curve: float) -> float:
+    """A loss in log returns. For one position, `curve` is one over it, and this is exact."""
+    bend = max(curve * loss, -_LARGEST_BEND)
+    return loss if bend == 0.0 else float(loss * -np.expm1(-bend) / bend)
+
+
+@kernel
 def blend(f: Floats) -> float:
-    """In the tail each asset has moved by about -beta * loss. So if those moves are logs, the book
-    has lost (1 - exp(-curve * loss)) / curve: exactly for one asset, and to second order for more.
-    """
+    """In the tail each asset has moved by about -beta * loss, which gives the book's curve."""
     loss = f[LOSS]
     if f[VARIANCE] > 0.0 and f[OWN_PAST] > 0.0:
         loss *= np.exp(f[OWN_PAST] * _log_factor(f))
-    loss -= f[MEAN]
-    bend = max(f[CURVE] * loss, -_LARGEST_BEND)
-    if bend != 0.0:
-        loss *= -np.expm1(-bend) / bend
-    return with_stand_ins(loss, f[STAND_INS], f[STAND_INS_SQUARED])
+    return in_money(loss - f[MEAN], f[CURVE])

@@ -60,8 +60,9 @@ LONGEST_HALT = 10
 WITH_THE_BOOK, AMONG_STAND_INS = 0.7, 0.5
 """Correlations, always against the holder: a stand-in is never a hedge."""
 
-OFTEN_SHUT = 0.02
-"""An asset whose gaps begin on this share of the rows keeps hours of its own, and is not halted."""
+OFTEN_SHUT, USUAL_GAPS = 0.02, 3.0
+"""An asset whose gaps begin on this share of the rows keeps hours of its own. A halt begins only
+after so many times their mean length."""
 
 # Named books
 

@@ -114,6 +114,13 @@ def _panel_odds(halts: Halts, quotes: Quotes, slots: Integers, kind: int) -> flo
 
 
 @kernel
+def odds_of_spanning(halts: Halts, j: int, waited: int) -> float:
+    """Before the return is seen."""
+    kind = 1 if waited >= LONG_GAP else 0
+    return float(halts.panel_odds[kind] + halts.own_odds[j, kind])
+
+
+@kernel
 def restate(
     halts: Halts,
     quotes: Quotes,
@@ -139,7 +146,7 @@ def restate(
         if waited == 0 or i < 0:
             continue
         kind = 1 if waited >= LONG_GAP else 0
-        before = halts.panel_odds[kind] + halts.own_odds[j, kind]
+        before = odds_of_spanning(halts, j, waited)
         own = halts.own_odds[j, kind] + halts.evidence[j]
         own = min(max(own, -tuning.SUREST_ASSET), tuning.SUREST_ASSET)
         if learning:

@@ -13,7 +13,7 @@ from regauge.words import MISSING, OK, STALE
 
 
 @kernel
-def _rows_waited(quotes: Quotes, j: int, reopens: bool) -> int:
+def rows_waited(quotes: Quotes, j: int, reopens: bool) -> int:
     """Before a move: the rows since the last quote, or since a halt began to be sent as zeros."""
     quoted, moved = quotes.last_quoted[j], quotes.last_moved[j]
     if quoted == 0:
@@ -119,7 +119,7 @@ def mark_cells(config: Config, quotes: Quotes, values: Floats, marks: Marks, rec
         if stale or (crowd.is_shut and value == 0.0):
             marks[j] = STALE
         elif config.skip_stale and value != 0.0:
-            waited[j] = _rows_waited(quotes, j, crowd.reopens)
+            waited[j] = rows_waited(quotes, j, crowd.reopens)
             n_resumed += waited[j] > 0
         if record:
             _record(config, quotes, j, value, stale, crowd)
