@@ -3,12 +3,21 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from regauge.terminal import printable
 
-class InputError(ValueError):
+
+class _Printable(Exception):
+    """Its message may hold names from a file, and a traceback prints it."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
+
+class InputError(_Printable, ValueError):
     """Bad data or a bad setting. The message says what is wrong, where, and what to do."""
 
 
-class RegaugeWarning(UserWarning):
+class RegaugeWarning(_Printable, UserWarning):
     """A result stands, but something about it should be known."""
 
 

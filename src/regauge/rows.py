@@ -14,6 +14,7 @@ from regauge.errors import InputError
 from regauge.frames import as_pandas, as_series, is_frame, times_of
 from regauge.limits import LARGEST_VALUE, MAX_ASSETS, MAX_COLUMNS
 from regauge.return_types import stamp_of
+from regauge.terminal import printable
 
 Labels = tuple[Hashable, ...]
 
@@ -42,14 +43,9 @@ def show_time(time: object) -> str:
     return str(time).removesuffix(" 00:00:00")
 
 
-def printable(value: object) -> str:
-    """Text in which nothing can act as a terminal's escape code."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
-
-
 def listing(names: Iterable[Hashable], most: int = 8) -> str:
     """A few names, for a message."""
-    every = [str(name) for name in names]
+    every = [printable(name) for name in names]
     rest = f" and {len(every) - most} more" if len(every) > most else ""
     return ", ".join(every[:most]) + rest
 

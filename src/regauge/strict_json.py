@@ -2,11 +2,15 @@
 
 import json
 import math
+import re
 from typing import Any
 
 import orjson
 
 from regauge.positions import Dated
+from regauge.terminal import ACTIVE
+
+_LEFT_BY_ORJSON = re.compile("|".join(chr(code) for code in ACTIVE if code > ord(" ")))
 
 
 def plain(value: Any) -> Any:
@@ -32,7 +36,15 @@ def plain(value: Any) -> Any:
 
 def json_line(value: Any) -> bytes:
     """One line of JSON Lines, in UTF-8."""
-    return orjson.dumps(plain(value), option=orjson.OPT_APPEND_NEWLINE)
+    return line_of_plain(plain(value))
+
+
+def line_of_plain(value: Any) -> bytes:
+    """`json_line` for a value without infinity. What a terminal would act on is escaped."""
+    line = orjson.dumps(value, default=plain, option=orjson.OPT_APPEND_NEWLINE)
+    if line.isascii() and 0x7F not in line:
+        return line
+    return _LEFT_BY_ORJSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line.decode()).encode()
 
 
 def json_document(value: Any) -> str:

@@ -102,8 +102,3 @@ def test_a_silent_feed_raises_an_alert_and_goes_on(spawn, lines, follow):
             (file if follow else process.stdin).write(sent.encode())
             row, alarm = (json.loads(process.stdout.readline()) for _ in range(2))
             assert (alarm["status"], alarm["alerts"][0]["last"]) == ("overdue", row["time"])
-
-
-def test_a_pipe_is_read_without_select(monitor, lines, monkeypatch, assert_replays):
-    monkeypatch.setattr(sources, "_CAN_SELECT", False)
-    assert_replays(monitor(stdin="".join(lines)).records, "prices.csv")

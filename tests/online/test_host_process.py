@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -175,6 +176,29 @@ def test_a_signal_in_a_loop_of_updates_leaves_all_parts_at_one_row(draw, frame):
     finally:
         signal.signal(signal.SIGALRM, before)
     assert_at_one_row(tracker, returns)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+@pytest.mark.parametrize("verb", ["update", "update_many"])
+def test_no_interrupt_is_swallowed_without_openblas(draw, monkeypatch, verb):
+    """As on macOS, where SciPy links Accelerate."""
+    monkeypatch.setattr(threads.scipy_blas, "getter", 0)
+    rows, tracker, caught = draw(300, 4), rg.Tracker(), 0
+    tracker.update_many(rows[:100])
+    learn, given = getattr(tracker, verb), rows if verb == "update" else rows[:, None]
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for at, wait in enumerate(np.random.default_rng(0).uniform(1e-5, 5e-4, 200), 100):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, wait)
+                while signal.getitimer(signal.ITIMER_REAL)[0]:
+                    learn(given[at])
+                time.sleep(0.05)
+            except KeyboardInterrupt:
+                caught += 1
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert caught == 200
 
 
 def churning(n_rows, n_live, a_row):

@@ -1,6 +1,5 @@
 """A history to analyse: its checked rows, its truth, and a warm-up that leaves rows to score."""
 
-import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +10,11 @@ from regauge.errors import InputError
 from regauge.frames import as_pandas
 from regauge.history_checks import as_history
 from regauge.model.labelled import as_index
+from regauge.notices import logger
 from regauge.online.starts import warmup_length
 from regauge.return_types import restamp, stamp_of, type_shown
 from regauge.rows import listing
 from regauge.settings import Options, settings_from
-
-logger = logging.getLogger("regauge")
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,8 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from regauge.terminal import printable, printable_lines
+
 _LONGEST_HTML_TABLE = 60  # rows
 _WIDTH = 100
 
@@ -25,13 +27,26 @@ def percent(level: float) -> str:
 
 
 def as_text(table: pd.DataFrame | pd.Series[Any]) -> str:
-    return table.to_string(float_format=short, na_rep="")
+    """Names are spelled out before the columns are measured, so that these stay in line."""
+    shown: Any = table.rename(index=_printable_label)
+    if shown.ndim == 2:
+        shown = shown.rename(columns=_printable_label)
+    text: str = shown.to_string(float_format=short, na_rep="")
+    return printable_lines(text)
+
+
+def _printable_label(cell: Any) -> Any:
+    return printable(cell) if isinstance(cell, str) else cell
 
 
 def as_paragraphs(findings: list[str], width: int = _WIDTH) -> str:
     return "\n".join(
         textwrap.fill(
-            finding, width, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
+            printable(finding),
+            width,
+            initial_indent="- ",
+            subsequent_indent="  ",
+            break_on_hyphens=False,
         )
         for finding in findings
     )
@@ -39,7 +54,7 @@ def as_paragraphs(findings: list[str], width: int = _WIDTH) -> str:
 
 def as_opening(verdict: str) -> str:
     """The paragraph before a result's table; nothing if there is no verdict."""
-    return verdict and textwrap.fill(verdict, _WIDTH, break_on_hyphens=False) + "\n\n"
+    return verdict and textwrap.fill(printable(verdict), _WIDTH, break_on_hyphens=False) + "\n\n"
 
 
 def as_html_opening(verdict: str) -> str:

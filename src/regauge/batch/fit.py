@@ -25,6 +25,7 @@ from regauge.model.mixture import Mixture
 from regauge.progress import progress_bar
 from regauge.rows import as_table, listing
 from regauge.settings import Settings
+from regauge.terminal import printable
 
 MESSAGES = {
     "converged": "EM converged.",
@@ -99,7 +100,7 @@ class Fit:
 
     def __repr__(self) -> str:
         table = self.summary.to_string(float_format="{:.6g}".format)
-        return "\n".join([table, self.message, *self.notes])
+        return "\n".join([table, self.message, *map(printable, self.notes)])
 
 
 def fit_batch(

@@ -7,8 +7,12 @@ import warnings
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
+from regauge.cli._streams import prepare_streams
 from regauge.errors import InputError, RegaugeWarning
+from regauge.notices import logger
+from regauge.terminal import printable, reader_may_leave
 from regauge.version import __version__
 
 _COMMANDS = (
@@ -23,8 +27,6 @@ _COMMANDS = (
     "inspect",
 )
 _BAD_INPUT, _INTERRUPTED = 2, 130
-
-logger = logging.getLogger("regauge")
 
 
 class _OnlyOnce(logging.Filter):
@@ -41,10 +43,13 @@ class _OnlyOnce(logging.Filter):
         return is_new
 
 
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))  # It repeats the arguments, which may be files' names.
+
+
 def _parser() -> ArgumentParser:
-    parser = ArgumentParser(
-        prog="regauge", description="Track heavy-tailed, skewed returns by online EM."
-    )
+    parser = _Parser(prog="regauge", description="Track heavy-tailed, skewed returns by online EM.")
     parser.add_argument("--version", action="version", version=f"regauge {__version__}")
     parser.set_defaults(live=False)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -57,6 +62,7 @@ def _parser() -> ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    prepare_streams()
     args = _parser().parse_args(argv)
     handler, level = logging.StreamHandler(), logger.level
     handler.setFormatter(logging.Formatter("regauge: %(message)s"))
@@ -69,7 +75,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("once", RegaugeWarning)
             warnings.showwarning = lambda message, *_, **__: logger.warning("%s", message)
             code = int(args.run(args) or 0)
-        sys.stdout.flush()
+        with reader_may_leave():
+            sys.stdout.flush()
         return code
     except BrokenPipeError:  # such as `| head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,6 +1,8 @@
 """The file arguments that every command shares. Nothing heavy is imported until a file is read."""
 
-from argparse import ArgumentParser, Namespace
+import glob
+import os
+from argparse import Action, ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -38,6 +40,20 @@ FLAGS: dict[str, dict[str, Any]] = {
 }
 
 
+class _Expand(Action):
+    """Expands ~, * and ? in the names of files, which the shells of Windows leave as they are."""
+
+    def __call__(self, _: ArgumentParser, args: Namespace, names: Any, flag: Any = None) -> None:
+        setattr(args, self.dest, [file for name in names for file in _files_named(name)])
+
+
+def _files_named(name: str) -> list[str]:
+    if os.path.lexists(name):
+        return [name]
+    name = os.path.expanduser(name)
+    return sorted(glob.glob(name.replace("[", "[[]")), key=str.casefold) or [name]
+
+
 def add_input_arguments(parser: ArgumentParser, *, required: bool = True) -> None:
     """Add FILE... and the flags that override the reader's guesses.
 
@@ -46,6 +62,7 @@ def add_input_arguments(parser: ArgumentParser, *, required: bool = True) -> Non
     parser.add_argument(
         "files",
         nargs="+" if required else "*",
+        action=_Expand,
         metavar="FILE",
         help="prices or returns as CSV, Excel or Parquet; - for standard input; "
         "several files are joined on date",

@@ -1,13 +1,15 @@
 """How a command hands over its result: text or JSON on stdout, and files under --out."""
 
-import logging
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from regauge.cli._streams import show
 from regauge.errors import InputError
+from regauge.notices import logger
 from regauge.strict_json import json_document
 
 if TYPE_CHECKING:
@@ -15,8 +17,6 @@ if TYPE_CHECKING:
 
     from regauge.io import Reading
     from regauge.report.chart import Chart
-
-logger = logging.getLogger("regauge")
 
 
 @dataclass(frozen=True)
@@ -47,14 +47,16 @@ def add_output_arguments(parser: ArgumentParser) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(json_document(value))
+    show(json_document(value))
 
 
 def write_files(folder: Path, files: Mapping[str, pd.DataFrame | bytes], inputs: list[str]) -> None:
     from regauge.io import write_csv
+    from regauge.online.drive import identity_of
 
+    read = {identity_of(os.path.expanduser(source)) for source in inputs}
     for name in files:
-        if any((folder / name).resolve() == Path(source).resolve() for source in inputs):
+        if identity_of(folder / name) in read:
             raise InputError(
                 f"--out would overwrite the input {folder / name}. Choose another folder."
             )
@@ -98,8 +100,8 @@ def emit(output: Output, reading: Reading, args: Namespace) -> None:
             {"summary": output.summary, "findings": output.findings, "settings": output.settings}
         )
     else:
-        print(as_opening(output.verdict), end="")
-        print(f"{as_text(output.table)}\n\n{as_paragraphs(output.findings)}", flush=True)
+        opening = as_opening(output.verdict)
+        show(f"{opening}{as_text(output.table)}\n\n{as_paragraphs(output.findings)}")
     if args.out is None:
         return
     from regauge.report.page import page

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
 from regauge.cli._output import print_json, span_of
+from regauge.cli._streams import show
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +28,7 @@ def _show_state(args: Namespace) -> None:
     if args.json:
         print_json(facts)
     else:
-        print(in_words(facts))
+        show(in_words(facts))
 
 
 def _show_data(args: Namespace) -> None:
@@ -42,7 +43,7 @@ def _show_data(args: Namespace) -> None:
         facts = {"kind": reading.kind, "rows": len(returns), "assumptions": assumed}
         print_json(facts | {"notices": reading.notices, "findings": findings, "assets": assets})
         return
-    print(
+    show(
         f"{len(returns):,} row(s) of returns for {len(assets):,} asset(s), from {span_of(returns)}."
     )
     several = len(args.files) > 1
@@ -54,5 +55,5 @@ def _show_data(args: Namespace) -> None:
         ("Noticed", [*reading.notices, *findings]),
     ):
         if lines:
-            print(f"\n{title}:\n{as_paragraphs(lines)}")
-    print(f"\n{as_text(assets)}")
+            show(f"\n{title}:\n{as_paragraphs(lines)}")
+    show(f"\n{as_text(assets)}")

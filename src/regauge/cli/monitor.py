@@ -1,7 +1,6 @@
 """Follow a feed: one JSON line out for each row in, with alerts, resuming from a state file."""
 
 import gc
-import logging
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -17,13 +16,12 @@ from regauge.cli._positions import (
 )
 from regauge.cli._settings import add_settings, settings_of
 from regauge.monitor import ALERT_KINDS
+from regauge.notices import logger
 
 if TYPE_CHECKING:
     from regauge.monitor.monitor import Monitor
 
 _ALERTED = 3
-
-logger = logging.getLogger("regauge")
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -1,6 +1,5 @@
 """Replay a history through the tracker, beside the batch baseline."""
 
-import logging
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 
@@ -9,8 +8,7 @@ from regauge.cli._output import Output, add_output_arguments, charts_of, emit
 from regauge.cli._positions import add_positions_arguments, settings_with_book
 from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of
 from regauge.cli._truth import add_truth_argument, read_truth
-
-logger = logging.getLogger("regauge")
+from regauge.notices import logger
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -15,6 +15,7 @@ from regauge.cli._positions import (
     settings_for_money,
 )
 from regauge.cli._settings import add_settings, settings_of
+from regauge.cli._streams import show
 from regauge.errors import InputError
 from regauge.limits import LONGEST_HORIZON
 from regauge.settings import checked_levels
@@ -128,7 +129,7 @@ def run(args: Namespace) -> None:
         summary |= morning.tables
         print_json({"summary": summary, "findings": text.findings, "settings": settings})
     else:
-        print(text, flush=True)
+        show(text)
 
 
 def _trade(args: Namespace, assets: Collection[Any]) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from regauge.cli._output import write_files
+from regauge.terminal import reader_may_leave
 from regauge.words import FAMILIES
 
 _FLAGS: dict[str, tuple[Any, str]] = {
@@ -41,6 +42,7 @@ def run(args: Namespace) -> None:
     given = {name: getattr(args, name) for name in ("n", "d", "family", *_FLAGS)}
     stream = simulate(**{name: value for name, value in given.items() if value is not None})
     if args.out is None:
-        write_csv(stream.returns, sys.stdout)
+        with reader_may_leave():
+            write_csv(stream.returns, sys.stdout)
     else:
         write_files(args.out, {"returns.csv": stream.returns, "truth.csv": stream.truth}, [])

@@ -27,9 +27,8 @@ from regauge.io.table.body import OPEN_QUOTE
 from regauge.io.table.delimited import FindStart, OnlyHeaderError, read_delimited
 from regauge.io.table.raw import RawTable
 from regauge.io.zones import FeedZones
+from regauge.notices import logger
 from regauge.return_types import MADE_FROM, stamp
-
-logger = logging.getLogger("regauge")
 
 
 @dataclass(frozen=True, eq=False)

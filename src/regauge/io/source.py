@@ -173,7 +173,7 @@ def _decompress(
 
 
 def _reason(error: Exception) -> str:
-    if isinstance(error, IsADirectoryError):
+    if isinstance(error, OSError) and os.path.isdir(error.filename or ""):
         return "is a folder. Name the files in it, for example with *.csv."
     if isinstance(error, OSError) and error.strerror:
         return f"cannot be opened: {error.strerror.lower()}. Check the path."

@@ -1,6 +1,5 @@
 """Whether returns are decimals or percent. No model depends on that, but money does."""
 
-import logging
 import math
 from typing import Any
 
@@ -8,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from regauge.errors import InputError
-
-logger = logging.getLogger("regauge")
+from regauge.notices import logger
 
 _TRADING_DAYS, _YEAR = 252, pd.Timedelta(days=365.25)
 _SD_OVER_MEDIAN_SIZE = 1.48  # of a normal

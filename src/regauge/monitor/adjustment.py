@@ -1,7 +1,5 @@
 """Splits and dividends that fall between two files, such as those of one day each, or two lines."""
 
-import logging
-
 import numpy as np
 
 from regauge.arrays import Floats
@@ -10,8 +8,7 @@ from regauge.io.series import AssetSeries, join, previous, time_text
 from regauge.io.splits import adjusted, may_end_in_step
 from regauge.io.words import FACTOR, field_word
 from regauge.monitor.persistence.state import MonitorState, latest_rows
-
-logger = logging.getLogger("regauge")
+from regauge.notices import logger
 
 
 def adjusted_in_feed(

@@ -1,8 +1,6 @@
 """The command's loop: a batch in, its lines out, and a save when one is due."""
 
-import errno
 import math
-import os
 import signal
 import threading
 import time
@@ -17,6 +15,7 @@ from regauge.monitor.monitor import Monitor
 from regauge.monitor.output.records import Record, record_in
 from regauge.monitor.recent import IN_DOUBT
 from regauge.monitor.times import ordinal_of, with_following
+from regauge.terminal import reader_may_leave
 
 type Sink = Callable[[list[Record]], None]
 """Shows records to the user, as the live view does."""
@@ -24,17 +23,18 @@ type Sink = Callable[[list[Record]], None]
 _GRACE = 5  # seconds after a signal, until a loop that has not stopped is interrupted
 # Seconds without input before the feed is judged. A source needs time to start and to catch up.
 _QUIET_AT_START, _QUIET_AFTER_ROWS = 5.0, 60.0
-_alarm = getattr(signal, "alarm", int)  # Windows has none.
+_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK", "SIGALRM")  # No system has them all.
+
+
+def _alarm(seconds: int) -> None:
+    if hasattr(signal, "alarm"):  # On Windows it takes a second Ctrl-C.
+        signal.alarm(seconds)
 
 
 def printer_to(descriptor: int) -> Callable[[bytes], None]:
     def print_lines(data: bytes) -> None:
-        try:
+        with reader_may_leave():
             write_all(descriptor, data)
-        except OSError as error:
-            if os.name == "nt" and error.errno == errno.EINVAL:  # its word for a closed pipe
-                raise BrokenPipeError from None
-            raise
 
     return print_lines
 
@@ -57,9 +57,9 @@ class _Stop:
 
 @contextmanager
 def _stop_on_signals() -> Iterator[_Stop]:
-    stop, names = _Stop(), ("SIGINT", "SIGTERM", "SIGHUP", "SIGALRM")
+    stop = _Stop()
     main = threading.current_thread() is threading.main_thread()
-    numbers = [getattr(signal, name) for name in names if main and hasattr(signal, name)]
+    numbers = [getattr(signal, name) for name in _SIGNALS if main and hasattr(signal, name)]
     # A signal that is ignored, as SIGHUP is under nohup, stays ignored.
     heeded = [each for each in numbers if signal.getsignal(each) != signal.SIG_IGN]
     before = {number: signal.signal(number, stop) for number in heeded}

@@ -1,6 +1,5 @@
 """Prometheus metrics. They are gathered when they are scraped, and cost a row nothing."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -12,9 +11,8 @@ from prometheus_client.registry import Collector
 from regauge.errors import InputError
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.times import time_of
+from regauge.notices import logger
 from regauge.online.portfolios import books_and_levels
-
-logger = logging.getLogger("regauge")
 
 
 class MonitorCollector(Collector):

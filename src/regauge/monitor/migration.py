@@ -1,6 +1,5 @@
 """The monitor's part of an older state file, converted to today's keys."""
 
-import logging
 from dataclasses import asdict
 from typing import Any
 
@@ -10,8 +9,7 @@ from regauge.io.zones import FeedZones
 from regauge.monitor.regime import PageHinkley
 from regauge.monitor.seen_rows import SeenRows
 from regauge.monitor.times import EPOCH, ORDINAL_UNIT
-
-logger = logging.getLogger("regauge")
+from regauge.notices import logger
 
 
 def monitor_from_format_1(saved: dict[str, Any]) -> dict[str, Any]:

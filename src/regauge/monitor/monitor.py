@@ -1,6 +1,5 @@
 """`Monitor`, the class that users and the `monitor` command drive."""
 
-import logging
 import math
 import threading
 from collections import Counter
@@ -31,6 +30,7 @@ from regauge.monitor.persistence.saver import Saver
 from regauge.monitor.processor import RowProcessor
 from regauge.monitor.silence import ARCHIVE, is_stale
 from regauge.monitor.times import as_time, as_time_in, iso, ordinal_of
+from regauge.notices import logger
 from regauge.online.archive import File
 from regauge.online.book_risk import checked_book
 from regauge.online.times import Seconds
@@ -39,8 +39,6 @@ from regauge.positions import Dated
 from regauge.return_types import MADE_FROM, type_shown
 from regauge.rows import Labels, as_row
 from regauge.settings import Options, defaults_for
-
-logger = logging.getLogger("regauge")
 
 
 class Monitor:

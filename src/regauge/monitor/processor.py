@@ -1,6 +1,5 @@
 """What becomes of each row: it is learned, skipped as seen, reported as revised, or rejected."""
 
-import logging
 from bisect import bisect_left, bisect_right
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -35,10 +34,9 @@ from regauge.monitor.persistence.saver import Saver
 from regauge.monitor.recent import IN_DOUBT, Arrival, RecentRows
 from regauge.monitor.seen_rows import SeenRows, digest_of, fault_key
 from regauge.monitor.times import iso, ordinal_of, time_of
+from regauge.notices import logger
 from regauge.online.journal import Entry
 from regauge.rows import Labels, listing
-
-logger = logging.getLogger("regauge")
 
 _NO_PRICES = np.empty(0)
 

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from rich import get_console
 from rich.console import Group
 from rich.live import Live
 from rich.panel import Panel
@@ -17,23 +18,25 @@ from rich.text import Text
 from regauge.monitor.loop import Sink
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.output.records import Record
-from regauge.rows import printable
+from regauge.notices import logger
+from regauge.terminal import printable
 
-_BARS = "▁▂▃▄▅▆▇█"
 _COLOURS = {"surprise": "yellow", "var_breach": "red", "regime": "cyan"}
 _COLOURS |= dict.fromkeys(("feed", "positions"), "magenta")
+_BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.-:=+*#"
 _NUMBERS = ("p_value", "log_density", "y_posterior", "cv2", "kappa_debiased")
 _PAUSE = 0.25  # seconds between two drawings
 
 
 def _text(value: object, style: str = "") -> Text:
     """Text shown as it is: an asset's name must not act as markup or as an escape code."""
-    return Text(printable(value), style)
+    encoding = get_console().encoding
+    return Text(printable(value).encode(encoding, "backslashreplace").decode(encoding), style)
 
 
-def _bar(y: float) -> str:
+def _bar(y: float, bars: str) -> str:
     """A bar that is one step higher for each doubling of the row's variance."""
-    return _BARS[min(max(round(math.log2(y)) + 2, 0), 7)] if 0 < y < math.inf else " "
+    return bars[min(max(round(math.log2(y)) + 2, 0), 7)] if 0 < y < math.inf else " "
 
 
 class _View:
@@ -74,7 +77,8 @@ class _View:
                     title, _text("  ".join(f"{name}={latest[name]:.3g}" for name in known))
                 )
         room = max(self._live.console.width - 16, 1)
-        if bars := "".join(map(_bar, list(self._sizes)[-room:])).strip():
+        steps = _ASCII_BARS if self._live.console.options.ascii_only else _BARS
+        if bars := "".join(_bar(y, steps) for y in list(self._sizes)[-room:]).strip():
             facts.add_row("row size", bars)
         for title, counts in ("rows", processor.row_counts), ("alerts", processor.alert_counts):
             facts.add_row(title, "  ".join(f"{n:,} {name}" for name, n in counts.items()))
@@ -95,7 +99,7 @@ class _View:
 @contextmanager
 def live_view(monitor: Monitor, title: str) -> Iterator[Sink]:
     """A sink that draws the latest row and alerts. Notices scroll by above it."""
-    logger, stderr = logging.getLogger("regauge"), sys.stderr
+    stderr = sys.stderr
     handlers = [
         each
         for each in logger.handlers

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regauge.errors import InputError
-from regauge.online.drive import sync, sync_folder
+from regauge.online.drive import MOMENT, sync, sync_folder, tidy_away, when_free
 from regauge.version import __version__
 
 FORMAT = 2
@@ -52,13 +52,13 @@ def write_archive(file: File, parts: dict[str, Any], arrays: Members) -> None:
             with members.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
         members.comment = b"sha256:" + bytes(_DIGITS)
-    content = buffer.getbuffer()
-    content[-_DIGITS:] = _checksum(content)
     try:
-        _replace(Path(file).resolve(), content)
+        with buffer.getbuffer() as content:
+            content[-_DIGITS:] = _checksum(content)
+            _replace(Path(file).resolve(), content)
     except OSError as error:
         reason = f"{error.strerror}; any earlier state there is untouched"
-        raise OSError(error.errno, reason, os.fspath(file)) from None
+        raise type(error)(error.errno, reason, os.fspath(file)) from None
 
 
 def read_archive(file: File) -> tuple[int, dict[str, Any], Members]:
@@ -102,9 +102,9 @@ def _replace(path: Path, content: memoryview) -> None:
             stream.write(content)
             stream.flush()
             sync(stream.fileno())
-        os.replace(draft, path)
+        when_free(lambda: os.replace(draft, path), MOMENT)
     finally:
-        draft.unlink(missing_ok=True)
+        tidy_away(draft)
     sync_folder(path.parent)
 
 
@@ -112,4 +112,4 @@ def remove_drafts(file: File) -> None:
     """Delete what killed writers have left. Only for the holder of the file's lock."""
     path = Path(file).resolve()
     for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.draft"):
-        draft.unlink()
+        tidy_away(draft)

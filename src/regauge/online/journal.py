@@ -5,7 +5,6 @@ whole, so a row is in it with its line or not at all.
 """
 
 import json
-import logging
 import os
 import struct
 from collections.abc import Callable, Iterator
@@ -17,13 +16,12 @@ from zlib import crc32
 import numpy as np
 
 from regauge.arrays import Floats
+from regauge.notices import logger
 from regauge.online.archive import File
 from regauge.online.encoding import decode, tags_for
 from regauge.online.engine import Engine
 from regauge.positions import checked_positions
 from regauge.rows import Labels
-
-logger = logging.getLogger("regauge")
 
 ROW, NOTE, BOOK = b"R", b"N", b"B"
 ROW_HEAD, FLOATS = struct.Struct("<q??II"), np.dtype("<f8")

@@ -1,6 +1,5 @@
 """The two ways in which a tracker gets its first model: a warm-up, or one that is given."""
 
-import logging
 import math
 
 import numpy as np
@@ -13,12 +12,11 @@ from regauge.batch.sample import screen
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.mixture import Mixture
+from regauge.notices import logger
 from regauge.online.warm_rows import make_typical
 from regauge.rows import Labels, Table, listing
 from regauge.settings import Settings
 from regauge.words import SUSPECT
-
-logger = logging.getLogger("regauge")
 
 QUARTER = 63
 

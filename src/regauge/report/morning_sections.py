@@ -11,7 +11,8 @@ import pandas as pd
 from regauge.analysis.morning import Change, Morning
 from regauge.analysis.result import percent
 from regauge.report.wording import Amounts, counted, period_of, usual_gap
-from regauge.rows import listing, printable, show_time
+from regauge.rows import listing, show_time
+from regauge.terminal import printable
 
 DRIVERS = "What drives it"
 _MOST_ASSETS, _LONGEST_NAME = 12, 24

@@ -1,6 +1,5 @@
 """`read_positions`: from a file to a book, or to a book for each date."""
 
-import logging
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
@@ -22,8 +21,7 @@ from regauge.io.reader import read_table
 from regauge.io.series import time_text
 from regauge.io.source import Source, source_name
 from regauge.io.table.raw import RawTable
-
-logger = logging.getLogger("regauge")
+from regauge.notices import logger
 
 type Positions = pd.Series[float] | pd.DataFrame
 

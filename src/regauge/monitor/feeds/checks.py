@@ -1,6 +1,5 @@
 """Checks that an input belongs to the monitor's state, before any of its rows is learned."""
 
-import logging
 import re
 
 import numpy as np
@@ -13,9 +12,8 @@ from regauge.io.stream.row import Row
 from regauge.monitor.columns import check_assets
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.times import ordinal_of
+from regauge.notices import logger
 from regauge.rows import Labels
-
-logger = logging.getLogger("regauge")
 
 Batch = list[Row | Damage]
 """The rows, and the damaged lines, that arrived together."""

@@ -1,6 +1,5 @@
 """`one_row_a_day` for lines: closes at different hours, or a live quote, join their day's row."""
 
-import logging
 from collections.abc import Hashable
 from dataclasses import replace
 from datetime import datetime
@@ -17,8 +16,7 @@ from regauge.io.stream.row import Row
 from regauge.io.zones import is_midnight
 from regauge.monitor.feeds.checks import Batch
 from regauge.monitor.persistence.state import MonitorState
-
-logger = logging.getLogger("regauge")
+from regauge.notices import logger
 
 
 class DayMerger:

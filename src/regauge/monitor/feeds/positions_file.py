@@ -1,6 +1,5 @@
 """The file of `--positions`, which is read again whenever it has changed and come to rest."""
 
-import logging
 import math
 import os
 import time
@@ -21,8 +20,7 @@ from regauge.monitor.feeds.checks import Batch
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.output.records import Record
 from regauge.monitor.times import ordinal_of
-
-logger = logging.getLogger("regauge")
+from regauge.notices import logger
 
 _SLOW_FEED = 60  # seconds between rows, from which a row can spare one to wait for its book
 _RESTLESS = 10.0  # seconds for which a file may go on changing before that is reported

@@ -1,26 +1,25 @@
 """Whole lines from a pipe or a growing file, as soon as they are there."""
 
 import io
-import logging
 import os
-import queue
 import select
 import sys
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextlib import closing
 from typing import IO, NamedTuple
 
 from regauge.errors import InputError
 from regauge.limits import MAX_FILE_BYTES
+from regauge.monitor.feeds.growing_file import GrowingFile
+from regauge.notices import logger
 
-logger = logging.getLogger("regauge")
-
-_CAN_SELECT = os.name == "posix"  # On Windows, a thread has to wait for a pipe.
 _CHUNK = 1 << 16  # bytes a read: what a pipe holds
 _LONGEST_LINE = 1 << 24  # bytes; a longer line is rejected before it fills the memory
-_POLL = 0.02  # seconds
 QUIET = 1.0  # seconds without a write, after which a last line without an end is taken as whole
+_POLL, _IDLE = 0.02, 0.1  # seconds between two looks at a file, and at a silent pipe
 _TAIL = 256  # bytes that are read again, to notice that a followed file was rewritten
 
 
@@ -70,65 +69,63 @@ def lines_of(file: str) -> Iterator[Lines]:
 
 
 def _chunks(stream: io.FileIO) -> Iterator[bytes]:
-    """What arrives, and an empty chunk whenever nothing has for a moment."""
-    while _CAN_SELECT:
-        if not select.select([stream], [], [], 5 * _POLL)[0]:
+    """What arrives, and an empty chunk whenever nothing has for a moment.
+
+    A pipe is read only once it has data, so a monitor that stops leaves the rest to the next one.
+    """
+    while True:
+        try:
+            is_ready = select.select([stream], [], [], _IDLE)[0]
+        except OSError:  # Windows can only wait for a socket in this way.
+            yield from _chunks_by_thread(stream)
+            return
+        if not is_ready:
             yield b""
         elif chunk := stream.read(_CHUNK):
             yield chunk
         elif chunk is not None:
             return
-    arrived: queue.Queue[bytes | OSError] = queue.Queue(maxsize=4)
 
-    def read() -> None:
-        try:
-            while chunk := stream.read(_CHUNK):
-                arrived.put(chunk)
-            arrived.put(b"")
-        except OSError as error:
-            arrived.put(error)
 
-    threading.Thread(target=read, daemon=True).start()
+def _chunks_by_thread(stream: io.FileIO) -> Iterator[bytes]:
     while True:
-        try:
-            item = arrived.get(timeout=5 * _POLL)
-        except queue.Empty:
+        read: Future[bytes] = Future()
+        # With a descriptor of its own, since Windows will not close one that is being read.
+        copy = os.dup(stream.fileno())
+        threading.Thread(target=_read_into, args=(read, copy), daemon=True).start()
+        while not wait([read], _IDLE).done:
             yield b""
-            continue
-        if isinstance(item, OSError):
-            raise item
-        if not item:
+        if not (chunk := read.result()):
             return
-        yield item
+        yield chunk
+
+
+def _read_into(read: Future[bytes], descriptor: int) -> None:
+    try:
+        with io.FileIO(descriptor) as stream:
+            read.set_result(stream.read(_CHUNK))
+    except OSError as error:
+        read.set_exception(error)
 
 
 def followed(file: str) -> Iterator[Lines]:
     """A file's lines from its start, without end. Like `tail -F`, it outlasts a rotation."""
     while True:
-        split, tail = _Splitter(), b""
-        with opened(file) as stream:
+        split, tail, end = _Splitter(), b"", 0
+        with closing(GrowingFile(file, opened(file))) as growing:
             while True:
                 # Asked before the read, so that what was written up to the rotation is drained.
-                replaced = _is_replaced(file, stream)
-                stream.seek(-len(tail), os.SEEK_CUR)
-                chunk = stream.read(len(tail) + _CHUNK)
+                replaced = growing.is_replaced()
+                chunk = growing.read(end - len(tail), len(tail) + _CHUNK)
+                chunk = tail if chunk is None else chunk
                 if not chunk.startswith(tail) or (replaced and chunk == tail):
                     break
                 if chunk == tail:
                     time.sleep(_POLL)
                 yield split(chunk[len(tail) :])
-                tail = chunk[-_TAIL:]
+                tail, end = chunk[-_TAIL:], end + len(chunk) - len(tail)
         logger.info("%s was replaced or cut, and is read from its start.", file)
         yield Lines([], split.rest, ends_file=True)
-
-
-def _is_replaced(file: str, stream: io.FileIO) -> bool:
-    """Whether another file has the name, and the writer has moved on to it."""
-    try:
-        named = os.stat(file)
-    except FileNotFoundError:
-        return False
-    return named.st_size > 0 and not os.path.samestat(named, os.fstat(stream.fileno()))
 
 
 def snapshot(file: str) -> IO[bytes] | str:

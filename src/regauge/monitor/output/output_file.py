@@ -3,7 +3,6 @@
 It is recognised by its content and not by its path, so it may be moved.
 """
 
-import logging
 import os
 from collections.abc import Iterator
 from typing import NotRequired, TypedDict
@@ -11,9 +10,8 @@ from zlib import crc32
 
 from regauge.monitor.output.record_file import RecordFile
 from regauge.monitor.output.records import Summary, summary_of
+from regauge.notices import logger
 from regauge.online.archive import File
-
-logger = logging.getLogger("regauge")
 
 _TAIL_BYTES = 512  # about one record
 

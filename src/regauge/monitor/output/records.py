@@ -11,7 +11,7 @@ from regauge.io.dates.parser import Time
 from regauge.monitor.alerts import Alert
 from regauge.monitor.seen_rows import SeenRows
 from regauge.monitor.times import iso, ordinal_of
-from regauge.strict_json import json_line, plain
+from regauge.strict_json import json_line, line_of_plain
 
 type Record = dict[str, Any]
 
@@ -36,7 +36,7 @@ def line_of(record: Record) -> bytes:
     """`json_line`, without its pass over a record that has no alert and no infinity."""
     if record["alerts"] or not _INFINITIES.isdisjoint((record | {"alerts": None}).values()):
         return json_line(record)
-    return orjson.dumps(record, default=plain, option=orjson.OPT_APPEND_NEWLINE)
+    return line_of_plain(record)
 
 
 def record_in(line: bytes) -> Record:

@@ -5,15 +5,13 @@ replaced state makes lines go: those that the state's bookmark shows to be the m
 only if no line from elsewhere follows them.
 """
 
-import logging
 from bisect import bisect_left
 from typing import NamedTuple
 from zlib import crc32
 
 from regauge.monitor.output.output_file import Bookmark, OutputFile
 from regauge.monitor.seen_rows import SeenRows
-
-logger = logging.getLogger("regauge")
+from regauge.notices import logger
 
 
 class Resumed(NamedTuple):

@@ -6,7 +6,7 @@ from zlib import crc32
 
 from regauge.monitor import disk
 from regauge.online.archive import File
-from regauge.online.drive import sync, sync_folder
+from regauge.online.drive import delete, sync, sync_folder
 from regauge.online.journal import ENTRY, FRAME, MAGIC, SALT_BYTES, Entry, checksum_of, journal_file
 
 
@@ -65,4 +65,4 @@ class Journal:
 
     def remove(self) -> None:
         self.close()
-        self.file.unlink(missing_ok=True)
+        delete(self.file)

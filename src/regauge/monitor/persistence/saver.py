@@ -4,7 +4,6 @@ So a row whose line is out is in the saved state or in its journal, and after a 
 has only to replay the journal and to write the lines that had not gone out.
 """
 
-import os
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from regauge.monitor.persistence.changes import Recovered
 from regauge.monitor.persistence.state import MonitorState
 from regauge.monitor.persistence.state_file import StateFile, default_rejects
 from regauge.online.archive import File, is_state
+from regauge.online.drive import HeldError, identity_of
 from regauge.online.journal import Entry, journal_file, warn_if_missing
 from regauge.online.tracker import Tracker
 from regauge.settings import Options
@@ -29,6 +29,7 @@ from regauge.strict_json import json_line
 # Rows wait during a save. At this share of the time, saves do not show in the 99th percentile.
 _SHARE_OF_TIME = 0.0005
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0  # seconds
+_HELD_PAUSE = 5.0  # seconds, after a try that another program has held up for a moment
 _LONGEST_JOURNAL = 1 << 27  # bytes; at d=50, a few seconds' work for the run after a crash
 
 
@@ -39,9 +40,7 @@ def check_distinct(state: File | None, **files: File | None) -> None:
     for role, file in ({"input": None, "state": state, "journal": journal} | files).items():
         if file is None or Path(file).is_char_device():
             continue
-        about = os.stat(file) if os.path.exists(file) else None  # A file may have several names.
-        key = (about.st_dev, about.st_ino) if about and about.st_ino else Path(file).resolve()
-        if (other := roles.setdefault(key, role)) != role:
+        if (other := roles.setdefault(identity_of(file), role)) != role:
             raise InputError(f"{file} is both the {other} and the {role}. Give each its own file.")
 
 
@@ -257,13 +256,13 @@ class Saver:
         is_long = self._save_every is None and journal and journal.size > _LONGEST_JOURNAL
         if self._unsaved and (is_long or time.monotonic() >= self._next_save):
             try:
-                self.save()
-            except PermissionError:  # On Windows, while a backup holds the file open.
-                if os.name != "nt" or self._write_failed:
+                self.save(may_wait=False)
+            except HeldError:  # The journal has the rows, so the feed need not wait.
+                if self._write_failed:
                     raise
-                self._next_save = time.monotonic() + _SHORTEST_PAUSE
+                self._next_save = time.monotonic() + _HELD_PAUSE
 
-    def save(self, running: bool = True) -> None:
+    def save(self, running: bool = True, may_wait: bool = True) -> None:
         """Fold the journal into the state. `running` says whether more lines may follow."""
         self.before_change()
         self.commit()
@@ -274,7 +273,7 @@ class Saver:
             self.state.bookmark = self.output.bookmark(running)
         if state_file := self._state_file:
             try:
-                state_file.save(self.state)
+                state_file.save(self.state, may_wait)
                 state_file.journal.restart()
             except BaseException:
                 self._write_failed = not state_file.journal.is_current

@@ -1,6 +1,5 @@
 """A state file with its lock, its journal, and the earlier checkpoints beside it."""
 
-import logging
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -13,10 +12,10 @@ from regauge.monitor.persistence.changes import Recovered, recover
 from regauge.monitor.persistence.journal import Journal
 from regauge.monitor.persistence.state import MonitorState, history_folder
 from regauge.monitor.times import as_time_in, ordinal_of
+from regauge.notices import logger
 from regauge.online.archive import File, is_state, remove_drafts
+from regauge.online.drive import LONG_WAIT, HeldError, delete, tidy_away, when_free
 from regauge.settings import Options
-
-logger = logging.getLogger("regauge")
 
 MOST_CHECKPOINTS = 12
 
@@ -71,21 +70,21 @@ class StateFile:
         self.journal.close()
         self._lock.release()
 
-    def save(self, state: MonitorState) -> None:
+    def save(self, state: MonitorState, may_wait: bool = True) -> None:
         """Replace the state, and keep a copy as a checkpoint. Any with more rows are deleted."""
         folder, rows = self._history(), state.seen.rows
         if state.is_journaled:  # First, so that no crash makes it seem lost.
             self.journal.file.touch(disk.mode_beside(self.file))
-        state.save(self.file)
+        when_free(lambda: state.save(self.file), LONG_WAIT if may_wait else 0, HeldError)
         shutil.copy(self.file, folder / f"{rows:012d}.state")
         kept = checkpoints(self.file)
         for later in [each for each in kept if each > rows]:
-            kept.pop(later).unlink()
+            delete(kept.pop(later))
         while len(kept) > MOST_CHECKPOINTS:
             # Thin out where the gap is smallest for its age: recent ones stay close together.
             ages = [rows - each + 1 for each in kept]
             at = min(range(1, len(ages) - 1), key=lambda i: ages[i - 1] / ages[i + 1])
-            kept.pop(rows + 1 - ages[at]).unlink()
+            tidy_away(kept.pop(rows + 1 - ages[at]))
 
     def start_over(self, state: MonitorState) -> None:
         """Save a state with a history of its own. The old state's checkpoints are deleted."""
@@ -97,7 +96,7 @@ class StateFile:
                     state.take_over_output(old)
         self.back_up()
         for path in checkpoints(self.file).values():
-            path.unlink()
+            delete(path)
         if not self.file.exists():  # An empty state that was deleted has the same checksum.
             self.journal.remove()
         self.save(state)
@@ -108,7 +107,7 @@ class StateFile:
     def discard(self) -> None:
         self.journal.remove()
         for path in self.file, *checkpoints(self.file).values():
-            path.unlink()
+            delete(path)
 
     def back_up(self) -> None:
         """Keep a copy of the state that is about to be replaced."""
