@@ -26,11 +26,14 @@ def as_pandas(data: Any) -> Any:
     frame = data if isinstance(data, pd.DataFrame) else _converted(data)
     if frame.index.dtype.kind not in "iu" or frame.index.name is not None:
         return frame
-    found = _time_columns(frame)
-    if len(found) > 1:
-        names = " and ".join(repr(times.name) for times in found)
+    if not (found := _time_columns(frame)):
+        return frame
+    # Beside dates, a count of the rows or of the years says nothing more.
+    best = [times for times in found.values() if times.dtype.kind not in "iuf"] or [*found.values()]
+    if len(best) > 1:
+        names = " and ".join(repr(times.name) for times in best)
         raise InputError(f"The columns {names} all date the rows. Combine them, or keep one.")
-    return frame.drop(columns=[found[0].name]).set_axis(found[0]) if found else frame
+    return frame.iloc[:, [at not in found for at in range(frame.shape[1])]].set_axis(best[0])
 
 
 def times_of(frame: pd.DataFrame, given: Any) -> pd.Index[Any] | None:
@@ -75,26 +78,25 @@ def _converted(data: Any) -> pd.DataFrame:
             frame = frame.collect()
         elif not isinstance(frame, narwhals.DataFrame):
             frame = narwhals.from_arrow(data, backend="pyarrow")
+        converted: pd.DataFrame = frame.to_pandas()
     except (TypeError, ValueError) as error:
         reason = " ".join(str(error).split())
         raise InputError(
             f"This {type(data).__name__} cannot be used as a table ({reason}). Pass a pandas or "
             "polars frame, or an Arrow table, with a name of its own for each column."
         ) from None
-    converted: pd.DataFrame = frame.to_pandas()
     return converted
 
 
-def _time_columns(frame: pd.DataFrame) -> list[pd.Index[Any]]:
-    """The columns of dates or, without any, those that count the rows."""
+def _time_columns(frame: pd.DataFrame) -> dict[int, pd.Index[Any]]:
+    """By their place, the columns that date or count the rows."""
     kinds = zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
-    found = [
-        times
+    return {
+        at: times
         for at, (name, dtype) in enumerate(kinds)
         if (dtype.kind != "f" or _is_date_name(name))
         and (times := _as_times(frame.iloc[:, at])) is not None
-    ]
-    return [times for times in found if times.dtype.kind not in "iu"] or found
+    }
 
 
 def _is_date_name(name: Hashable) -> bool:
@@ -113,6 +115,8 @@ def _as_times(column: pd.Series[Any]) -> Any:
     name, content = column.name, _content(column)
     is_named = _is_date_name(name)
     dates: Any = None
+    if is_named and column.empty and column.dtype.kind == "O":
+        return pd.DatetimeIndex([], dtype="M8[us]", name=name)
     if content == "period":
         return pd.PeriodIndex(column)
     if content in ("date", "datetime", "datetime64"):
@@ -126,7 +130,8 @@ def _as_times(column: pd.Series[Any]) -> Any:
     if dates is None:
         # In capitals, DAY and TIME are tickers.
         counts = name in _ROW_NUMBERS or (is_named and not str(name).isupper())
-        return pd.Index(column) if counts and content == "integer" else None
+        is_time = (counts and content == "integer") or (is_named and fold(str(name)) == "date")
+        return pd.Index(column) if is_time else None
     try:
         index = pd.DatetimeIndex(dates, name=name)
     except ValueError:  # Each has an offset of its own.

@@ -101,6 +101,18 @@ def test_a_count_of_rows_is_no_asset_but_a_ticker_like_a_date_is(returns, librar
     assert tuple(tracker.assets) == ("A0", "DAY", "A2")
 
 
+def test_counts_beside_the_dates_are_left_out(returns, library):
+    given = in_polars(returns).with_row_index().with_columns(year=DATE.dt.year())
+    assert_same_tracking(library(given), returns)
+
+
+@pytest.mark.parametrize("spelling", ["date", "text", "digits"])
+def test_a_frame_without_rows_brings_only_its_assets(returns, spelling):
+    given = in_polars(returns).with_columns(SPELLINGS[spelling])[:0]
+    for each in given, given.to_arrow():
+        assert tuple(rg.Tracker().trace(each).marks.columns) == tuple(returns.columns)
+
+
 def test_an_asset_without_a_quote_is_missing_whatever_its_type(returns, library):
     for dtype in pl.Null, pl.String, pl.Float64:
         given = in_polars(returns).with_columns(late=pl.lit(None, dtype))
