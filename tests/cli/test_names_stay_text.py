@@ -79,7 +79,7 @@ def test_the_monitors_lines_keep_the_names_and_a_state_shows_them(capfd):
     assert main(["monitor", FILE, "--state", "s", "--output", "out", "--adaptive"]) == 0
     lines = Path("out").read_text("utf-8")
     assert_is_text(lines)
-    assert NAMES[2] in {record.get("cause") for record in map(json.loads, lines.splitlines())}
+    assert json.loads(lines.splitlines()[-1])["cause"] == f"assets: {NAMES[2]}"
     assert main(["inspect", "s"]) == 0
     assert_is_text("".join(capfd.readouterr()))
 
