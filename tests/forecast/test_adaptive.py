@@ -160,6 +160,83 @@ def test_a_bad_tick_is_named_and_leaves_no_trace(size, frame):
     assert volatilities(tracker) == pytest.approx(volatilities(clean), rel=0.1)
 
 
+def first_volatilities(rows, start):
+    """Those of the first asset and of the last, before each row from `start` on."""
+    (tracker := rg.Tracker(adaptive=True)).update_many(rows[:start])
+    found = []
+    for row in rows[start:]:
+        found.append(np.sqrt(tracker.forecast().cov().diagonal()[[0, -1]]))
+        tracker.update(row)
+    return np.transpose(found)
+
+
+@pytest.mark.parametrize("d", [1, 3, 15])
+@pytest.mark.parametrize("leap", [5, 30])
+def test_when_a_peg_ends_the_volatility_follows_within_days(d, leap):
+    ratios, others = [], []
+    for seed in range(5):
+        rows = one_factor(630, d, seed)
+        rows[:600, 0] /= leap
+        rows[600, 0] = -0.15
+        first, last = first_volatilities(rows, 601) / 0.01
+        ratios.append([np.median(first[2:7]), np.median(first[7:])])
+        others.append(np.median(last))
+    assert np.abs(np.log(np.median(ratios, axis=0))).max() < np.log(1.6)
+    assert d == 1 or np.median(others) < 1.3
+
+
+@pytest.mark.parametrize(
+    ("moves", "at_most"),
+    [([0.08], 1.35), ([0.5], 1.25), ([0.5, -0.5], 1.1), ([9, -0.9], 1.1), ([1, 0, 0, -1], 1.1)],
+)
+def test_a_lone_jump_or_one_that_is_undone_is_soon_forgotten(moves, at_most):
+    ratios = []
+    for seed in range(5):
+        rows = one_factor(610, 10, seed)
+        clean = first_volatilities(rows, 604)[0]
+        rows[600 : 600 + len(moves), 0] = moves
+        ratios.append(np.max(first_volatilities(rows, 604)[0] / clean))
+    assert np.median(ratios) < at_most
+
+
+def test_duplicates_that_leap_together_stay_duplicates():
+    rows = one_factor(610, 8)
+    rows[601:, 0], rows[600, 0] = 10 * rows[601:, 0], 0.5
+    rows[:, -1] = rows[:, 0]
+    first, last = first_volatilities(rows, 605)
+    assert first.min() > 0.04
+    assert last == pytest.approx(first, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("d", "copies", "noise"), [(20, 1, 0), (20, 3, 0), (20, 1, 1e-4), (60, 1, 0)]
+)
+def test_a_duplicate_does_not_change_an_assets_volatility(d, copies, noise):
+    rng = np.random.default_rng(d)
+    rows = 0.01 * (0.55 * rng.normal(size=(1500, 1)) + 0.84 * rng.normal(size=(1500, d)))
+    rows = np.hstack([rows, rows[:, :1] + noise * rng.normal(size=(1500, copies))])
+    tracker, found = rg.Tracker(adaptive=True), []
+    for some in np.array_split(rows, 15):
+        tracker.update_many(some)
+        found.append(np.sqrt(tracker.forecast().cov()[0, 0]) / 0.01)
+    assert np.mean(found[4:]) == pytest.approx(1, abs=0.06)
+    assert max(found[4:]) < 1.25
+
+
+def test_moves_that_break_a_relation_move_only_the_assets_that_are_part_of_it():
+    rows = one_factor(800, 4)
+    gap = 1e-4 * one_factor(800, 1, seed=1)[:, 0] / 0.01
+    rows = np.column_stack([rows, rows[:, 0], rows[:, 1] + gap, gap])
+    (tracker := rg.Tracker(adaptive=True)).update_many(rows)
+    law = tracker.forecast()
+    assert law.given({0: -0.05, 4: -0.04})[2:4] == pytest.approx(
+        law.given({0: -0.045})[2:4], abs=1e-3
+    )
+    apart = law.given({1: -0.05, 5: -0.04})
+    assert apart[2:4] == pytest.approx(law.given({1: -0.045})[2:4], abs=1e-3)
+    assert apart[6] == pytest.approx(0.01, rel=0.3)
+
+
 @pytest.mark.parametrize("copies", [[0, 0], [0, 1, 0], [0, 1, 2, 3, 0, 1, 2, 3]])
 def test_duplicates_keep_their_volatility(copies):
     rows = one_factor(6000, 4)[:, copies]

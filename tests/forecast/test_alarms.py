@@ -28,6 +28,31 @@ def test_they_are_near_uniform_whether_or_not_the_model_is_right(draw, d, tails,
     assert kstest(values, "uniform").statistic < 0.04
 
 
+@pytest.mark.parametrize(("d", "quoted"), [(2, 1), (6, 1), (20, 1), (20, 3)])
+def test_rows_with_few_cells_raise_as_many_alarms_as_full_ones(d, quoted):
+    rng = np.random.default_rng(d)
+    rows = 0.01 * (0.55 * rng.normal(size=(10_000, 1)) + 0.84 * rng.normal(size=(10_000, d)))
+    weekend = np.arange(len(rows)) % 7 >= 5
+    rows[weekend, quoted:] = np.nan
+    values = p_values(rows, adaptive=True)
+    for kind in weekend, ~weekend:
+        assert 0.006 < (values[kind][300:] < 0.01).mean() < 0.015
+        assert 0.04 < (values[kind][300:] < 0.05).mean() < 0.06
+
+
+@pytest.mark.parametrize(("d", "k"), [(3, 1), (10, 2), (30, 3), (100, 10)])
+@pytest.mark.parametrize("signs", [[1], [1, -1]])
+def test_a_few_jumps_among_ordinary_moves_are_named_even_if_tails_were_thin(d, k, signs):
+    rng = np.random.default_rng(d)
+    rows = 0.01 * (0.55 * rng.normal(size=(1020, 1)) + 0.84 * rng.normal(size=(1020, d)))
+    (tracker := rg.Tracker(adaptive=True)).update_many(rows[:1000])
+    for row in 0.7 * rows[1000:]:
+        row[:k] = np.resize(signs, k) * np.linspace(0.1, 0.15, k)
+        word, _, named = tracker.score(row).cause.partition(": ")
+        assert word == "assets"
+        assert len({int(name) for name in named.split(", ")} & set(range(k))) == min(k, 3)
+
+
 @both_modes
 def test_a_shock_in_one_asset_is_an_alarm_that_names_it(draw, frame, adaptive):
     returns = frame(draw(801, 30))

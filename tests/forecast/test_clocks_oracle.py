@@ -20,7 +20,7 @@ def follow(rows, times=None, warmup=WARMUP):
     tracker.update_many(rows[:warmup])
     slow = tracker.engine.core._current_clocks().slow
     clocks = Clocks(slow.mean[:d].copy(), slow.matrix[:d, :d].copy(), slow.count)
-    assert clocks.slow.rank == min(d, warmup - 1)
+    assert clocks.slow.rank == min(np.linalg.matrix_rank(rows[:warmup]), warmup - 1)
     seconds = [None] * len(rows) if times is None else times.as_unit("s").asi8.tolist()
 
     paths = []
@@ -90,6 +90,23 @@ def test_wild_cells_and_a_row_in_percent(returns, d):
     path, _ = follow(rows)
     assert (path.status[[100, 220]] == "suspect").all()
     assert d == 1 or path.cause[160] in ("assets: 1, 3", "assets: 3, 1")
+
+
+@pytest.mark.parametrize("d", [1, 2, 5])
+def test_a_leap_in_volatility_and_ticks_that_are_undone(returns, d):
+    rows = returns(d)
+    rows[90:92, 0] += 0.3, -0.3
+    rows[150, -1], rows[151:153, -1], rows[153, -1] = 1, 0.001, -0.5
+    rows[-30:, 0] *= 10
+    rows[-31, 0] = 0.5
+    _, clocks = follow(rows)
+    assert clocks.surges[0].level > 0
+
+
+def test_a_duplicate(returns):
+    rows = returns(5)
+    _, clocks = follow(np.column_stack([rows, -2 * rows[:, 0]]))
+    assert clocks.slow.twins.sum() == 1
 
 
 def test_jumps_that_come_back_each_quarter(returns):

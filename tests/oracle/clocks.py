@@ -7,6 +7,7 @@ The rows of V are the eigenvectors of a slow scatter S. A row's residuals, witho
 """
 
 import numpy as np
+from scipy import stats
 from scipy.linalg import expm
 
 from oracle import alarm
@@ -107,6 +108,7 @@ class Scatter:
         self.units = np.sqrt(self.variances * (0.07 + self.alone) / 1.07)
         values, vectors = np.linalg.eigh(self.S / np.outer(self.units, self.units))
         values, V = np.maximum(values[::-1], 0), vectors.T[::-1]
+        raw = values
         V[0] *= np.sign(V[0] @ self.V[0])
         ridge = min(0.45 * (self.d - 1) * self.squared, 1)
         self.rank = np.sum(values > 1e-10 * values[0])
@@ -115,7 +117,12 @@ class Scatter:
         size = values + ridge**2 + 1e-10
         self.V, self.eigenvalues = V, values + ridge * size / (size + 0.02)
         ridged = V.T @ np.diag(self.eigenvalues) @ V
-        self.alone = 1 / (np.diag(ridged) * np.diag(np.linalg.inv(ridged)))
+        self.exposures = (np.diag(ridged) * np.diag(np.linalg.inv(ridged))) ** -0.5
+        is_long = self.count > 2 * self.d
+        self.twins = is_long & (raw < 1e-4)
+        self.unridged = np.maximum(raw, 1e-6)
+        loose = 1 / (self.eigenvalues * (1 + is_long * (0.02 / self.unridged) ** 2))
+        self.alone = np.minimum(1 / (np.diag(ridged) * (loose @ V**2)), 1)
         evidence = self.running_mean**2 / (self.squared * self.variances)
         self.mean = self.running_mean * evidence / (evidence + 8)
 
@@ -200,6 +207,40 @@ class Echo:
         self.jumps.append(centred(np.clip(2 * (np.log1p(moves**2 / 3) - 0.6), 0, 6), seen))
 
 
+class Surge:
+    """One asset's chances that its volatility has leapt by each power of 2."""
+
+    MULTIPLES = 2.0 ** np.arange(8)
+    NONE = np.eye(8)[0]
+    CHANGES = 0.95 * np.eye(8) + 0.04 * np.eye(8, k=-1) + 0.01 * NONE + 0.04 * np.diag(NONE)
+
+    def __init__(self):
+        self.chances, self.jump, self.jumped_at = self.NONE, 0.0, -np.inf
+
+    @property
+    def level(self):
+        return self.chances @ np.log(self.MULTIPLES**2)
+
+    def learn(self, value, size, now):
+        """`size` is the return over its typical one, which includes the surge."""
+        left = min(abs(value + self.jump), abs((1 + value) * (1 + self.jump) - 1))
+        undoes = now <= self.jumped_at + 5 and left < min(abs(value), abs(self.jump)) / 2
+        is_jump, chances = size > 8 and not undoes, self.chances
+        size *= np.exp(self.level / 2)
+        if undoes:
+            size, self.jumped_at = size * left / abs(value), -np.inf
+            chances = chances * np.where(self.NONE, 1, 0.02)
+        chances = chances * stats.t.pdf(size, 5, scale=self.MULTIPLES)
+        self.chances = chances / chances.sum() @ self.CHANGES
+        if is_jump:
+            self.jump, self.jumped_at = value, now
+            reached = (self.MULTIPLES > 1) & (size / 3 >= self.MULTIPLES)
+            leap = 0.5 / (1 + (30 / size) ** 2)
+            self.chances = (1 - leap) * self.chances + leap * reached / reached.sum()
+        if self.level <= 0.02:
+            self.chances = self.NONE
+
+
 def centred(values, seen):
     """One value for each seen cell, less their mean; and 0 in the gaps."""
     result = np.zeros(len(seen))
@@ -207,9 +248,9 @@ def centred(values, seen):
     return result
 
 
-def signs(loadings, row_number):
-    """Noise of unit variance: a hash of each asset's loading on the market."""
-    mixed = ((1e6 * np.abs(loadings)).astype(int) + 1_000_003 * (row_number % 2003)) % 2**31
+def signs(keys, row_number):
+    """Noise of unit variance: a hash of a whole number for each asset."""
+    mixed = (keys + 1_000_003 * (row_number % 2003)) % 2**31
     for _ in range(3):
         mixed = ((mixed ^ (mixed >> 15)) * 1_540_483_477 + 1) % 2**31
     return np.where(mixed & 2**20, 1.0, -1.0)
@@ -227,8 +268,10 @@ class Clocks:
         if d == 1:
             self.common = Level((0.025, 0.035, 0.013, 0), (0.14, 0.019, 0.0007, 0.085), 90)
         self.market = Level((0.02, 0.045, 0.003, -0.08), (0.2, 0.019, 0.0016, 0.075), 115, 1, d > 1)
-        self.knots = first_knots(alarm.LEVELS)
-        self.n_scored = self.n_learned = 0
+        self.surges = [Surge() for _ in range(d)]
+        self.last_wild = {}
+        self.alarms = {}  # the knots and the count of rows, for each kind of row
+        self.n_watched = self.n_learned = 0
         self._renew()
 
     def _renew(self):
@@ -249,9 +292,12 @@ class Clocks:
         roots = np.diag(np.sqrt(self.slow.eigenvalues * np.exp(levels)))
         return V.T @ roots @ expm(fast_share * self.tilt.G / 2) @ V @ np.diag(self.own_scales)
 
-    def law(self, time=None):
+    def _scales(self, time):
         level = self.common.value + self.seasons.levels[self.seasons.of(time)]
-        A = np.diag(self.slow.units * np.exp((self.drift + level) / 2)) @ self._root(1)
+        return np.exp((level + self.drift + [surge.level for surge in self.surges]) / 2)
+
+    def law(self, time=None):
+        A = np.diag(self.slow.units * self._scales(time)) @ self._root(1)
         shift, v = np.array([self.slow.V.T @ self.bands.shift, self.slow.V[0]]) / self.own_scales
         return Law(self.slow.mean + A @ shift, A, v / np.linalg.norm(v), *self.shapes)
 
@@ -259,20 +305,64 @@ class Clocks:
         """The log density, p-value and cause. The guard gives `wild` and `refused`."""
         law, season, seen = self.law(time), self.seasons.of(time), ~np.isnan(x)
         posterior = e_step(law, x)
-        size, cause, culprits = surprise(law, posterior, seen, wild)
-        log_density, p_value = posterior.log_density, alarm.p_value(self.knots, size)
-        self.n_scored += 1
-        self.knots = alarm.next_knots(self.knots, size, self.n_scored)
+        slow, scales = self.slow, self._scales(time)
+        of_asset = scales / np.exp((self.common.value + self.seasons.levels[season]) / 2)
+        typical = scales * np.sqrt(slow.variances) * (1 + slow.exposures * (self.own_scales - 1))
+        sizes = np.abs(x - slow.mean) / typical
+        size, cause, culprits = surprise(law, posterior, seen, wild, sizes)
+        log_density, p_value = posterior.log_density, self._rank(size, seen.sum())
         self.seasons.note(time)
-        if wild.any() and (seen & ~wild).any():
-            seen, posterior = seen & ~wild, e_step(law, np.where(wild, np.nan, x))
+        if not refused or seen.sum() <= 2:
+            self._watch(x, sizes, seen)
+            undoes = self._undoes(x - slow.mean, wild)
+        if (seen & ~wild).any():
+            seen = seen & ~wild
         if not refused:
-            self._learn(law, posterior, seen, wild & ~seen, season)
+            posterior = e_step(law, np.where(seen, x + scales * self._twin_noise(), np.nan))
+            self._learn(
+                law, posterior, seen, (wild & ~seen) * np.where(undoes, -1, 1), season, of_asset
+            )
         if culprits:
             cause += ": " + ", ".join(map(str, culprits))
         return log_density, p_value, cause if p_value < 0.05 else ""
 
-    def _learn(self, law, posterior, seen, set_aside, season):
+    def _rank(self, size, n):
+        kind = int(1.5 * np.log2(n))
+        if kind not in self.alarms:
+            nearest = min(self.alarms, key=lambda k: (abs(k - kind), -k), default=None)
+            knots = first_knots(alarm.LEVELS) if nearest is None else self.alarms[nearest][0]
+            self.alarms[kind] = knots, 0
+        knots, count = self.alarms[kind]
+        self.alarms[kind] = alarm.next_knots(knots, size, count + 1), count + 1
+        return alarm.p_value(knots, size)
+
+    def _watch(self, x, sizes, seen):
+        self.n_watched += 1
+        capped = np.where(seen, np.minimum(sizes, 5), 0) ** 2
+        storms = np.sqrt(np.maximum((capped.sum() - capped) / seen.sum() / 4, 1))
+        for i, surge in enumerate(self.surges):
+            if seen[i] and (sizes[i] > 8 or surge.level > 0):
+                surge.learn(x[i], min(sizes[i], 1e6) / storms[i], self.n_watched)
+                self.drift[i] += 0.005 * surge.level
+
+    def _undoes(self, values, wild):
+        """Which wild values cancel their asset's last one."""
+        undoes = np.zeros(len(wild), bool)
+        for i in np.flatnonzero(wild):
+            value, (last, at) = values[i], self.last_wild.pop(i, (0, -np.inf))
+            left = min(abs(value + last), abs((1 + value) * (1 + last) - 1))
+            undoes[i] = self.n_watched <= at + 5 and left < 0.2 * min(abs(value), abs(last))
+            if not undoes[i]:
+                self.last_wild[i] = value, self.n_watched
+        return undoes
+
+    def _twin_noise(self):
+        slow = self.slow
+        root = slow.V.T @ np.diag(slow.twins * np.sqrt(slow.eigenvalues + 1e-6)) @ slow.V
+        return slow.units * (root @ signs(np.arange(slow.d), self.n_learned))
+
+    def _learn(self, law, posterior, seen, set_aside, season, scales):
+        """`set_aside` is 1 for a wild cell, and -1 for one that undoes another."""
         slow, t, R, nu, count = self.slow, posterior.t, posterior.R, law.nu[seen], self.slow.count
         self.tails.learn(law, posterior, seen, count)
 
@@ -280,18 +370,17 @@ class Clocks:
         squares = (nu + 1) * t**2 / (nu + t**2)
         weights = np.full(len(seen), np.sqrt(squares.sum() / (t @ t)))
         weights[seen] = np.sqrt((nu + 1) / (nu + t**2))
-        told, noise = R.T @ t, signs(slow.V[0], self.n_learned)
+        told, noise = R.T @ t, signs((1e6 * np.abs(slow.V[0])).astype(int), self.n_learned)
         normal = weights * told + noise - R.T @ R @ noise
         kept = normal + 0.15 * (np.clip(told, -10, 10) - weights * told)
         p = np.clip(slow.V @ normal, -5, 5)
 
-        row = slow.units * (self._root(FAST_KEPT) @ kept)
-        slow.learn(
-            row * np.exp(0.3 * self.common.value[0] / 2), slow.mean + np.exp(self.drift / 2) * row
-        )
+        shrunk = np.where(slow.twins, np.sqrt(slow.unridged / slow.eigenvalues), 1)
+        row = slow.units * (slow.V.T @ np.diag(shrunk) @ slow.V @ self._root(FAST_KEPT) @ kept)
+        slow.learn(row * np.exp(0.3 * self.common.value[0] / 2), slow.mean + scales * row)
         self.drift = 0.997 * self.drift + 0.004 * centred((row**2 / slow.variances)[seen], seen)
 
-        scores = np.minimum(np.where(set_aside, law.nu, centred(squares, seen)), 20)
+        scores = np.minimum(centred(squares, seen), 20) + set_aside * np.minimum(law.nu, 20)
         self.echo.learn(scores, t * self.own_scales[seen], seen)
         self.own.learn(scores, seen * normal, 1.4)
 

@@ -74,6 +74,7 @@ class Posterior(NamedTuple):
     R: np.ndarray
     market: np.ndarray
     """The direction of R v."""
+    white: np.ndarray
     t: np.ndarray
     """For each seen cell: what is left without Y and U."""
 
@@ -104,7 +105,7 @@ def e_step(law, x):
     market_part = np.sign(np.sum(chances * along / y)) * np.sqrt(np.sum(chances * along**2 / y))
     t = np.sqrt(np.sum(chances / y)) * across + market_part * market
     skew_score = np.sum(chances * pull * along / y)  # as if the cells were normal
-    return Posterior(log_density, chances.sum(1), chances.sum(0), skew_score, R, market, t)
+    return Posterior(log_density, chances.sum(1), chances.sum(0), skew_score, R, market, z, t)
 
 
 def size_of(rarities):
@@ -119,8 +120,8 @@ def first_knots(levels):
     return size_of([largest, typical, typical])
 
 
-def surprise(law, posterior, seen, wild):
-    """The row's size, the word for its cause, and the assets to blame."""
+def surprise(law, posterior, seen, wild, sizes):
+    """The row's size, the word for its cause, and the assets to blame. `sizes` are each alone."""
     t, nu, n = posterior.t, law.nu[seen], seen.sum()
     of_cells = nu / 2 * np.log1p(t**2 / nu) + 1 - np.log(n)
     normal = t * np.sqrt((nu + 1) / (nu + t**2))
@@ -132,8 +133,15 @@ def surprise(law, posterior, seen, wild):
     }
     size = size_of([*rarities.values()]) + np.log(max(np.mean(normal**2), 1e-12)) / n**2
     cause = max(rarities, key=rarities.get)
-    if not (cause == "assets" or n == 1 or wild.any()):
+    squares, worst_first = posterior.white**2, np.argsort(-of_cells)
+    large = squares > 25
+    few, rest = squares[large], squares[~large]
+    if wild.any():
+        named = worst_first[(wild[seen] | large & (sizes[seen] > 5))[worst_first]][:3]
+    elif 0 < len(few) <= len(rest) and few.sum() > rest.sum() and few.mean() > 16 * rest.mean():
+        named = worst_first[large[worst_first]][:3]
+    elif cause == "assets" or n == 1:
+        named = [worst_first[0], *(i for i in worst_first[1:3] if of_cells[i] > 2)]
+    else:
         return size, cause, []
-    suspects = [i for i in np.argsort(-of_cells) if wild[seen][i] or not wild.any()]
-    named = suspects[:1] + [i for i in suspects[1:3] if of_cells[i] > 2]
     return size, "assets", np.flatnonzero(seen)[named].tolist()

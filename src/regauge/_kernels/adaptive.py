@@ -9,16 +9,21 @@ import numpy as np
 
 from regauge._kernels.clocks import tuning
 from regauge._kernels.clocks.e_step import e_step
-from regauge._kernels.clocks.learn import learn
+from regauge._kernels.clocks.learn import learn, set_law
 from regauge._kernels.clocks.past import remember
 from regauge._kernels.clocks.relations import part_twins, take_out_breaks
 from regauge._kernels.clocks.residuals import weigh_cells
 from regauge._kernels.clocks.seasons import OPENING, note_time, season_of
 from regauge._kernels.clocks.state import Clocks
-from regauge._kernels.clocks.surprise import rarity_of_cell, size_and_cause
-from regauge._kernels.columns import ASSETS, COLUMN, N_CULPRITS
+from regauge._kernels.clocks.surges import move_surges, square_alone
+from regauge._kernels.clocks.surprise import (
+    few_stand_out,
+    rank_size,
+    rarity_of_cell,
+    size_and_cause,
+)
+from regauge._kernels.columns import ASSETS, COLUMN, N_CULPRITS, SURPRISING
 from regauge._kernels.config import Config
-from regauge._kernels.forecast.alarm import move_knots, p_value
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import total
 from regauge._kernels.rows.guard import is_refusing
@@ -62,6 +67,9 @@ def step_clocks(
                 clocks.residuals.wild[i] = clocks.cells.seen[i]
             wild, undoes = clocks.residuals.wild, clocks.residuals.undoes
             remember(clocks.past, clocks.law, clocks.cells, wild, undoes)
+            move_surges(clocks.surges, clocks.law, clocks.cells, clocks.drift, clocks.spares[0])
+            if is_refused:
+                set_law(clocks)
         if learning and not is_refused:
             _make_learnable(clocks)
             learn(clocks, season)
@@ -87,29 +95,40 @@ def _gather(clocks: Clocks, state: State, values: Floats, marks: Marks, guarded:
 def _judge(clocks: Clocks, out: Floats, learning: bool) -> None:
     law, cells, residuals = clocks.law, clocks.cells, clocks.residuals
     size, cause = size_and_cause(law, cells, residuals)
-    out[COLUMN.p_value] = p_value(clocks.alarm, size)
-    if learning:
-        move_knots(clocks.alarm, size)
-    # A value far beyond any tail spills into the others, and would pass for everything at once.
-    any_wild = total(residuals.wild, law.d) > 0.0
-    cause = ASSETS if any_wild else cause
+    out[COLUMN.p_value] = rank_size(clocks.alarms, size, cells.n, learning)
+    if out[COLUMN.p_value] < SURPRISING:
+        are_marked = _mark_suspects(clocks, clocks.spares[0])
+        cause = ASSETS if are_marked else cause
+        if cause == ASSETS:
+            _name_culprits(clocks, clocks.spares[0] if are_marked else cells.seen, are_marked, out)
     out[COLUMN.cause] = cause
-    if cause == ASSETS:
-        _name_culprits(clocks, any_wild, out)
 
 
 @kernel
-def _name_culprits(clocks: Clocks, any_wild: bool, out: Floats) -> None:
-    """The wild cells or, if there is none, the rarest; worst first."""
-    law, cells, residuals, depths = clocks.law, clocks.cells, clocks.residuals, clocks.spares[0]
+def _mark_suspects(clocks: Clocks, suspects: Floats) -> bool:
+    """Mark the cells that are wild, or that stand out from the rest. Returns if there are any."""
+    law, cells, wild = clocks.law, clocks.cells, clocks.residuals.wild
+    stand_out = few_stand_out(cells, law.d, suspects)
+    if total(wild, law.d) == 0.0:
+        return stand_out
+    for i in range(law.d):  # a wild value spills into the others, so they must be large alone too
+        alone = square_alone(clocks.surges, law, i, cells.x[i]) * np.exp(-cells.level)
+        suspects[i] = wild[i] != 0.0 or (suspects[i] != 0.0 and alone > tuning.WILD_FROM**2)
+    return True
+
+
+@kernel
+def _name_culprits(clocks: Clocks, suspects: Floats, are_marked: bool, out: Floats) -> None:
+    """Worst first. Unless the suspects `are_marked`, all but the first must be rare."""
+    law, cells, residuals, depths = clocks.law, clocks.cells, clocks.residuals, clocks.spares[1]
     for i in range(law.d):
-        counts = residuals.wild[i] != 0.0 if any_wild else cells.seen[i] != 0.0
-        depths[i] = law.tails.freedom[i] * residuals.spreads[i] if counts else -np.inf
+        depths[i] = law.tails.freedom[i] * residuals.spreads[i] if suspects[i] != 0.0 else -np.inf
+    least = -np.inf if are_marked else tuning.CULPRIT_RARITY
     for k in range(N_CULPRITS):
         worst = 0
         for i in range(law.d):
             worst = i if depths[i] > depths[worst] else worst
-        if k > 0 and not rarity_of_cell(depths[worst], cells.n) > tuning.CULPRIT_RARITY:
+        if k > 0 and not rarity_of_cell(depths[worst], cells.n) > least:
             return
         out[COLUMN.culprit + k], depths[worst] = clocks.columns[worst], -np.inf
 
@@ -139,9 +158,9 @@ def _make_learnable(clocks: Clocks) -> None:
     for i in range(law.d):
         cells.seen[i] -= wild[i] * some_wild
         wild[i] *= not is_mended  # beside a twin, an ordinary move is wild
-    if clocks.slow.has_twins:
+    if clocks.slow.n_twins > 0:
         part_twins(clocks)
-    if some_wild or is_mended or clocks.slow.has_twins:
+    if some_wild or is_mended or clocks.slow.n_twins > 0:
         e_step(law, cells)
         weigh_cells(law, cells, clocks.residuals)
 

@@ -65,6 +65,8 @@ OF_THE_MODEL = tuple(name for name in NUMBERS if Step.__annotations__[name] is A
 MARKET, EVERYTHING, ASSETS = range(3)
 """The causes of a surprise. For the last, the columns of up to N_CULPRITS follow, or else NaN."""
 N_CULPRITS = 3
+SURPRISING = 0.05
+"""A row has a cause if its p-value is lower."""
 
 _IN_KERNELS = (*NUMBERS, "status", "cause", "culprit")
 N_OWN = len(_IN_KERNELS) + N_CULPRITS - 1

@@ -134,9 +134,10 @@ def _score(config: Config, state: State, out: Floats, learning: bool) -> None:
         out[COLUMN.p_value] = 1.0
         return
     size = size_of(judged, state.eta.log_y)
-    out[COLUMN.p_value] = p_value(state.alarm, size)
+    out[COLUMN.p_value] = p_value(state.alarm.knots, size)
     if learning:
-        move_knots(state.alarm, size)
+        state.alarm.n_sizes += 1
+        move_knots(state.alarm.knots, size, state.alarm.n_sizes)
 
 
 @kernel

@@ -50,7 +50,7 @@ def _prime(clocks: Clocks, d: int, half_life: float) -> None:
     clocks.common.gains.now[:] = interpreted(common_bank)(d).gains
     clocks.market.gains.now = np.multiply(tuning.MARKET.gains, d > 1)
     clocks.tilt.gains[:] = [interpreted(first_gain)(speed, d) for speed in range(N_SPEEDS)]
-    clocks.alarm.knots[:] = first_knots()
+    clocks.alarms.knots[:] = first_knots()
 
 
 def _start(clocks: Clocks, mean: Floats, scatter: Floats, n_rows: float) -> None:
@@ -84,6 +84,7 @@ def followed(old: Clocks, state: State, half_life: float) -> Clocks:
             state.covariance.inflation * dense.precisions_and_ridge(state.covariance)[1][slots[now]]
         )
         clocks.drift[now], mean[now] = old.drift[was], old.slow.mean[was]
+        clocks.surges.assign(old.surges.values(slot=was), slot=now)
         known = _scatter_of(old)[np.ix_(was, was)]
         clocks.slow.matrix[:d, :d] = _joined(known, old.drift[was], scatter, ridge, now)
         clocks.slow.mean[:d] = mean
@@ -133,7 +134,7 @@ def _joined(known: Floats, drift: Floats, plain: Floats, ridge: Floats, now: Int
 
 def _carry_over(old: Clocks, new: Clocks, was: Integers, now: Integers) -> None:
     """All but the slow part. `begin` restates what is by eigenvector from the old ones."""
-    for name in "shapes", "own", "echo", "common", "market", "seasons", "alarm", "past":
+    for name in "shapes", "own", "echo", "common", "market", "seasons", "alarms", "past":
         getattr(new, name).assign(getattr(old, name).values(slot=was), slot=now)
     new.slow.alone[: new.law.d] = np.median(old.slow.alone[was])
     new.own_until[now] = old.own_until[was]

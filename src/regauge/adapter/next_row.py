@@ -118,6 +118,7 @@ def _fade(clocks: Clocks, horizon: int) -> None:
     clocks.own.sums *= _mean_fading(np.array(tuning.OWN.decays), horizon)[:, None]
     clocks.tilt.sums *= _mean_fading(np.array(tuning.TILT_DECAYS), horizon)[:, None, None]
     clocks.bands.fast *= _mean_fading(np.array(tuning.BAND_FAST[1]), horizon)
+    clocks.surges.levels *= _mean_fading(np.array(tuning.SURGE_HALVES), horizon)
     # The jumps of earlier quarters that fall due, row by row; their mean variance counts.
     echo, variance = clocks.echo, 0.0
     for ahead in range(horizon):

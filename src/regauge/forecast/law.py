@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import solve
 
+from regauge._kernels.clocks.tuning import BREAK
 from regauge._kernels.native.threads import one_blas_thread
 from regauge.adapter.next_row import FrozenRow
-from regauge.arrays import Floats
+from regauge.arrays import Floats, Integers
 from regauge.checks import check_number
 from regauge.errors import InputError, enough_memory
 from regauge.forecast.paths import Paths, totals
@@ -19,6 +19,9 @@ from regauge.frames import by_asset
 from regauge.model.labelled import as_index, labelled, rows_to_score
 from regauge.model.mixing import Seed, generator
 from regauge.rows import Labels, aligned, as_row, listing
+
+_NEAR_EXACT = 0.01  # a relation's variance, as between two assets with a correlation of 0.99
+_PART_OF_IT = 0.5  # an asset's correlation with it, beyond any sampling noise
 
 
 class Forecast:
@@ -115,19 +118,34 @@ class Forecast:
     def given(self, moves: Mapping[Any, float] | pd.Series[Any] | Any) -> Any:
         """Every asset's expected move, given these: the regression under `cov`.
 
-        Give a dict or a Series by label, or a row with NaN for the assets that are left free.
+        Give a dict or a Series by label, or a row with NaN for the assets that are left free. If
+        the moves break a near-exact relation, the break moves only assets that are part of it.
         """
         rows = aligned(as_row(by_asset(moves)), self.labels, self.d)[0]
         known = np.flatnonzero(~np.isnan(rows))
         if not len(known):
             raise InputError('No move is given. Name at least one, as in {"SPY": -0.07}.')
-        unit = np.sqrt(self._cov[known, known])
+        unit = np.sqrt(self._cov.diagonal())
+        correlations = self._cov[:, known] / np.outer(unit, unit[known])
         with one_blas_thread():
-            block = self._cov[np.ix_(known, known)] / np.outer(unit, unit)
-            pull = solve(block, (rows - self._mean)[known] / unit, assume_a="pos") / unit
-        expected = self._mean + self._cov[:, known] @ pull
+            sizes = _regression(correlations, known, ((rows - self._mean) / unit)[known])
+        expected = self._mean + unit * sizes
         expected[known] = rows[known]
         return labelled(expected, self.labels)
+
+
+def _regression(correlations: Floats, known: Integers, moves: Floats) -> Floats:
+    """In standard deviations, through the principal components of the `known` assets.
+
+    A broken relation is a component hundreds of times its usual size, which would multiply the
+    sampling noise in every other asset's correlation with it.
+    """
+    variances, components = np.linalg.eigh(correlations[known])
+    components /= np.sqrt(np.maximum(variances, np.finfo(float).eps))
+    loadings, sizes = correlations @ components, moves @ components
+    believed = sizes / np.maximum(1, (sizes / BREAK) ** 2)
+    is_noise = (variances < _NEAR_EXACT) & (np.abs(loadings) < _PART_OF_IT)
+    return np.asarray((loadings * np.where(is_noise, believed, sizes)).sum(axis=1))
 
 
 def _own_clocks(freedom: Floats, n: int, rng: np.random.Generator) -> Floats:

@@ -9,7 +9,16 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.internals import create_dataframe_from_blocks
 
-from regauge._kernels.columns import ASSETS, COLUMN, EVERYTHING, MARKET, N_OWN, PATH_COLUMNS, Step
+from regauge._kernels.columns import (
+    ASSETS,
+    COLUMN,
+    EVERYTHING,
+    MARKET,
+    N_OWN,
+    PATH_COLUMNS,
+    SURPRISING,
+    Step,
+)
 from regauge.adapter.tracking import Block
 from regauge.arrays import Floats, Marks
 from regauge.rows import Labels, listing
@@ -20,7 +29,6 @@ type Risks = tuple[str, ...]
 
 _N_ASSETS, _STATUS, _CAUSE, _P_VALUE = COLUMN.n_assets, COLUMN.status, COLUMN.cause, COLUMN.p_value
 _CAUSES = {MARKET: "market", EVERYTHING: "everything", ASSETS: "assets"}
-_SURPRISING = 0.05
 _STATUS_TYPE = pd.CategoricalDtype(list(STATUSES))
 _TEXTS: Any = pd.arrays.ArrowStringArray
 _TEXT_TYPE = pd.StringDtype("pyarrow", np.nan)
@@ -73,7 +81,7 @@ def step_of(
     values[_N_ASSETS:] = (
         int(values[_N_ASSETS]),
         _detail(status, marks, labels) if status in _NAMED else "",
-        _cause(values, labels) if values[_CAUSE] >= 0 and values[_P_VALUE] < _SURPRISING else "",
+        _cause(values, labels) if values[_CAUSE] >= 0 and values[_P_VALUE] < SURPRISING else "",
         dict(zip(risks, values[N_OWN:], strict=True)) if risks else {},
     )
     values[:0] = time, STATUSES[status]
@@ -87,7 +95,7 @@ def path_of(
     n, marks = len(statuses), block.marks
     named = np.flatnonzero((statuses >= RETIRED) & (statuses <= SUSPECT)).tolist()
     details = _texts(n, named, lambda t: _detail(statuses[t], marks[t], labels))
-    surprising = (block.numbers[:, _CAUSE] >= 0) & (block.numbers[:, _P_VALUE] < _SURPRISING)
+    surprising = (block.numbers[:, _CAUSE] >= 0) & (block.numbers[:, _P_VALUE] < SURPRISING)
     causes = _texts(
         n, np.flatnonzero(surprising).tolist(), lambda t: _cause(block.numbers[t].tolist(), labels)
     )

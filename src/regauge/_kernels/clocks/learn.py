@@ -33,7 +33,7 @@ def learn(clocks: Clocks, season: int) -> None:
     tilt.learn_tilt(clocks.tilt, p, mean_square, law.d)
     if scatter.renewal_is_due(clocks.slow):
         _renew(clocks)
-    _look_ahead(clocks)
+    set_law(clocks)
 
 
 @kernel
@@ -67,6 +67,8 @@ def _learn_scatter(clocks: Clocks) -> None:
     vectors.exponentiate(levels, 1.0, levels)
     for k in range(len(levels)):
         projections[k] *= np.sqrt(levels[k] * slow.eigenvalues[k])
+    for k in range(law.d - slow.n_twins, law.d):  # without what `part_twins` has added
+        projections[k] *= np.sqrt(slow.unridged[k] / slow.eigenvalues[k])
     vectors.add_to(projections, 1.0, clocks.residuals.breaks)
     vectors.clear(clocks.residuals.breaks)
     vectors.clear(row)
@@ -145,7 +147,7 @@ def _bounded(level: float) -> float:
 
 
 @kernel
-def _look_ahead(clocks: Clocks) -> None:
+def set_law(clocks: Clocks) -> None:
     """Set the parts of the law that move with every row."""
     law, slow, levels, d = clocks.law, clocks.slow, clocks.spares[0], clocks.law.d
     vectors.clear(levels)
@@ -155,13 +157,19 @@ def _look_ahead(clocks: Clocks) -> None:
     for i in range(len(levels)):
         levels[i] = _bounded(levels[i])
     vectors.exponentiate(law.own, 0.5, levels)
-    vectors.exponentiate(law.scale, 0.5, clocks.drift)
-    vectors.multiply(law.scale, slow.units)
     log_det = 0.5 * total(levels, d) + tilt.set_tilt(clocks.tilt, law.tilt)
+    vectors.assign(levels, 1.0, clocks.drift)
+    vectors.add_to(levels, 1.0, clocks.surges.levels)
+    vectors.exponentiate(law.scale, 0.5, levels)
+    common = np.exp(_bounded(level_of(clocks.common)))
+    typical, root = clocks.surges.typical, np.sqrt(common)
+    for i in range(len(typical)):
+        own = 1.0 + slow.exposures[i] * (law.own[i] - 1.0)
+        typical[i] = root * own * law.scale[i] * slow.deviations[i]
+    vectors.multiply(law.scale, slow.units)
 
     bands.spread_levels(clocks.bands, _bounded(level_of(clocks.market)), 1.0, levels)
     vectors.exponentiate(levels, 1.0, levels)
-    common = np.exp(_bounded(level_of(clocks.common)))
     for k in range(len(levels)):
         law.roots[k] = np.sqrt(common * levels[k] * slow.eigenvalues[k])
         levels[k] = law.roots[k] * law.scale[k]
@@ -175,10 +183,10 @@ def _look_ahead(clocks: Clocks) -> None:
 def begin(clocks: Clocks) -> None:
     """Make the law from a memory that was written from outside."""
     _renew(clocks)
-    _look_ahead(clocks)
+    set_law(clocks)
 
 
 @entry
 def look_ahead(clocks: Clocks) -> None:
     """Make the law anew, after the fast parts were changed from outside."""
-    _look_ahead(clocks)
+    set_law(clocks)

@@ -9,6 +9,7 @@ import numpy as np
 
 from regauge._kernels.clocks import tuning
 from regauge._kernels.clocks.bands import ranks_of
+from regauge._kernels.clocks.filters import level_of
 from regauge._kernels.clocks.gaps import hashed_sign
 from regauge._kernels.clocks.next_row import apply_tilt
 from regauge._kernels.clocks.state import Clocks
@@ -20,10 +21,21 @@ from regauge.arrays import Floats
 
 @kernel
 def part_twins(clocks: Clocks) -> None:
-    law, cells = clocks.law, clocks.cells
-    size = tuning.TWIN_NOISE * np.exp(0.5 * cells.level)
-    for i in range(law.d):
-        cells.x[i] += size * law.scale[i] * hashed_sign(i, clocks.echo.n_rows)
+    """Add noise along each exact relation, with the variance that the ridge has given it.
+
+    Without it, twins would seem too calm on every row. The slow part does not learn the noise.
+    """
+    law, cells, slow = clocks.law, clocks.cells, clocks.slow
+    noise, signs = clocks.spares[0], clocks.spares[1]
+    vectors.clear(noise)
+    for i in range(len(signs)):
+        signs[i] = hashed_sign(i, clocks.echo.n_rows)
+    for k in range(law.d - slow.n_twins, law.d):
+        size = np.sqrt(slow.eigenvalues[k] + tuning.TWIN_NOISE**2)
+        vectors.add_to(noise, size * vectors.inner(signs, law.vectors[k]), law.vectors[k])
+    vectors.multiply(noise, law.scale)
+    level = cells.level + level_of(clocks.common)
+    vectors.add_to(cells.x, np.exp(0.5 * min(level, tuning.LARGEST_LEVEL)), noise)
 
 
 @kernel

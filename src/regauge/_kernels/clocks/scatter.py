@@ -27,11 +27,14 @@ class Scatter(Part):
     n_waiting: int
     waiting: Floats = array("period", "slot")
     # As of the last renewal.
-    has_twins: bool  # whether some combination of the assets has next to no variance
+    n_twins: int  # how many of the last eigenvectors have next to no variance
     variances: Floats = array("slot", fill=1)
+    deviations: Floats = array("slot", fill=1)  # their roots
     units: Floats = array("slot", fill=1)  # S over these has the eigenvectors
     eigenvalues: Floats = array("slot", fill=1)  # with the ridge
+    unridged: Floats = array("slot", fill=1)
     alone: Floats = array("slot", fill=1)  # the share of a variance that the others leave
+    exposures: Floats = array("slot")  # about how much of its own level an asset shows
 
 
 def renewal_period(d: int) -> int:
@@ -72,20 +75,32 @@ def _settle(scatter: Scatter, d: int) -> None:
     for i in range(d):
         scatter.matrix[i, i] = max(scatter.matrix[i, i], tuning.LEAST_VARIANCE)
         scatter.variances[i] = scatter.matrix[i, i]
+        scatter.deviations[i] = np.sqrt(scatter.variances[i])
 
 
 @kernel
 def _measure_alone(scatter: Scatter, basis: Floats, d: int, spare: Floats) -> None:
-    """One over the product of the diagonals of the matrix and of its inverse."""
-    vectors.clear(scatter.alone)
+    """One over the product of the diagonals of the matrix and of its inverse.
+
+    For `alone`, the inverse leaves out the tightest directions. Else twins would get tiny units,
+    and outweigh the market.
+    """
+    alone, exposures = scatter.alone, scatter.exposures
+    vectors.clear(alone)
+    vectors.clear(exposures)
     vectors.clear(spare)
     for k in range(d):
         line, value, inverse = basis[k], scatter.eigenvalues[k], 1.0 / scatter.eigenvalues[k]
+        loose = inverse
+        if scatter.count > 2 * d:
+            loose /= 1.0 + (tuning.NEAR_TWINS_BELOW / scatter.unridged[k]) ** 2
         for i in range(d):
-            scatter.alone[i] += line[i] * line[i] * value
-            spare[i] += line[i] * line[i] * inverse
+            spare[i] += line[i] * line[i] * value
+            exposures[i] += line[i] * line[i] * inverse
+            alone[i] += line[i] * line[i] * loose
     for i in range(d):
-        scatter.alone[i] = 1.0 / (scatter.alone[i] * spare[i])
+        alone[i] = min(1.0 / (spare[i] * alone[i]), 1.0)
+        exposures[i] = 1.0 / np.sqrt(spare[i] * exposures[i])
 
 
 @kernel
@@ -111,12 +126,14 @@ def renew_basis(scatter: Scatter, basis: Floats, d: int, cells: Cells) -> int:
         rank += -values[k] > -_NULL * values[0]
     # With fewer rows than assets, what the null space lacks sits as noise in the other eigenvalues.
     typical, lacking = -values[rank // 2] * (rank > 2), 1.0 - rank / d
+    scatter.n_twins = 0
     for k in range(d):
         value = max(-values[k], 0.0)
         value -= lacking * min(value, typical)
         size = value + ridge * ridge + _NULL
         scatter.eigenvalues[k] = value + ridge * size / (size + tuning.RIDGE_FADES_BELOW)
-    scatter.has_twins = scatter.count > 2 * d and -values[d - 1] < tuning.TWINS_BELOW
+        scatter.unridged[k] = max(-values[k], tuning.TWIN_NOISE**2)
+        scatter.n_twins += scatter.count > 2 * d and -values[k] < tuning.TWINS_BELOW
     _measure_alone(scatter, basis, d, cells.small[0])
     return rank
 

@@ -9,9 +9,10 @@ from regauge._kernels.clocks.past import Past
 from regauge._kernels.clocks.residuals import Residuals
 from regauge._kernels.clocks.scatter import Scatter, renewal_period
 from regauge._kernels.clocks.seasons import Seasons
+from regauge._kernels.clocks.surges import Surges
+from regauge._kernels.clocks.surprise import Alarms
 from regauge._kernels.clocks.tails import MARKET_NODES, Shapes, common_logs
 from regauge._kernels.clocks.tilt import Tilt, n_leaders
-from regauge._kernels.forecast.alarm import Alarm
 from regauge._kernels.native.lapack import eigen_work
 from regauge._kernels.native.parts import Part, array
 from regauge._kernels.native.vectors import padded
@@ -36,9 +37,10 @@ class Clocks(Part):
     common: Level
     market: Level
     own: Levels
+    surges: Surges
     echo: Echo
     seasons: Seasons
-    alarm: Alarm
+    alarms: Alarms
     past: Past
     # Scratch.
     cells: Cells

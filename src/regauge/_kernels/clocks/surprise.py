@@ -11,9 +11,38 @@ from regauge._kernels.clocks.cells import Cells
 from regauge._kernels.clocks.next_row import NextRow
 from regauge._kernels.clocks.residuals import Residuals
 from regauge._kernels.columns import ASSETS, EVERYTHING, MARKET
+from regauge._kernels.forecast.alarm import move_knots, p_value
 from regauge._kernels.native import vectors
 from regauge._kernels.native.jit import interpreted, kernel
+from regauge._kernels.native.parts import Part, array
 from regauge._kernels.tuning import KNOT_LEVELS
+from regauge.arrays import Floats, Integers
+
+_ROUNDING = 0.01  # so that no count of cells lies on the border of two kinds
+
+
+class Alarms(Part):
+    """The law of a size depends on how many cells are behind it, so each kind of row has knots."""
+
+    knots: Floats = array(tuning.KINDS_OF_ROW, len(KNOT_LEVELS))
+    n_sizes: Integers = array(tuning.KINDS_OF_ROW, dtype=int)
+
+
+@kernel
+def rank_size(alarms: Alarms, size: float, n: int, learning: bool) -> float:
+    """The p-value of a row of n cells. A new kind starts from the nearest one that is known."""
+    counts = alarms.n_sizes
+    kind = known = min(int(tuning.KINDS_A_DOUBLING * np.log2(n + _ROUNDING)), len(counts) - 1)
+    if counts[kind] == 0:
+        for other in range(len(counts)):
+            if counts[other] > 0 and (known == kind or abs(other - kind) <= abs(known - kind)):
+                known = other
+    result = p_value(alarms.knots[known], size)
+    if learning:
+        vectors.assign(alarms.knots[kind], 1.0, alarms.knots[known])
+        counts[kind] += 1
+        move_knots(alarms.knots[kind], size, counts[kind])
+    return result
 
 
 @kernel
@@ -56,3 +85,22 @@ def size_and_cause(law: NextRow, cells: Cells, residuals: Residuals) -> tuple[fl
     if of_asset >= max(of_all, of_market) or cells.n == 1:
         return size, ASSETS
     return size, MARKET if of_market > of_all else EVERYTHING
+
+
+@kernel
+def few_stand_out(cells: Cells, d: int, large: Floats) -> bool:
+    """Mark the `large` cells. Returns whether they are a few, beside which the rest is ordinary.
+
+    Several jumps at once are likelier under a large Y than each by itself, so the posterior of Y
+    does not tell them from a storm.
+    """
+    n_large, of_large, of_rest = 0, 0.0, 0.0
+    for i in range(d):
+        square = cells.turned[i] * cells.turned[i]
+        is_large = square > tuning.WILD_FROM**2
+        large[i], n_large = is_large, n_large + is_large
+        of_large += square * is_large
+        of_rest += square * (not is_large)
+    n_rest = cells.n - n_large
+    is_apart = of_large * n_rest > tuning.STANDS_OUT**2 * of_rest * n_large
+    return n_large <= n_rest and of_large > of_rest and is_apart

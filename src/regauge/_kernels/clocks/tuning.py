@@ -54,7 +54,10 @@ RIDGE, LARGEST_RIDGE, RIDGE_FADES_BELOW = 0.45, 1.0, 0.02
 """Times d/n, on each eigenvalue. Far smaller ones are real, such as an index beside its members."""
 
 TWINS_BELOW, TWIN_NOISE = 1e-4, 1e-3
-"""Below this eigenvalue, cells are learned with so much noise, or a variance falls for ever."""
+"""Below this eigenvalue a relation is exact. It keeps so much noise, or it would fall for ever."""
+
+NEAR_TWINS_BELOW = 0.02
+"""An eigenvector with less variance does not make its assets' units smaller."""
 
 TIGHT_BELOW, BREAK, MEDIAN_SIZE = 0.1, 3.5, 0.6745
 """An eigenvector with less variance is broken from so many standard deviations on."""
@@ -113,6 +116,26 @@ LARGEST_OWN_SCORE, LARGEST_COMMON_SCORE, LARGEST_FACTOR = 20.0, 6.0, 5.0
 
 LARGEST_LEVEL = 30.0
 """Of a log variance. Far beyond any market; a run of zeros that is kept must not underflow."""
+
+# Surges
+
+SURGE_FROM, STORM_FROM = 8.0, 2.0
+"""A jump is so many typical returns; more, if the other assets' are over so many on that row."""
+
+SURGE_STEPS, JUMP_OVER_LEAP = 8, 3.0
+"""Volatility may leap by so many powers of 2, up to the jump's size over this."""
+
+LIKELIEST_LEAP, LEAP_HALF_AS_LIKELY = 0.5, 30.0
+"""Its chance after the largest jumps; and the size that has half of that. Earnings have less."""
+
+SURGE_HALVES, SURGE_ENDS, SURGE_HANDED_ON = 0.04, 0.01, 0.005
+"""The chances in each row that a leap does so; and the share that passes to the asset's scale."""
+
+SURGE_UNDONE, TRUST_IF_UNDONE = 0.5, 0.02
+"""A return that leaves less of a jump multiplies the odds of a leap by this: it may be chance."""
+
+LEAST_SURGE = 0.02
+"""1% of volatility. Few filters are then open at a time, so they cost next to nothing."""
 
 # Earnings
 
@@ -175,6 +198,12 @@ CELLS_TO_SEE_Y = 3.0
 
 SIZE_BEND = 1.5, 4.0
 """Just under the size of the calmest rows; and the weight of the log of the distance from that."""
+
+KINDS_OF_ROW, KINDS_A_DOUBLING = 18, 1.5
+"""Rows are ranked among those with about as many cells: 1, 2, 3, 4 to 6, 7 to 10, and so on."""
+
+STANDS_OUT = 4.0
+"""A few cells past WILD_FROM are the cause of an alarm, if so many times as large as the rest."""
 
 CULPRIT_RARITY = 2.0
 """A second or third asset is named if it alone would be so rare."""

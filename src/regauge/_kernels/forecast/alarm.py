@@ -56,9 +56,9 @@ def start_knots(alarm: Alarm, log_y: float, d: int) -> None:
 
 
 @kernel
-def p_value(alarm: Alarm, size: float) -> float:
+def p_value(knots: Floats, size: float) -> float:
     """Linear in the logit, between the knots and beyond them."""
-    knots, i = alarm.knots, 1
+    i = 1
     while i < _N_KNOTS - 1 and size > knots[i]:
         i += 1
     # Two knots that are seldom exceeded give a poor slope, so the far tail uses a wider base.
@@ -68,13 +68,12 @@ def p_value(alarm: Alarm, size: float) -> float:
 
 
 @kernel
-def move_knots(alarm: Alarm, size: float) -> None:
-    """A knot's step is 1 / (the density there x its memory)."""
-    knots, top = alarm.knots, _N_KNOTS - 1
-    alarm.n_sizes += 1
+def move_knots(knots: Floats, size: float, n_sizes: int) -> None:
+    """A knot's step is 1 / (the density there x its memory). `n_sizes` counts this one."""
+    top = _N_KNOTS - 1
     for i in range(_N_KNOTS):
         below, above, level = max(i - 1, 0), min(i + 1, top), _LEVELS[i]
-        memory = min(_MEMORY[i], 0.5 * _MEMORY[i] + alarm.n_sizes)
+        memory = min(_MEMORY[i], 0.5 * _MEMORY[i] + n_sizes)
         # Each knot waits for the one below, so the division is kept out of that chain.
         scale = (_LOGITS[below] - _LOGITS[above]) * level * (1.0 - level) * memory
         knots[i] += ((size > knots[i]) - level) / scale * (knots[above] - knots[below])
