@@ -52,7 +52,7 @@ def learned(world, d):
 @pytest.mark.parametrize("world", [JUMPS, STORMS, SQUEEZES], ids=["jumps", "storms", "squeezes"])
 class TestTails:
     def test_the_shapes_are_recovered(self, world, d):
-        tails = [law._row._law.tails for law in learned(world, d)]
+        tails = [law._row.law.tails for law in learned(world, d)]
         each = [(t.common.shape, t.market.shape, t.skew, np.median(t.freedom[:d])) for t in tails]
         got = World(*np.median(each, axis=0))
         # A tail's weight is about one over its shape, which near the normal can be anything large.

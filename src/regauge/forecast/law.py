@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regauge._kernels.clocks.tuning import BREAK
 from regauge._kernels.native.threads import one_blas_thread
 from regauge.adapter.next_row import FrozenRow
 from regauge.arrays import Floats, Integers
@@ -21,6 +20,7 @@ from regauge.model.mixing import Seed, generator
 from regauge.rows import Labels, aligned, as_row, listing
 
 _NEAR_EXACT = 0.01  # a relation's variance, as between two assets with a correlation of 0.99
+_LARGEST_BELIEVED = 3.5  # its size, in standard deviations; of a larger one, ever less counts
 _PART_OF_IT = 0.5  # an asset's correlation with it, beyond any sampling noise
 
 
@@ -143,7 +143,7 @@ def _regression(correlations: Floats, known: Integers, moves: Floats) -> Floats:
     variances, components = np.linalg.eigh(correlations[known])
     components /= np.sqrt(np.maximum(variances, np.finfo(float).eps))
     loadings, sizes = correlations @ components, moves @ components
-    believed = sizes / np.maximum(1, (sizes / BREAK) ** 2)
+    believed = sizes / np.maximum(1, (sizes / _LARGEST_BELIEVED) ** 2)
     is_noise = (variances < _NEAR_EXACT) & (np.abs(loadings) < _PART_OF_IT)
     return np.asarray((loadings * np.where(is_noise, believed, sizes)).sum(axis=1))
 
