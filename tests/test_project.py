@@ -19,6 +19,7 @@ from regauge.settings import SETTINGS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TOUR = ROOT / "docs/tour.md"
 
 
 def test_only_the_covariance_package_knows_how_sigma_is_stored():
@@ -59,17 +60,38 @@ def blocks(page, language):
     )
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+
+
 @pytest.mark.usefixtures("checkout")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_runs_and_its_links_hold(page):
+def test_a_page_runs(page, capsys):
     names = {}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
+    if page == TOUR:
+        assert capsys.readouterr().out.split() == "".join(blocks(page, "text")).split()
     for line in "".join(blocks(page, "sh")).splitlines():
         if re.match(r"regauge [^|<>\\]*streams/[^|<>\\]*$", line) and "--follow" not in line:
             assert main(shlex.split(line, comments=True)[1:]) == 0, line
-    for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / link).exists(), link
+
+
+def test_the_tour_quotes_the_figures_that_it_prints():
+    figure = r"-?\d+(?:[.,]\d+)+|(?<![\d.])\d\d+(?=%| rows| breaches)"
+    quoted = set(re.findall(figure, prose(TOUR).replace("−", "-").replace("95% ", "")))
+    assert len(quoted) > 10
+    assert quoted <= set(re.findall(figure, "".join(blocks(TOUR, "text"))))
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_the_links_of_a_page_hold(page):
+    for link, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", prose(target).lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
 
 
 @pytest.mark.usefixtures("checkout")
