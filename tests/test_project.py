@@ -1,6 +1,7 @@
 """The covariance's privacy, the docs and the examples."""
 
 import ast
+import inspect
 import re
 import runpy
 import shlex
@@ -44,6 +45,13 @@ def test_every_public_name_exists_and_is_in_the_reference():
     for name in rg.__all__:
         assert getattr(rg, name) is not None
         assert re.search(rf"`(rg\.)?{name}\b", reference), name
+
+
+def test_notebooks_can_show_every_public_signature():
+    for public in (getattr(rg, name) for name in rg.__all__):
+        methods = [getattr(public, name) for name in dir(public) if not name.startswith("_")]
+        for function in filter(inspect.isfunction, [public, *methods]):
+            assert inspect.signature(function).parameters, function
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Tests of a series of VaR and ES forecasts. All hold with no breach, one, or nothing else."""
 
+from __future__ import annotations  # pd.Series[...] cannot be evaluated
+
 import math
 from dataclasses import dataclass
 from typing import Any, Self

@@ -4,6 +4,8 @@ Flipping each demeaned row at random keeps the tails, the correlations and the c
 volatility, and removes the skew.
 """
 
+from __future__ import annotations  # pd.Series[...] cannot be evaluated
+
 import math
 import warnings
 from collections.abc import Callable

@@ -1,5 +1,7 @@
 """The law of the returns to come."""
 
+from __future__ import annotations  # pd.Series[...] cannot be evaluated
+
 import math
 from collections.abc import Mapping
 from functools import cached_property

@@ -1,5 +1,7 @@
 """The risk of one book."""
 
+from __future__ import annotations  # pd.Series[...] cannot be evaluated
+
 from collections.abc import Hashable, Mapping
 from functools import cached_property
 from types import MappingProxyType
