@@ -74,13 +74,16 @@ def prose(page):
 
 @pytest.mark.usefixtures("checkout")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_runs(page, capsys):
+def test_a_page_runs(page, capfd):
     names = {}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
     if page == TOUR:
-        assert capsys.readouterr().out.split() == "".join(blocks(page, "text")).split()
+        assert capfd.readouterr().out.split() == "".join(blocks(page, "text")).split()
     for line in "".join(blocks(page, "sh")).splitlines():
+        if written := re.fullmatch(r"printf '(.*)' >>? (\S+)", line):
+            with open(written[2], "a", encoding="utf-8") as file:
+                file.write(written[1].replace(r"\n", "\n"))
         if re.match(r"regauge [^|<>\\]*streams/[^|<>\\]*$", line) and "--follow" not in line:
             assert main(shlex.split(line, comments=True)[1:]) == 0, line
 
