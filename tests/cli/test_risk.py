@@ -134,6 +134,13 @@ def test_what_is_not_covered_is_said(prices, report):
         assert words in found["text"]
 
 
+def test_a_price_that_never_moved_is_said_to_count_as_cash(prices, report):
+    prices.assign(A=10.0).to_csv("stale.csv")
+    text = " ".join(report("stale.csv")["text"].split())
+    assert "The return of A has never changed, so it counts as cash" in text
+    assert "cautious" not in text
+
+
 def test_names_stay_text_in_the_terminal_the_page_and_the_tables(prices, capsys):
     names = {"A": "<script>x</script>", "B": "=1+1", "C": "$\x1b[2J$"}
     prices.rename(columns=names).to_csv("prices.csv")

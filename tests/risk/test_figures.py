@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import lognorm
 
 import regauge as rg
 
@@ -87,6 +88,14 @@ def test_a_volatile_short_leg_costs_what_its_draws_do(draw, learned, horizon):
     losses = -np.expm1(tracker.forecast(horizon).rvs(40_000, 0)) @ held
     risk = tracker.risk(held, horizon=horizon, own_past=False)
     assert risk.var[0.025] == pytest.approx(np.quantile(losses, 0.975), rel=0.08)
+
+
+def test_volatility_over_a_year_is_in_money(learned):
+    rows = np.random.default_rng(0).normal(0, 0.04, (1500, 2))
+    tracker = learned(rows - rows.mean(axis=0), return_type="log")
+    law = tracker.forecast(250)
+    expected = lognorm(law.cov()[0, 0] ** 0.5, scale=np.exp(law.mean()[0])).std()
+    assert tracker.risk([1, 0], horizon=250).volatility == pytest.approx(expected)
 
 
 def test_simple_returns_compound_to_what_their_logs_do(draw, learned):

@@ -45,6 +45,14 @@ def test_a_stock_that_was_soon_suspended_is_not_taken_for_cash(learned, returns,
     tracker = learned(frozen)
     assert var_of(tracker, {"A0": 1}) > var_of(learned(returns), {"A0": 1})
     assert var_of(tracker, {"cash": 1}) == 0
+    assert tracker.risk({"cash": 1}).uncovered.reason.tolist() == ["constant"]
+
+
+def test_a_shock_to_an_asset_that_has_left_is_refused(learned, returns):
+    tracker = learned(returns.assign(A0=returns.A0[:-30]))
+    assert tracker.risk({"A0": 10}).stress({"A0": -0.2}).sum() == pytest.approx(-2)
+    with pytest.raises(rg.InputError, match="no recent rows of A0"):
+        tracker.risk({"A1": 1}).stress({"A0": -0.2})
 
 
 def test_a_halt_counts_once_over_a_horizon(learned, returns):

@@ -15,7 +15,7 @@ from regauge._kernels.state import State
 from regauge._kernels.tuning import MOVES_PRESUMED, PROBATION, RETIRE_ABSENT
 from regauge.arrays import Floats, Integers
 
-COVERED, NEW, HALTED = range(3)
+COVERED, NEW, HALTED, CONSTANT = range(4)
 
 
 class Cover(Part):
@@ -62,6 +62,8 @@ def _classify(state: State, j: int, excused: float, cover: Cover) -> None:
         own, prior = _own_variance(state, j), tuning.STAND_IN_PRIOR_ROWS
         # What has never moved in a month of quotes is a peg, or cash.
         is_cash = silence >= RETIRE_ABSENT and _is_quoted_of_late(state, j)
+        if is_cash:
+            reason, cover.rows[j] = CONSTANT, silence
         n = np.inf if is_cash else max(age, 0)
         variance = own + max(cover.unknown**2 - own, 0.0) * prior / (n + prior)
         variance *= 1.0 + 2.0 / np.sqrt(n + prior)

@@ -29,7 +29,7 @@ from regauge.adapter.next_row import FrozenRow
 from regauge.arrays import Floats, Integers
 from regauge.errors import InputError
 
-REASONS = ("covered", "new", "halted")
+REASONS = ("covered", "new", "halted", "constant")
 _LARGEST_DECIMAL_VOLATILITY = 0.25
 
 

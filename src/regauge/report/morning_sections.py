@@ -114,7 +114,12 @@ class MorningText:
     def warnings(self) -> list[str]:
         """What a reader of the answer alone must not miss."""
         uncovered, said = self.morning.risk.uncovered, []
-        if len(uncovered):
+        if len(constant := uncovered.index[uncovered["reason"] == "constant"]):
+            said.append(
+                f"The return of {listing(constant, 4)} has never changed, so it counts as cash, "
+                "without risk. If that is a stale price, the risk is understated."
+            )
+        if len(uncovered := uncovered.drop(index=constant)):
             share = uncovered["position"].abs().sum() / self._gross
             said.append(
                 f"{'Under 1%' if share < 0.01 else f'{share:.0%}'} of the book has little or no "
@@ -260,7 +265,7 @@ class MorningText:
         )
         uncovered = self.morning.traded[0].uncovered.index
         if len(new := uncovered.difference(self.morning.risk.uncovered.index, sort=False)):
-            sentence += f" It brings in {listing(new, 4)}, for which a cautious stand-in is used."
+            sentence += f" It brings in {listing(new, 4)}, which the forecast does not cover."
         names = {"var": "VaR", "var_after": "VaR after", "es": "ES", "es_after": "ES after"}
         return Section("What if", [sentence], self._by_horizon(table, names))
 
@@ -271,7 +276,8 @@ class MorningText:
         ]
         if len(uncovered):
             sentences = [
-                "The positions below get a stand-in, which is volatile and never counts as a hedge."
+                "The positions below are outside the forecast. Unless one is taken for cash, it "
+                "gets a stand-in, which is volatile and never counts as a hedge."
             ]
         if (last_row := morning.standpoint.last_row) is not None:
             returns = last_row.returns.reindex(morning.book.index.difference(uncovered.index))
@@ -296,6 +302,7 @@ class MorningText:
             return None
         table = table.loc[table["position"].abs().nlargest(len(table)).index]
         why = {"unknown": "not in the data", "new": "only {} so far", "halted": "no move for {}"}
+        why["constant"] = "never moved: taken for cash"
         reasons = zip(table["reason"], table["rows"], strict=True)
         shown = largest(table[["position"]], "position")
         texts = [why[reason].format(counted(rows, self._period)) for reason, rows in reasons]

@@ -91,16 +91,15 @@ class Risk:
         assessed = Assessed(
             scene, setting.mixture, by_slot * stretches, stretches, levels, setting.own_past
         )
-        losses, compounded = assessed.losses, None
+        ours, compounded = np.append(assessed.volatility, assessed.losses), None
         if setting.draws is not None and assessed.volatility:
             with one_numpy_thread():
                 compounded = Compounded(
-                    setting.draws, scene.bend, by_slot, stretches, levels, losses
+                    setting.draws, scene.bend, by_slot, stretches, levels, assessed.losses
                 )
-            losses = compounded.losses
+            ours = np.append(compounded.volatility, compounded.losses)
         sizes, deviations = amounts[~covered], deviations[~covered]
         alone = losses_of_stand_ins(scene, sizes, deviations, levels)
-        ours = np.append(assessed.volatility, losses)
         theirs = np.vstack([np.abs(sizes) * deviations, *alone])
         volatility, *figures = (
             with_stand_ins(loss, each.sum(), each @ each)
@@ -159,7 +158,7 @@ class Risk:
         with one_blas_thread():
             of_volatility, of_losses = (each * self._stretches for each in self._assessed.slopes())
         if self._compounded:
-            of_losses = self._compounded.slopes(of_losses)
+            of_volatility, of_losses = self._compounded.slopes(of_losses)
         slopes = np.vstack([of_volatility, *of_losses])
         volatility, *shares = map(self._shares, slopes, self._ours, self._theirs, strict=True)
         return {"position": np.array(list(self._held.values())), "volatility": volatility} | {
@@ -178,8 +177,8 @@ class Risk:
     def uncovered(self) -> pd.DataFrame:
         """The positions that the forecast does not cover, with each one's next `volatility`.
 
-        `reason` is "unknown", "new" or "halted". `rows` counts a new asset's returns, or the rows
-        since a halted one moved.
+        `reason` is "unknown", "new", "halted" or "constant". `rows` counts a new asset's returns,
+        or the rows since another one moved.
         """
         scene, at = (
             self._setting.scene,
@@ -240,6 +239,11 @@ class Risk:
             cov = law.cov() / self.horizon
             market = cov.diagonal() ** -0.5
             size = market @ expected[scene.columns] / np.sqrt(market @ cov @ market)
+        elif any(amount and asset not in moves for asset, amount in self._held.items()):
+            raise InputError(
+                f"The forecast has no recent rows of {listing(moves)}, so it cannot tell how the "
+                "other positions would move. Give a move for an asset that trades, too."
+            )
         adverse = WITH_THE_BOOK * size * self._stand_ins * (size * self._amounts < 0)
         returns = np.where(np.isnan(adverse), expected[self._columns], adverse)
         returns = np.expm1(returns) if scene.from_log else returns

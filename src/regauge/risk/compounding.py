@@ -26,6 +26,7 @@ class Draws(NamedTuple):
 
     mean: Floats
     drag: Floats  # what simple returns lose by compounding, in the same unit
+    cov: Floats
     deviations: Floats  # by asset and draw
 
 
@@ -36,7 +37,7 @@ def draws_of(scene: Scene, variances: Floats) -> Draws:
     root = cholesky(cov + 1e-9 * np.diag(cov.diagonal()), lower=True)
     half = dtrmm(1.0, root, normals, lower=True) * np.sqrt(variances[:_PAIRS] / variances.mean())
     drag = (not scene.from_log) * scene.bend * cov.diagonal() / 2
-    return Draws(law.mean(), drag, np.hstack([half, -half]))
+    return Draws(law.mean(), drag, cov, np.hstack([half, -half]))
 
 
 def _tail(losses: Floats, level: float, kind: int) -> tuple[Integers, Floats]:
@@ -50,7 +51,10 @@ def _tail(losses: Floats, level: float, kind: int) -> tuple[Integers, Floats]:
 
 
 class Compounded:
-    """One book on the draws. `losses` has its VaR and ES in money, by level."""
+    """One book on the draws. `losses` has its VaR and ES in money, by level.
+
+    Its `volatility` takes the sums as normal, since heavy tails would give it no finite value.
+    """
 
     def __init__(
         self,
@@ -65,6 +69,12 @@ class Compounded:
         self._amounts, self._bend = amounts[held], bend
         self._mean, self._drag = (stretches * draws.mean)[held], draws.drag[held]
         self._deviations = stretches[held, None] * draws.deviations[held]
+        cov = bend**2 * np.outer(stretches[held], stretches[held]) * draws.cov[np.ix_(held, held)]
+        cov = np.minimum(cov, _LARGEST_LOG)
+        logs: Floats = bend * (self._mean - self._drag) + cov.diagonal() / 2
+        growth = np.exp(np.minimum(logs, _LARGEST_LOG)) / bend
+        self._covariances = growth * (np.expm1(cov) @ (growth * self._amounts))
+        self.volatility: float = max(float(self._amounts @ self._covariances), 0.0) ** 0.5
         self._linear = -self._amounts @ self._deviations
         self._parts = [
             [self._revalue(level, kind, summed[k, kind]) for kind in range(2)]
@@ -89,10 +99,11 @@ class Compounded:
         loss = float(amounts @ slopes)
         return loss, slopes + of_summed * (self._mean + width * scenario), of_summed
 
-    def slopes(self, of_summed: Floats) -> Floats:
-        """Of `losses` in the amounts, given those of the summed losses."""
-        found = np.zeros_like(of_summed)
+    def slopes(self, of_summed: Floats) -> tuple[Floats, Floats]:
+        """Of `volatility` and `losses` in the amounts, given those of the summed losses."""
+        of_volatility, found = np.zeros(of_summed.shape[-1]), np.zeros_like(of_summed)
+        of_volatility[self._held] = self._covariances / (self.volatility or 1.0)
         for k, kind in np.ndindex(self.losses.shape):
             _, direct, through = self._parts[k][kind]
             found[k, kind, self._held] = direct + through * of_summed[k, kind, self._held]
-        return found
+        return of_volatility, found

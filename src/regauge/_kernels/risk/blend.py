@@ -37,7 +37,7 @@ def _log_factor(f: Floats) -> float:
     flat = min(f[FLAT] / f[VARIANCE], 1.0)
     leaning = tuning.OF_FACTORS * min(f[FACTORS] / f[VARIANCE], 1.0) + tuning.OF_NOISE * flat * flat
     log = tuning.OF_MARKET * f[MARKET] / f[VARIANCE] + f[LOAD] * leaning
-    log += tuning.OF_SHORT_HISTORY / f[N_ROWS]
+    log += tuning.OF_ANY_BOOK + tuning.OF_SHORT_HISTORY / f[N_ROWS]
     if f[N_PAST] == 0.0:
         return float(log)
     early, trust = (

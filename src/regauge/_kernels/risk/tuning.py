@@ -6,6 +6,9 @@ daily panels, with a penalty on any breach rate far from its level.
 
 # The forecast's own faults, as logs of factors on its VaR
 
+OF_ANY_BOOK = -0.035
+"""The other factors mostly raise it, and leave too few breaches."""
+
 OF_MARKET = -0.15
 """Times the market's share of the variance. Three heavy clocks on one direction are too heavy."""
 
