@@ -95,3 +95,8 @@ def test_bad_requests(stream):
         rg.compare(stream, [21, 21])
     with pytest.raises(rg.InputError, match="other rows or assets"):
         rg.compare(stream.returns.iloc[:, :5], truth=stream.truth)
+
+
+def test_the_advice_is_eta_consistent_where_naive_happens_to_be_exact():
+    summary = rg.compare(rg.simulate(300, 3).returns, 21).summary.assign(invariant_gap=0.0)
+    assert verdict(summary)[-1].startswith("Verdict: use eta_consistent.")

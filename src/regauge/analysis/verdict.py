@@ -88,6 +88,7 @@ def _advice(by_policy: dict[Any, pd.DataFrame]) -> list[str]:
     for name, rows in by_policy.items():
         if name not in exact and (rows["gain"] > 2 * rows["gain_error"]).all():
             return [f"Verdict: {name} forecasts better here, although it mixes gauges in eta."]
+    exact.sort(key=lambda name: name != "eta_consistent")  # another is exact only on some data
     advice = "Verdict: use {}. It buys readable parameters, not better forecasts."
     return [advice.format(name) for name in exact if name != "none"][:1]
 
