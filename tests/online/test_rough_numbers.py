@@ -156,6 +156,8 @@ def test_a_batch_fit_of_coarse_ticks_has_their_covariance(draw, d, n_fine, share
     assert "coarse ticks" in " ".join(fit.notes)
     if n_fine:
         assert fit.model.cv2 == pytest.approx(rg.fit_batch(rows[:, :n_fine]).model.cv2, rel=0.1)
+    else:
+        assert fit.model.kappa == 0
 
 
 def test_one_fine_asset_teaches_the_tails_as_fast_beside_coarse_ones(draw):

@@ -112,6 +112,8 @@ def fit_whole(sample: Sample, settings: Settings, may_shrink: bool, effort: Effo
     if len(others):
         others = others[np.argsort(-sample.counts[others], kind="stable")]
         model, eta = _extended(sample, model, eta, np.concatenate([columns, others]))
+    if all_coarse:
+        model, eta = _without_skew(model, eta)
     return Whole(sample, model, eta, solution, roles.of, rows, used.shrinkage != 0, all_coarse)
 
 
@@ -168,5 +170,17 @@ def _extended(sample: Sample, model: Mixture, eta: Eta, columns: Integers) -> tu
     labels = sample.table.labels if len(columns) == len(sample.counts) else names
     mu, gamma, sigma = arrays.mu[order], arrays.gamma[order], arrays.sigma[np.ix_(order, order)]
     whole = Mixture(mu, gamma, sigma, model.mixing, labels=labels, family=model.family)
-    moments = (labelled(each, labels) for each in whole.arrays.moments(eta.inverse_y, eta.y))
-    return whole, Eta(eta.log_y, eta.inverse_y, eta.y, *moments)
+    return whole, _eta_of(whole, eta)
+
+
+def _without_skew(model: Mixture, eta: Eta) -> tuple[Mixture, Eta]:
+    """With the same mean and covariance. A Y that is all but constant leaves gamma to chance."""
+    mean, sigma = np.asarray(model.mean()), np.asarray(model.cov()) / model.mixing.mean
+    labels = model.labels
+    even = Mixture(mean, np.zeros(model.d), sigma, model.mixing, labels=labels, family=model.family)
+    return even, _eta_of(even, eta)
+
+
+def _eta_of(model: Mixture, of_y: Eta) -> Eta:
+    moments = model.arrays.moments(of_y.inverse_y, of_y.y)
+    return Eta(of_y.log_y, of_y.inverse_y, of_y.y, *(labelled(m, model.labels) for m in moments))
