@@ -16,6 +16,8 @@ type Flags = NDArray[np.bool_]
 FEWEST_DATES = 10
 """With fewer, chance can make returns look like anything."""
 _STRETCHES, _STRETCH = 6, 16
+_RATIO_OF_LEVELS = 0.3
+"""In `wander`, an autocorrelation of 0.85, which smoothed returns such as a fund's stay below."""
 
 
 class Guess(NamedTuple):
@@ -87,12 +89,27 @@ def _are_gross(values: Floats) -> bool:
     return bool(np.isfinite(steps).any() and np.nanmean(steps**2) > 1.1 * np.nanmean(net**2))
 
 
-def wander(values: Floats) -> Flags:
+def wander(values: Floats, highest_ratio: float = 0.8) -> Flags:
     """Which assets stay nearer to their last value than chance allows, whatever their level.
 
     This is Bartels' rank test. Its ratio is near 0 for a random walk, and 2 ± 2/√n for n returns.
     """
     ranks = pd.DataFrame(sample(values).T).rank()
     steps = (ranks - ranks.ffill().shift()) ** 2
-    most = np.minimum(2 - 6 / np.sqrt(np.maximum(ranks.count(), 1)), 0.8)
+    most = np.minimum(2 - 6 / np.sqrt(np.maximum(ranks.count(), 1)), highest_ratio)
     return np.asarray(steps.mean() < most * ranks.var())
+
+
+def levels_of_any_sign(values: Floats) -> Flags:
+    """The assets that wander like yields, spreads or summed returns, if most of them do.
+
+    They seldom change sign and, unlike a stale quote, they keep moving.
+    """
+    after, before = values[:, 1:], values[:, :-1]
+    steps = np.isfinite(after - before).sum(axis=1)
+    moves, flips = (np.abs(after - before) > 0).sum(axis=1), (after * before < 0).sum(axis=1)
+    levels = (2 * moves > steps) & (4 * flips < moves)
+    half = np.count_nonzero(steps) / 2
+    if levels.sum() > half:
+        levels[levels] = wander(values[levels], _RATIO_OF_LEVELS)
+    return np.asarray(levels & (levels.sum() > half))

@@ -170,6 +170,30 @@ def test_returns_of_any_mean_pass_and_their_prices_do_not(width, length):
     assert length < 60 or np.mean(caught) >= 0.9
 
 
+@pytest.mark.parametrize("width", [1, 3, 40])
+@pytest.mark.parametrize("length", [63, 1000])
+def test_levels_about_zero_are_refused_and_smoothed_returns_are_not(width, length):
+    rng, caught = np.random.default_rng([width, length]), []
+    for _ in range(10):
+        noise = rng.standard_t(4, (length, width))
+        smoothed = pd.DataFrame(noise).ewm(alpha=0.5).mean()
+        stale = np.repeat(-np.abs(noise[::21]), 21, axis=0)
+        assert not is_refused(smoothed)
+        assert not is_refused(stale)
+        yields = noise.cumsum(axis=0) / 20
+        caught += [is_refused(yields - np.median(yields, axis=0)), is_refused(yields - 30)]
+    assert np.mean(caught) >= 0.7 if length < 100 else all(caught)
+
+
+@pytest.mark.parametrize("end", [slice(None, 80), slice(-80, None)])
+def test_a_history_that_is_joined_to_another_kind_is_refused(end):
+    rows = np.random.default_rng(0).standard_t(4, (1000, 5)) / 100
+    for other in 1 + rows, 40 * np.exp(rows.cumsum(axis=0)):
+        joined = rows.copy()
+        joined[end] = other[end]
+        assert is_refused(joined)
+
+
 def test_a_state_needs_a_path():
     for call in rg.Tracker().save, rg.Tracker.load:
         with pytest.raises(rg.InputError, match=r"path .* not a BytesIO"):
