@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -155,3 +156,14 @@ def test_the_longest_rise_is_as_long_as_any():
         places = longest_rise(times, 3)
         assert len(places) == max(lengths)
         assert all(a < b and times[a] < times[b] for a, b in pairwise(places))
+
+
+@pytest.mark.parametrize("stamp", ["2099-01-01", "2020-01-01"])
+def test_a_future_stamp_in_a_growing_file_is_reported_once(monitor, lines, stamp):
+    for at in 70, 75:  # The second is another row, and is first read with later ones.
+        lines[at] = stamp + lines[at][10:]
+    counts = []
+    for stop in 71, 72, 73, 80, 81:
+        Path("f.csv").write_text("".join(lines[:stop]))
+        counts.append([each["status"] for each in monitor("f.csv").records].count("rejected"))
+    assert (sum(counts[:3]), counts[3:]) == (1, [1, 0])

@@ -159,3 +159,22 @@ def test_a_day_of_one_row_may_have_a_footer(monitor, true, footer):
         Path("day.csv").write_text("Closing prices\n\n" + true[start:stop].to_csv() + footer)
         records += monitor("day.csv").records
     assert_like(records, true, monitor)
+
+
+@pytest.mark.parametrize("form", ["file", "csv", "json"])
+@pytest.mark.parametrize("n_plain", [4, 5, 9])
+def test_zoned_stamps_after_plain_dates_do_not_depend_on_the_runs(monitor, true, form, n_plain):
+    table = true[:14].set_axis([f"{day:%F}" for day in true.index[:14]])
+    table.index = [*table.index[:n_plain], *(table.index[n_plain:] + "T20:00:00-05:00")]
+    table, times = table.rename_axis("date"), []
+    for cuts in [], [n_plain], [3], [2, n_plain + 2]:
+        records = []
+        for start, stop in pairwise([0, *cuts, len(table)]):
+            part, flags = table[start:stop], ("--kind", "prices", "--state", f"s{cuts}")
+            Path("f.csv").write_text(text := part.to_csv())
+            if form == "json":
+                text = part.reset_index().to_json(orient="records", lines=True)
+            records += monitor("f.csv" if form == "file" else "-", *flags, stdin=text).records
+        times.append([pd.Timestamp(each["time"]) for each in records])
+    assert times == [times[1]] * 4
+    assert (times[0][-1].date() == true.index[13].date()) == (n_plain >= 5)

@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 import regauge as rg
@@ -30,11 +31,36 @@ def test_an_object_in_place_of_a_price_costs_its_row(monitor, feed):
     assert [at for at, each in enumerate(records) if each["status"] == "rejected"] == [9]
 
 
-@pytest.mark.parametrize(("key", "cause"), [("source", "no asset"), ("symbol", "names an asset")])
-def test_a_key_of_text_is_named_with_a_flag_that_works(monitor, feed, key, cause):
-    text = feed(lambda _, row: {key: "XYZ", **row})
+@pytest.mark.parametrize(
+    "remark",
+    [
+        lambda at: "a vendor, 2.0",
+        lambda at: at % 2 == 0,
+        lambda at: "7" if at in (0, 30) else "vendor",
+    ],
+)
+def test_a_key_of_text_is_left_out_as_a_column_of_text_is(monitor, feed, remark):
+    text = feed(lambda at, row: {"source": remark(at), **row})
+    table = pd.DataFrame(map(json.loads, text.splitlines())).to_csv(index=False)
+    right, whole = monitor(stdin=table, state="csv"), monitor(stdin=text, state="json")
+    assert whole.records == right.records
+    assert [each["status"] for each in whole.records[-2:]] == ["ok", "ok"]
+    assert whole.err.count("left out the text in 'source'") == 1
+    parts = "".join(text.splitlines(True)[:9]), text.splitlines(True)[9], text
+    assert [each for part in parts for each in monitor(stdin=part).records] == right.records
+
+
+@pytest.mark.parametrize("place", [0, 9])
+def test_text_in_place_of_a_price_still_costs_its_row(monitor, feed, place):
+    text = feed(lambda at, row: row | {"A": "oops"} if at == place else row)
+    records = monitor(stdin=text).records
+    assert [at for at, each in enumerate(records) if each["status"] == "rejected"] == [place]
+
+
+def test_a_key_that_names_the_asset_is_refused_with_a_flag_that_works(monitor, feed):
+    text = feed(lambda _, row: {"symbol": "XYZ", **row})
     message = monitor(stdin=text, state="first").records[0]["alerts"][0]["message"]
-    assert cause in message
+    assert "names an asset" in message
     assert "--columns" in message
     right = monitor(stdin=feed(lambda _, row: row), state="right").records
     assert monitor("--columns", "A,C", stdin=text).records == right

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.io.options import ReadOptions, flag
 from regauge.io.zones import FeedZones
@@ -32,11 +34,16 @@ class Assumption:
         return f"{self.what} ({self.flag})"
 
 
+type Stray = tuple[datetime | int, Floats, tuple[str, ...]]
+
+
 class Damage(NamedTuple):
     """A line that was set aside: the error that it would have raised, and its text."""
 
     message: str
     text: str
+    stray: Stray | None = None
+    """If only its stamp is wrong: that, its values and their labels."""
 
 
 @dataclass
@@ -88,11 +95,13 @@ class ReadContext:
             place += f", column {column!r}"
         return InputError(f"{place}: {what}")
 
-    def refuse(self, error: InputError, line: int, cells: Iterable[object] = ()) -> None:
+    def refuse(
+        self, error: InputError, line: int, cells: Iterable[object] = (), stray: Stray | None = None
+    ) -> None:
         """Raise the error for a damaged line or, for a monitor, note it. The caller drops it."""
         if self.known is None:
             raise error
-        self.damaged.setdefault(int(line), Damage(str(error), ",".join(map(str, cells))))
+        self.damaged.setdefault(int(line), Damage(str(error), ",".join(map(str, cells)), stray))
 
     def span(self, first: int, last: int) -> str:
         """A range of lines, in words."""

@@ -82,7 +82,8 @@ def in_order(series: AssetSeries, lines: LineNumbers, context: ReadContext) -> A
             explain = why_early if neighbour < row else why_stray
             why = explain(time_text(times[row]), time_text(times[neighbour]))
             cells = [time_text(times[row]), *series.values[:, row]]
-            context.refuse(context.error(why, lines[row]), lines[row], cells)
+            stray = times[row].item(), series.values[:, row], tuple(series.labels)
+            context.refuse(context.error(why, lines[row]), lines[row], cells, stray)
         kept = np.delete(np.arange(len(times)), list(wrong))
         rest = replace(series.map(lambda matrix: matrix[:, kept]), times=times[kept])
         return in_order(rest, np.asarray(lines)[kept], context)

@@ -4,7 +4,7 @@ Daily rows keep their calendar day, since in UTC a midnight east of London falls
 Other rows move to UTC, in which no hour comes twice.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone
 
@@ -19,6 +19,7 @@ NAMED_ZONES = {name: timezone(timedelta(hours=east), name) for name, east in _HO
 """The names that tell summer time from winter time."""
 
 _MIDNIGHT = time()
+_STAMPS_SHOW_DAYS = 5  # So many outvote a wrong one or two.
 
 
 @dataclass
@@ -31,6 +32,9 @@ class Zones:
     def settle(self, times: Sequence[datetime | None]) -> None:
         timed = {each.date() for each in times if each and each.tzinfo and not is_midnight(each)}
         self.days = self.days is not False and (not timed or _is_live(timed, times))
+
+    def see_plain(self, times: Iterable[datetime | None]) -> None:
+        """Take note of stamps without a zone, which matter only to a feed."""
 
     def place(self, zoned: datetime) -> datetime:
         """Raises OverflowError before the year 1, or after 9999."""
@@ -57,8 +61,26 @@ class FeedZones(Zones):
     and with a `wall_offset` it stays the first."""
     first_offset: float | None = None
     """That of the first stamp, if it was a midnight. The clocks may have changed since."""
+    plain: tuple[str, ...] = ()
+    """The first few stamps, if they had no zone."""
+
+    def see_plain(self, times: Iterable[datetime | None]) -> None:
+        """After plain dates, a close at 20:00 in New York must stay on its own date."""
+        for each in times:
+            if self.days is not None or self.lone or len(self.plain) == _STAMPS_SHOW_DAYS:
+                return
+            if each and (text := each.isoformat()) not in self.plain:
+                self.plain += (text,)
+                n_days = sum(is_midnight(datetime.fromisoformat(one)) for one in self.plain)
+                if len(self.plain) == _STAMPS_SHOW_DAYS < 2 * n_days:
+                    self.days = True
 
     def settle(self, times: Sequence[datetime | None]) -> None:
+        if self.days is None:
+            first = min(
+                (_bare(each) for each in times if each and each.tzinfo), default=datetime.max
+            )
+            self.see_plain(each for each in times if each and not each.tzinfo and each < first)
         for each in times if self.days is None else ():
             if each is None or each.tzinfo is None:
                 continue

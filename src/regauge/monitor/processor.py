@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter, deque
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import compress, takewhile
 from operator import eq
 from typing import Any
@@ -406,9 +407,21 @@ class RowProcessor:
         place = self._previous if time is None else ordinal_of(time)
         catching_up = time is None and not self.row_counts["learned"]
         long_ago = catching_up and place is not None and self._seen.is_forgotten(place)
-        if long_ago or not self._note_fault(place, damage.text.encode(errors="replace")):
+        if long_ago or self._was_held(damage):
+            return self._skip()
+        if not self._note_fault(place, damage.text.encode(errors="replace")):
             return self._skip()
         return self._report_rejected(damage, time)
+
+    def _was_held(self, damage: Damage) -> bool:
+        """Whether a row that the reader finds misdated was reported when it was the file's last."""
+        if damage.stray is None:
+            return False
+        row = Row(*damage.stray)
+        with suppress(InputError):
+            values, _ = self._columns.in_columns(row, self._state.tracker.engine)
+            return self._seen.strays.get(ordinal_of(damage.stray[0])) == digest_of(values)
+        return False
 
     def _report_rejected(self, damage: Damage, time: Time | None) -> Record:
         self._saver.add_rejected(damage.message, damage.text)

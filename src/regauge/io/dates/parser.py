@@ -133,6 +133,7 @@ class DateParser:
 
     def _without_zones(self, times: list[datetime | None]) -> list[datetime | None]:
         if not (zoned := [each for each in times if each and each.tzinfo]):
+            self._zones.see_plain(times)
             return times
         self._zones.settle(times)
         if self._zones.days is False and any(each.utcoffset() for each in zoned):

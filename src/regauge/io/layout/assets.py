@@ -6,6 +6,7 @@ and so on) of one or more assets. A long table, with a row for each date and ass
 
 from collections import Counter, defaultdict
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,11 +107,18 @@ def _read_companions(
     return dict(matrices)
 
 
+def is_mostly_text(n_numbers: Any, n_texts: Any) -> Any:
+    """A column with any fair share of numbers is an asset with flaws."""
+    return 4 * n_numbers < n_texts
+
+
 def _are_notes(
     table: RawTable, columns: list[int], values: Floats, unreadable: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    """Which columns hold remarks. One with any fair share of numbers is an asset with flaws."""
-    notes: NDArray[np.bool_] = 4 * np.isfinite(values).sum(axis=1) < unreadable.sum(axis=1)
+    """Which columns hold remarks."""
+    notes: NDArray[np.bool_] = is_mostly_text(
+        np.isfinite(values).sum(axis=1), unreadable.sum(axis=1)
+    )
     for at in np.flatnonzero(notes):
         words = table.text(columns[at]).filter(unreadable[at]).unique().to_pylist()
         # So is one with the other decimal mark, or with an infinity.

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -14,8 +15,9 @@ from regauge.errors import InputError
 from regauge.io.choice import AssetChoice
 from regauge.io.context import CellError, ReadContext, shown
 from regauge.io.dates.parser import ROW_NUMBERS, DateParser
+from regauge.io.layout.assets import is_mostly_text
 from regauge.io.layout.fields import companion_names
-from regauge.io.numbers import NumberParser, is_number
+from regauge.io.numbers import NumberParser, is_missing, is_number, parse_number
 from regauge.io.options import listed
 from regauge.io.stream.row import Row, consulted
 from regauge.io.table.header import are_fields, fields_of_others
@@ -49,6 +51,34 @@ def _count_numbers(record: Mapping[str, Any]) -> int:
     )
 
 
+class _Remarks:
+    """The keys that hold text, such as "source". They are left out as such a column is."""
+
+    def __init__(self, known: Collection[str]) -> None:
+        self._assets = set(known)
+        self._numbers, self._texts = Counter[str](), Counter[str]()
+
+    def doubts(self, label: str) -> bool:
+        return label not in self._assets and fold(label) not in ASSET_NAMES
+
+    def count(self, label: str, cell: object) -> None:
+        if type(cell) in (int, float) or (type(cell) is str and _is_numeric(cell)):
+            self._numbers[label] += cell == cell and not (type(cell) is str and is_missing(cell))
+        elif cell is not None:
+            self._texts[label] += 1
+
+    def has(self, label: str, is_final: bool) -> bool:
+        """Once an answer that `is_final` has shown a key to be an asset, it stays one."""
+        is_remark = bool(is_mostly_text(self._numbers[label], self._texts[label]))
+        if is_final and self._numbers[label] and not is_remark:
+            self._assets.add(label)
+        return is_remark
+
+
+def _is_numeric(cell: str) -> bool:
+    return any(parse_number(cell, mark) is not None for mark in ".,")
+
+
 class JsonLines:
     """The reader of a feed's objects. Their keys may change from line to line."""
 
@@ -62,7 +92,14 @@ class JsonLines:
         self._labels: tuple[str, ...] = ()
         self._wanted: list[int] = []
         self._beside: list[str] = []
+        self._remarks, self._is_settled = _Remarks(context.known or ()), False
+        self._head = set(head)
+        self._doubted: list[str] = []
+        """The wanted keys that have yet to show that they hold numbers."""
+        self._left: set[str] = set()
+        """Those that have shown text."""
         self._settle(head)
+        self._is_settled = True
         self._check_are_assets()
         self.seems_undated = self._dates.form == ROW_NUMBERS
 
@@ -107,10 +144,25 @@ class JsonLines:
             record = self._values_in(record)
         if (keys := tuple(record)) != self._keys:
             self._choose(keys, line)
+        if self._doubted:
+            self._leave_out_text(record, line, is_counted=self._is_settled and raw in self._head)
         if not self._wanted:
             raise self._context.error("has no value for any asset. Correct the line.", line)
+        if "first" in self._context.options and self._choice.names is None:
+            self._choice = AssetChoice(self._labels)
         cells = list(record.values())
         return stamp, [cells[at] for at in self._wanted], record
+
+    def _leave_out_text(self, record: dict[str, Any], line: int, is_counted: bool) -> None:
+        remarks, doubted = self._remarks, [(key, clean_label(key)) for key in self._doubted]
+        for key, label in () if is_counted else doubted:
+            remarks.count(label, record[key])
+        left = {label for _, label in doubted if remarks.has(label, self._is_settled)}
+        if left != self._left or not all(remarks.doubts(label) for _, label in doubted):
+            self._left = left
+            self._choose(self._keys, line)
+        if left and self._is_settled:
+            self._context.notice(f"left out the text in {listed(sorted(left))}")
 
     def _values_in(self, record: dict[str, Any]) -> dict[str, Any]:
         """The record, or its one nested object if the other keys only describe that."""
@@ -176,9 +228,11 @@ class JsonLines:
             if left := left.difference(context.known or ()):
                 context.notice(f"left out {listed(sorted(left))}, which is no asset")
                 wanted = [at for at in wanted if labels[at] not in left]
+        if "columns" not in context.options:
+            self._doubted = [keys[at] for at in wanted if self._remarks.doubts(labels[at])]
+            self._left &= set(map(clean_label, self._doubted))
+            wanted = [at for at in wanted if labels[at] not in self._left] or wanted
         self._wanted = wanted[: context.options.get("first")]
         self._keys, self._labels = keys, tuple(labels[at] for at in self._wanted)
         is_alone = len(self._labels) == 1
         self._beside = companion_names(self._labels[0], keys, context) if is_alone else []
-        if "first" in self._context.options and self._choice.names is None:
-            self._choice = AssetChoice(self._labels)

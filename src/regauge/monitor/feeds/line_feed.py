@@ -1,5 +1,6 @@
 """Turns lines into rows. It finds the header, and again after a rotation or a reconnection."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ from regauge.monitor.feeds.sources import Lines
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.persistence.state import lasting
 from regauge.monitor.times import ordinal_of
+
+logger = logging.getLogger("regauge")
 
 STARTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 ROWS_A_BATCH = 64
@@ -91,6 +94,7 @@ class LineFeed:
         read = self._read
         if read is None:
             return batch, rest
+        n_notices = len(self._context.notices)
         for at, raw in enumerate(lines):
             self._line += 1
             try:
@@ -103,6 +107,9 @@ class LineFeed:
                 batch.append(_damage(error, raw))
         if not self._accepted:
             self._accept(read, [row for row in batch if isinstance(row, Row)])
+        else:
+            for notice in self._context.notices[n_notices:]:
+                logger.warning("%s", notice)
         if self._accepted and self._context.settled:  # A later row may be the first to show it.
             self._monitor.state.keep_options(self._context.settled)
             self._settled = lasting(self._settled | self._context.settled)

@@ -38,7 +38,6 @@ from regauge.settings import Options
 
 # What the values mean lasts from one input to the next. How a file is laid out does not.
 _LASTING_OPTIONS = ("columns", "field", "factor", "missing", "date_order", "date_format", "decimal")
-_ROWS_SHOW_DAYS = 5  # So many outvote a wrong stamp or two.
 _ROWS_KEPT = 32  # They show whether a field is to be trusted, and what an ordinary move is.
 
 
@@ -176,11 +175,9 @@ class MonitorState:
         return step, self.regime.update(step.y_posterior)
 
     def note_row(self, lesson: Lesson) -> None:
-        seen, zones = self.seen, self.zones
-        seen.add(lesson.time, lesson.digest, len(lesson.returns), lesson.prices)
-        if seen.rows == _ROWS_SHOW_DAYS and zones.days is None and not zones.lone:
-            # After plain dates, a close at 20:00 in New York must stay on its own date.
-            zones.days = seen.are_days() or None
+        self.seen.add(lesson.time, lesson.digest, len(lesson.returns), lesson.prices)
+        if not isinstance(lesson.time, int):  # A whole column of dates may be read without it.
+            self.zones.see_plain([lesson.time])
 
     def restate(self, prices: Floats) -> None:
         """Start the next return from these prices."""
