@@ -8,7 +8,6 @@ from regauge._kernels.columns import Step
 from regauge.arrays import Floats
 from regauge.online.engine import Engine
 from regauge.online.portfolios import books_and_levels
-from regauge.online.times import seconds_of
 from regauge.rows import Labels, listing
 from regauge.settings import Settings
 
@@ -42,16 +41,19 @@ def lost_journal() -> Alert:
     )
 
 
-def surprise(step: Step, engine: Engine, returns: Floats) -> Alert:
-    """For a row, in the columns of all labels, that has been scored at its `Seconds`."""
+def outliers(engine: Engine, returns: Floats, seconds: float) -> list[dict[str, Any]]:
+    """The assets furthest from the others, in a row of all labels that is yet to be learned."""
     row, labels = returns[engine.core.watched], engine.watched
-    standouts = engine.standouts(row, seconds_of(step.time))
+    standouts = engine.standouts(row, seconds)
     columns, expected, z = (part[:_ASSETS_NAMED].tolist() for part in standouts)
-    assets = [
+    return [
         {"asset": labels[j] if labels else j, "value": float(row[j]), "expected": mean, "z": gap}
         for j, mean, gap in zip(columns, expected, z, strict=True)
         if 2 * abs(gap) >= abs(z[0])  # Given one wild value, the others look a little off too.
     ]
+
+
+def surprise(step: Step, assets: list[dict[str, Any]]) -> Alert:
     who = ", ".join(f"{each['asset']} ({each['z']:+.1f} sd)" for each in assets)
     cause = step.cause.partition(":")[0]
     message = f"{_SURPRISES[cause]}, p = {step.p_value:.2g}. Furthest from the others: {who}."
@@ -60,7 +62,7 @@ def surprise(step: Step, engine: Engine, returns: Floats) -> Alert:
 
 
 def load_kernels(engine: Engine) -> None:
-    """Load what `surprise` needs, which would otherwise stall the feed at its first one."""
+    """Load what `outliers` needs, which would otherwise stall the feed at its first surprise."""
     engine.standouts(np.zeros(len(engine.core.watched)), np.nan)
 
 

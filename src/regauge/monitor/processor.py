@@ -282,11 +282,12 @@ class RowProcessor:
 
         self._saver.before_change()
         self._saver.row_unfinished = True
+        outliers = None
         try:
             if self._alarm_level > 0 and tracker.is_warm:
                 cells, seconds = state.for_tracker(lesson), lesson.seconds
                 if tracker.p_value(cells, seconds) < self._alarm_level:
-                    found.append(alerts.surprise(tracker.score(cells, seconds), engine, returns))
+                    outliers = alerts.outliers(engine, returns, seconds)
             step, direction = state.learn(lesson)
         except InputError as error:
             self._saver.row_unfinished = False
@@ -295,6 +296,8 @@ class RowProcessor:
             return self._reject_row(row, str(error), time)
         self.last_step, self.ahead, self._saver.lacks_journal = step, state.next_risk(), False
         self._move_on(seen.last)
+        if outliers is not None:
+            found.append(alerts.surprise(step, outliers))
         found += alerts.breaches(step, tracker.settings) + alerts.feed_faults(step, seen.idle)
         if direction:
             found.append(alerts.regime_change(direction))

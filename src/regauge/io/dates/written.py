@@ -83,8 +83,8 @@ def is_date(text: str) -> bool:
 
 def in_one_era(stamps: list[str]) -> list[str]:
     """Stamps with Taiwan's years in full, if they reach its year 100. Alone, 99 would be 1999."""
-    ends = (_TAIWANESE.match(stamp) for stamp in stamps[:1] + stamps[-20:])
-    if not any(found and len(found[1]) == 3 for found in ends):
+    years = filter(None, map(_TAIWANESE.match, stamps[:1] + stamps[1:][-20:]))
+    if 3 not in [len(found[1]) for found in years]:
         return stamps
     return [_TAIWANESE.sub(_in_full, each) if _TAIWANESE.match(each) else each for each in stamps]
 

@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import replace
 from datetime import datetime
-from itertools import pairwise
-from operator import is_
+from itertools import pairwise, repeat
+from operator import is_, mod
 
 import numpy as np
 
@@ -31,7 +31,8 @@ class DayMerger:
 
     def __call__(self, batch: Batch, context: ReadContext, is_last: bool) -> Batch:
         seen = self._state.seen
-        if not self._waiting and seen.rows > 1 and all(time % DAY for time in seen.latest(RECENT)):
+        hours = map(mod, seen.latest(RECENT), repeat(DAY))
+        if not self._waiting and seen.rows > 1 and all(hours):
             return batch
         items = self._waiting + batch
         rows = [item for item in items if isinstance(item, Row)]

@@ -45,6 +45,8 @@ class LineFeed:
         self._read: CsvLines | JsonLines | None = None
         self._settled = ReadOptions()
         """What the lines under earlier headers have shown."""
+        self._kept = ReadOptions()
+        """What the state has been told of that."""
         self._merge = DayMerger(monitor.state)
         self._waiting: list[bytes] = []
         self._header: list[bytes] = []
@@ -110,7 +112,9 @@ class LineFeed:
         else:
             for notice in self._context.notices[n_notices:]:
                 logger.warning("%s", notice)
-        if self._accepted and self._context.settled:  # A later row may be the first to show it.
+        # A later row may be the first to show an option.
+        if self._accepted and self._context.settled != self._kept:
+            self._kept = self._context.settled.copy()
             self._monitor.state.keep_options(self._context.settled)
             self._settled = lasting(self._settled | self._context.settled)
         if self._unnamed or self._by_position or not self._accepted:
