@@ -174,6 +174,21 @@ def test_a_row_waits_for_a_file_that_is_being_written(live, assert_replays, two_
     assert_replays(run.records, "prices.csv", portfolios=two_books)
 
 
+def test_a_file_that_never_rests_holds_up_no_row(live, assert_replays, monkeypatch):
+    monkeypatch.setattr(positions_file, "_RESTLESS", 0.01)
+    _write(ONE)
+
+    def scribble(*_):
+        with open("book.csv", "a") as file:
+            file.write("A,1\n")
+
+    monkeypatch.setattr(positions_file.time, "sleep", scribble)
+    run = live(slice(80), scribble, slice(80, 90), scribble, slice(90, None))
+    [fault] = _faults(run.records)
+    assert "all the time" in fault
+    assert_replays(run.records, "prices.csv", portfolios={"book": ONE})
+
+
 def test_an_unknown_ticker_is_named_and_has_a_stand_in(cron, monitor):
     _write(ONE)
     known = cron(80, *FLAG, "--state", "known").records[-1]

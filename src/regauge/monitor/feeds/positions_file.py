@@ -3,12 +3,13 @@
 import math
 import os
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from regauge.errors import InputError
+from regauge.io.context import Damage
 from regauge.io.positions.options import PositionsOptions
 from regauge.io.positions.reader import Positions, read_book
 from regauge.io.source import is_plain_text
@@ -16,7 +17,6 @@ from regauge.io.stream.row import Row
 from regauge.io.units import type_of_returns
 from regauge.monitor.alerts import book_fault
 from regauge.monitor.feeds import sources
-from regauge.monitor.feeds.checks import Batch
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.output.records import Record
 from regauge.monitor.times import ordinal_of
@@ -48,8 +48,9 @@ class PositionsFile:
             sources.opened(file).close()
         self._version, self._rests_at = self._version_now(), -math.inf
         self._note_change()
-        self._pending_since: float | None = time.monotonic()
-        """When the file was first seen to differ from what was last read."""
+        self._is_unread = True
+        self._awaited_since: float | None = None
+        """When the file was first found not to be at rest."""
         self._is_first, self._ends_line = True, False
         self._fault: str | None = None
 
@@ -71,13 +72,13 @@ class PositionsFile:
     def _has_changed(self) -> bool:
         if (version := self._version_now()) == self._version:
             return False
-        self._version, self._pending_since = version, self._pending_since or time.monotonic()
+        self._version, self._is_unread = version, True
         self._note_change()
         return True
 
-    def __call__(self, batch: Batch) -> Record | None:
+    def __call__(self, batch: Sequence[Row | Damage]) -> Record | None:
         """Take in any change before these rows are learned. Return the record that tells of it."""
-        if not self._has_changed() and self._pending_since is None:
+        if not (self._has_changed() or self._is_unread):
             return None
         state, rows = self._monitor.state, [item for item in batch if isinstance(item, Row)]
         if not (rows or state.tracker.engine.width):
@@ -87,13 +88,15 @@ class PositionsFile:
         self._settle_unit(rows)
         must_wait = self._is_first or bool(rows and not state.seen.pace() < _SLOW_FEED)
         while (left := self._rests_at - time.monotonic()) > 0:
-            if time.monotonic() - (self._pending_since or 0) > _RESTLESS:
+            self._awaited_since = self._awaited_since or time.monotonic()
+            if time.monotonic() - self._awaited_since > _RESTLESS:
                 what = "is being written all the time. Leave it alone for a second after a change."
                 return self._keep_book(InputError(f"{self._file}: {what}"))
             if not must_wait:
                 return None
             time.sleep(left)
             self._has_changed()
+        self._is_unread, self._awaited_since = False, None
         return self._take(rows)
 
     def _settle_unit(self, rows: list[Row]) -> None:
@@ -111,16 +114,12 @@ class PositionsFile:
         try:
             positions, ends_line = self._read(labels, rows)
             if self._has_changed():
-                return None
-            self._pending_since = None
+                return self(rows)
             record = self._monitor.change_book(
                 self._name, positions, labels, must_report=self._fault is not None
             )
         except InputError as error:
-            if self._has_changed() and self._has_book:
-                return None
-            self._pending_since = None
-            return self._keep_book(error)
+            return self(rows) if self._has_changed() else self._keep_book(error)
         self._is_first, self._ends_line, self._fault = False, ends_line, None
         return record
 
