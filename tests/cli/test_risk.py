@@ -190,3 +190,39 @@ def test_a_book_that_changes_is_held_after_its_dates(prices, command, table):
         assert main([command, file, "--positions", "dated.csv", "--out", "out"]) == 0
         found = pd.read_csv(f"out/{table}.csv").return_book
         assert found[-150:].to_numpy() == pytest.approx(expected[-150:])
+
+
+def test_a_trade_keeps_its_sides_and_takes_the_unit_of_the_book(prices, report):
+    Path("book.csv").write_text("Symbol,Weight\nA,60\nB,40\n")
+    Path("trade.csv").write_text("Symbol,Action,Weight\nA,Sell,3\nB,Buy to Cover,3\n")
+    found = report("prices.csv", "--trade", "trade.csv", "--positions-side-column", "none")
+    after = tracker_of(rg.read_returns("prices.csv")).risk({"A": 0.57, "B": 0.43})
+    assert found["what_if"][0]["var_after"] == pytest.approx(after.var[0.01])
+
+
+def test_levels_with_percent_signs_give_the_same_money(prices, report, capsys):
+    yields = (prices / 25).round(3)
+    yields.to_csv("bare.csv")
+    yields.map("{}%".format).to_csv("signs.csv")
+    options = "--kind", "levels", "--shock", "A=0.25"
+    assert report("signs.csv", *options) == report("bare.csv", *options)
+    assert main(["risk", "signs.csv", "--positions", "book.csv", *options[:3], "A=0.25%"]) == 2
+    assert "A=0.25 if that is percent" in capsys.readouterr().err
+
+
+def test_the_report_says_why_trades_do_not_show_apart(prices, report):
+    prices.to_csv("undated.csv", index=False)
+    pd.DataFrame([BOOK, BOOK], prices.index[-2:]).to_csv("two.csv")
+    pd.DataFrame([BOOK], prices.index[-1:]).to_csv("last.csv")
+    assert "With a book for each date" in report("prices.csv")["text"]
+    assert "With dates in the history" in report("undated.csv", book="two.csv")["text"]
+    assert "With a book from before that day" in report("prices.csv", book="last.csv")["text"]
+
+
+@pytest.mark.parametrize("command", ["risk", "replay", "backtest"])
+def test_every_command_names_an_unknown_asset_and_goes_on(prices, capsys, command):
+    write("book.csv", BOOK | {"XYZ": 1e6})
+    assert main([command, "prices.csv", "--positions", "book.csv"]) == 0
+    said = "".join(capsys.readouterr())
+    assert "XYZ" in said
+    assert "stand-in" in said

@@ -311,6 +311,16 @@ def test_levels_give_differences(monitor, way):
 
 
 @pytest.mark.parametrize("way", ["file", "pipe", "json"])
+def test_levels_with_percent_signs_stay_in_percent(monitor, way):
+    levels = (100 * rg.simulate(90, 3).returns.cumsum()).round(3).rename_axis("date")
+    levels.index = levels.index.strftime("%Y-%m-%d")
+    signed = levels.map("{}%".format)
+    records = send(monitor, signed[:70], way, ",.", "--kind", "levels").records
+    records += send(monitor, signed[70:], way, ",.").records
+    assert records == send(monitor, levels, way, ",.", "--kind", "levels", state="bare").records
+
+
+@pytest.mark.parametrize("way", ["file", "pipe", "json"])
 @pytest.mark.parametrize("with_new_rows", [True, False])
 def test_a_ticker_that_is_added_starts_from_its_history(monitor, way, with_new_rows):
     prices = (100 * np.exp(rg.simulate(305, 4).returns.cumsum())).round(4).rename_axis("date")

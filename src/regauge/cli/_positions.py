@@ -16,10 +16,17 @@ BOOK = "book"
 """The name of the portfolio that --positions gives."""
 
 _SHARED = "date_column layout date_order date_format decimal missing delimiter header_line encoding"
-_FLAGS: dict[str, dict[str, Any]] = {
+_FLAGS: dict[str, Any] = {
     "asset_column": {"metavar": "NAME", "help": "the column that names the assets"},
-    "amount_column": {"metavar": "NAME", "help": "the column of market values or weights"},
+    "amount_column": {
+        "metavar": "NAME",
+        "help": "the column of market values or weights, or a product such as 'Qty*Price/FX'",
+    },
     "side_column": {"metavar": "NAME", "help": "the column that says long or short, or none"},
+    "repeats": {
+        "choices": ["lots", "subtotals"],
+        "help": "what a row is that equals the sum of its asset's other rows",
+    },
 } | {name: FLAGS[name] for name in (*_SHARED.split(), "sheet", "file_format")}
 
 

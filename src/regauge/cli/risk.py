@@ -22,17 +22,19 @@ from regauge.settings import checked_levels
 
 if TYPE_CHECKING:
     from regauge.analysis.morning import Standpoint
+    from regauge.io.positions.reader import Book
 
 _UNUSED = "adaptive", "portfolios", "var_level", "cosine_lag", "policy", "gauge"
 
 
-def _shock(text: str) -> tuple[str, float]:
+def _shock(text: str) -> tuple[str, float, bool]:
+    """The asset, its move, and whether that has a percent sign."""
     from regauge.io.numbers import parse_number
 
     asset, _, move = text.rpartition("=")  # Yahoo has tickers like CL=F.
     if not asset or (number := parse_number(move)) is None or not abs(number) < float("inf"):
         raise ArgumentTypeError(f"{text!r} is not like SPY=-0.07 or SPY=-7%")
-    return asset.strip(), number
+    return asset.strip(), number, "%" in move
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -78,7 +80,7 @@ def run(args: Namespace) -> None:
     levels = checked_levels("--level", args.level)
     for horizon in args.horizon:
         check_number("--horizon", horizon, 1, LONGEST_HORIZON, whole=True)
-    if len(shocks := dict(args.shock)) < len(args.shock):
+    if len(shocks := {name: move for name, move, _ in args.shock}) < len(args.shock):
         raise InputError(
             "--shock moves an asset twice. Its moves are one scenario; give each once."
         )
@@ -100,8 +102,15 @@ def run(args: Namespace) -> None:
         standpoint, kind = in_state(args.state, settings_of(args))
         assets, data = standpoint.tracker.engine.labels or (), {"state": Path(args.state).name}
     # Before the history is learned, so that a flaw in them does not wait for that.
-    book, trade = book_of(args, assets), _trade(args, assets)
+    book = book_of(args, assets)
+    trade = _trade(args, assets, book)
     standpoint = standpoint or after_history(reading.returns, settings_for_money(args, reading))
+    for name, move, has_sign in args.shock:
+        if has_sign and standpoint.tracker.settings.return_type == "difference":
+            raise InputError(
+                f"A level moves in the unit of its history. Write {name}={100 * move:g} if that is "
+                f"percent, or {name}={move:g} if it is a fraction."
+            )
     labels = {str(asset): asset for asset in assets}
     shocks = {labels.get(name, name): move for name, move in shocks.items()}
     morning = Morning(standpoint, book.positions, levels, args.horizon, shocks, trade)
@@ -132,17 +141,19 @@ def run(args: Namespace) -> None:
         show(text)
 
 
-def _trade(args: Namespace, assets: Collection[Any]) -> Any:
+def _trade(args: Namespace, assets: Collection[Any], book: Book) -> Any:
     """All its rows are summed. The flags for the book's file apply if they fit this one too."""
-    from regauge.io import read_positions
+    from regauge.io.positions.reader import read_book
 
     if args.trade is None:
         return None
-    undated: Any = {"date_column": "none"}
-    try:
-        return read_positions(args.trade, assets=assets, **positions_options(args) | undated)
-    except InputError as error:
+    flags, errors = positions_options(args), []
+    options: Any
+    # That the book has no sides must not turn a trade's sales into purchases.
+    for options in flags | {"side_column": None}, flags, {}:
         try:
-            return read_positions(args.trade, assets=assets, **undated)
-        except InputError:
-            raise error from None
+            undated = options | {"date_column": "none"}
+            return read_book(args.trade, assets, undated, book.unit).positions
+        except InputError as error:
+            errors.append(error)
+    raise errors[1]

@@ -73,6 +73,8 @@ class ReadContext:
     """The lines that were set aside, by their number."""
     named_by_file: set[str] = field(default_factory=set)
     """The assets that have no name but the file's."""
+    keeps_marks: bool = False
+    """Whether cells such as #N/A must be told from empty ones, which is slower."""
 
     def assume(self, option: str, what: str) -> None:
         """Record a guess, unless the user settled the matter with `option`."""

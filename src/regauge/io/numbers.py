@@ -112,6 +112,7 @@ class NumberParser:
         # 2.013 has a decimal point, except where semicolons hint at a continental locale.
         self._doubtful_marks = ",." if delimiter == ";" else ","
         self._missing_words = context.options.get("missing")
+        self._are_levels = context.options.get("kind") == "levels"
 
     def look_for_decimal(self, cells: Iterable[str]) -> None:
         """Take the decimal mark from these cells, if it is still open and one of them shows it."""
@@ -212,6 +213,8 @@ class NumberParser:
                 return math.nan if cell.strip() in (self._missing_words or ()) else UNREADABLE
             if "%" in cell:
                 self.saw_percent = True
+                if self._are_levels:  # They stay in the file's unit, which the sign only names.
+                    return self._value(cell.replace("%", ""))
             return value
         if type(cell) is int:
             with suppress(OverflowError):

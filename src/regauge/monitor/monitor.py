@@ -291,11 +291,16 @@ class Monitor:
             return self._owed.pop(iso(row.time), None)
         return record
 
+    @property
+    def kind(self) -> Kind | None:
+        """What the rows hold, if that is given or settled."""
+        return self._kind or self.state.seen.kind
+
     def settle_kind(
         self, sample: AssetSeries, context: ReadContext, default: Kind | None = None
     ) -> None:
         """Settle whether an input that starts with `sample` holds prices or returns."""
-        kind = self._kind or self.state.seen.kind or default or find_kind(sample, context)
+        kind = self.kind or default or find_kind(sample, context)
         other = None if self._kind or kind == "levels" else guess_kind(sample)[0]
         # One negative price among few rows passes for returns, but a fifth of the values do not.
         sure = other == "prices" or np.count_nonzero(sample.values < 0) > 0.2 * sample.values.size

@@ -15,7 +15,7 @@ from regauge.history_checks import ordered_dates
 from regauge.online.times import seconds_of_rows
 from regauge.positions import Dated, checked_positions
 from regauge.risk.names import check_length, warn_of_unknown
-from regauge.rows import as_table, listing
+from regauge.rows import as_table
 from regauge.settings import Settings
 
 
@@ -53,17 +53,10 @@ def labels_held(positions: Any) -> list[Hashable]:
 
 
 def check_portfolios(settings: Settings, assets: Sequence[Hashable]) -> None:
-    """Against the assets of the first rows. Dated positions may hold some that come later."""
+    """Against the assets of the first rows. A book may hold others, which get a stand-in."""
     for name, positions in (settings.portfolios or {}).items():
         check_length(f"The portfolio {name!r}", positions, assets)
-        if isinstance(positions, Dated):
-            warn_of_unknown(f"The portfolio {name!r}", labels_held(positions), assets)
-        elif unknown := set(labels_held(positions)) - set(assets):
-            raise InputError(
-                f"The portfolio {name!r} holds {listing(sorted(map(str, unknown)))}, but the "
-                f"assets are {listing(assets)}. Check the names; give NaN for an asset that is not "
-                "listed yet."
-            )
+        warn_of_unknown(f"The portfolio {name!r}", labels_held(positions), assets)
 
 
 def holding_of(

@@ -213,13 +213,21 @@ class MorningText:
             f": {money(market, '+')} from the market's move, and {money(trades, '+')} from trades."
         )
         if not is_dated:
-            why = ", on the same positions. With a book for each date, trades would show apart."
+            why = f", on the latest positions. {self._why_no_trades}"
         sentences = [f"Over the last {self._period}, the {name} {how}{why}"]
         asset: Any = change.by_asset.abs().idxmax()
         if len(change.by_asset) > 1 and money(change.by_asset[asset]) != money(0):
             shift = money(change.by_asset[asset], "+")
             sentences.append(f"Among the parts of the ES, that of {asset} moved most: {shift}.")
         return sentences
+
+    @property
+    def _why_no_trades(self) -> str:
+        if self.morning.book_date is None:
+            return "With a book for each date, trades would show apart."
+        if not isinstance(self.morning.last_time, pd.Timestamp):
+            return "With dates in the history, trades would show apart."
+        return f"With a book from before that {self._period}, trades would show apart."
 
     def _outcome(self, change: Change, is_dated: bool) -> str:
         level = self.morning.risk.levels[0]

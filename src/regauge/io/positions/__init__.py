@@ -1,5 +1,7 @@
 """Positions files. They share the decoding, dialects, numbers and dates of price files.
 
-`reader` has the two layouts. In a long table, `columns` says which column holds what, `amounts`
-makes signed amounts of them, and `totals` tells positions from the sums among them.
+`reader` has the two layouts. In a long table, `columns` says which column holds what, and `totals`
+tells positions from the sums among them. A position has its size from `amounts` and `weights`, its
+sign from `sides`, and its book from `snapshots`; `repeats` says whether rows may be added. Where
+a column that is not used could change any of these, the reader asks.
 """

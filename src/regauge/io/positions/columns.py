@@ -7,14 +7,22 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from regauge.arrays import Floats
+from regauge.errors import InputError
 from regauge.io.context import ReadContext
 from regauge.io.dates.written import is_date
 from regauge.io.layout.timeline import date_columns
+from regauge.io.layout.values import read_companion
 from regauge.io.numbers import is_missing, is_number
 from regauge.io.options import listed
 from regauge.io.positions import words
 from regauge.io.table.raw import RawTable, TextRow
 from regauge.io.words import DATE_NAMES, clean_label, fold
+
+type Mask = NDArray[np.bool_]
 
 
 def _names_amount(word: str) -> bool:
@@ -63,7 +71,11 @@ class Columns:
         return list(map(fold, self.table.names))
 
     def cells(self, column: int) -> list[str]:
-        return [clean_label(cell or "") for cell in self.table.text(column).to_pylist()]
+        """With "" for a failed look-up. NA may be a ticker."""
+        coded = self.table.text(column).combine_chunks().dictionary_encode("encode")
+        cells = (clean_label(cell or "") for cell in coded.dictionary.to_pylist())
+        kept = [cell if cell == "NA" or not is_missing(cell) else "" for cell in cells]
+        return [kept[at] for at in coded.indices.to_numpy().tolist()]
 
     def named(self, pattern: re.Pattern[str]) -> list[int]:
         found = (j for j, name in enumerate(self.names) if pattern.fullmatch(name))
@@ -79,6 +91,28 @@ class Columns:
             return None
         refused = option in ("date_column", "side_column") and name.lower() == "none"
         return [] if refused else [self.table.find(option, name, self.context)]
+
+    def numbers(self, column: int) -> Floats:
+        """Those of a column that is only consulted, with NaN for any other cell."""
+        numbers: Floats = read_companion(self.table, [column], self.context)[0]
+        return numbers
+
+    def saying(self, pattern: re.Pattern[str]) -> dict[int, Mask]:
+        """By column of text that is no asset's name, the rows whose cell is such a word."""
+        found = {}
+        for j in (j for j in self.textual if self.names[j] not in words.ASSET_NAMES):
+            if cells := [cell for cell in self.distinct(j) if pattern.fullmatch(fold(cell))]:
+                found[j] = np.isin(self.cells(j), cells)
+        return found
+
+    def mentioning(self, pattern: re.Pattern[str]) -> list[int]:
+        """The columns of numbers that have this within their name."""
+        return [j for j in self.numeric if pattern.search(self.names[j])]
+
+    def distinct(self, column: int) -> set[str]:
+        """Its cells, without blanks and repeats of the header."""
+        cells = map(clean_label, self.table.text(column).drop_null().unique().to_pylist())
+        return {cell for cell in cells if not is_missing(cell)} - {self.table.names[column]}
 
     @cached_property
     def dated(self) -> list[int]:
@@ -148,18 +182,6 @@ class Columns:
     def choices(self, columns: list[int]) -> str:
         return f", among {self.listed(columns)}" if columns else ""
 
-    def side(self) -> int | None:
-        if (found := self.given("side_column")) is None:
-            found = self.named(words.SIDE) or list(filter(self._holds_sides, self.textual))
-        if found:
-            self.context.assume("side_column", f"long or short in {self.table.name(found[0])!r}")
-        return found[0] if found else None
-
-    def _holds_sides(self, column: int) -> bool:
-        """By whole words alone, since L, S and B are tickers too."""
-        cells = set(map(fold, self.table.text(column).drop_null().unique().to_pylist()))
-        return cells - {"", self.names[column]} <= {"long", "short", "buy", "sell"}
-
     def date(self, side: int | None) -> int | None:
         """The column that dates the whole book. The dates of lots or trades do not."""
         if (given := self.given("date_column")) is not None:
@@ -169,16 +191,17 @@ class Columns:
         if not dated:
             return None
         column = (as_of or dated)[0]
-        trades = side is not None and not words.TRADED.keys().isdisjoint(
-            map(fold, self.cells(side))
-        )
-        if trades or not as_of:
+        trades = side is not None and any(map(words.traded, self.distinct(side)))
+        if trades or self.named(words.OF_A_TRADE) or not as_of:
             if len({cell for cell in self.cells(column) if is_date(cell) or is_number(cell)}) < 2:
                 return None
-            name = self.table.name(column)
-            raise self.context.error(
-                f"{name!r} may date trades, or the whole book. To sum all rows into one, pass "
-                f"--date-column none. If each date has a whole book, pass --date-column {name!r}."
-            )
+            raise self.doubt_of_dates(column, "trades")
         self.context.assume("date_column", f"a whole book for each {self.table.name(column)!r}")
         return column
+
+    def doubt_of_dates(self, column: int, what: str) -> InputError:
+        name = self.table.name(column)
+        return self.context.error(
+            f"{name!r} may date {what}, or the whole book. To sum all rows into one, pass "
+            f"--date-column none. If each date has a whole book, pass --date-column {name!r}."
+        )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal, TypedDict, cast
 
+from regauge.checks import check_word
 from regauge.io.options import ReadOptions, checked, flag, suggest
 
 
@@ -14,6 +15,7 @@ class PositionsOptions(TypedDict, total=False):
     amount_column: str | None
     side_column: str | None
     date_column: str | None
+    repeats: Literal["lots", "subtotals"] | None
     layout: Literal["wide", "long"] | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
     date_format: str | None
@@ -41,4 +43,5 @@ def checked_options(options: PositionsOptions) -> ReadOptions:
     if unknown := sorted(given.keys() - NAMES):
         raise TypeError(f"Unknown option {unknown[0]!r}. {suggest(unknown[0], NAMES)}")
     own = {name: str(given.pop(name)) for name in given.keys() - ReadOptions.__annotations__}
+    check_word("repeats", own.get("repeats", "lots"), ["lots", "subtotals"])
     return cast(ReadOptions, {"missing": [], **checked(cast(ReadOptions, given)), **own})

@@ -1,5 +1,6 @@
 """`read_positions`: from a file to a book, or to a book for each date."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
@@ -9,14 +10,18 @@ import numpy as np
 import pandas as pd
 
 from regauge.errors import InputError
-from regauge.io.context import ReadContext
+from regauge.io.context import ReadContext, shown
 from regauge.io.dates.written import is_date
 from regauge.io.layout.timeline import Timeline, find_timeline
 from regauge.io.layout.values import refuse_cell
-from regauge.io.positions import amounts, words
+from regauge.io.numbers import is_missing
+from regauge.io.positions import amounts, repeats, words
 from regauge.io.positions.columns import Columns, first_position
 from regauge.io.positions.options import PositionsOptions, checked_options, with_prefix
-from regauge.io.positions.totals import position_rows
+from regauge.io.positions.sides import find_side, signed
+from regauge.io.positions.snapshots import dates_of_books
+from regauge.io.positions.totals import check_total, position_rows
+from regauge.io.positions.weights import Unit, unit_of
 from regauge.io.reader import read_table
 from regauge.io.series import time_text
 from regauge.io.source import Source, source_name
@@ -25,6 +30,8 @@ from regauge.notices import logger
 
 type Positions = pd.Series[float] | pd.DataFrame
 
+_ABBREVIATED = re.compile(r"\W*\d[\d.,]* ?[a-zA-Z]{1,2}\)?")  # 1.2M is an amount, and no remark.
+
 
 class Book(NamedTuple):
     """The positions in a file, and how it was understood."""
@@ -32,6 +39,7 @@ class Book(NamedTuple):
     positions: Positions
     assumptions: list[str]
     notices: list[str]
+    unit: Unit
 
 
 def read_positions(
@@ -50,24 +58,34 @@ def read_positions(
     return read_book(source, assets, options).positions
 
 
-def read_book(source: Source, assets: Collection[Any], options: PositionsOptions) -> Book:
-    """Like `read_positions`, with the assumptions and the notices."""
+def read_book(
+    source: Source, assets: Collection[Any], options: PositionsOptions, added_to: Unit | None = None
+) -> Book:
+    """Like `read_positions`, with the assumptions and the notices. A trade is `added_to` a book."""
     known = {str(asset): asset for asset in assets}  # A code such as 7203 may be a number there.
     try:
-        context = ReadContext(source_name(source), checked_options(options))
+        context = ReadContext(source_name(source), checked_options(options), keeps_marks=True)
         table = read_table(source, context, partial(first_position, options=context.options))
         columns = Columns(table, context)
-        positions = _read_long(columns, known) if columns.is_long else _read_wide(columns)
+        positions, used = (
+            _read_long(columns, known) if columns.is_long else _read_wide(columns, known)
+        )
+        unit = unit_of(columns, used, np.asarray(positions, float), added_to)
     except InputError as error:
         raise InputError(with_prefix(str(error))) from None
+    positions = positions / unit.divisor
     labels = positions.columns if isinstance(positions, pd.DataFrame) else positions.index
-    if known and (cash := [a for a in labels if words.is_cash(a) and a not in known]):
-        context.notice(f"left out {', '.join(map(repr, cash))}, since cash has no market risk")
-        positions = positions.drop(cash, axis=positions.ndim - 1)  # type: ignore[call-overload]
+    for fits, why in (
+        (words.is_cash, "since cash has no market risk"),
+        (words.is_summary, "as sums"),
+    ):
+        if known and (left := [a for a in labels if a not in known and fits(a)]):
+            context.notice(f"left out {', '.join(map(repr, left))}, {why}")
+            positions = positions.T.drop(left).T
     if any(known.get(label, label) != label for label in labels):
         positions = positions.T.rename(lambda label: known.get(label, label)).T
     assumed = [with_prefix(str(each)) for each in context.assumptions]
-    book = Book(positions, assumed, list(map(with_prefix, context.notices)))
+    book = Book(positions, assumed, list(map(with_prefix, context.notices)), unit)
     size = f"{positions.shape[-1]:,} position(s)"
     size += f" on {len(positions):,} date(s)" if positions.ndim == 2 else ""
     logger.info("%s: %s. Assumed: %s.", context.source, size, "; ".join(assumed) or "nothing")
@@ -76,30 +94,36 @@ def read_book(source: Source, assets: Collection[Any], options: PositionsOptions
     return book
 
 
-def _read_long(columns: Columns, known: Collection[str]) -> Positions:
+def _read_long(columns: Columns, known: Collection[str]) -> tuple[Positions, list[int]]:
+    """The positions as they are written, and the columns of their amounts."""
     table, context = columns.table, columns.context
-    factors, side = amounts.amount_columns(columns), columns.side()
-    asset = columns.asset(known, [*factors, *([] if side is None else [side])])
-    date, matrix = columns.date(side), amounts.read_amounts(table, factors, context)
-    rows = position_rows(columns, asset, factors, side, matrix, known)
-    amounts.check_one_unit(columns, factors, rows, asset)
+    formula = amounts.formula_of(columns)
+    used, matrix = formula.columns, formula.terms(columns)
+    side = find_side(columns, used, known)
+    asset = columns.asset(known, [*used, *([side.column] if side else [])])
+    date = columns.date(side.column if side else None)
+    rows, totals = position_rows(columns, asset, used, side.signs if side else None, matrix, known)
     values = matrix[:, rows].prod(axis=0)
-    if side is not None:
-        values = amounts.signed(values, columns, side, rows)
+    repeats.check_no_options(columns, used, rows, asset)
+    repeats.check_are_held(columns, rows[values != 0], asset)
+    amounts.check_size(columns, formula, rows, values)
+    amounts.check_one_unit(columns, formula, rows, asset)
     keys: list[pd.Index[Any]] = [pd.Index(columns.cells(asset), name="asset")[rows]]
     if date is not None:
-        keys.insert(0, _dates_of(table.take(rows), date, columns))
+        stamps = _dates_of(table.take(rows), date, columns)
+        keys.insert(0, dates_of_books(stamps, keys[0], date, columns))
     lots = pd.Series(values, keys if len(keys) > 1 else keys[0], name="position")
+    if side:
+        lots[:] = signed(values, columns, side, rows)
+    lots = lots[repeats.are_lots(columns, lots, used, rows, asset)]
+    for row in totals:
+        check_total(columns, row, matrix[0, row], np.asarray(lots, float))
     book = lots.groupby(level=lots.index.names, sort=False).sum()
-    if repeats := len(lots) - len(book):
-        context.notice(f"added {repeats:,} row(s) to earlier ones of the same asset")
-    positions: Positions = book
-    if date is not None:
-        positions = book.unstack(fill_value=0)[keys[1].unique()].sort_index()
-    if amounts.are_percent(columns, factors[0], np.abs(positions.to_numpy()).sum(axis=-1).max()):
-        context.notice(f"took {table.name(factors[0])!r} to be in percent")
-        return positions / 100
-    return positions
+    if added := len(lots) - len(book):
+        context.notice(f"added {added:,} row(s) to earlier ones of the same asset")
+    if date is None:
+        return book, used
+    return book.unstack(fill_value=0)[keys[1].unique()].sort_index(), used
 
 
 def _dates_of(table: RawTable, column: int, columns: Columns) -> pd.DatetimeIndex:
@@ -125,13 +149,21 @@ def _timeline(table: RawTable, columns: list[int], key: int, context: ReadContex
     return timeline
 
 
-def _read_wide(columns: Columns) -> Positions:
+def _read_wide(columns: Columns, known: Collection[str]) -> tuple[Positions, list[int]]:
     table, context = columns.table, columns.context
-    context.assume("layout", "a column for each asset, in which a missing amount is 0")
+    context.assume("layout", "a column for each asset, in which an empty cell is 0")
     dated = columns.dated if (given := columns.given("date_column")) is None else given
-    held = [j for j in columns.numeric if table.names[j] and not words.is_total(table.names[j])]
+    flawed = [
+        j
+        for j in columns.textual
+        if table.names[j] in known or all(map(_ABBREVIATED.fullmatch, columns.distinct(j)))
+    ]
+    named = (j for j in sorted({*columns.numeric, *flawed}) if table.names[j])
+    held = [j for j in named if not words.is_total(table.names[j])]
     if not held:
         raise context.error("has no amounts under the names of assets. Check --header-line.")
+    failed = [j for j, name in enumerate(table.names) if name and table.is_empty(j)]
+    _check_no_marks(table, failed, context)
     unread = set(range(len(table.names))) - {*held, *dated[:1], *columns.clocks}
     if left := [j for j in sorted(unread) if not table.is_empty(j)]:
         context.notice(f"left out {columns.listed(left)}, as totals or remarks")
@@ -147,6 +179,7 @@ def _read_wide(columns: Columns) -> Positions:
     matrix = amounts.read_amounts(table, held, context)
     for row, at in np.argwhere(np.isinf(matrix.T))[:1].tolist():
         refuse_cell(table, row, held[at], context)
+    _check_no_marks(table, held, context)
     if not dated and len(table) != 1:
         raise context.error(
             f"has {len(table)} rows of amounts, and no dates. Add a column of dates, or name it "
@@ -157,4 +190,18 @@ def _read_wide(columns: Columns) -> Positions:
         table.refuse(row, dated[0], what, context)
     labels = pd.Index([table.names[j] for j in held], name="asset")
     book = pd.DataFrame(matrix, labels, times).groupby(level=0, sort=False).sum().T
-    return book.sort_index() if dated else book.iloc[0].rename("position")
+    return book.sort_index() if dated else book.iloc[0].rename("position"), held
+
+
+def _check_no_marks(table: RawTable, columns: list[int], context: ReadContext) -> None:
+    """An empty cell is no position, but #N/A is one whose value is not known."""
+    allowed = context.options.get("missing") or ()
+    for column in (j for j in columns if not table.holds_floats(j)):
+        cells = table.text(column)
+        for cell in cells.drop_null().unique().to_pylist():
+            if is_missing(cell) and (mark := cell.strip()).strip("-–—") and mark not in allowed:
+                what = (
+                    f"{shown(mark)} is no amount. Give it one or, if it means that nothing is "
+                    f"held, pass --missing {mark!r}."
+                )
+                table.refuse(cells.to_pylist().index(cell), column, what, context)

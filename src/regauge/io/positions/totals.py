@@ -13,7 +13,7 @@ from regauge.io.layout.extent import wrong_size
 from regauge.io.numbers import why_unreadable
 from regauge.io.options import listed
 from regauge.io.positions.columns import Columns
-from regauge.io.positions.words import SIDES, is_total, mentions_total
+from regauge.io.positions.words import is_total, mentions_total
 from regauge.io.words import clean_label, fold
 
 _TICKER = re.compile(r"[A-Z\d.^=/-]{1,7}")
@@ -24,25 +24,28 @@ def position_rows(
     columns: Columns,
     asset: int,
     amounts: list[int],
-    side: int | None,
+    signs: Floats | None,
     matrix: Floats,
     known: Collection[str],
-) -> Integers:
-    """Any other row is left out with a notice or, if it might be a position, refused."""
+) -> tuple[Integers, list[int]]:
+    """Those of the positions, and those of any totals that do not seem to match them.
+
+    Any other row is left out with a notice or, if it might be a position, refused.
+    """
     table, context = columns.table, columns.context
     labels, sound = columns.cells(asset), np.isfinite(matrix).all(axis=0)
     values = np.where(sound, matrix, 0.0).prod(axis=0)
     is_unsigned = not (values < 0).any()
-    if side is not None and is_unsigned:
-        values *= [SIDES.get(fold(cell), 1) for cell in columns.cells(side)]
+    if signs is not None and is_unsigned:
+        values[signs < 0] *= -1
     odd = {label for label in set(labels) - set(known) if not label or mentions_total(label)}
     kept = sound & [label not in odd for label in labels] & ~np.isin(table.lines, [*table.ragged])
     sums = {label for label in odd if not label or is_total(label)}
     last = max((at for at in np.flatnonzero(sound) if labels[at] not in sums), default=0)
-    section, left_out = 0, []
+    section, left_out, unmatched = 0, [], []
     for row in np.flatnonzero(~kept).tolist():
         label, cells = labels[row], table.row(row)
-        filled = [cell for cell in cells if cell.strip("\x1a")]
+        filled = [cell for cell in cells if cell.strip("\x1a.")]
         if not filled or list(map(clean_label, cells)) == table.names:
             continue
         above = (values[start:row][kept[start:row]] for start in (section, 0))
@@ -52,23 +55,32 @@ def position_rows(
         is_doubtful = fold(label) == "total" and sound[row] and not adds_up
         if label in odd and (adds_up or (says_total and not (is_doubtful and row < last))):
             if is_doubtful and kept.any() and len(amounts) == 1 and not columns.dated:
-                context.notice(
-                    f"the total on {context.unit} {table.lines[row]} is {values[row]:,.10g}, but "
-                    f"the positions add up to {values[kept].sum():,.10g}. One may be missing"
-                )
+                unmatched.append(row)
             section = row
             left_out.append(label or filled[0])
         elif len(filled) == 1 and not (sound[row] or label in known or _TICKER.fullmatch(label)):
-            _check_heading(columns, row, filled[0], side is None and is_unsigned)
+            _check_heading(columns, row, filled[0], signs is None and is_unsigned)
             left_out.append(textwrap.shorten(filled[0], 40, placeholder="..."))
         else:
             _check_position(columns, row, asset, amounts, matrix[:, row])
+            if not label:
+                what = "an amount has no asset. Name it, or remove the line."
+                table.refuse(row, asset, what, context)
             kept[row] = True
     if left_out:
         context.notice(f"left out {listed([*dict.fromkeys(left_out)])}, as totals or remarks")
     if not kept.any():
         raise context.error("has no positions. Give each asset a row with its amount.")
-    return np.flatnonzero(kept)
+    return np.flatnonzero(kept), unmatched
+
+
+def check_total(columns: Columns, row: int, total: float, values: Floats) -> None:
+    if not _is_sum(total, values):
+        context = columns.context
+        context.notice(
+            f"the total on {context.unit} {columns.table.lines[row]} is {total:,.10g}, but the "
+            f"positions add up to {values.sum():,.10g}. One may be missing"
+        )
 
 
 def _is_sum(total: float, values: Floats) -> bool:
@@ -79,7 +91,7 @@ def _is_sum(total: float, values: Floats) -> bool:
 
 
 def _check_heading(columns: Columns, row: int, text: str, unsigned: bool) -> None:
-    if unsigned and re.match(r"(?i)shorts?(?: positions| book)?:?$", text):
+    if unsigned and re.search(r"(?i)\bshorts?\b(?![ -]*(?:term|dur|dated))", text):
         raise columns.context.error(
             f"{shown(text)} heads amounts that have no sign. Make shorts negative, or add a column "
             "Side.",
@@ -100,5 +112,3 @@ def _check_position(
         if np.isnan(number):
             what = f"{shown(table.cell(row, asset))} has no value. Give it one, or remove the line."
             table.refuse(row, column, what, context)
-    if not table.cell(row, asset):
-        table.refuse(row, asset, "an amount has no asset. Name it, or remove the line.", context)

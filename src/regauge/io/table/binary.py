@@ -29,6 +29,9 @@ _SYSTEM_1904 = re.compile(
     rb"""date1904\s*=\s*["'][1t]|null-date [^>]*"1904|\x22\0\x02\0\x01\0\x0e\0\x02\0"""
     rb"|(?s:\A\x83\x01.{,200}?\x99\x01.)[\x01\x09\x21\x29]"
 )
+_ERROR_CELL = re.compile(
+    rb'(<(?:\w+:)?c [^<>]{,99}\bt=)"e"'
+)  # Calamine gives these as empty cells.
 
 
 class Sheet(NamedTuple):
@@ -72,6 +75,7 @@ def read_workbook(
             rows = sheet.to_python(skip_empty_area=False)
             csv.writer(text).writerows([_text(cell) for cell in row] for row in rows)
             trial = ReadContext(context.source, {**context.options, "delimiter": ","}, context.unit)
+            trial.keeps_marks = context.keeps_marks
             try:
                 table = read_delimited(arrow_copy(text.getvalue().encode()), trial, find_start)
             except InputError as failure:
@@ -142,7 +146,10 @@ def _unpacked(data: bytes, context: ReadContext) -> tuple[io.BytesIO, bytes]:
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(file, "w") as new:
         check_size(sum(member.file_size for member in old.infolist()), context)
         for name in dict.fromkeys(old.namelist()):
-            new.writestr(name, part := old.read(name))
+            part = old.read(name)
+            if context.keeps_marks and name.startswith("xl/worksheets/"):
+                part = _ERROR_CELL.sub(rb'\1"str"', part)
+            new.writestr(name, part)
             if name.endswith(("workbook.xml", "workbook.bin")) or name == "content.xml":
                 settings = part
     file.seek(0)

@@ -28,7 +28,9 @@ def split_body(
         # Arrow honours a quote only at the very start of a cell.
         text = arrow_copy(text.to_pybytes().replace(padded, padded.replace(b" ", b"")))
     try:
-        cells, misfits = _read(text, delimiter, width, quoted)
+        cells, misfits = _read(
+            text, delimiter, width, quoted, [""] if context.keeps_marks else _BLANKED
+        )
     except pa.ArrowInvalid as error:
         raise context.error(f"cannot be split into cells ({error}). Check its quotes.") from None
     rows = {at: fitted(_split(line, delimiter), width) for at, line in misfits.items()}
@@ -40,7 +42,7 @@ def split_body(
 
 
 def _read(
-    text: pa.Buffer, delimiter: str, width: int, quoted: bool
+    text: pa.Buffer, delimiter: str, width: int, quoted: bool, blanked: list[str]
 ) -> tuple[pa.Table, dict[int, str]]:
     """The lines that have `width` cells, and the text of the others by their row."""
     misfits = {}
@@ -64,7 +66,7 @@ def _read(
         ),
         arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()),
-            null_values=_BLANKED,
+            null_values=blanked,
             strings_can_be_null=True,
             check_utf8=False,
         ),

@@ -23,15 +23,26 @@ def find_delimiter(lines: list[str]) -> str:
     data = [line for line in lines if line.lstrip('"|-')[:1].isdigit()]
     if len(data) < 2:
         data = [line for line in lines if _STARTS_A_NUMBER.search(line)]
+    above = lines[: lines.index(data[0])] if data else []
+    header = _QUOTED.sub("q", above[-1]) if above else ""
     data = [_QUOTED.sub("q", line) if '"' in line else line for line in data[-9:]]
     if all(_LONE_DECIMAL.fullmatch(line) for line in data):
-        header = next((line for line in lines if line), "")
-        if "," not in header and any("," in line for line in data):
+        top = next((line for line in lines if line), "")
+        if "," not in top and any("," in line for line in data):
             return ";"  # A single column with decimal commas.
     for delimiter in "\t;|, ":
-        if 2 * sum(delimiter in line for line in data) > len(data):
+        is_common = 2 * sum(delimiter in line for line in data) > len(data)
+        if is_common and not _is_within_names(delimiter, header, data):
             return delimiter
     return next((mark for mark in "\t;" if any(mark in line for line in lines[:1])), ",")
+
+
+def _is_within_names(mark: str, header: str, data: list[str]) -> bool:
+    """Whether it sets off no number, and is not in a header whose commas fit every row."""
+    if mark in header or "," not in header:
+        return False
+    fits = all(line.count(",") == header.count(",") for line in data)
+    return fits and not all(re.search(rf"[{mark}] *[-+(]?\d", line) for line in data)
 
 
 def find_data(rows: list[TextRow], last_try: bool) -> int | None:
