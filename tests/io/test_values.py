@@ -382,7 +382,7 @@ def test_yields_above_zero_are_known_by_their_names(load, refusal, header, name)
 def test_steady_percentages_are_yields(load, refusal):
     text = RATES.map("{:.2f}%".format).to_csv()
     assert "--kind levels" in refusal(text)
-    np.testing.assert_allclose(load(text, kind="levels").returns, RATES.diff()[1:] / 100)
+    np.testing.assert_allclose(load(text, kind="levels").returns, RATES.diff()[1:])
 
 
 @pytest.mark.parametrize(
