@@ -1,13 +1,13 @@
 import multiprocessing
 import re
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import regauge as rg
-from regauge.analysis.verdict import verdict
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,11 @@ def test_the_policies_do_what_the_theory_says(result):
     assert short.invariant_gap["eta_consistent"] < 1e-9 < 0.01 < short.invariant_gap["naive"]
     assert short.gain["naive"] < -2 * short.gain_error["naive"] < 0
     assert 0 < result.summary.regret[252, "none"] < short.regret["none"]
-    assert result.findings[-1].startswith("Verdict: use eta_consistent")
+    assert result.findings[0].startswith("Verdict: use eta_consistent")
+
+
+def said_of(result, summary):
+    return " ".join(replace(result, summary=summary).findings)
 
 
 def test_the_kappa_in_the_findings_is_not_a_biased_policys(result):
@@ -36,7 +40,7 @@ def test_the_kappa_in_the_findings_is_not_a_biased_policys(result):
     naive = summary.index.get_level_values("policy") == "naive"
     summary.loc[naive, ["log_density", "kappa"]] = 1e3, 77.0
     best = summary[~naive].sort_values("log_density").iloc[-1]
-    assert any(f"kappa averages {best.kappa:.3g}," in finding for finding in verdict(summary))
+    assert f"kappa averages {best.kappa:#.2g}," in said_of(result, summary)
 
 
 def test_a_path_is_the_plain_recursions(result, stream):
@@ -47,10 +51,10 @@ def test_a_path_is_the_plain_recursions(result, stream):
 def test_the_verdict_follows_the_figures(result):
     summary = result.summary.assign(drift=0.1, gain_error=0.01)
     summary.loc[(slice(None), "naive"), "gain"] = 0.5
-    said = " ".join(verdict(summary))
+    said = said_of(result, summary)
     assert "stays near 1" in said
     assert "Verdict: naive forecasts better" in said
-    said = " ".join(verdict(summary.assign(invariant_gap=1.0, gain=0.0)))
+    said = said_of(result, summary.assign(invariant_gap=1.0, gain=0.0))
     assert "eta_consistent: changes the estimates" in said
     assert "Verdict" not in said
 
@@ -97,6 +101,6 @@ def test_bad_requests(stream):
         rg.compare(stream.returns.iloc[:, :5], truth=stream.truth)
 
 
-def test_the_advice_is_eta_consistent_where_naive_happens_to_be_exact():
-    summary = rg.compare(rg.simulate(300, 3).returns, 21).summary.assign(invariant_gap=0.0)
-    assert verdict(summary)[-1].startswith("Verdict: use eta_consistent.")
+def test_the_advice_is_eta_consistent_where_naive_happens_to_be_exact(result):
+    said = said_of(result, result.summary.assign(invariant_gap=0.0))
+    assert said.startswith("Verdict: use eta_consistent ")

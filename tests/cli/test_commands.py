@@ -92,7 +92,7 @@ def test_names_stay_text_in_every_file(run, tmp_path, command):
     page = (tmp_path / "out/report.html").read_text("utf-8")
     assert "&lt;script&gt;" in page
     assert not any(text in page for text in ("<script", "<b>", "http"))
-    assert page.index("Findings") < page.index("data:image/png") < page.index("Settings")
+    assert page.index('class="answer"') < page.index("data:image/png") < page.index("Settings")
     for file in (tmp_path / "out").glob("*.csv"):
         assert not pd.read_csv(file, header=None, dtype=str).stack().str.startswith("=").any()
 

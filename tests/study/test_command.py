@@ -21,10 +21,12 @@ QUICK = ["--half-life", "21", "--replicates", "3", "--iterations", "3"]
 def test_the_report_on_all_cores(returns, small, tmp_path, capsys):
     write_csv(returns.assign(**{"<b>twin": returns["A1"]}), tmp_path / "panel.csv")
     assert main(["study", str(tmp_path / "panel.csv"), *QUICK, "--out", str(tmp_path)]) == 0
-    assert small.table.to_string() in capsys.readouterr().out
+    said = " ".join(capsys.readouterr().out.split())
+    assert all(statement in said for statement in small.statements.values())
     assert {file.name[0] for file in tmp_path.glob("?_*.csv")} == set("abcde")
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert page.count("<figure>") == len(list(tmp_path.glob("*.png"))) == 6
+    assert (page.count("<figure>"), len(list(tmp_path.glob("*.png")))) == (5, 6)
+    assert all(f"<dt>{file.name}" in page for file in tmp_path.glob("?_*.csv"))
     assert "earlier ones: &lt;b&gt;twin" in page
     claims = pd.read_csv(tmp_path / "claims.csv")
     assert claims["outcome"].tolist() == small.summary["outcome"].tolist()

@@ -96,7 +96,7 @@ def test_missing_evidence_decides_nothing(agreeable):
             ["gap_floors", "cause"],
             [0.5, "ridge"],
             "not met",
-            "1e-8",
+            "10^-8",
         ),
         (2, "a_equivariance", VG, "gap_posterior", 0.0, "not met", "no special gauge"),
         (2, "a_equivariance", (*VG[:3], "mean_y_one"), "posterior_hits", 9999, "met", "in det_sig"),

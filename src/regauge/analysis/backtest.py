@@ -12,7 +12,7 @@ import pandas as pd
 from regauge._kernels.columns import PATH_COLUMNS
 from regauge.analysis.history import check_scored, history_of, options_for
 from regauge.analysis.parallel import run_jobs
-from regauge.analysis.result import Result, as_html_opening, as_opening
+from regauge.analysis.result import Result
 from regauge.analysis.rivals import gaussian_ewma, two_speed_t, usual_shrinkage
 from regauge.analysis.statistics import mean_and_error
 from regauge.analysis.validation import Validation
@@ -128,12 +128,6 @@ class Backtest(Result):
                 f"Its 1% alarm fires on {alarms:.2%} of {len(self.p_values):,} rows."
             )
         return findings
-
-    def __repr__(self) -> str:
-        return as_opening(self.verdict) + super().__repr__()
-
-    def _repr_html_(self) -> str:
-        return as_html_opening(self.verdict) + super()._repr_html_()
 
 
 def _stacked(parts: dict[str, dict[Any, dict[str, Any]]], name: str) -> pd.DataFrame:

@@ -17,7 +17,6 @@ from regauge.analysis.history import History, check_scored, history_of, options_
 from regauge.analysis.parallel import run_jobs
 from regauge.analysis.result import Result
 from regauge.analysis.statistics import mean_and_error
-from regauge.analysis.verdict import verdict
 from regauge.errors import InputError
 from regauge.online.tracker import Tracker
 from regauge.settings import Options, settings_from
@@ -38,6 +37,9 @@ _SHRUNK = (
     "Every path is shrunk: without that, Sigma is singular, as it is with twin assets or with too "
     "few rows. Ask for shrinkage 0 to see where."
 )
+
+SAME = 1e-9
+"""Invariants that differ by less are equal up to rounding."""
 
 type _Key = tuple[Hashable, ...]
 
@@ -69,10 +71,6 @@ class Comparison(Result):
     @property
     def table(self) -> pd.DataFrame:
         return self.summary[_SHOWN + ([] if self.truth is None else ["kappa_lev_error", "regret"])]
-
-    @property
-    def findings(self) -> list[str]:
-        return verdict(self.summary) + self.notes
 
 
 def _run(history: History, options: Options, baseline: Baseline) -> _Run:

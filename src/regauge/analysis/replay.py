@@ -8,12 +8,13 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from regauge.analysis.assets import data_findings, describe_assets
+from regauge.analysis.alarms import alarms_of
+from regauge.analysis.assets import describe_assets
 from regauge.analysis.baseline import Baseline, cosine_reference, fit_baseline
 from regauge.analysis.history import check_scored, history_of, options_for
 from regauge.analysis.nulls import Null, null_of_path
 from regauge.analysis.result import Result
-from regauge.analysis.skew import SkewTest, flip_test, skew_verdict
+from regauge.analysis.skew import SkewTest, flip_test
 from regauge.online.tracker import Tracker
 from regauge.settings import Options
 from regauge.words import STATUSES
@@ -69,6 +70,11 @@ class Replay(Result):
         return describe_assets(self.returns, self.marks)
 
     @property
+    def alarms(self) -> pd.DataFrame:
+        """Each row with a p-value below 1%: its rank among them, and the largest moves in it."""
+        return alarms_of(self.returns, self.path)
+
+    @property
     def table(self) -> pd.DataFrame:
         fit, scored = self.baseline.fit, self.scored[_SHOWN]
         batch = fit.summary.reindex(["mean_y", "cv2", "kappa_lev", "kappa"]).astype(float)
@@ -100,43 +106,6 @@ class Replay(Result):
             | {f"rows_{status}": int(counts[status]) for status in STATUSES},
             dtype=object,
         )
-
-    @property
-    def findings(self) -> list[str]:
-        table, fit = self.table, self.baseline.fit
-        mean, last, cv2 = table["mean"], table["last"], self.scored["cv2"]
-        findings = [
-            f"Tails: cv2 is {last['cv2']:.3g} now. It ranged from {cv2.min():.3g} to "
-            f"{cv2.max():.3g}, and the batch fit gives {fit.model.cv2:.3g}.",
-            f"Over the whole sample: {self.skew}",
-        ]
-        if np.isfinite(last["kappa_high"]):
-            findings.append(
-                f"Skew now: kappa is {last['kappa_debiased']:.2g} (95% interval "
-                f"{last['kappa_low']:.2g} to {last['kappa_high']:.2g}). The interval lies above 0 "
-                f"on {(self.scored['kappa_low'] > 0).mean():.0%} of rows; without skew it would on "
-                "about 5%."
-            )
-        if self.null is not None:
-            findings.append(
-                f"Against {len(self.null.draws)} sign-flipped replays: "
-                + skew_verdict(self.null.p_value)
-            )
-        if self.returns.shape[1] > 1 and pd.notna(mean["cosine"]):
-            findings.append(
-                f"Direction: its cosine over {self.tracker.settings.cosine_lag} rows averages "
-                f"{mean['cosine']:.2f}; pure noise would give about "
-                f"{self.tracker.noise_cosine:.2f}."
-            )
-        for name in self.tracker.settings.portfolios or ():
-            var, realised = self.path[f"var_{name}"], self.path[f"return_{name}"]
-            if var.count():
-                findings.append(
-                    f"Portfolio {name}: its last VaR was {var.iloc[-1]:.3g}, and it was breached "
-                    f"on {(realised < -var).sum():,} of {var.count():,} rows."
-                )
-        findings += self.baseline.notes(self.returns)
-        return findings + data_findings(self.path["status"], self.marks, self.tracker.duplicates)
 
 
 def replay(

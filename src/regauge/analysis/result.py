@@ -1,99 +1,68 @@
 """What the results of the analyses have in common."""
 
-import textwrap
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from html import escape
 from importlib import import_module
 from typing import Any, ClassVar
 
 import pandas as pd
 
-from regauge.terminal import printable, printable_lines
-
-_LONGEST_HTML_TABLE = 60  # rows
-_WIDTH = 100
+_SMALLEST, _LARGEST = 1e-5, 1e12
+"""Beyond these, the zeros of a number are too many to count."""
 
 
-def short(value: float) -> str:
-    """Four digits, but three decimals for what is as large as a log density of many assets."""
-    if 1e5 <= abs(value) < 1e12:  # money
-        return f"{value:.0f}"
-    return f"{value:.3f}" if 10 <= abs(value) < 1e5 and value % 1 else f"{value:.4g}"
+def number(value: float, digits: int = 3, sign: str = "") -> str:
+    """To so many significant digits, as a person would write it.
+
+    >>> number(-9.911e-05), number(8.1712e8), number(0.3, 2, "+"), number(2.04e-12)
+    ('-0.0000991', '817,000,000', '+0.30', '2×10^-12')
+    """
+    if not math.isfinite(value):
+        return "unknown" if math.isnan(value) else "infinite"
+    if value == 0:
+        return "0"
+    if not _SMALLEST <= abs(value) < _LARGEST:
+        lead, power = f"{value:{sign}.0e}".split("e")
+        return f"{lead}×10^{int(power)}"
+    places = digits - 1 - int(f"{value:.{digits - 1}e}".partition("e")[2])
+    return f"{round(value, places):{sign},.{max(places, 0)}f}"
 
 
 def percent(level: float) -> str:
     return f"{100 * level:g}%"
 
 
-def as_text(table: pd.DataFrame | pd.Series[Any]) -> str:
-    """Names are spelled out before the columns are measured, so that these stay in line."""
-    shown: Any = table.rename(index=_printable_label)
-    if shown.ndim == 2:
-        shown = shown.rename(columns=_printable_label)
-    text: str = shown.to_string(float_format=short, na_rep="")
-    return printable_lines(text)
-
-
-def _printable_label(cell: Any) -> Any:
-    return printable(cell) if isinstance(cell, str) else cell
-
-
-def as_paragraphs(findings: list[str], width: int = _WIDTH) -> str:
-    return "\n".join(
-        textwrap.fill(
-            printable(finding),
-            width,
-            initial_indent="- ",
-            subsequent_indent="  ",
-            break_on_hyphens=False,
-        )
-        for finding in findings
-    )
-
-
-def as_opening(verdict: str) -> str:
-    """The paragraph before a result's table; nothing if there is no verdict."""
-    return verdict and textwrap.fill(printable(verdict), _WIDTH, break_on_hyphens=False) + "\n\n"
-
-
-def as_html_opening(verdict: str) -> str:
-    return verdict and f'<p class="verdict">{escape(verdict)}</p>'
-
-
-def as_html_table(table: pd.DataFrame) -> str:
-    html = table.to_html(float_format=short, na_rep="", border=0, max_rows=_LONGEST_HTML_TABLE)
-    return f'<div class="table">{html}</div>'
-
-
-def as_html_list(findings: Iterable[str]) -> str:
-    return "<ul>" + "".join(f"<li>{escape(finding)}</li>" for finding in findings) + "</ul>"
+def _report(module: str) -> Any:
+    """The one call up the layers: `report` has the words and the figures of every result."""
+    return import_module(f"regauge.report.{module}")
 
 
 class Result(ABC):
     """A table, findings in plain words, and figures."""
 
     name: ClassVar[str]
-    """The module of `regauge.report` that draws it."""
+    """That of its modules in `regauge.report` and `regauge.report.stories`."""
     main_chart: ClassVar[int] = 0
 
     @property
     @abstractmethod
     def table(self) -> pd.DataFrame:
-        """The main figures, as they are printed."""
+        """The main figures."""
 
     @property
-    @abstractmethod
     def findings(self) -> list[str]:
         """What the figures say."""
+        return list(self._story().findings)
 
     def plot(self, axes: Any = None) -> Any:
         """Draw the main figure, on an array of matplotlib axes or on new ones, and return them."""
-        # The one call up the layers: only `report` knows matplotlib.
-        return import_module(f"regauge.report.{self.name}").charts(self)[self.main_chart].plot(axes)
+        return _report(self.name).charts(self)[self.main_chart].plot(axes)
+
+    def _story(self) -> Any:
+        return _report(f"stories.{self.name}").story(self)
 
     def __repr__(self) -> str:
-        return f"{as_text(self.table)}\n\n{as_paragraphs(self.findings)}"
+        return str(_report("text").as_text(self._story()))
 
     def _repr_html_(self) -> str:
-        return as_html_table(self.table) + as_html_list(self.findings)
+        return str(_report("page").as_html(self._story()))

@@ -10,6 +10,7 @@ from regauge.arrays import Floats
 from regauge.batch.fit import fit_batch
 from regauge.model.mixing import generator
 
+SIGNIFICANT = 0.05
 _FLIPS = 999
 _TAILS, _SYMMETRIC_STEPS = 5.0, 6  # of a Student-t fit; any values give the test its size
 
@@ -22,7 +23,7 @@ def p_value(observed: float, draws: Floats) -> float:
 
 
 def skew_verdict(p: float) -> str:
-    verdict = "can" if p <= 0.05 else "cannot"
+    verdict = "can" if p <= SIGNIFICANT else "cannot"
     return f"The skew {verdict} be told from noise (sign-flip test, p = {p:.3f})."
 
 

@@ -36,6 +36,11 @@ def _cause(profits: Floats, assets: pd.Index[Any]) -> str:
     return ", ".join(f"{assets[order[i]]} ({shares[i]:.0%})" for i in range(named))
 
 
+def _at_risk(realised: Floats, var: Floats) -> Any:
+    """A row in which nothing is at risk cannot be breached, and would flatter the rate."""
+    return ~np.isnan(realised + var) & ((realised != 0) | (var != 0))
+
+
 @dataclass(frozen=True, eq=False)
 class _Walk:
     """What all the portfolios of a backtest share, on all its rows."""
@@ -59,8 +64,7 @@ class _Walk:
         realised = path[f"return_{name}"].to_numpy()
         for at, (level, suffix) in enumerate(suffixes.items()):
             var, es = (path[f"{risk}_{name}{suffix}"].to_numpy() for risk in ("var", "es"))
-            # A row in which nothing is at risk cannot be breached, and would flatter the rate.
-            scored = ~np.isnan(realised + var) & ((realised != 0) | (var != 0))
+            scored = _at_risk(realised, var)
             scored[: self.start] = False
             rows = np.flatnonzero(scored)
             record = Record(realised, var, es, level)[rows]
@@ -79,11 +83,11 @@ class _Walk:
                         for kind, of_it in kinds.items()
                         if 0 < of_it[rows].sum() < len(rows)
                     },
-                    self._causes(rows[record.breached], held),
+                    self.causes(rows[record.breached], held),
                 ),
             )
 
-    def _causes(self, rows: Any, held: Floats) -> pd.DataFrame:
+    def causes(self, rows: Any, held: Floats) -> pd.DataFrame:
         profits = np.nan_to_num(held[rows] * self.returns.to_numpy()[rows])
         causes = pd.array([_cause(each, self.returns.columns) for each in profits], dtype="str")
         steps = self.path.iloc[rows]
@@ -92,16 +96,31 @@ class _Walk:
         )
 
 
-def _in_money(returns: pd.DataFrame, trace: Trace, return_type: str) -> pd.DataFrame:
+def _in_money(
+    returns: pd.DataFrame, path: pd.DataFrame, marks: pd.DataFrame, return_type: str
+) -> pd.DataFrame:
     """What a position of 1 gained. The zeros of a shut market or a halted asset are no quotes."""
-    closed = (trace.path["status"] == "closed").to_numpy()[:, None]
+    closed = (path["status"] == "closed").to_numpy()[:, None]
     values = returns.to_numpy()
-    shut = (values == 0) & (closed | np.isin(trace.marks, [STALE, MISSING]))
+    shut = (values == 0) & (closed | np.isin(marks, [STALE, MISSING]))
     if return_type == "log":
         values = np.expm1(np.minimum(values, 100))
     elif return_type == "percent":
         values = values / 100
     return pd.DataFrame(np.where(shut, np.nan, values), returns.index, returns.columns)
+
+
+def losses_of(
+    returns: pd.DataFrame, path: pd.DataFrame, marks: pd.DataFrame, settings: Settings, name: str
+) -> pd.DataFrame:
+    """A portfolio's rows at risk, without a backtest's tests. Each breach has its cause."""
+    realised, var = path[f"return_{name}"].to_numpy(), path[f"var_{name}"].to_numpy()
+    held, breached = held_over(settings.portfolios[name], returns).to_numpy(), -realised > var
+    walk = _Walk(_in_money(returns, path, marks, settings.return_type), None, path, 0)
+    causes = np.full(len(path), "", object)
+    causes[breached] = walk.causes(np.flatnonzero(breached), held)["cause"]
+    columns = {"loss": -realised, "var": var, "gross": np.abs(held).sum(axis=1), "cause": causes}
+    return pd.DataFrame(columns, path.index).iloc[np.flatnonzero(_at_risk(realised, var))]
 
 
 def validate(
@@ -111,7 +130,9 @@ def validate(
     dates = ordered_dates(as_table(returns))
     if dates is not None:
         dates = pd.to_datetime(seconds_of_rows(returns.index, dates), unit="s")
-    walk = _Walk(_in_money(returns, trace, settings.return_type), dates, trace.path, start)
+    walk = _Walk(
+        _in_money(returns, trace.path, trace.marks, settings.return_type), dates, trace.path, start
+    )
     suffixes = {level: f"_{level:g}" * bool(at) for at, level in enumerate(settings.var_levels)}
     validations: dict[str, Validation] = {}
     for name, positions in settings.portfolios.items():

@@ -17,26 +17,29 @@ if TYPE_CHECKING:
 
     from regauge.io import Reading
     from regauge.report.chart import Chart
+    from regauge.report.story import Section, Story
 
 
 @dataclass(frozen=True)
 class Output:
+    """What is only needed under --out is a function, so that it costs nothing without."""
+
     title: str
-    table: pd.DataFrame
-    """What the terminal shows, above the findings."""
+    story: Story
+    """What the terminal and the page say."""
     findings: list[str]
     summary: Any
-    """What --json prints, beside the findings."""
     settings: Mapping[str, Any]
+    """These three are what --json prints."""
+    records: Mapping[str, Mapping[str, Any]]
+    """The lists of facts at the end of the page, by title."""
     charts: Callable[[], list[Chart]]
     tables: Callable[[], Mapping[str, pd.DataFrame]]
-    """For the page, and as CSV."""
-    series: Callable[[], Mapping[str, pd.DataFrame]] = field(default=dict)
-    """As CSV only."""
-    notes: Mapping[str, str] = field(default_factory=dict)
-    """What the page says above a table, by the table's name."""
-    verdict: str = ""
-    """What the terminal and the page open with."""
+    """For CSV files, by name."""
+    contents: Mapping[str, str] = field(default_factory=dict)
+    """What the page says is in each of those."""
+    details: Callable[[], list[Section]] = list
+    """For the page alone."""
 
 
 def add_output_arguments(parser: ArgumentParser) -> None:
@@ -75,52 +78,65 @@ def inputs_of(args: Namespace) -> list[str]:
     return [*args.files, *filter(None, others)]
 
 
-def span_of(returns: pd.DataFrame) -> str:
-    from regauge.rows import show_time
-
-    return f"{show_time(returns.index[0])} to {show_time(returns.index[-1])}"
-
-
 def facts_of(reading: Reading, args: Namespace) -> dict[str, str]:
     """What a page says of its data."""
+    from regauge.report.wording import span_of
+
     returns = reading.returns
     return {
         "source": ", ".join(Path(file).name for file in args.files),
-        "rows": f"{len(returns):,}, from {span_of(returns)}",
+        "rows": f"{len(returns):,}, from {span_of(returns.index)}",
         "assets": ", ".join(returns.columns),
         "assumed": "; ".join(dict.fromkeys(map(str, reading.assumptions))) or "nothing",
     }
 
 
-def emit(output: Output, reading: Reading, args: Namespace) -> None:
-    from regauge.analysis.result import as_opening, as_paragraphs, as_text
+def output_of(
+    kind: str,
+    story: Story,
+    summary: Any,
+    settings: Mapping[str, Any],
+    data: Mapping[str, str],
+    **rest: Any,
+) -> Output:
+    """For a report on one history, of which `data` are the facts."""
+    records = {"Source": data, "Settings": settings}
+    rest = {"findings": story.findings, "summary": summary, "settings": settings} | rest
+    return Output(f"{kind} of {data['source']}", story, records=records, **rest)
 
+
+def _files_of(output: Output) -> dict[str, pd.DataFrame | bytes]:
+    from regauge.report.page import Picture, page
+
+    charts = [(chart, chart.png()) for chart in output.charts()]
+    pictures = [
+        Picture(chart.caption, chart.section, png, chart.png_for_phone())
+        for chart, png in charts
+        if chart.section is not None
+    ]
+    tables = output.tables()
+    contents = {f"{name}.csv": text for name, text in output.contents.items() if name in tables}
+    records = {"Files beside this page": contents, **output.records}
+    html = page(output.title, output.story, pictures, output.details(), records)
+    return {
+        "report.html": html.encode(),
+        **{f"{chart.name}.png": png for chart, png in charts},
+        **{f"{name}.csv": table for name, table in tables.items()},
+    }
+
+
+def emit(output: Output, args: Namespace) -> None:
+    """The files come first, so that `| head` cannot leave yesterday's in place."""
+    from regauge.report.text import as_text
+
+    if args.out is not None:
+        write_files(args.out, _files_of(output), inputs_of(args))
     if args.json:
         print_json(
             {"summary": output.summary, "findings": output.findings, "settings": output.settings}
         )
     else:
-        opening = as_opening(output.verdict)
-        show(f"{opening}{as_text(output.table)}\n\n{as_paragraphs(output.findings)}")
-    if args.out is None:
-        return
-    from regauge.report.page import page
-
-    tables, data = output.tables(), facts_of(reading, args)
-    charts = [(chart, chart.png()) for chart in output.charts()]
-    figures = [(chart.caption, png) for chart, png in charts]
-    html = page(
-        f"{output.title} of {data['source']}",
-        output.findings,
-        figures,
-        [(name, output.notes.get(name, ""), table) for name, table in tables.items()],
-        {"Settings": output.settings, "Data": data},
-        output.verdict,
-    )
-    files: dict[str, pd.DataFrame | bytes] = {"report.html": html.encode()}
-    files |= {f"{chart.name}.png": png for chart, png in charts}
-    files |= {f"{name}.csv": table for name, table in {**tables, **output.series()}.items()}
-    write_files(args.out, files, inputs_of(args))
+        show(as_text(output.story))
 
 
 def charts_of(name: str, *result: Any) -> Callable[[], list[Chart]]:

@@ -3,25 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
-from regauge.cli._output import Output, add_output_arguments, charts_of, emit
+from regauge.cli._output import add_output_arguments, charts_of, emit, facts_of, output_of
 from regauge.cli._positions import add_positions_arguments, settings_with_book
 from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of
-
-_WORST = 20
-_NOTES = {
-    "var_results": "A small p-value speaks against the forecast. coverage_p tests the number of "
-    "breaches, independence_p their clustering, severity_p their size against the ES, and kind_p "
-    "their number on each kind of day. A pinball_ratio below 1 is better than filtered historical "
-    "simulation (FHS).",
-    "by_kind": "The kinds overlap. A row is stressed if the volatility of its positions, all taken "
-    "as long, had been in the top fifth of its last 500 rows.",
-    "by_year": "severity is the mean loss on a breach over its ES. Some year in twenty has a "
-    "coverage_p below 0.05 by chance. by_year.csv has every line.",
-    "worst_breaches": "cause has each asset's share in what the losing positions lost. "
-    "breaches.csv lists every breach.",
-    "summary": "The forecast of all assets together: its log density, its lead over an EWMA with "
-    "Student-t tails, and how often its alarms fire.",
-}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -41,6 +25,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from regauge.analysis.backtest import backtest
+    from regauge.report.stories.backtest import details, story, tables
 
     reading = read_input(args)
     with executor_of(args) as executor:
@@ -51,10 +36,9 @@ def run(args: Namespace) -> None:
             progress=True,
             **settings_with_book(args, reading),
         )
-    output = Output(
+    output = output_of(
         "Backtest",
-        result.table,
-        result.findings,
+        story(result),
         {
             "verdict": result.verdict,
             "forecasts": result.summary,
@@ -64,15 +48,11 @@ def run(args: Namespace) -> None:
             "breaches": result.breaches,
         },
         vars(result.settings),
-        charts_of("backtest", result),
-        lambda: {
-            "var_results": result.var.T.rename_axis("result"),
-            "by_kind": result.by_kind,
-            "by_year": result.by_year,
-            "worst_breaches": result.breaches.nlargest(_WORST, "loss_over_es"),
-            "summary": result.summary,
-        },
-        lambda: {
+        facts_of(reading, args),
+        findings=result.findings,
+        charts=charts_of("backtest", result),
+        tables=lambda: {
+            **tables(result),
             "var_tests": result.var,
             "breaches": result.breaches,
             "risk": result.risk,
@@ -80,7 +60,6 @@ def run(args: Namespace) -> None:
             "densities": result.densities,
             "p_values": result.p_values,
         },
-        _NOTES,
-        result.verdict,
+        details=lambda: details(result),
     )
-    emit(output, reading, args)
+    emit(output, args)

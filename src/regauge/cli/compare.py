@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
-from regauge.cli._output import Output, add_output_arguments, charts_of, emit
+from regauge.cli._output import add_output_arguments, charts_of, emit, facts_of, output_of
 from regauge.cli._settings import (
     FORECASTING,
     add_settings,
@@ -12,6 +12,11 @@ from regauge.cli._settings import (
     settings_of,
 )
 from regauge.cli._truth import add_truth_argument, read_truth
+
+_CONTENTS = {
+    "summary": "Each path's means, and its differences from the policy none.",
+    "paths": "Every estimate of every path on every row.",
+}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -32,6 +37,7 @@ def run(args: Namespace) -> None:
     import pandas as pd
 
     from regauge.analysis.compare import compare
+    from regauge.report.stories.compare import story
 
     reading = read_input(args)
     with executor_of(args) as executor:
@@ -42,15 +48,17 @@ def run(args: Namespace) -> None:
             progress=True,
             **settings_of(args, reading.kind),
         )
-    output = Output(
+    output = output_of(
         "Comparison",
-        result.table,
-        result.findings,
+        story(result),
         result.summary,
         result.settings,
-        charts_of("compare", result),
-        lambda: {"summary": result.summary},
-        lambda: {"paths": pd.concat(result.paths, names=result.summary.index.names)},
-        {"summary": "Means by path. gain and kappa_bias are against the policy none."},
+        facts_of(reading, args),
+        charts=charts_of("compare", result),
+        tables=lambda: {
+            "summary": result.summary,
+            "paths": pd.concat(result.paths, names=result.summary.index.names),
+        },
+        contents=_CONTENTS,
     )
-    emit(output, reading, args)
+    emit(output, args)

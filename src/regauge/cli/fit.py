@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
-from regauge.cli._output import Output, add_output_arguments, charts_of, emit
+from regauge.cli._output import add_output_arguments, charts_of, emit, facts_of, output_of
 from regauge.cli._settings import (
     FORECASTING,
     add_settings,
@@ -11,6 +11,15 @@ from regauge.cli._settings import (
     executor_of,
     settings_of,
 )
+
+_CONTENTS = {
+    "summary": "The law of the scale Y, the log-likelihood, and how EM ended.",
+    "parameters": "Each asset's location mu, skew gamma and mean, and the skew's portfolio.",
+    "sigma": "The matrix Sigma.",
+    "assets": "How each asset came into the model.",
+    "sign_flip_null": "The fit's kappa, beside those of the sign-flipped refits.",
+    "bootstrap": "The weights of the skew's portfolio, with 95% intervals.",
+}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -41,15 +50,17 @@ def run(args: Namespace) -> None:
     import pandas as pd
 
     from regauge.analysis.nulls import bootstrap_direction, null_of_fit
-    from regauge.analysis.skew import flip_test, skew_verdict
+    from regauge.analysis.skew import flip_test
     from regauge.batch.fit import fit_batch
+    from regauge.report.stories.fit import FitText
+    from regauge.return_types import MADE_FROM
 
     reading = read_input(args)
     settings = settings_of(args, reading.kind) | {"max_iter": args.max_iter}
     fit = fit_batch(reading.returns, progress=True, **settings)
     model, skew = fit.model, flip_test(fit.rows, args.seed)
     summary = pd.Series(fit.summary.to_dict() | {"skew_p_value": skew.p_value}, dtype=object)
-    findings = [fit.message, *fit.notes, str(skew)]
+    null = bootstrap = None
     parameters = pd.DataFrame(
         {
             "mu": model.mu,
@@ -62,36 +73,31 @@ def run(args: Namespace) -> None:
         "summary": summary.to_frame("value"),
         "parameters": parameters.rename_axis("asset"),
         "assets": fit.assets,
+        "sigma": model.sigma,
     }
     with executor_of(args) as executor:
         shared = {"seed": args.seed, "executor": executor, "progress": True, **settings}
         if args.nulls:
             null = null_of_fit(reading.returns, args.nulls, **shared)
             tables["sign_flip_null"] = null.summary
-            findings.append(
-                f"Against {args.nulls} sign-flipped refits: {skew_verdict(null.p_value)}"
-            )
         if args.bootstrap:
             bootstrap = bootstrap_direction(reading.returns, args.bootstrap, **shared)
             tables["bootstrap"] = bootstrap.weights
-            findings.append(str(bootstrap))
-    shown = summary.map(
-        lambda value: f"{value:.9g}" if isinstance(value, float) else value
-    ).to_frame("value")
     used = {
         name: value
         for name, value in (fit_batch.__kwdefaults__ or {}).items()
         if name != "progress"
     } | settings
-    output = Output(
+    return_type = MADE_FROM.get(reading.kind, "simple")
+    text = FitText(fit, reading.returns, return_type, skew, null, bootstrap)
+    output = output_of(
         "Batch fit",
-        shown,
-        findings,
+        text.story,
         summary,
         used,
-        charts_of("fit", fit),
-        lambda: tables,
-        lambda: {"sigma": model.sigma},
-        {"assets": "How each asset came into the model. Suspect values are capped."},
+        facts_of(reading, args),
+        charts=charts_of("fit", text),
+        tables=lambda: tables,
+        contents=_CONTENTS,
     )
-    emit(output, reading, args)
+    emit(output, args)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
-from regauge.cli._output import print_json, span_of
+from regauge.cli._output import print_json
 from regauge.cli._streams import show
 
 
@@ -33,7 +33,8 @@ def _show_state(args: Namespace) -> None:
 
 def _show_data(args: Namespace) -> None:
     from regauge.analysis.assets import survey
-    from regauge.analysis.result import as_paragraphs, as_text
+    from regauge.report.stories.data import inspection
+    from regauge.report.text import as_text
 
     reading = read_input(args)
     returns = reading.returns
@@ -43,17 +44,6 @@ def _show_data(args: Namespace) -> None:
         facts = {"kind": reading.kind, "rows": len(returns), "assumptions": assumed}
         print_json(facts | {"notices": reading.notices, "findings": findings, "assets": assets})
         return
-    show(
-        f"{len(returns):,} row(s) of returns for {len(assets):,} asset(s), from {span_of(returns)}."
-    )
     several = len(args.files) > 1
-    for title, lines in (
-        (
-            "Assumed, with the flag that overrides it",
-            [f"{a.source}: {a}" if several else str(a) for a in reading.assumptions],
-        ),
-        ("Noticed", [*reading.notices, *findings]),
-    ):
-        if lines:
-            show(f"\n{title}:\n{as_paragraphs(lines)}")
-    show(f"\n{as_text(assets)}")
+    guesses = [f"{each.source}: {each}" if several else str(each) for each in reading.assumptions]
+    show(as_text(inspection(returns, guesses, [*reading.notices, *findings], assets)))

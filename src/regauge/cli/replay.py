@@ -4,11 +4,19 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 
 from regauge.cli._input import add_input_arguments, read_input
-from regauge.cli._output import Output, add_output_arguments, charts_of, emit
+from regauge.cli._output import add_output_arguments, charts_of, emit, facts_of, output_of
 from regauge.cli._positions import add_positions_arguments, settings_with_book
 from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of
 from regauge.cli._truth import add_truth_argument, read_truth
 from regauge.notices import logger
+
+_CONTENTS = {
+    "path": "Every estimate on every row.",
+    "alarms": "Every alarm, with the asset that moved most.",
+    "summary": "Each estimate's mean and last value, beside the batch fit's.",
+    "sign_flip_null": "The path's means, beside those of the sign-flipped replays.",
+    "assets": "Each asset's span, gaps, stale quotes and wild values.",
+}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,6 +37,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from regauge.analysis.replay import replay
+    from regauge.report.stories.replay import story
 
     reading = read_input(args)
     with executor_of(args) as executor, ExitStack() as stack:
@@ -52,14 +61,20 @@ def run(args: Namespace) -> None:
             state_file.start_over(state_after(reading, options, result.tracker.settings))
             logger.info("Saved the state to %s.", args.save_state)
     null = {} if result.null is None else {"sign_flip_null": result.null.summary}
-    output = Output(
+    output = output_of(
         "Replay",
-        result.table,
-        result.findings,
+        story(result),
         result.summary,
         vars(result.tracker.settings) | {"half_life": result.tracker.half_life},
-        charts_of("replay", result),
-        lambda: {"summary": result.table, **null, "assets": result.assets},
-        lambda: {"path": result.path},
+        facts_of(reading, args),
+        charts=charts_of("replay", result),
+        tables=lambda: {
+            "summary": result.table,
+            **null,
+            "assets": result.assets,
+            "alarms": result.alarms,
+            "path": result.path,
+        },
+        contents=_CONTENTS,
     )
-    emit(output, reading, args)
+    emit(output, args)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from regauge.checks import check_number
 from regauge.cli._input import add_input_arguments, read_input
-from regauge.cli._output import add_output_arguments, facts_of, inputs_of, print_json, write_files
+from regauge.cli._output import Output, add_output_arguments, charts_of, emit, facts_of
 from regauge.cli._positions import (
     add_positions_arguments,
     book_of,
@@ -15,7 +15,6 @@ from regauge.cli._positions import (
     settings_for_money,
 )
 from regauge.cli._settings import add_settings, settings_of
-from regauge.cli._streams import show
 from regauge.errors import InputError
 from regauge.limits import LONGEST_HORIZON
 from regauge.settings import checked_levels
@@ -89,7 +88,7 @@ def run(args: Namespace) -> None:
 
     from regauge.analysis.morning import Morning, after_history
     from regauge.monitor.standpoint import in_state
-    from regauge.report.morning_sections import MorningText
+    from regauge.report.stories.morning import MorningText
 
     standpoint: Standpoint | None = None
     kind: str | None
@@ -117,28 +116,28 @@ def run(args: Namespace) -> None:
     notices = [each for each in notices if any(repr(asset) in each for asset in morning.book.index)]
     text = MorningText(morning, pd.Timestamp.now(), kind, [*book.notices, *notices])
     settings = vars(standpoint.tracker.settings)
-    if args.out is not None:  # first, so that `| head` cannot leave yesterday's page in place
-        from regauge.report.morning import files
-
-        held = {
-            "source": Path(args.positions).name,
-            "assumed": "; ".join(book.assumptions) or "nothing",
-        }
-        shown = {name: value for name, value in settings.items() if name not in _UNUSED}
-        pages = files(text, {"Positions": held, "Data": data, "Settings": shown})
-        tables = {f"{name}.csv": table for name, table in morning.tables.items()}
-        write_files(args.out, {**pages, **tables}, inputs_of(args))
-    if args.json:
-        summary = {
-            "last_row": morning.last_time,
-            "rows": morning.risk.n_rows,
-            "positions_date": morning.book_date,
-            "last_profit": morning.change and morning.change.profit,
-        }
-        summary |= morning.tables
-        print_json({"summary": summary, "findings": text.findings, "settings": settings})
-    else:
-        show(text)
+    held = {
+        "source": Path(args.positions).name,
+        "assumed": "; ".join(book.assumptions) or "nothing",
+    }
+    shown = {name: value for name, value in settings.items() if name not in _UNUSED}
+    summary = {
+        "last_row": morning.last_time,
+        "rows": morning.risk.n_rows,
+        "positions_date": morning.book_date,
+        "last_profit": morning.change and morning.change.profit,
+    }
+    output = Output(
+        text.title,
+        text.story,
+        text.story.findings,
+        summary | morning.tables,
+        settings,
+        {"Positions": held, "Source": data, "Settings": shown},
+        charts_of("morning", text),
+        lambda: morning.tables,
+    )
+    emit(output, args)
 
 
 def _trade(args: Namespace, assets: Collection[Any], book: Book) -> Any:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
-from regauge.cli._output import Output, add_output_arguments, charts_of, emit
+from regauge.cli._output import add_output_arguments, charts_of, emit, facts_of, output_of
 from regauge.cli._settings import (
     FORECASTING,
     add_settings,
@@ -18,9 +18,8 @@ _EFFORT = {
     "seed": "of the simulations (default: 0)",
 }
 
-
-_NOTES = {
-    "claims": "Each hypothesis falls with any one of its claims.",
+_CONTENTS = {
+    "claims": "Every claim, with its measurement and its target.",
     "invariance": "Whether each gauge aligns the families, and whether it stays put as d grows.",
     "a_equivariance": "Plain EM in four gauges: how far its invariants part, and by which floor.",
     "b_mean_y": "E[Y] of each family's fit, as each gauge shows it.",
@@ -35,6 +34,10 @@ _NOTES = {
     "d_units": "Plain EM on the returns and on 100 times them: how far its invariants part.",
     "e_policies": "The tracker under the three policies.",
     "e_literal": "A literal recursion that does transform eta, with absolute floors and without.",
+    "fits": "How each fit of the panel ended.",
+    "a_trajectories": "The invariants of plain EM at every iteration.",
+    "c_each_asset": "cv2 of each asset alone.",
+    "e_paths": "The tracker's estimates on every row.",
 }
 
 
@@ -56,6 +59,7 @@ def run(args: Namespace) -> None:
     import pandas as pd
 
     from regauge.gauge_study import study
+    from regauge.report.stories.study import details, story
 
     reading = read_input(args)
     settings = settings_of(args, reading.kind)
@@ -65,24 +69,22 @@ def run(args: Namespace) -> None:
     with executor_of(args) as executor:
         result = study(reading.returns, executor=executor, progress=True, **settings)
     online = result.comparison
-    output = Output(
+    tables = {"claims": result.summary, "invariance": result.invariance, **result.tables}
+    output = output_of(
         "Gauge study",
-        result.table,
-        result.findings,
-        {
-            "verdicts": result.table["verdict"],
-            "claims": result.summary,
-            "invariance": result.invariance,
-            **result.tables,
-        },
+        story(result),
+        {"verdicts": result.table["verdict"], **tables},
         result.settings,
-        charts_of("study", result),
-        lambda: {"claims": result.summary, "invariance": result.invariance, **result.tables},
-        lambda: {
+        facts_of(reading, args),
+        findings=result.findings,
+        charts=charts_of("study", result),
+        tables=lambda: {
+            **tables,
             "a_trajectories": result.trajectories,
             "c_each_asset": result.single_assets,
             "e_paths": pd.concat(online.paths, names=online.summary.index.names),
         },
-        _NOTES,
+        contents=_CONTENTS,
+        details=lambda: details(result),
     )
-    emit(output, reading, args)
+    emit(output, args)

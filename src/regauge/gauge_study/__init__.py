@@ -86,26 +86,35 @@ class Study(Result):
         rows |= {name: (gate.condition, gate.outcome) for name, gate in self.gates.items()}
         return pd.DataFrame(rows.values(), list(rows), ["statement", "verdict"])
 
+    @cached_property
+    def statements(self) -> dict[str, str]:
+        """By hypothesis or gate, its outcome and the reason."""
+        return {
+            name: f"{name} is {each.outcome} ({each.hypothesis}). {each.reason}"
+            for name, each in self.verdicts.items()
+        } | {
+            name: f"{name} is {gate.outcome} ({gate.condition}). {gate.advice}"
+            for name, gate in self.gates.items()
+        }
+
     @property
     def findings(self) -> list[str]:
-        findings = [
-            f"{name} is {each.outcome} ({each.hypothesis}). {each.reason}"
-            for name, each in self.verdicts.items()
-        ]
-        findings += [
-            f"{name} is {gate.outcome} ({gate.condition}). {gate.advice}"
-            for name, gate in self.gates.items()
-        ]
+        return [*self.statements.values(), *self.notes]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was studied, and which fits say little."""
+        notes = []
         fits, (n, d), times = self.tables["fits"], self.panel.shape, self.panel.index
         for endings, words in (
             (["collapsed", "max_iter"], "did not converge, and count as no evidence"),
             (["gaussian"], "are close to Gaussian, so their gamma is not identified"),
         ):
             if names := [f"{f} at d={size}" for f, size in fits.index[fits["ended"].isin(endings)]]:
-                findings.append(f"These fits {words}: {listing(names)}.")
+                notes.append(f"These fits {words}: {listing(names)}.")
         span = f"from {show_time(times[0])} to {show_time(times[-1])}"
         return [
-            *findings,
+            *notes,
             " ".join([f"Studied: {d:,} asset(s) on {n:,} rows, {span}.", *self.left_out]),
         ]
 

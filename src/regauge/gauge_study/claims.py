@@ -1,7 +1,10 @@
 """A claim with its measurement, and the verdict that several of them give."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+
+from regauge.analysis.result import number
 
 
 @dataclass(frozen=True)
@@ -21,20 +24,32 @@ class Claim:
             return "untested"
         return "holds" if self.least <= self.measured <= self.most else "fails"
 
-    @property
-    def target(self) -> str:
-        least, most = format(self.least, self.form), format(self.most, self.form)
+    def _range(self, write: Callable[[float], str]) -> str:
+        least, most = write(self.least), write(self.most)
         if self.least == -math.inf:
             return f"at most {most}"
         return f"at least {least}" if self.most == math.inf else f"{least} to {most}"
 
+    @property
+    def target(self) -> str:
+        """For a table that a program reads."""
+        return self._range(lambda value: format(value, self.form))
+
+    def _in_prose(self, value: float) -> str:
+        if self.form.endswith("%"):
+            return format(value, self.form)
+        return f"{value:,.0f}" if value % 1 == 0 and abs(value) < 1e6 else number(value)
+
+    @property
+    def evidence(self) -> str:
+        """The measurement and its target, for a reader."""
+        measured = self._in_prose(float(self.measured))
+        return f"{self.measure} is {measured}; target {self._range(self._in_prose)}"
+
     def __str__(self) -> str:
         if self.outcome == "untested":
             return f"Untested: {self.text}."
-        return (
-            f"{self.outcome.capitalize()}: {self.text} ({self.measure} is "
-            f"{self.measured:{self.form}}; target {self.target})."
-        )
+        return f"{self.outcome.capitalize()}: {self.text} ({self.evidence})."
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from regauge._kernels.tuning import MEAN_MARGIN
-from regauge.analysis.verdict import SAME
+from regauge.analysis.compare import SAME
+from regauge.analysis.result import number
 from regauge.gauge_study.audit import LEAK
 from regauge.gauge_study.claims import Verdict
 from regauge.gauge_study.families import worst_distance
@@ -62,7 +63,7 @@ def _convenience(tables: Tables, g6: Verdict) -> Gate:
         condition,
         "not met",
         f"Absolute floors move the invariants of other families too, by up to "
-        f"{worst['gap_floors']:.2g} of their size, through "
+        f"{number(worst['gap_floors'], 2)} of their size, through "
         f"{FLOORS.get(worst['cause'], 'no single floor')}. The gauge is a mere convenience only "
         "where every floor is stated in invariants.",
     )
@@ -75,16 +76,16 @@ def _vg(tables: Tables) -> Gate:
     )
     if gap <= LEAK:
         return Gate(
-            condition, "not met", f"The largest gap is {gap:.2g}: VG needs no special gauge."
+            condition, "not met", f"The largest gap is {number(gap, 2)}: VG needs no special gauge."
         )
     hits = rows_of(tables["a_equivariance"], family=["vg"])["posterior_hits"].groupby("gauge").sum()
     best, worst = sorted(("mean_y_one", "det_sigma_one"), key=lambda gauge: int(hits[gauge]))
     return Gate(
         condition,
         "met",
-        f"The invariants move by up to {gap:.2g} of their size. Under an absolute floor, fit VG in "
-        f"{best}, where simulated rows meet it {hits[best]:,} times, against {hits[worst]:,} "
-        f"under {worst}.",
+        f"The invariants move by up to {number(gap, 2)} of their size. Under an absolute floor, "
+        f"fit VG in {best}, where simulated rows meet it {hits[best]:,} times, against "
+        f"{hits[worst]:,} under {worst}.",
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from scipy.special import stdtrit
 
-from regauge.analysis.verdict import SAME
+from regauge.analysis.compare import SAME
 from regauge.gauge_study.audit import LEAK
 from regauge.gauge_study.claims import Claim, Verdict
 from regauge.gauge_study.families import COMPARABLE, worst_distance

@@ -26,9 +26,9 @@ from regauge.model.parameters import Arrays
 
 LEAST_POSTERIOR_B, RIDGE, GIG_RANGE = 1e-6, 1e-8, (1e-6, 1e6)
 FLOORS = {
-    "posterior": "the floor of 1e-6 on the posterior's b",
-    "ridge": "the ridge of 1e-8 on Sigma",
-    "clamp": "the clamp of a and b to between 1e-6 and 1e6",
+    "posterior": "the floor of 10^-6 on the posterior's b",
+    "ridge": "the ridge of 10^-8 on Sigma",
+    "clamp": "the clamp of a and b to between 10^-6 and 10^6",
 }
 INVARIANTS = ["kappa_lev", "cv2", "log_likelihood"]
 STOP = 1e-5

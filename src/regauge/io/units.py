@@ -22,11 +22,20 @@ def rows_a_year(times: pd.Index[Any]) -> float:
     return (len(times) - 1) * float(_YEAR / (times[-1] - times[0]))
 
 
-def type_of_returns(returns: pd.DataFrame) -> str:
-    """The `return_type` of a file of returns, by the moves of its typical asset."""
+def _volatility_a_year(returns: pd.DataFrame) -> float:
+    """That of the typical asset."""
     sizes = returns.abs().replace(0, np.nan).median().dropna()
     volatility = _SD_OVER_MEDIAN_SIZE * sizes.median() if len(sizes) else 0.0
-    return type_by_volatility(volatility * math.sqrt(rows_a_year(returns.index)))
+    return volatility * math.sqrt(rows_a_year(returns.index))
+
+
+def may_be_decimals(returns: pd.DataFrame) -> bool:
+    return _volatility_a_year(returns) < _WILDEST
+
+
+def type_of_returns(returns: pd.DataFrame) -> str:
+    """The `return_type` of a file of returns, by the moves of its typical asset."""
+    return type_by_volatility(_volatility_a_year(returns))
 
 
 def type_by_volatility(a_year: float) -> str:

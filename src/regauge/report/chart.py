@@ -1,6 +1,7 @@
 """A figure that can be drawn on the user's axes or rendered to a PNG, and the style of all."""
 
 import io
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from cycler import cycler
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
@@ -26,6 +28,10 @@ BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = COLOURS = (
 )
 INK, GREY, SHADE = "#222222", "#777777", "#D9D9D9"
 
+PHONE_WIDTH, _PHONE_LETTERS, _PHONE_DATES = 4.2, 56, 7
+"""In inches, at which a phone shows 9-point text as 11 pixels; and what fits in a line."""
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_TIGHT: Any = {"borderaxespad": 0.1, "borderpad": 0.2, "columnspacing": 1.2, "handlelength": 1.6}
 _STYLE: Any = {
     "axes.grid": True,
     "axes.prop_cycle": cycler(color=COLOURS),
@@ -55,6 +61,8 @@ class Chart:
     shape: tuple[int, int] = (1, 1)
     size: tuple[float, float] = (8, 4)
     share_x: bool = False
+    section: str | None = ""
+    """The title of the section that shows it on a page; None if it is only written to a file."""
 
     def _on(self, figure: Figure) -> Any:
         axes = figure.subplots(*self.shape, sharex=self.share_x, squeeze=False)
@@ -78,12 +86,46 @@ class Chart:
 
     def png(self) -> bytes:
         with mpl.rc_context(_STYLE):
-            figure, buffer = Figure(self.size, dpi=150, layout="constrained"), io.BytesIO()
+            figure = Figure(self.size, dpi=150, layout="constrained")
             self._on(figure)
-            figure.savefig(
-                buffer, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3}
-            )
-            return buffer.getvalue()
+            return _rendered(figure)
+
+    def png_for_phone(self) -> bytes | None:
+        """With the panels in one narrow column. None if the figure is no wider anyway."""
+        if self.size[0] <= PHONE_WIDTH:
+            return None
+        rows, columns = self.shape
+        with mpl.rc_context(_STYLE):
+            size = PHONE_WIDTH, 0.5 + rows * columns * min(self.size[1] / rows, 2.8)
+            figure = Figure(size, dpi=180, layout="constrained")
+            axes = figure.subplots(rows * columns, squeeze=False).reshape(columns, rows).T
+            self.draw(axes)
+            for row in axes:
+                for panel in row:
+                    _narrow(panel, panel.get_ylabel() or row[0].get_ylabel())
+            if figure.legends:
+                legend: Any = figure.legends.pop()
+                labels = [text.get_text() for text in legend.get_texts()]
+                figure.legend(legend.legend_handles, labels, loc="outside upper center", ncols=2)
+            return _rendered(figure)
+
+
+def _rendered(figure: Figure) -> bytes:
+    options: Any = {"metadata": {"Software": None}, "pil_kwargs": {"compress_level": 3}}
+    figure.savefig(buffer := io.BytesIO(), format="png", **options)
+    return buffer.getvalue()
+
+
+def _narrow(panel: Axes, label: str) -> None:
+    """Fewer dates, and the legend in lines of its own under the title."""
+    panel.set_ylabel(label)
+    if isinstance(dates := panel.xaxis.get_major_locator(), AutoDateLocator):
+        dates.minticks = 2
+        dates.maxticks = dict.fromkeys(dates.maxticks, _PHONE_DATES)
+    if panel.get_legend() and (labels := panel.get_legend_handles_labels()[1]):
+        across = max(_PHONE_LETTERS // (max(map(len, labels)) + 6), 1)
+        panel.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=across, **_TIGHT)
+        panel.set_title(panel.get_title("left"), pad=7 + 13 * math.ceil(len(labels) / across))
 
 
 def times_of(path: pd.DataFrame) -> Any:
@@ -104,18 +146,8 @@ def finite(values: Any) -> Any:
 
 def legend_above(axes: Axes) -> None:
     """In one row at the right of the title, where it hides no data."""
-    handles, labels = axes.get_legend_handles_labels()
-    axes.legend(
-        handles,
-        labels,
-        loc="lower right",
-        bbox_to_anchor=(1, 1),
-        ncols=max(len(labels), 1),
-        borderaxespad=0.1,
-        borderpad=0.2,
-        columnspacing=1.2,
-        handlelength=1.6,
-    )
+    across = max(len(axes.get_legend_handles_labels()[1]), 1)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=across, **_TIGHT)
 
 
 def log_scale(axes: Axes, which: str, *series: Any) -> None:
@@ -133,11 +165,10 @@ def log_scale(axes: Axes, which: str, *series: Any) -> None:
 
 
 def _plain_number(value: float, _: object) -> str:
-    return (
-        f"{value:,.6g}"
-        if 1e-4 <= value < 1e5
-        else f"{value:.0e}".replace("+0", "").replace("+", "")
-    )
+    if 1e-4 <= value < 1e7:
+        return f"{value:,.7g}"
+    lead, power = f"{value:.0e}".split("e")
+    return f"{lead}×10".removeprefix("1×") + str(int(power)).translate(_RAISED)
 
 
 def from_zero(axes: Axes, values: Any) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from regauge.analysis.compare import Comparison
-from regauge.analysis.verdict import describe
 from regauge.report.chart import (
     BLUE,
     GREEN,
@@ -25,6 +24,7 @@ from regauge.report.chart import (
     log_scale,
     times_of,
 )
+from regauge.report.stories.compare import POLICIES, describe
 
 # none and eta_consistent coincide in all but E[Y], so none is a wide band beneath a thin line.
 _LINES: dict[Hashable, dict[str, Any]] = {
@@ -34,7 +34,8 @@ _LINES: dict[Hashable, dict[str, Any]] = {
 }
 _CAPTION = (
     "The policies side by side. Where a thin line runs inside the wide band of none, the two "
-    "agree. The last row sums each policy's log density over that of the first."
+    "agree. A kappa within the grey area is noise. The cosine is the likeness of the skew's "
+    "direction to its earlier self; 1 is the same. A falling score is a worse forecast."
 )
 
 
@@ -50,8 +51,9 @@ def charts(result: Comparison) -> list[Chart]:
             _CAPTION,
             partial(_draw, result, rest, columns),
             (4, len(columns)),
-            (2.5 + 4 * len(columns), 8.5),
+            (min(5 + 2.5 * len(columns), 13), 8.5),
             share_x=True,
+            section=POLICIES,
         )
         for rest, columns in groups.items()
     ]
@@ -85,15 +87,15 @@ def _draw(
                     times, finite(values), label=str(policy) if panel is scale else None, **line
                 )
         skew.fill_between(
-            times, finite(first["kappa_floor"]), color=SHADE, linewidth=0, label="noise floor of κ"
+            times, finite(first["kappa_floor"]), color=SHADE, linewidth=0, label="noise in kappa"
         )
-        level(skew, result.baselines[str(family)].fit.model.kappa, "batch κ")
+        level(skew, result.baselines[str(family)].fit.model.kappa, "kappa of all rows")
         if result.truth is not None:
-            level(skew, result.truth["kappa"].mean(), "true κ", GREEN, "-")
+            level(skew, result.truth["kappa"].mean(), "true kappa", GREEN, "-")
         level(
             direction,
             result.summary["cosine_noise"].to_dict()[key],
-            "cosine of pure noise",
+            "cosine of noise",
             GREY,
             ":",
         )
@@ -101,10 +103,10 @@ def _draw(
         from_zero(skew, pd.concat([path["kappa"] for path in paths.values()]))
         scale.set_title(describe(result.summary, key).capitalize())
     labels = (
-        "E[Y]",
-        "κ",
+        "mean scale, E[Y]",
+        "kappa",
         f"cosine, lag {result.settings['cosine_lag']}",
-        f"log density over {first_policy},\nsummed (nats)",
+        f"score against {first_policy},\nsummed (nats)",
     )
     for panel, label in zip(axes[:, 0], labels, strict=True):
         panel.set_ylabel(label)

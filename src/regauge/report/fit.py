@@ -4,21 +4,23 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import PercentFormatter
 
 from regauge.arrays import Floats
-from regauge.batch.fit import Fit
 from regauge.model.mixture import Mixture
 from regauge.report.chart import BLUE, GREY, INK, SHADE, Chart, legend_above, log_scale
+from regauge.report.stories.fit import LOSSES, FitText
 
 _DRAWS = 20_000
 
 
-def charts(fit: Fit) -> list[Chart]:
+def charts(text: FitText) -> list[Chart]:
     caption = (
-        "The fit against the rows. Left: the equally weighted portfolio, whose tails a joint fit "
-        "of many assets tends to understate. Right: how far the rows lie from the centre."
+        "First, the returns of equal weights: where the bars rise above a line, that law makes "
+        "such returns too rare. Second, the size of the moves of all assets together: a black "
+        "line to the right of the blue one means heavier tails than the fit's."
     )
-    return [Chart("fit", caption, partial(_draw, fit.model, fit.rows), (1, 2), (10, 4))]
+    return [Chart("fit", caption, partial(_draw, text), (1, 2), (10, 4), section=LOSSES)]
 
 
 def _sizes(model: Mixture, rows: Floats) -> Floats:
@@ -26,19 +28,19 @@ def _sizes(model: Mixture, rows: Floats) -> Floats:
     return np.sort(sizes)
 
 
-def _draw(model: Mixture, rows: Floats, axes: Any) -> None:
-    density, sizes = axes[0]
+def _draw(text: FitText, axes: Any) -> None:
+    (density, sizes), model, rows = axes[0], text.fit.model, text.fit.rows
     returns = np.nanmean(rows, axis=1)
-    counts, edges, _ = density.hist(returns, 80, density=True, color=SHADE, label="rows")
+    counts, edges, _ = density.hist(returns, 80, density=True, color=SHADE, label="history")
     grid, portfolio = (
         np.linspace(edges[0], edges[-1], 400),
         model.project(np.full(model.d, 1 / model.d)),
     )
-    density.plot(grid, portfolio.pdf(grid), color=BLUE, label=model.family)
+    density.plot(grid, portfolio.pdf(grid), color=BLUE, label="this fit")
     normal = np.exp(-0.5 * ((grid - returns.mean()) / returns.std()) ** 2) / (
         returns.std() * np.sqrt(2 * np.pi)
     )
-    density.plot(grid, normal, color=GREY, linestyle=":", label="Gaussian")
+    density.plot(grid, normal, color=GREY, linestyle=":", label="normal law")
     log_scale(density, "y", counts)
     density.set(
         title="Equal weights",
@@ -46,17 +48,20 @@ def _draw(model: Mixture, rows: Floats, axes: Any) -> None:
         ylabel="density",
         ylim=(counts[counts > 0].min() / 3, counts.max() * 2),
     )
+    density.locator_params("x", nbins=6)
+    if text.moves.to_percent:
+        density.xaxis.set_major_formatter(PercentFormatter(100 / text.moves.to_percent))
 
     seen = _sizes(model, rows)
     drawn = _sizes(model, np.asarray(model.rvs(min(_DRAWS, 10 * len(seen)), 0)))
-    for values, colour, label in (seen, INK, "rows"), (drawn, BLUE, model.family):
+    for values, colour, label in (seen, INK, "history"), (drawn, BLUE, "this fit"):
         sizes.plot(values, 1 - np.arange(len(values)) / len(values), color=colour, label=label)
     log_scale(sizes, "y", [1 / len(seen), 1])
     log_scale(sizes, "x", seen, drawn)
     sizes.set(
-        title="Size of a row",
-        xlabel="E[Y | x] / median of Y",
-        ylabel="share of rows above",
+        title="All assets together",
+        xlabel=f"a {text.period}'s variance over the typical one",
+        ylabel=f"share of {text.period}s above",
         ylim=(0.5 / len(seen), 1.5),
     )
     for panel in axes[0]:

@@ -1,16 +1,13 @@
-"""The page of the morning report, and its figure."""
+"""The figure of the morning report."""
 
-from collections.abc import Mapping
 from functools import partial
-from html import escape
 from typing import Any
 
 import numpy as np
 
-from regauge.analysis.result import as_html_list, as_html_opening, as_html_table, percent
-from regauge.report.chart import BLUE, INK, VERMILION, Chart
-from regauge.report.morning_sections import DRIVERS, MorningText, largest
-from regauge.report.page import as_figure, as_records, document
+from regauge.analysis.result import percent
+from regauge.report.chart import BLUE, INK, PHONE_WIDTH, VERMILION, Chart
+from regauge.report.stories.morning import DRIVERS, MorningText, largest
 
 
 def _draw(text: MorningText, shares: Any, axes: Any) -> None:
@@ -28,21 +25,10 @@ def _draw(text: MorningText, shares: Any, axes: Any) -> None:
     panel.set_title(f"Parts of the {percent(text.morning.risk.levels[0])} ES")
 
 
-def files(text: MorningText, records: Mapping[str, Mapping[str, Any]]) -> dict[str, bytes]:
+def charts(text: MorningText) -> list[Chart]:
     es = text.morning.first_es
     shares = largest(text.morning.contributions, es)[es]
     caption = "Each position's part of the ES. The parts add up to it, and blue ones lower it."
-    size = 4.2, 0.5 + 0.25 * len(shares)  # narrow, so that a phone can show it
-    png = Chart("contributions", caption, partial(_draw, text, shares), size=size).png()
-    parts = [as_html_opening(text.answer)]
-    if text.warnings:
-        parts.append(f'<section class="warnings">{as_html_list(text.warnings)}</section>')
-    for title, sentences, table in text.sections:
-        shown = "" if table is None else as_html_table(table)
-        shown += as_figure(caption, png) if title == DRIVERS else ""
-        parts.append(
-            f'<section class="part"><h2>{title}</h2><p>{escape(" ".join(sentences))}</p>'
-            f"<div>{shown}</div></section>"
-        )
-    html = document(text.title, [*parts, as_records(records)])
-    return {"report.html": html.encode(), "contributions.png": png}
+    size = PHONE_WIDTH, 0.5 + 0.25 * len(shares)
+    draw = partial(_draw, text, shares)
+    return [Chart("contributions", caption, draw, size=size, section=DRIVERS)]

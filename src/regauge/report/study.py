@@ -29,6 +29,7 @@ from regauge.report.chart import (
     level,
     log_scale,
 )
+from regauge.report.stories.study import BATCH, ONLINE, REPORTING, WIDTH
 
 _FAMILIES = {
     "nig": ("NIG", BLUE, "o"),
@@ -48,16 +49,18 @@ _ROUNDING = 1e-16
 
 
 def charts(result: Study) -> list[Chart]:
+    widest = result.trajectories.index.get_level_values("d").max()
     trajectories = [
         Chart(
             f"a_equivariance_d{d}",
-            f"Phase A: plain EM in each gauge, with absolute floors, on {d} simulated NIG assets. "
-            "The last row is the largest relative gap from the path of none, with the floors "
-            "(solid) and without (dotted).",
+            f"Textbook EM in each gauge, on {d} simulated assets. The lines coincide if the gauge "
+            "does not matter. kappa_lev is kappa over cv2. The gap from none is relative, with the "
+            "floors (solid) and without (dotted).",
             partial(_equivariance, paths),
             (4, 4),
-            (10.5, 8),
+            (10, 7.5),
             share_x=True,
+            section=BATCH if d == widest else None,
         )
         for d, paths in rows_of(result.trajectories, data=["nig"]).groupby(level="d")
     ]
@@ -65,25 +68,28 @@ def charts(result: Study) -> list[Chart]:
     return [
         pair(
             "c_dimensions",
-            "Phase C: the joint NIG cv² of the first d assets, against that of each asset alone. "
-            "Left, rows simulated from one shared Y; right, the panel.",
+            "The cv2 of the first d assets together, against that of each alone. A blue line "
+            "below the grey band means that the assets share only part of their tails.",
             partial(_dimensions, result),
+            section=WIDTH,
         ),
         pair(
             "c_drift",
-            "Phase C: left, the E[Y] that |Σ| = 1 shows, over the geometric mean of the assets' "
-            "own; right, VG's cv² under each clamp.",
+            "First, the E[Y] that det_sigma_one shows, over that of single assets: 1 is no drift "
+            "(G2). Second, VG's cv2 under each clamp (G5).",
             partial(_drift, result),
+            section=WIDTH,
         ),
         pair(
             "b_families",
-            "Phase B: how far each family's parameters are from NIG's, in each gauge. A missing "
+            "How far each family's parameters are from NIG's, in each gauge. A missing "
             "mark is a gauge that does not exist, or a fit that did not converge.",
             partial(_families, result),
+            section=REPORTING,
         ),
         *trajectories,
         *(
-            replace(chart, name="e_policies", caption=f"Phase E. {chart.caption}")
+            replace(chart, name="e_policies", section=ONLINE)
             for chart in compare.charts(result.comparison)
         ),
     ]
@@ -127,8 +133,8 @@ def _dimensions(result: Study, axes: Any) -> None:
     level(left, simulated["truth"].iloc[0], "truth")
     _line(right, cv2["nig"], "joint fit", BLUE, "o")
     _line(right, cv2["equal_weight"], "equal-weight portfolio, fitted alone", GREEN, "s")
-    _by_size(left, simulated.index, "Simulated: one Y for all assets", "cv²")
-    _by_size(right, cv2.index, "The panel", "cv²")
+    _by_size(left, simulated.index, "Simulated: one Y for all assets", "cv2")
+    _by_size(right, cv2.index, "The panel", "cv2")
     top = 1.3 * max(panel.get_ylim()[1] for panel in axes[0])
     for panel in axes[0]:
         panel.set_ylim(0, top)
@@ -146,7 +152,7 @@ def _drift(result: Study, axes: Any) -> None:
     for name in "nig", "vg", "vg_density":
         _line(right, cv2[name], *_FAMILIES[name])
     _line(right, cv2["vg_ceiling"], "2/(d + 0.2)", INK, "", ls="--", zorder=1)
-    _by_size(right, cv2.index, "VG's clamp", "cv²")
+    _by_size(right, cv2.index, "VG's clamp", "cv2")
     log_scale(right, "y", cv2[["nig", "vg", "vg_ceiling"]])
     for panel in axes[0]:
         panel.legend(loc="lower left")
@@ -155,7 +161,9 @@ def _drift(result: Study, axes: Any) -> None:
 def _families(result: Study, axes: Any) -> None:
     sizes = result.tables["b_gamma"].index.get_level_values("d")
     d = sizes[sizes <= FEW_ASSETS].max()
-    for panel, (name, symbol) in zip(axes[0], {"gamma": "γ", "sigma": "Σ"}.items(), strict=True):
+    for panel, (name, symbol) in zip(
+        axes[0], {"gamma": "Gamma", "sigma": "Sigma"}.items(), strict=True
+    ):
         table = rows_of(result.tables[f"b_{name}"], d=[d]).droplevel("d")
         table = table.where(table > 1e-9)  # a gauge on Sigma fixes one asset's Sigma outright
         places = np.arange(table.shape[1])
@@ -187,10 +195,13 @@ def _equivariance(paths: pd.DataFrame, axes: Any) -> None:
                 column[3].plot(steps, finite(np.maximum(apart, _ROUNDING)), style, color=colour)
         if np.isinf(runs["cv2"].iloc[-1]):
             column[1].text(0.95, 0.9, "ends infinite", transform=column[1].transAxes, ha="right")
+        for panel in column:
+            panel.set_xlim(0, runs.index.get_level_values("iteration").max())
+            panel.locator_params("x", integer=True, nbins=5)
         column[0].set_title(_FAMILIES[str(family)][0])
         log_scale(column[3], "y", [_ROUNDING, 1])
         column[3].set(ylim=(_ROUNDING, 1), xlabel="iteration")
-    labels = "κ_lev", "cv²", "mean log-likelihood", "gap from none"
+    labels = "kappa_lev", "cv2", "mean log-likelihood", "gap from none"
     for panel, label in zip(axes[:, 0], labels, strict=True):
         panel.set_ylabel(label)
     _legend(axes[0, 0])

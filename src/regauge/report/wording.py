@@ -7,8 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regauge.analysis.result import number
+from regauge.io.units import may_be_decimals
+from regauge.rows import show_time
+
 _MOST_LEVERAGE = 5
 """A book whose sizes add up to no more is shown as weights."""
+_SAMPLE = 250
+"""So many rows and assets are enough to tell percent from decimals."""
 _PERIODS = {"day": (1, 1), "week": (7, 7), "month": (28, 31), "quarter": (89, 92)}
 
 
@@ -23,7 +29,7 @@ class Amounts:
     @classmethod
     def to_digits(cls, digits: int, largest: float, gross: float) -> Amounts:
         """With so many digits in `largest`, for a book of this size."""
-        are_weights = gross <= _MOST_LEVERAGE
+        are_weights = bool(gross <= _MOST_LEVERAGE)
         size = abs(largest) * (100 if are_weights else 1)
         return cls(digits - 1 - math.floor(math.log10(size or 1)), are_weights)
 
@@ -32,9 +38,35 @@ class Amounts:
         >>> Amounts.to_digits(3, 48_213.7, 1e7)(-1_234.5), Amounts.to_digits(3, 0.02, 1)(0.01234)
         ('-1,200', '1.23%')
         """
-        number = round(amount * (100 if self.are_weights else 1), self.places)
-        text = f"{number:{sign if number else ''}z,.{max(self.places, 0)}f}"
+        value = round(amount * (100 if self.are_weights else 1), self.places)
+        text = f"{value:{sign if value else ''}z,.{max(self.places, 0)}f}"
         return text + "%" * self.are_weights
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Writes returns in percent, or else in the data's own unit."""
+
+    to_percent: float | None
+    are_logs: bool = False
+
+    @classmethod
+    def of(cls, returns: pd.DataFrame, return_type: str) -> Moves:
+        if return_type == "simple":  # which is also what an unknown unit is taken for
+            return cls(100 if may_be_decimals(returns.iloc[-_SAMPLE:, :_SAMPLE]) else None)
+        return cls({"log": 100, "percent": 1}.get(return_type), return_type == "log")
+
+    def __call__(self, move: float, sign: str = "", digits: int = 2) -> str:
+        """
+        >>> Moves(100)(-0.1555, "+"), Moves(None)(0.5, "+")
+        ('-16%', '+0.50')
+        """
+        unit = "%" if self.to_percent and math.isfinite(move) else ""
+        return number(move * (self.to_percent or 1), digits, sign) + unit
+
+    def of_price(self, move: float) -> str:
+        """One asset's move as its price showed it, from which a large log return is far."""
+        return self(math.expm1(min(move, 100)) if self.are_logs else move, "+")
 
 
 def usual_gap(times: pd.Index[Any]) -> pd.Timedelta | None:
@@ -52,3 +84,22 @@ def period_of(times: pd.Index[Any]) -> str:
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def share(fraction: float) -> str:
+    """In whole percent, which never rounds a few to none or most to all.
+
+    >>> share(0.392), share(0.001), share(0.999), share(1)
+    ('39%', 'under 1%', 'over 99%', '100%')
+    """
+    if 0 < fraction < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= fraction < 1 else f"{fraction:.0%}"
+
+
+def when(time: Any) -> str:
+    return f"row {time}" if isinstance(time, int | np.integer) else show_time(time)
+
+
+def span_of(times: pd.Index[Any]) -> str:
+    return f"{when(times[0])} to {when(times[-1])}"

@@ -1,15 +1,15 @@
 """What the morning report says, for the terminal and the page alike."""
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from regauge.analysis.morning import Change, Morning
 from regauge.analysis.result import percent
+from regauge.report.story import Section, Story
 from regauge.report.wording import Amounts, counted, period_of, usual_gap
 from regauge.rows import listing, show_time
 from regauge.terminal import printable
@@ -24,13 +24,6 @@ _TAKEN_AS = {
     "percent": "simple returns, in percent",
     "difference": "differences, of which each position earns its amount times the change",
 }
-
-
-class Section(NamedTuple):
-    title: str
-    sentences: list[str]
-    table: pd.DataFrame | None = None
-    """Of text."""
 
 
 def largest(table: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -318,23 +311,5 @@ class MorningText:
         return pd.DataFrame({"Position": shown["position"].map(self._size), "Why": texts})
 
     @property
-    def findings(self) -> list[str]:
-        said = (sentence for section in self.sections for sentence in section.sentences)
-        return [self.answer, *self.warnings, *said]
-
-    def __str__(self) -> str:
-        def filled(text: str, first: str = "", others: str = "") -> str:
-            return textwrap.fill(
-                printable(text),
-                100,
-                initial_indent=first,
-                subsequent_indent=others,
-                break_on_hyphens=False,
-            )
-
-        blocks = ["\n".join([filled(self.answer), *(filled(w, "! ", "  ") for w in self.warnings)])]
-        for title, sentences, table in self.sections:
-            blocks.append(f"{title}\n{filled(' '.join(sentences), '  ', '  ')}")
-            if table is not None:
-                blocks.append(textwrap.indent(table.to_string(col_space=10), "    "))
-        return "\n\n".join(blocks)
+    def story(self) -> Story:
+        return Story(self.answer, self.sections, warnings=self.warnings)

@@ -1,0 +1,1 @@
+"""What each report says: one module a command, and the parts that they share."""
