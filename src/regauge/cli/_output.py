@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from regauge.report.chart import Chart
     from regauge.report.story import Section, Story
 
+_MOST_NAMED = 30
+
 
 @dataclass(frozen=True)
 class Output:
@@ -81,12 +83,13 @@ def inputs_of(args: Namespace) -> list[str]:
 def facts_of(reading: Reading, args: Namespace) -> dict[str, str]:
     """What a page says of its data."""
     from regauge.report.wording import span_of
+    from regauge.rows import listing
 
     returns = reading.returns
     return {
         "source": ", ".join(Path(file).name for file in args.files),
         "rows": f"{len(returns):,}, from {span_of(returns.index)}",
-        "assets": ", ".join(returns.columns),
+        "assets": listing(returns.columns, _MOST_NAMED),
         "assumed": "; ".join(dict.fromkeys(map(str, reading.assumptions))) or "nothing",
     }
 

@@ -71,8 +71,8 @@ def charts(result: Backtest) -> list[Chart]:
         risks.append(chart("by_kind", _draw_kinds, rates.format("kind of day")))
     forecasts = Chart(
         "backtest",
-        "Left: each tracker's log density over that of the two-speed EWMA with Student-t tails, "
-        "summed; a rising line is a better forecast. Right: the p-values, which should be flat.",
+        "First, each tracker's log density over that of the two-speed EWMA with Student-t tails, "
+        "summed; a rising line is a better forecast. Second, the p-values: they should be flat.",
         partial(_draw_forecasts, result),
         (1, 2),
         (_WIDTH, 3),

@@ -126,14 +126,15 @@ def _skew(result: Replay, panel: Axes) -> None:
     low, high = finite(path["kappa_low"]), finite(path["kappa_high"])
     panel.plot(times, finite(path["kappa_debiased"]), color=BLUE, label="net of noise")
     panel.fill_between(times, low, high, color=SKY, alpha=0.35, linewidth=0, label="95% interval")
-    panel.plot(times, finite(path["kappa"]), color=ORANGE, linewidth=0.8, label="with noise")
+    panel.plot(times, finite(path["kappa"]), color=ORANGE, linewidth=0.8, label="model's own")
     _null_band(result, panel, "kappa")
     _levels(result, panel, "kappa")
     from_zero(panel, path["kappa_high"])
     # The interval is wide after a shock, and the estimate may be negative.
     top, usual = panel.get_ylim()[1], 3 * path["kappa_high"].median()
     top = min(top, usual) if usual > 0 else top
-    panel.set(title="Skew", ylabel="kappa", ylim=(-0.25 * top, top))
+    least, most = 1.2 * np.quantile(np.nan_to_num(finite(path["kappa_debiased"])), [0.05, 0.95])
+    panel.set(title="Skew", ylabel="kappa", ylim=(min(-0.25 * top, least), max(top, most)))
 
 
 def _direction(result: Replay, panel: Axes) -> None:
