@@ -61,9 +61,14 @@ def complete_block(folder, name, dates):
 
 
 def blind_panels(folder):
-    """Set aside: tune nothing on them. Before 2018 the crypto panel has only five coins."""
+    """Set aside: tune nothing on them. Before 2018 the crypto panel has only five coins.
+
+    GOOG is a copy of GOOGL until 2014, so the panel with both has no proper density.
+    """
+    stocks = complete_block(folder, "sp500_prices", slice(None, "2014"))
     return {
         "Euro Stoxx": complete_block(folder, "eurostoxx50_prices", slice(None)),
         "Crypto": complete_block(folder, "crypto_prices", slice("2018", None)),
-        "S&P to 2014": complete_block(folder, "sp500_prices", slice(None, "2014")),
+        "S&P to 2014": stocks,
+        "without GOOG": stocks.drop(columns="GOOG"),
     }

@@ -89,8 +89,8 @@ def as_row(row: Any, time: Hashable = None) -> Table:
     values = np.atleast_1d(_array(_listed(row)))
     if values.ndim != 1:
         raise InputError(
-            f"Expected one row, but the values have shape {values.shape}. For many rows use "
-            "update_many."
+            f"Expected one row, but the values have shape {values.shape}. Give one row at a "
+            "time; only update_many learns a table."
         )
     times = None if time is None else pd.Index([time], dtype=object, tupleize_cols=False)
     return _checked(Table(values[None, :], labels, times, stamp))

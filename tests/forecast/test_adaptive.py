@@ -354,6 +354,15 @@ class TestIntraday:
             variance = np.diag(tracker.forecast(horizon).cov()).mean() * 50**2 / 1e-4
             assert np.sqrt(variance / truth) == pytest.approx(1, abs=0.3)
 
+    def test_a_half_day_is_not_expected_again(self):
+        days, hours = pd.bdate_range("2024-01-02", periods=150), pd.to_timedelta(range(9, 17), "h")
+        times = pd.DatetimeIndex(np.add.outer(days.to_numpy(), hours.to_numpy()).ravel())
+        rows = pd.DataFrame(one_factor(len(times), 3), times)
+        rows.iloc[::8] *= 6
+        (tracker := rg.Tracker(adaptive=True)).update_many(rows.drop(times[-12:-8])[:-7])
+        variance = np.diag(tracker.forecast(7).cov()).mean() / 1e-4
+        assert np.sqrt(variance / 7) == pytest.approx(1, abs=0.3)
+
     def test_a_market_that_never_closes_follows_the_clock_of_its_zone(self):
         times = pd.date_range("2024-01-01", "2024-04-10", freq="h", tz="America/New_York")
         rows = pd.DataFrame(

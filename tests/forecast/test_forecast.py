@@ -265,3 +265,13 @@ def test_a_copy_says_the_same(tracked, twin):
 def test_bad_input_gets_a_clear_error(tracked, call, message):
     with pytest.raises(rg.InputError, match=message):
         call(tracked(3))
+
+
+def test_a_row_may_keep_the_empty_column_of_an_asset_that_has_left(draw, frame):
+    returns = frame(draw(400, 4))
+    returns.iloc[300:, 2] = np.nan
+    (tracker := rg.Tracker(adaptive=True)).update_many(returns[:-1])
+    law, row = tracker.forecast(), returns.iloc[-1]
+    assert law.logpdf(row) == pytest.approx(tracker.score(row).log_density)
+    with pytest.raises(rg.InputError, match="no asset A2"):
+        law.logpdf(row.fillna(0.01))

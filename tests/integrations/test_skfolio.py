@@ -190,3 +190,11 @@ def test_a_mask_is_matched_by_label():
     mask = returns.notna().assign(A1=False).iloc[:, ::-1]
     location = MixtureCovariance().fit(returns, active_mask=mask).location_
     assert np.isnan(location).tolist() == [True, False, False]
+
+
+def test_a_setting_cannot_change_between_rows(draw):
+    rows = draw(300, 3)
+    estimator = MixtureCovariance().fit(rows[:200]).set_params(half_life=10)
+    with pytest.raises(rg.InputError, match="Call fit"):
+        estimator.partial_fit(rows[200:])
+    assert estimator.fit(rows).tracker_.half_life == 10

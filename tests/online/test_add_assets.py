@@ -124,3 +124,16 @@ def test_cash_keeps_its_mean(draw, frame):
     tracker.update_many(returns.iloc[:, 1:])
     assert tracker.add_assets(returns[-40:]) == ("A0",)
     assert tracker.model.mean()["A0"] == pytest.approx(2e-4, abs=1e-6)
+
+
+@pytest.mark.parametrize("d", [4, 30])
+@pytest.mark.parametrize("apart", [0.2, 0.03])
+def test_a_close_pair_has_the_spread_that_it_would_have_had_from_the_start(draw, frame, d, apart):
+    returns = frame(draw(900, d))
+    returns["B"] = returns.A0 + apart * returns.A0.std() * np.random.default_rng(7).normal(size=900)
+    added, whole = rg.Tracker(adaptive=True), rg.Tracker(adaptive=True)
+    added.update_many(returns.drop(columns="B"))
+    added.add_assets(returns)
+    whole.update_many(returns)
+    ours, theirs = (each.risk({"A0": 1, "B": -1}).volatility for each in (added, whole))
+    assert ours == pytest.approx(theirs, rel=0.35)

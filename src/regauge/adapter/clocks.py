@@ -7,7 +7,6 @@ listings, restarts and `add_assets` need no second set of rules.
 import math
 
 import numpy as np
-from scipy.linalg import solve
 
 from regauge._kernels.clocks import tuning
 from regauge._kernels.clocks.bands import band_starts
@@ -23,6 +22,7 @@ from regauge._kernels.native.parts import Values
 from regauge._kernels.native.threads import one_blas_thread
 from regauge._kernels.rows.universe import is_seeded
 from regauge._kernels.state import State
+from regauge.adapter.regression import betas_of, definite
 from regauge.arrays import Floats, Integers
 
 _LARGEST_MEAN_OVER_TYPICAL = 1.5  # of Y; more comes from a crash, which the clocks will see pass
@@ -119,10 +119,9 @@ def _joined(known: Floats, drift: Floats, plain: Floats, ridge: Floats, now: Int
     joined[np.ix_(now, now)] = known
     if len(others):
         theirs = plain[np.ix_(now, now)]
-        unit = np.sqrt(theirs.diagonal())[:, None]
-        ridged = (theirs + np.diag(ridge)) / unit / unit.T
-        betas = (solve(ridged, plain[np.ix_(now, others)] / unit, assume_a="sym") / unit).T
-        residual = plain[np.ix_(others, others)] - betas @ theirs @ betas.T
+        own = plain[np.ix_(others, others)]
+        betas = betas_of(theirs, plain[np.ix_(now, others)], own.diagonal(), ridge)
+        residual = definite(own - betas @ theirs @ betas.T, own.diagonal())
         ratios = np.sqrt(known.diagonal() / theirs.diagonal())
         typical = np.median(ratios * np.exp(drift / 2))
         betas *= typical / ratios

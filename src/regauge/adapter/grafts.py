@@ -14,18 +14,12 @@ from regauge._kernels.native.jit import interpreted
 from regauge._kernels.rows.newcomers import believed_mean
 from regauge._kernels.rows.universe import OUTSIDE
 from regauge._kernels.state import State
+from regauge.adapter.regression import betas_of, definite
 from regauge.arrays import Floats, Integers
 from regauge.errors import InputError
 
-_LEAST_RESIDUAL = 1e-6  # of a correlation matrix's eigenvalue
 _ANOTHER_UNIT = 50.0  # a ratio of volatilities beyond any change of regime; percent gives 100
 _MOST_EXPLAINED = 0.25  # of the spread of Y that the known assets leave
-
-
-def _definite(matrix: Floats, variances: Floats) -> Floats:
-    units = np.sqrt(np.outer(variances, variances))
-    values, vectors = np.linalg.eigh(matrix / units)
-    return np.asarray((vectors * np.maximum(values, _LEAST_RESIDUAL)) @ vectors.T * units)
 
 
 def _copy_records(state: State, donor: State, ours: Integers, theirs: Integers) -> None:
@@ -50,15 +44,14 @@ def _regression(scatter: Floats, ridge: Floats, trust: Floats) -> tuple[Floats, 
     """
     n = len(ridge)
     known, cross, own = scatter[:n, :n], scatter[:n, n:], scatter[n:, n:]
-    unit = np.sqrt(known.diagonal() + ridge)[:, None]
-    full = (solve((known + np.diag(ridge)) / unit / unit.T, cross / unit, assume_a="pos") / unit).T
+    full = betas_of(known, cross, own.diagonal(), ridge)
     market = 1 / np.sqrt(known.diagonal())
     on_market = np.outer(market @ cross, market) / ((market @ known @ market) or 1.0)
     betas = trust[:, None] * full + (1 - trust[:, None]) * on_market
     residual = (own - full @ known @ full.T) * np.sqrt(np.outer(trust, trust))
     left = own.diagonal() - ((betas @ known) * betas).sum(axis=1)
     np.fill_diagonal(residual, np.maximum(left, residual.diagonal()))
-    return betas, _definite(residual, own.diagonal())
+    return betas, definite(residual, own.diagonal())
 
 
 def _own_skew(state: State, donor: State, skew: Floats, residual: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """The tracker as a skfolio covariance estimator and as a skfolio prior."""
 
 import math
+from numbers import Real
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -41,6 +42,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     __metadata_request__partial_fit: ClassVar = {"active_mask": True}
 
     tracker_: Tracker
+    _chosen_: list[Any]
     settings: Options | None
 
     def fit(self, X: Any, y: Any = None, *, active_mask: Any = None) -> Self:
@@ -60,7 +62,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         X = as_pandas(X)
         table, first = as_history(X), not hasattr(self, "tracker_")
         active = _checked_mask(as_pandas(active_mask), table)
-        tracker = self._new_tracker() if first else self.tracker_
+        tracker, chosen = self._new_tracker() if first else self.tracker_, self._chosen()
+        if not first and chosen != self._chosen_:
+            raise InputError(
+                "The settings have changed since the first rows. Call fit to start anew with them."
+            )
         columns = tracker.engine.labels or table.labels or tuple(range(active.shape[1]))
         _check_columns(table, columns)
         tracker.update_many(
@@ -68,9 +74,14 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         )
         if first:
             validate_data(self, X if table.labels else table.values, skip_check_array=True)
-            self.tracker_ = tracker
+            self.tracker_, self._chosen_ = tracker, chosen
         self._set_fitted(_InColumns(tracker, columns, active[-1]))
         return self
+
+    def _chosen(self) -> list[Any]:
+        """The named settings that are plain values; a policy object may differ from its copy."""
+        values = (getattr(self, name) for name in _NAMED_SETTINGS)
+        return [each if isinstance(each, str | Real) else None for each in values]
 
     def _new_tracker(self) -> Tracker:
         named = {name: getattr(self, name) for name in _NAMED_SETTINGS}
@@ -199,6 +210,11 @@ class MixturePrior(_Estimator, BasePrior):  # type: ignore[misc]
         self.n_scenarios, self.random_state = n_scenarios, random_state
         self.half_life, self.family, self.adaptive = half_life, family, adaptive
         self.warmup, self.shrinkage, self.settings = warmup, shrinkage, settings
+
+    def _chosen(self) -> list[Any]:
+        """The named settings that are plain values; a policy object may differ from its copy."""
+        values = (getattr(self, name) for name in _NAMED_SETTINGS)
+        return [each if isinstance(each, str | Real) else None for each in values]
 
     def _new_tracker(self) -> Tracker:
         check_number("n_scenarios", self.n_scenarios, 2, 10**6, whole=True)

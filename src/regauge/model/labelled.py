@@ -51,11 +51,22 @@ def is_one_row(x: Any, labels: Labels | None = None, d: int = 0) -> bool:
     return ndim <= 1
 
 
+def _aligned_but_empty(table: Table, labels: Labels | None, d: int) -> Floats:
+    """An asset that has left the model may still have its column, if that is empty."""
+    if labels is not None and (given := table.labels) not in (None, labels):
+        known, is_empty = set(labels), np.isnan(table.values).all(axis=0)
+        kept = {
+            j: label for j, label in enumerate(given or ()) if label in known or not is_empty[j]
+        }
+        table = table._replace(values=table.values[:, list(kept)], labels=tuple(kept.values()))
+    return aligned(table, labels, d)
+
+
 def rows_to_score(x: Any, labels: Labels | None, d: int) -> tuple[Table | None, Floats]:
     """The table, or None if x is one row, and its values in the order of a model's assets."""
     if is_one_row(x, labels, d):
-        return None, aligned(as_row(x), labels, d)
+        return None, _aligned_but_empty(as_row(x), labels, d)
     table = as_table(x)
     if d == 1 and not is_frame(x) and np.ndim(x) == 1:
         table = table._replace(labels=None)
-    return table, aligned(table, labels, d)
+    return table, _aligned_but_empty(table, labels, d)

@@ -1,7 +1,7 @@
 """A log variance for each time of day, on intraday rows.
 
 A *season* is five minutes of the day, or the first row after a night or a weekend. A time is in
-seconds since 1970, or NaN. A row without one is taken to follow the last as it did before.
+seconds since 1970, or NaN. A row without one is taken to follow the last as is usual.
 """
 
 import numpy as np
@@ -24,7 +24,9 @@ class Seasons(Part):
     last_opening: float
     summer: float  # by how much daylight saving has moved the openings, as it does in UTC
     last: int
+    # What comes after each: it changes once another has come twice running, so not for a half day.
     following: Integers = array(N_SEASONS, dtype=np.int16)
+    latest: Integers = array(N_SEASONS, dtype=np.int16)
     n_in_last: int  # rows in succession
     lengths: Integers = array(N_SEASONS, dtype=np.int32)  # that number, when each last ended
     levels: Floats = array(N_SEASONS)
@@ -54,7 +56,10 @@ def season_of(seasons: Seasons, time: float) -> int:
 @kernel
 def note_time(seasons: Seasons, season: int, time: float) -> None:
     if season != seasons.last or season == OPENING:
-        seasons.following[seasons.last] = season
+        last = seasons.last
+        if season == seasons.latest[last] or seasons.following[last] == NO_SEASON:
+            seasons.following[last] = season
+        seasons.latest[last] = season
         seasons.lengths[seasons.last] = min(seasons.n_in_last, 2**30)
         seasons.last, seasons.n_in_last = season, 0
     seasons.n_in_last += 1
