@@ -91,3 +91,9 @@ def test_a_second_stamp_or_a_counter_is_no_asset(monitor, feed, key):
 def test_tickers_that_look_like_such_keys_are_assets(monitor, feed):
     text = feed(lambda _, row: {"ID": row["A"], "DAY": row["C"]})
     assert monitor(stdin=text).records == monitor(stdin=feed(lambda _, r: r), state="t").records
+
+
+def test_indented_json_on_a_pipe_is_refused_as_such(monitor):
+    run = monitor(stdin='{\n  "date": "2024-01-02",\n  "A": 101.5\n}\n')
+    assert run.code == 2
+    assert "each object on one line" in run.err

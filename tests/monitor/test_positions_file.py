@@ -241,3 +241,17 @@ def test_a_killed_run_has_the_book_of_its_last_line(
     later = monitor(*FLAG, stdin=lines[0] + "".join(lines[81:])).records
     assert _rows(later)[0]["var_book"] == change["next_var_book"]
     assert_replays(records + later, "prices.csv", portfolios=two_books)
+
+
+@pytest.mark.parametrize("hour", ["T20:00-05:00", "T19:00-05:00", "T08:00+09:00"])
+def test_a_stamp_with_a_zone_keeps_its_date_beside_daily_rows(
+    cron, prices, assert_replays, two_books, hour
+):
+    books = two_books["book"]
+    _write(books.set_axis(books.index.strftime("%F") + hour).to_csv(index_label="date"))
+    records = _rows(cron(70, *FLAG).records + cron(200, *FLAG).records)
+    assert_replays(records, "prices.csv", portfolios=two_books)
+    assert main(["replay", "prices.csv", *FLAG, "--out", "out"]) == 0
+    replayed = pd.read_csv("out/path.csv", index_col=0).return_book
+    assert replayed[records[80]["time"]] == pytest.approx(records[80]["return_book"])
+    assert replayed[records[79]["time"]] == pytest.approx(records[79]["return_book"])

@@ -49,10 +49,10 @@ def positions_options(args: Namespace) -> Any:
     return {name: getattr(args, f"positions_{name}") for name in _FLAGS}
 
 
-def book_of(args: Namespace, assets: Collection[Any]) -> Book:
+def book_of(args: Namespace, assets: Collection[Any], over_days: bool = False) -> Book:
     from regauge.io.positions.reader import read_book
 
-    return read_book(args.positions, assets, positions_options(args))
+    return read_book(args.positions, assets, positions_options(args), over_days=over_days)
 
 
 def settings_for_money(args: Namespace, reading: Reading) -> Any:
@@ -76,7 +76,10 @@ def settings_with_book(args: Namespace, reading: Reading) -> Any:
     """The settings, with any --positions among the portfolios."""
     if args.positions is None:
         return settings_of(args, reading.kind)
+    from regauge.io.dates.rhythm import are_days
+
     settings = settings_for_money(args, reading)
     others = other_portfolios(args)
-    book = book_of(args, reading.returns.columns).positions
+    daily = are_days(reading.returns.index.to_numpy().view("int64").tolist())
+    book = book_of(args, reading.returns.columns, daily).positions
     return {**settings, "portfolios": {BOOK: book, **others}}

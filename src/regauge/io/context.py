@@ -8,7 +8,7 @@ from typing import NamedTuple
 from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.io.options import ReadOptions, flag
-from regauge.io.zones import FeedZones
+from regauge.io.zones import Zones
 
 
 class CellError(InputError):
@@ -65,8 +65,8 @@ class ReadContext:
     """Guesses that later rows of the same feed should be read by, as options."""
     known: Collection[str] | None = None
     """The assets of a running monitor. With them, damaged lines are set aside, not refused."""
-    zones: FeedZones | None = None
-    """A running monitor's rule for time zones, which its stamps may yet settle."""
+    zones: Zones | None = None
+    """A rule for time zones from outside, such as a monitor's, which the stamps may yet settle."""
     rows_are_days: bool | None = None
     """Whether a running monitor's rows are days, if it has enough of them to tell."""
     damaged: dict[int, Damage] = field(default_factory=dict)

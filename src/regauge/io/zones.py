@@ -41,6 +41,13 @@ class Zones:
         return _bare(zoned.astimezone(UTC) if self.days is False else zoned)
 
 
+class LocalDays(Zones):
+    """The rule for stamps that are set against daily rows: each stays on its own date."""
+
+    def settle(self, times: Sequence[datetime | None]) -> None:
+        self.days = True
+
+
 @dataclass
 class FeedZones(Zones):
     """The rule for a feed. Its first two stamps decide, however many arrive together.

@@ -12,7 +12,7 @@ import numpy as np
 
 from regauge.arrays import Floats, Integers
 from regauge.io.dates.parser import Time
-from regauge.io.dates.rhythm import DAY, SECOND
+from regauge.io.dates.rhythm import SECOND, are_days
 from regauge.io.options import Kind
 from regauge.monitor.times import iso, ordinal_of, time_of
 
@@ -99,7 +99,7 @@ class SeenRows:
         """Whether most rows have no time of day. None if there are too few to tell."""
         if not self.dated or len(self.digests) < 2:
             return None
-        return 2 * sum(ordinal % DAY == 0 for ordinal in self.digests) > len(self.digests)
+        return are_days(self.digests)
 
     def in_brief(self) -> Self:
         """A copy that later rows leave alone, and that remembers no single row."""

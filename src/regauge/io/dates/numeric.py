@@ -70,6 +70,14 @@ def are_surely_dates(values: Floats) -> bool:
     return distinct > 20 and _never_turns(seconds)
 
 
+def is_off_week(days: Floats) -> bool:
+    """Whether spreadsheet day numbers have a week of five days that no large market keeps."""
+    if (days != np.floor(days)).any() or len(np.unique(days)) < 15:  # three weeks
+        return False
+    weekdays = np.unique(days % 7)
+    return len(weekdays) == 5 and bool(weekdays[0] == 0)  # Day 0 was a Saturday.
+
+
 def _never_turns(values: Floats) -> bool:
     """Like `is_ordered`, but some trades may share a stamp."""
     steps = np.diff(values)

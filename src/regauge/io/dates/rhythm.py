@@ -4,7 +4,7 @@ Times are whole numbers here: microseconds, or the numbers of rows.
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -25,6 +25,11 @@ def usual_step(times: Sequence[int], dated: bool) -> int:
     if gaps := sorted(abs(b - a) for a, b in pairwise(times)):
         return gaps[3 * (len(gaps) - 1) // 4]
     return 1 if not dated else MINUTE if any(time % DAY for time in times) else DAY
+
+
+def are_days(times: Collection[int]) -> bool:
+    """Whether most of the times have no time of day."""
+    return 2 * sum(time % DAY == 0 for time in times) > len(times)
 
 
 def longest_stride(times: Sequence[int], dated: bool) -> int:

@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 from regauge.arrays import Floats
 from regauge.io.choice import Select
 from regauge.io.context import ReadContext
+from regauge.io.dates.swapped import unswapped
 from regauge.io.layout.extent import first_table
 from regauge.io.layout.fields import check_filled, companions, field_kind, pick_field
 from regauge.io.layout.long import find_asset_column, read_long
 from regauge.io.layout.lookalikes import check_are_assets, check_are_fields
 from regauge.io.layout.timeline import Timeline, date_columns, find_timeline
 from regauge.io.layout.values import read_columns, read_companion, refuse_cell
-from regauge.io.numbers import is_number, parse_number
+from regauge.io.numbers import is_missing, is_number, parse_number
 from regauge.io.options import listed
 from regauge.io.series import AssetSeries, Hint, check_shape, in_order, join
 from regauge.io.table.header import are_fields, fields_of_others
@@ -38,6 +39,12 @@ def read_series(table: RawTable, select: Select, context: ReadContext) -> AssetS
         timeline = find_timeline(table, columns, [j for j in dated if j in columns], context)
         if not timeline.columns or not (len(timeline.times) or context.damaged):
             raise context.error(_NO_VALUES)
+        if (times := unswapped(timeline.times)) is not None:
+            context.notice(
+                "exchanged day and month in the dates whose day is up to 12, which puts all rows "
+                "in order; a spreadsheet seems to have misread them"
+            )
+            timeline = timeline._replace(times=times)
         if (asset := find_asset_column(timeline, context)) is not None:
             parts.append(read_long(timeline, asset, select, context))
         else:
@@ -52,9 +59,16 @@ def _blocks(table: RawTable, dated: list[int], context: ReadContext) -> list[lis
     if apart and "date_column" not in context.options and not any(table.sample[0][: dated[0]]):
         same_name = len({fold(table.names[j]).rstrip("0123456789") for j in dated}) == 1
         evenly_spaced = len({right - left for left, right in pairwise(edges[:-1])}) == 1
-        if same_name or (
-            evenly_spaced and not are_fields(table.names) and edges[1] - edges[0] <= 3
-        ):
+        narrow = edges[1] - edges[0] <= 3
+        valued = all(
+            any(
+                is_number(row[j]) or is_missing(row[j])
+                for row in table.sample
+                for j in range(left + 1, right)
+            )
+            for left, right in pairwise(edges)
+        )
+        if same_name or (evenly_spaced and narrow and valued and not are_fields(table.names)):
             context.assume("date_column", "each asset has its own column of dates")
             return [list(range(left, right)) for left, right in pairwise(edges)]
     return [list(range(len(table.names)))]

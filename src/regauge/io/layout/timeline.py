@@ -20,6 +20,7 @@ from regauge.io.dates.numeric import (
     Times,
     are_surely_dates,
     find_form,
+    is_off_week,
     is_ordered,
     to_times,
 )
@@ -235,6 +236,13 @@ def _numbered(
     context.assume("date_format", f"dates in {table.name(key)!r} as {form}")
     if form == SPREADSHEET and table.counts_from_1904:
         values = values + _DAYS_FROM_1900_TO_1904
+    if form == SPREADSHEET and "date_format" not in context.options and is_off_week(values):
+        raise context.error(
+            "as a spreadsheet's day numbers, these have a five-day week that includes Saturday. R "
+            "counts days from 1970, and SAS and Stata from 1960: export those as dates, or pass "
+            "--date-format rows. If they are a spreadsheet's, pass --date-format excel.",
+            column=table.name(key),
+        )
     times = to_times(values, form)
     if (impossible := np.isnat(times)).any():
         for row in np.flatnonzero(impossible).tolist():

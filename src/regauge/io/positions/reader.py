@@ -26,6 +26,7 @@ from regauge.io.reader import read_table
 from regauge.io.series import time_text
 from regauge.io.source import Source, source_name
 from regauge.io.table.raw import RawTable
+from regauge.io.zones import LocalDays
 from regauge.notices import logger
 
 type Positions = pd.Series[float] | pd.DataFrame
@@ -59,12 +60,20 @@ def read_positions(
 
 
 def read_book(
-    source: Source, assets: Collection[Any], options: PositionsOptions, added_to: Unit | None = None
+    source: Source,
+    assets: Collection[Any],
+    options: PositionsOptions,
+    added_to: Unit | None = None,
+    over_days: bool = False,
 ) -> Book:
-    """Like `read_positions`, with the assumptions and the notices. A trade is `added_to` a book."""
+    """Like `read_positions`, with the assumptions and the notices. A trade is `added_to` a book.
+
+    A book that is held `over_days` keeps its local times, since UTC may be on another date.
+    """
     known = {str(asset): asset for asset in assets}  # A code such as 7203 may be a number there.
     try:
         context = ReadContext(source_name(source), checked_options(options), keeps_marks=True)
+        context.zones = LocalDays() if over_days else None
         table = read_table(source, context, partial(first_position, options=context.options))
         columns = Columns(table, context)
         positions, used = (

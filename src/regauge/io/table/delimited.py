@@ -15,7 +15,7 @@ from regauge.io.options import listed
 from regauge.io.source import arrow_copy
 from regauge.io.table.body import OPEN_QUOTE, split_body
 from regauge.io.table.first_lines import find_data, find_delimiter, is_holiday
-from regauge.io.table.header import Header, find_header, is_header_of
+from regauge.io.table.header import Header, find_header, is_header_of, uncommented
 from regauge.io.table.raw import RawTable, TextRow, fitted
 from regauge.io.words import clean_label
 from regauge.limits import MAX_COLUMNS
@@ -43,6 +43,8 @@ def read_delimited(data: pa.Buffer, context: ReadContext, find_start: FindStart 
     if not re.search(rb"\S", data):
         raise NoRowsError(f"{context.source}: is empty. Export or download it again.")
     if context.known is not None and re.match(rb'\s*\{\s*"', data):
+        if re.match(rb"\s*\{ *[\r\n]", data):
+            raise context.error("holds indented JSON. Put each object on one line, as jq -c does.")
         raise context.error(
             "holds JSON. JSON Lines are read from one uncompressed file or from a pipe, so pipe "
             "them in, oldest first: zcat -f FILE... | regauge monitor --state STATE."
@@ -96,7 +98,8 @@ def read_delimited(data: pa.Buffer, context: ReadContext, find_start: FindStart 
         )
     _note_header(rows[:first], starts, header.rows, context)
     if len(header.rows) == 1:
-        _check_width(rows[header.rows[0]], header.names, sample, starts[first] + 1, context)
+        row, line = rows[header.rows[0]], starts[first] + 1
+        _check_width(uncommented(row, width), header.names, sample, line, delimiter, context)
     if delimiter == " ":
         data = arrow_copy(unpadded(str(data, "utf-8")).encode())
     offset = len("".join(lines[: starts[first]]).encode())
@@ -164,7 +167,12 @@ def _sample(rows: list[TextRow], above: list[TextRow]) -> list[TextRow]:
 
 
 def _check_width(
-    row: TextRow, names: list[str], sample: list[TextRow], line: int, context: ReadContext
+    row: TextRow,
+    names: list[str],
+    sample: list[TextRow],
+    line: int,
+    delimiter: str,
+    context: ReadContext,
 ) -> None:
     """A header of another width than the rows may not be over the values that it names."""
     width = len(names)
@@ -175,6 +183,12 @@ def _check_width(
             line,
         )
     if spare := [name for name in row[width:] if name]:
+        if delimiter == " ":  # Nothing shows which names belong together, or which cell is empty.
+            raise context.error(
+                f"has {width} cells under a header of {len(row)} words. Put quotes around names "
+                "that contain a space, and NA where a value is missing.",
+                line,
+            )
         context.notice(f"the rows are shorter than the header, and end before {listed(spare)}")
 
 

@@ -23,6 +23,7 @@ from regauge.io.words import (
 _TUPLE = re.compile(r"\('(.*)', '(.*)'\)")
 _JOINT = re.compile(r"[ ._:|/-]+")
 _BEST = frozenset(BEST_FIELDS)
+_COMMENT_MARKS = frozenset(("#", "##", "%", "//"))  # NumPy's savetxt writes "# A B C".
 
 
 class Header(NamedTuple):
@@ -140,10 +141,15 @@ def _split_label(label: str, owners: Collection[str] = ()) -> tuple[str, str]:
     return label, ""
 
 
+def uncommented(row: TextRow, width: int) -> TextRow:
+    """A row above the data, without a comment mark that has no column under it."""
+    return row[1:] if row[0] in _COMMENT_MARKS and any(row[width:]) else row
+
+
 def _aligned(row: TextRow, sample: list[TextRow]) -> TextRow:
     """A row above the data as one label for each column."""
-    labels = [clean_label(cell) for cell in row]
     width = len(sample[0])
+    labels = [clean_label(cell) for cell in uncommented(row, width)]
     # R's write.table gives the column of row names no cell in the header.
     short = len(labels) == width - 1 and any(not is_missing(other[-1]) for other in sample)
     if short and fold(labels[0]) not in DATE_NAMES:

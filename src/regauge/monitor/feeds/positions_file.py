@@ -10,6 +10,7 @@ import pandas as pd
 
 from regauge.errors import InputError
 from regauge.io.context import Damage
+from regauge.io.dates.rhythm import are_days
 from regauge.io.positions.options import PositionsOptions
 from regauge.io.positions.reader import Positions, read_book
 from regauge.io.source import is_plain_text
@@ -135,7 +136,9 @@ class PositionsFile:
                 "again, or end that line."
             )
         names = [label for label in labels if isinstance(label, str)]
-        positions = read_book(self._file, names, self._options).positions
+        if (daily := self._monitor.state.seen.are_days()) is None:
+            daily = are_days([ordinal_of(row.time) for row in rows if row.time is not None])
+        positions = read_book(self._file, names, self._options, over_days=daily).positions
         if positions.ndim == 2 and any(isinstance(row.time, int | None) for row in rows):
             raise InputError(f"{self._file}: has dates, but the rows have none. Leave them out.")
         return positions, ends_line
