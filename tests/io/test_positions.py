@@ -191,3 +191,21 @@ def test_percent_is_told_from_decimals_at_any_pace(step, a_year, volatility):
     assert [type_of_returns(returns), type_of_returns(100 * returns)] == ["simple", "percent"]
     with pytest.raises(rg.InputError, match="--return-type"):
         type_of_returns(returns * 2.5 / volatility)
+
+
+@pytest.mark.parametrize(
+    ("text", "formula"),
+    [
+        *(
+            (f"Ticker,Type,Qty,Price,Market Value\nA,Equity,10,3,30\nB,{kind},5,8,-1", "Qty*Price")
+            for kind in ("Future", "CFD", "Equity Swap")
+        ),
+        ("Ticker,Position,PX_LAST\nA,10,3\nB,5,8", "Position*PX_LAST"),
+        ("Ticker,Position,Avg Cost\nA,10,3\nB,5,8", "Position*Avg Cost"),
+    ],
+)
+def test_an_amount_that_is_not_the_exposure_is_asked_about(tmp_path, text, formula):
+    (file := tmp_path / "book.csv").write_text(text)
+    with pytest.raises(rg.InputError, match=r"amount.column"):
+        rg.read_positions(file)
+    assert rg.read_positions(file, amount_column=formula).to_dict() == {"A": 30, "B": 40}

@@ -100,9 +100,9 @@ def test_a_wrong_row_that_comes_again_is_withdrawn_again(monitor, prices, lines,
 def test_no_crash_parts_an_unlearned_row_from_the_line_that_says_so(
     prices, monkeypatch, read_records, assert_replays, is_saved
 ):
-    def save_and_die(self, state, save=StateFile.save):
+    def save_and_die(*args, save=StateFile.save):
         if is_saved:
-            save(self, state)
+            save(*args)
         raise SystemExit
 
     prices.drop(prices.index[80]).to_csv("clean.csv")

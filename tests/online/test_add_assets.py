@@ -129,11 +129,20 @@ def test_cash_keeps_its_mean(draw, frame):
 @pytest.mark.parametrize("d", [4, 30])
 @pytest.mark.parametrize("apart", [0.2, 0.03])
 def test_a_close_pair_has_the_spread_that_it_would_have_had_from_the_start(draw, frame, d, apart):
-    returns = frame(draw(900, d))
-    returns["B"] = returns.A0 + apart * returns.A0.std() * np.random.default_rng(7).normal(size=900)
+    returns = frame(draw(900, d + 1))
+    returns["B"] = returns.A0 + apart * returns.pop(f"A{d}")  # the spread has the common clock too
     added, whole = rg.Tracker(adaptive=True), rg.Tracker(adaptive=True)
     added.update_many(returns.drop(columns="B"))
     added.add_assets(returns)
     whole.update_many(returns)
     ours, theirs = (each.risk({"A0": 1, "B": -1}).volatility for each in (added, whole))
-    assert ours == pytest.approx(theirs, rel=0.35)
+    assert 0.85 < ours / theirs < 1.4
+
+
+def test_few_rows_of_many_assets_do_not_make_a_new_one_their_twin(draw, frame):
+    returns = frame(draw(90, 150))
+    (tracker := rg.Tracker(adaptive=True)).update_many(returns.drop(columns="A0"))
+    tracker.add_assets(returns)
+    cov = tracker.forecast().cov()
+    left = 1 / (np.diag(np.linalg.inv(cov)) * np.diag(cov))
+    assert left[list(cov).index("A0")] > 0.5 * np.median(left)

@@ -159,6 +159,7 @@ def test_five_years_of_months_have_a_var(market, learned):
     [
         (lambda tracker: tracker.risk("equal", 0.99), "0.01"),
         (lambda tracker: tracker.risk("equal", horizon=0), "horizon"),
+        (lambda tracker: tracker.risk("equal", 1e-5, horizon=10), "0.0001 or more"),
         (lambda tracker: tracker.risk([1, 2]), "2 weight"),
         (lambda tracker: tracker.risk(np.ma.masked_equal(np.arange(6.0), 2)), "None"),
         (lambda tracker: tracker.risk({"A0": np.inf}), "inf"),

@@ -86,7 +86,9 @@ def followed(old: Clocks, state: State, half_life: float) -> Clocks:
         clocks.drift[now], mean[now] = old.drift[was], old.slow.mean[was]
         clocks.surges.assign(old.surges.values(slot=was), slot=now)
         known = _scatter_of(old)[np.ix_(was, was)]
-        clocks.slow.matrix[:d, :d] = _joined(known, old.drift[was], scatter, ridge, now)
+        clocks.slow.matrix[:d, :d] = _joined(
+            known, old.drift[was], scatter, ridge, now, 1 / state.weights.squared
+        )
         clocks.slow.mean[:d] = mean
         clocks.slow.count, clocks.slow.squared = old.slow.count, old.slow.squared
         begin(clocks)
@@ -112,7 +114,9 @@ def _scatter_of(clocks: Clocks) -> Floats:
     return np.asarray(slow.fading * (lower + np.tril(lower, -1).T + waiting.T @ waiting))
 
 
-def _joined(known: Floats, drift: Floats, plain: Floats, ridge: Floats, now: Integers) -> Floats:
+def _joined(
+    known: Floats, drift: Floats, plain: Floats, ridge: Floats, now: Integers, n_rows: float
+) -> Floats:
     """Add the other assets to `known`, each as eta regresses it on those, plus its residual."""
     d = len(plain)
     joined, others = np.empty((d, d)), np.setdiff1d(np.arange(d), now)
@@ -120,14 +124,20 @@ def _joined(known: Floats, drift: Floats, plain: Floats, ridge: Floats, now: Int
     if len(others):
         theirs = plain[np.ix_(now, now)]
         own = plain[np.ix_(others, others)]
-        betas = betas_of(theirs, plain[np.ix_(now, others)], own.diagonal(), ridge)
+        betas = betas_of(theirs, plain[np.ix_(now, others)], own.diagonal(), ridge, n_rows)
         residual = definite(own - betas @ theirs @ betas.T, own.diagonal())
         ratios = np.sqrt(known.diagonal() / theirs.diagonal())
-        typical = np.median(ratios * np.exp(drift / 2))
+        # Each is rescaled as the known assets typically are; but a twin as its own twin is.
+        logs, leans = (
+            np.log(ratios) + drift / 2,
+            betas**2 * theirs.diagonal() / own.diagonal()[:, None],
+        )
+        leans /= np.maximum(leans.sum(axis=1, keepdims=True), 1)
+        typical = np.exp(np.median(logs) + leans @ (logs - np.median(logs)))[:, None]
         betas *= typical / ratios
         cross = betas @ known
         joined[np.ix_(others, now)], joined[np.ix_(now, others)] = cross, cross.T
-        joined[np.ix_(others, others)] = cross @ betas.T + typical**2 * residual
+        joined[np.ix_(others, others)] = cross @ betas.T + typical * residual * typical.T
     return joined
 
 

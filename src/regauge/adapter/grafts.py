@@ -37,14 +37,16 @@ def _copy_records(state: State, donor: State, ours: Integers, theirs: Integers) 
         getattr(state.quotes, name)[ours] = np.where(times > 0, np.maximum(times + lead, 1), 0)
 
 
-def _regression(scatter: Floats, ridge: Floats, trust: Floats) -> tuple[Floats, Floats]:
+def _regression(
+    scatter: Floats, ridge: Floats, trust: Floats, n_rows: float
+) -> tuple[Floats, Floats]:
     """The betas of the last assets on the first `len(ridge)`, and the scatter of their residuals.
 
     As far as an asset's past is not trusted, it is tied to the others through the market alone.
     """
     n = len(ridge)
     known, cross, own = scatter[:n, :n], scatter[:n, n:], scatter[n:, n:]
-    full = betas_of(known, cross, own.diagonal(), ridge)
+    full = betas_of(known, cross, own.diagonal(), ridge, n_rows)
     market = 1 / np.sqrt(known.diagonal())
     on_market = np.outer(market @ cross, market) / ((market @ known @ market) or 1.0)
     betas = trust[:, None] * full + (1 - trust[:, None]) * on_market
@@ -100,7 +102,7 @@ def graft_assets(
     trust = np.maximum(1 - (1 - weights.ewma) ** rows, np.minimum(rows / weights.count, 1))
     # The ridge as it stands in Sigma. In A it is larger, but there the factors make up for it.
     ridge = donor.covariance.inflation * dense.precisions_and_ridge(donor.covariance)[1][slots[:n]]
-    betas, residual = _regression(theirs, ridge, trust)
+    betas, residual = _regression(theirs, ridge, trust, 1 / donor.weights.squared)
     skew = trust * (their_g[n:] - betas @ their_g[:n])
     believed = np.vectorize(interpreted(believed_mean))
     mean = believed(their_m[n:], theirs.diagonal()[n:], rows, trust)

@@ -230,8 +230,10 @@ class Assessed:
         own = self._job.past
         if not own.n:
             return 0.0
-        rows, worst = own.worst_rows[: own.n_worst], own.worst[: own.n_worst]
-        window, variances = tail_window(own.n, level, kind), own.variances[rows]
+        window = tail_window(own.n, level, kind)
+        n = min(own.n_worst, math.ceil(window[1]))
+        rows, worst = own.worst_rows[:n], own.worst[:n]
+        variances = own.variances[rows]
         weights = np.array(
             [interpreted(own_past.tail_weight)(k, *window) for k in range(len(rows))]
         )

@@ -84,7 +84,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         logger.error("error: %s", error)
     except OSError as error:
-        logger.error("error: cannot write %s: %s.", error.filename or "the output", error.strerror)
+        reason = error.strerror or repr(error)
+        logger.error("error: cannot write %s: %s.", error.filename or "the output", reason)
     except MemoryError:
         logger.error(
             "error: out of memory. Memory grows with the square of the number of assets, so "

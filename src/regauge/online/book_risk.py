@@ -19,6 +19,7 @@ from regauge.risk.horizon import mixture_over
 from regauge.risk.names import check_length, warn_of_unknown
 
 _FEWEST_ROWS = 10
+_FARTHEST_ON_PATHS = 1e-4
 
 
 def _started(engine: Engine) -> Engine:
@@ -42,6 +43,11 @@ def _started(engine: Engine) -> Engine:
 def risk_of(
     engine: Engine, positions: Any, levels: Sequence[float], horizon: int, own_past: bool
 ) -> Risk:
+    if horizon > 1 and min(levels) < _FARTHEST_ON_PATHS:
+        raise InputError(
+            f"Over several rows the figures come from simulated paths, too few for a level of "
+            f"{min(levels):g}. Give a level of {_FARTHEST_ON_PATHS:g} or more, or a horizon of 1."
+        )
     positions, engine = checked_positions("positions", positions), _started(engine)
     assets = engine.labels or tuple(range(engine.width))
     engine = engine.waking(assets if isinstance(positions, list) else labels_held(positions))

@@ -140,10 +140,15 @@ class Risk:
         """Each amount times the figure's slope in it. By Euler's theorem they sum to the figure."""
         scene, point = self._setting.scene, np.array([ours, theirs.sum(), theirs @ theirs])
         of_ours, of_sum, of_squares = (
-            (with_stand_ins(*(point + step)) - with_stand_ins(*(point - step))) / (2 * step.sum())
-            if step.any()
-            else 0.0
-            for step in np.diag(1e-6 * point)
+            (
+                (with_stand_ins(*(point + step)) - with_stand_ins(*(point - step)))
+                / (2 * step.sum())
+                if step.any()
+                else 0.0
+                for step in np.diag(1e-6 * point)
+            )
+            if theirs.any()
+            else (1.0, 0.0, 0.0)
         )
         by_column = np.zeros(len(scene.reasons) + 1)
         by_column[scene.columns] = of_ours * slopes

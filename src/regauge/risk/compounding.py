@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import cholesky
 from scipy.linalg.blas import dtrmm
 
+from regauge._kernels.risk.losses import ES, VAR
 from regauge.adapter.risk import Scene
 from regauge.arrays import Floats, Integers
 from regauge.forecast.law import Forecast
@@ -80,7 +81,8 @@ class Compounded:
             [self._revalue(level, kind, summed[k, kind]) for kind in range(2)]
             for k, level in enumerate(levels)
         ]
-        self.losses = np.array([[part[0] for part in pair] for pair in self._parts])
+        self._kinds = [(VAR, ES if es[0] > var[0] else VAR) for var, es in self._parts]
+        self.losses = np.array([[var[0], max(var[0], es[0])] for var, es in self._parts])
 
     def _revalue(self, level: float, kind: int, summed: float) -> tuple[float, Floats, float]:
         """The loss; its slopes in the amounts while `summed` stays; and its slope in that."""
@@ -104,6 +106,7 @@ class Compounded:
         of_volatility, found = np.zeros(of_summed.shape[-1]), np.zeros_like(of_summed)
         of_volatility[self._held] = self._covariances / (self.volatility or 1.0)
         for k, kind in np.ndindex(self.losses.shape):
-            _, direct, through = self._parts[k][kind]
-            found[k, kind, self._held] = direct + through * of_summed[k, kind, self._held]
+            own = self._kinds[k][kind]
+            _, direct, through = self._parts[k][own]
+            found[k, kind, self._held] = direct + through * of_summed[k, own, self._held]
         return of_volatility, found

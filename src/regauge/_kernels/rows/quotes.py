@@ -3,6 +3,8 @@
 A zero may be a halt, or a move of less than a tick. Each asset's own share of zeros tells which.
 """
 
+import numpy as np
+
 from regauge._kernels import tuning
 from regauge._kernels.config import Config
 from regauge._kernels.native.jit import kernel
@@ -23,11 +25,11 @@ class Quotes(Part):
     last_value: Floats = array("column")
     # Fading counts of the cells that were taken as returns. A run of zeros counts once it is over.
     moves: Integers = array("column", dtype=int, fill=tuning.MOVES_PRESUMED)
-    zeros: Integers = array("column", dtype=int)
-    lone_zeros: Integers = array("column", dtype=int)
+    zeros: Integers = array("column", dtype=np.int32)
+    lone_zeros: Integers = array("column", dtype=np.int32)
     # These two count at once, whether or not the market was shut.
-    all_zeros: Integers = array("column", dtype=int)
-    with_its_kind: Integers = array("column", dtype=int)  # the zeros that all of its kind shared
+    all_zeros: Integers = array("column", dtype=np.int32)
+    with_its_kind: Integers = array("column", dtype=np.int32)  # shared by all of its kind
     run: Integers = array("column", dtype=int)  # zeros since the last move, unless stale or apart
     run_shut: Integers = array("column", dtype=int)  # zeros that were apart, since the last return
     any_coarse: bool  # it may stay set for some rows too long

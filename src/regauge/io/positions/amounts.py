@@ -89,6 +89,7 @@ def formula_of(columns: Columns) -> Formula:
 
 def _amount_columns(columns: Columns) -> list[int]:
     quantity, price = columns.named(words.QUANTITY), columns.named(words.PRICE)
+    price = price or ([] if quantity else columns.mentioning(words.PER_SHARE))
     for pattern in words.AMOUNTS:
         found = columns.named(pattern)
         if pattern is words.VAGUE and (quantity or price):
@@ -178,8 +179,10 @@ def _check_against_product(columns: Columns, column: int, rows: Integers, values
     if not (product := _quantity_times_price(columns)):
         return
     table, terms = columns.table, np.abs([columns.numbers(j)[rows] for j in product])
-    worth, has_multiplier = terms.prod(axis=0), (terms[2:] > 1).any(axis=0)
-    is_less = np.where(has_multiplier, np.abs(values) < worth / 2, values == 0)
+    worth, is_derivative = terms.prod(axis=0), (terms[2:] > 1).any(axis=0)
+    for says in columns.saying(words.DERIVATIVE).values():
+        is_derivative |= says[rows]
+    is_less = np.where(is_derivative, np.abs(values) < worth / 2, values == 0)
     for row in rows[is_less & (worth >= 1)][:1]:  # Less than 1 may have been rounded.
         what = (
             "is far less than the quantity is worth, as for a future. Pass --amount-column "

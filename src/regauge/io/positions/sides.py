@@ -33,7 +33,7 @@ def find_side(columns: Columns, amounts: list[int], known: Collection[str]) -> S
     if not sides:
         sizes = words.QUANTITY, *words.AMOUNTS
         beside = [j for pattern in sizes for j in columns.named(pattern) if j in free]
-        signed = (_side(columns, j) for j in beside)
+        signed = (_signs_of_size(columns, j) for j in beside)
         sides = [side for side in signed if (side.signs < 0).any()][:1]
     if not sides:
         return None
@@ -44,6 +44,15 @@ def find_side(columns: Columns, amounts: list[int], known: Collection[str]) -> S
         )
     columns.context.assume("side_column", f"long or short in {columns.listed([first.column])}")
     return first
+
+
+def _signs_of_size(columns: Columns, column: int) -> Side:
+    """A derivative's market value is its open profit, which has either sign on either side."""
+    side, name = _side(columns, column), columns.names[column]
+    if not (words.QUANTITY.fullmatch(name) or "notional" in name or "exposure" in name):
+        for says in columns.saying(words.DERIVATIVE).values():
+            side.signs[says] = 0
+    return side
 
 
 def _of_two_columns(columns: Columns, free: list[int]) -> list[Side]:

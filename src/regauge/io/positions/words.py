@@ -39,9 +39,11 @@ SCALE = re.compile(r"factor|mult|delta|scal|(?:lot|contract)(?:size|unit|value)|
 """These are sought within a label. The last two may turn a product into money."""
 QUANTITY = re.compile(r"(?:net)?(?:quantity|qty|shares|units|contracts|lots)(?:held)?|stuck|anzahl")
 PRICE = re.compile(
-    rf"(?:(?:last|market|mkt|mark|current|close|closing)?(?:price|px)|last|close|mark|kurs)"
-    rf"(?:{_CODE})?"
+    rf"(?:(?:last|market|mkt|mark|current|close|closing)?(?:price|px)|(?:px|price)?(?:last|close)"
+    rf"|mark|kurs)(?:{_CODE})?"
 )
+PER_SHARE = re.compile(r"price|^px|px$|(?:avg|average|unit)cost")
+"""Within a label. Beside it, a vague amount may be a count of shares."""
 MULTIPLIER = re.compile(r"(?:contract)?(?:multiplier|mult)|contractsize|pointvalue")
 CURRENCY = re.compile(r"\w*(?:currency|ccy|crncy|wahrung|devise)(?:code)?|curr?|unit")
 
@@ -71,6 +73,8 @@ OPTION = re.compile(r"(?:equity|stock|index)?(?:puts?|calls?|opt|options?|warran
 OF_AN_OPTION = re.compile(r"strike(?:price|px)?|putcall|callput|option(?:type|right)")
 NOT_PER_UNIT = re.compile(r"(?:corp\w*|gov\w*)?bonds?|fixedincome|fut|futures?")
 """A cell that names a class whose price is quoted per 100, or per point."""
+DERIVATIVE = re.compile(r"fut|\w*(?:futures?|swaps?|forwards?)|cfds?|trs|fwd")
+"""A cell that names a class whose market value is its open profit."""
 NOT_HELD = re.compile(r"closed|cancell?ed|rejected|expired|void|deleted|benchmark")
 """A cell that says so of its row."""
 SOLD_ON = re.compile(r"(?:closed?|exit|sold|sale)date|date(?:closed|sold)")
