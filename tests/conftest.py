@@ -6,6 +6,15 @@ import pandas as pd
 import pytest
 
 import regauge as rg
+from regauge import return_types
+
+
+@pytest.fixture(autouse=True)
+def no_returns_are_remembered():
+    """Tests share seeds, so one's returns may be the log returns that another has read."""
+    return_types._RECENT.clear()
+    yield
+    return_types._RECENT.clear()
 
 
 @pytest.fixture(scope="session")

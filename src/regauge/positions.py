@@ -15,6 +15,14 @@ if TYPE_CHECKING:
     from regauge.arrays import Floats, Integers
 
 _LARGEST, _DAY = 10**15, 86_400
+MOST_LEVERAGE, _LARGEST_WEIGHT = 10, 2
+"""Weights, as fractions, have sizes that add up to no more than the first."""
+
+
+def seem_weights(amounts: Floats) -> bool:
+    """For amounts by asset, or by date and asset, whose unit is not given. 5 may be 5 million."""
+    sizes = abs(amounts)
+    return bool(sizes.max() < _LARGEST_WEIGHT and sizes.sum(axis=-1).max() <= MOST_LEVERAGE)
 
 
 class Dated(dict[str, Any]):

@@ -193,3 +193,18 @@ def test_dated_positions_are_summed_up_among_the_settings(draw, frame, tmp_path,
     words = "positions in 2 asset(s) on 2 date(s)"
     assert words in json.loads(capsys.readouterr().out)["settings"]["portfolios"]["book"]
     assert words in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+@pytest.mark.filterwarnings("ignore::regauge.RegaugeWarning")
+def test_the_verdict_says_that_a_stand_in_never_loses():
+    returns = pd.DataFrame(
+        np.random.default_rng(0).standard_t(5, (1000, 3)) / 100, columns=["A", "late", "gone"]
+    )
+    returns.loc[:599, "late"] = returns.loc[800:, "gone"] = np.nan
+    shares = {"unknown": 0.1, "late": 0.05, "gone": 0.025}
+    books = {name: {"A": 9, name: -1} for name in shares} | {"all": "equal", "sound": {"A": 1}}
+    result = rg.backtest(returns, portfolios=books, start=200)
+    assert result.var.unpriced.to_dict() == pytest.approx(shares | {"all": 0, "sound": 0})
+    assert "pass" not in result.var.verdict[list(shares)].tolist()
+    assert "10% of portfolio unknown has no returns (unknown)" in result.verdict
+    assert result.verdict.count("never loses") == 3

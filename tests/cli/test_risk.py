@@ -226,3 +226,18 @@ def test_every_command_names_an_unknown_asset_and_goes_on(prices, capsys, comman
     said = "".join(capsys.readouterr())
     assert "XYZ" in said
     assert "stand-in" in said
+
+
+def test_a_stamp_with_a_zone_counts_on_its_own_date(prices, report):
+    days = [f"{day:%Y-%m-%d}" for day in prices.index[-2:]]
+    found = []
+    for hour in "", "T20:00-05:00", "T08:00+09:00":
+        Path("dated.csv").write_text(f"date,A\n{days[0]}{hour},1000\n{days[1]}{hour},3000\n")
+        found.append(report("prices.csv", book="dated.csv"))
+        assert found[-1]["positions_date"].startswith(days[1])
+    assert found[0]["change"] == found[1]["change"] == found[2]["change"]
+
+
+def test_a_small_amount_is_not_shown_as_a_percentage(prices, report):
+    write("five.csv", {"A": 5})
+    assert "5.00 long" in report("prices.csv", book="five.csv")["text"]

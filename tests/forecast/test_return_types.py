@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import regauge as rg
+from regauge import return_types
 from regauge.cli import main
 from regauge.return_types import stamp, stamp_of, type_shown
 
@@ -79,13 +80,23 @@ def test_the_stamp_travels_with_the_values(file):
         pd.read_parquet(io.BytesIO(returns.to_parquet())),
     ):
         assert type_of(same) == "log"
-    for changed in np.expm1(returns), 100 * returns, -returns, returns - 1e-4, returns.to_numpy():
+    for changed in np.expm1(returns), 100 * returns, -returns, returns - 1e-4:
         assert type_of(changed) == "simple"
     assert type_of(rg.read_returns(file, kind="levels")) == "difference"
+    return_types._RECENT.clear()  # as in another process
+    assert type_of(returns) == "log"
     assert type_of(rg.read_returns(io.StringIO(returns.to_csv()))) == "simple"
     for foreign in "", "log 3 ", "log x y", "other 1 ////", 7:
         returns.attrs["regauge"] = foreign
         assert type_of(returns) == "simple"
+
+
+def test_log_returns_that_were_read_are_known_without_their_stamp(file):
+    returns = rg.read_returns(file)
+    inverse = rg.read_returns(io.StringIO((1 / pd.read_csv(file, index_col=0)).to_csv()))
+    for same in returns.to_numpy(), returns.to_dict("records"), returns.join(inverse, rsuffix="2"):
+        assert type_of(same) == "log"
+    assert type_of(np.expm1(returns.to_numpy())) == "simple"
 
 
 @pytest.mark.parametrize("shape", [(3, 1), (2000, 10), (3000, 400)])

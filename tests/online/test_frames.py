@@ -260,3 +260,18 @@ def test_narwhals_is_imported_only_for_a_frame_that_needs_it():
         "assert not {'narwhals', 'polars'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("library", ["polars", "lazy", "arrow"])
+def test_log_returns_of_the_reader_are_known_in_any_library(library):
+    moves = np.random.default_rng(77).normal(0, 0.03, (61, 3))
+    prices = pd.DataFrame(100 * np.exp(moves.cumsum(axis=0)), columns=["A0", "A1", "A2"])
+    prices.index = pd.bdate_range("2024", periods=61, name="date")
+    returns = rg.read_returns(StringIO(prices.to_csv()))
+    for frame, return_type in (returns, "log"), (np.expm1(returns), "simple"):
+        other = pl.from_pandas(frame.reset_index())
+        expected, whole, by_row = (rg.Tracker(**SETTINGS) for _ in range(3))
+        path = expected.update_many(frame)
+        assert_frame_equal(whole.update_many(LIBRARIES[library](other)), path)
+        by_row.update(LIBRARIES[library](other[:1]))
+        assert whole.settings.return_type == by_row.settings.return_type == return_type

@@ -1,8 +1,8 @@
 """One portfolio's VaR and ES at one level, tested as a whole and in parts, and graded."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,8 @@ FAILING = SIGNIFICANT / len(TESTS)
 """Bonferroni's bound, so that a right forecast fails at most 5% of backtests."""
 SEVERE = 1.5
 """Losses of so many times their ES raise doubt, even if they are too few to prove anything."""
+MOST_UNPRICED = 0.02
+"""With more of a book in stand-ins, their part of the VaR can hide faults in the rest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,8 @@ class Validation:
     """By kind of day that has some rows but not all, which rows are of it."""
     causes: pd.DataFrame
     """A row for each breach."""
+    unpriced: Mapping[Hashable, float] = field(default_factory=dict)
+    """By asset, the mean share of the book that has a VaR but no returns, and so never loses."""
 
     @property
     def level(self) -> float:
@@ -57,6 +61,7 @@ class Validation:
             "fhs_severity": fhs.severity(),
             "pinball_ratio": ratio,
             "pinball_p": p,
+            "unpriced": math.fsum(self.unpriced.values()),
         }
 
     @cached_property
@@ -69,7 +74,9 @@ class Validation:
             return FAIL
         if least <= SIGNIFICANT or self.tests["severity"] >= SEVERE:
             return DOUBTFUL
-        return TOO_SHORT if is_short else PASS
+        if is_short:
+            return TOO_SHORT
+        return DOUBTFUL if self.tests["unpriced"] > MOST_UNPRICED else PASS
 
     def _part(self, rows: Any) -> dict[str, Any]:
         part, both = self.record[rows], rows & ~np.isnan(self.fhs.var)

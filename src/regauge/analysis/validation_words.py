@@ -48,7 +48,17 @@ def _faults(each: Validation) -> list[str]:
         faults.append(f"losses on breaches average {tests['severity']:.2f} times their ES")
     if tests["basel"] == "red":
         faults.append("it is in Basel's red zone")
-    return faults
+    return faults or ["part of the book is untested"]
+
+
+def _on_stand_ins(each: Validation) -> str:
+    share = each.tests["unpriced"]
+    names = listing(sorted(each.unpriced, key=each.unpriced.__getitem__, reverse=True), 4)
+    return (
+        f"On average {'under 1%' if share < 0.01 else f'{share:.0%}'} of portfolio "
+        f"{each.portfolio} has no returns ({names}). A stand-in adds to the VaR but never loses, "
+        "so the test flatters the VaR."
+    )
 
 
 def _against_fhs(each: Validation) -> str:
@@ -100,6 +110,9 @@ def verdict(validations: Collection[Validation]) -> str:
     ]
     for levels, names in _alike(yellow, PASS).items():
         sentences.append(f"But Basel's light at {levels} is now yellow for {_names(names)}.")
+    sentences += {
+        each.portfolio: _on_stand_ins(each) for each in validations if each.unpriced
+    }.values()
     return " ".join(sentences + _on_fhs(validations))
 
 

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regauge._kernels.tuning import RETIRE_ABSENT
 from regauge.analysis.coverage import Record
 from regauge.analysis.days import kinds_of_day, years_of
 from regauge.analysis.filtered import filtered_history
 from regauge.analysis.validation import Validation
 from regauge.arrays import Floats
 from regauge.history_checks import ordered_dates
-from regauge.online.portfolios import held_over
+from regauge.online.portfolios import all_held_over, held_over
 from regauge.online.steps import Trace
 from regauge.online.times import seconds_of_rows
 from regauge.rows import as_table
@@ -53,10 +54,13 @@ class _Walk:
     start: int
 
     def validations(
-        self, name: str, held: Floats, suffixes: Mapping[float, str]
+        self, name: str, positions: Any, book: pd.DataFrame, suffixes: Mapping[float, str]
     ) -> Iterator[tuple[str, Validation]]:
         """For each level, whose columns in the path end in its suffix."""
         returns, path = self.returns.to_numpy(), self.path
+        held = book.reindex(columns=self.returns.columns, fill_value=0.0).to_numpy()
+        # Equal weights leave out an asset that has no quotes.
+        unpriced = self.unpriced(book) * (not isinstance(positions, str))
         fhs = filtered_history(returns, held, list(suffixes))
         # A book that is chosen by recent moves would itself look stressed on most days.
         long = filtered_history(returns, np.abs(held)) if (held < 0).any() else fhs
@@ -84,8 +88,17 @@ class _Walk:
                         if 0 < of_it[rows].sum() < len(rows)
                     },
                     self.causes(rows[record.breached], held),
+                    unpriced.iloc[rows].mean().loc[lambda share: share > 0].to_dict(),
                 ),
             )
+
+    def unpriced(self, book: pd.DataFrame) -> pd.DataFrame:
+        """Each position's share of its book, on rows before its first quote or after its last."""
+        quoted = self.returns.reindex(columns=book.columns).notna().to_numpy()
+        begun = np.maximum.accumulate(quoted)
+        goes_on = np.maximum.accumulate(quoted[::-1])[::-1] | quoted[-RETIRE_ABSENT:].any(axis=0)
+        sizes = book.abs()
+        return sizes.mask(begun & goes_on, 0.0).div(sizes.sum(axis=1), axis=0).fillna(0.0)
 
     def causes(self, rows: Any, held: Floats) -> pd.DataFrame:
         profits = np.nan_to_num(held[rows] * self.returns.to_numpy()[rows])
@@ -119,7 +132,7 @@ def losses_of(
     walk = _Walk(_in_money(returns, path, marks, settings.return_type), None, path, 0)
     causes = np.full(len(path), "", object)
     causes[breached] = walk.causes(np.flatnonzero(breached), held)["cause"]
-    columns = {"loss": -realised, "var": var, "gross": np.abs(held).sum(axis=1), "cause": causes}
+    columns = {"loss": -realised, "var": var, "cause": causes}
     return pd.DataFrame(columns, path.index).iloc[np.flatnonzero(_at_risk(realised, var))]
 
 
@@ -136,7 +149,6 @@ def validate(
     suffixes = {level: f"_{level:g}" * bool(at) for at, level in enumerate(settings.var_levels)}
     validations: dict[str, Validation] = {}
     for name, positions in settings.portfolios.items():
-        validations.update(
-            walk.validations(name, held_over(positions, returns).to_numpy(), suffixes)
-        )
+        book = all_held_over(positions, returns)
+        validations.update(walk.validations(name, positions, book, suffixes))
     return validations

@@ -9,6 +9,8 @@ from regauge.cli._settings import settings_of
 from regauge.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from regauge.io import Reading
     from regauge.io.positions.reader import Book
 
@@ -24,8 +26,13 @@ _FLAGS: dict[str, Any] = {
     },
     "side_column": {"metavar": "NAME", "help": "the column that says long or short, or none"},
     "repeats": {
-        "choices": ["lots", "subtotals"],
-        "help": "what a row is that equals the sum of its asset's other rows",
+        "choices": ["lots", "subtotals", "first", "last"],
+        "help": "for rows that seem to repeat others: add them as lots, leave them out as "
+        "subtotals, or keep a date's first or last snapshot",
+    },
+    "absent": {
+        "choices": ["closed", "unchanged", "bridged"],
+        "help": "a position that a date does not list; bridged is unchanged if it soon returns",
     },
 } | {name: FLAGS[name] for name in (*_SHARED.split(), "sheet", "file_format")}
 
@@ -49,10 +56,13 @@ def positions_options(args: Namespace) -> Any:
     return {name: getattr(args, f"positions_{name}") for name in _FLAGS}
 
 
-def book_of(args: Namespace, assets: Collection[Any], over_days: bool = False) -> Book:
+def book_of(args: Namespace, assets: Collection[Any], times: pd.Index[Any]) -> Book:
+    """Beside rows with these assets and times."""
+    from regauge.io.dates.rhythm import are_days
     from regauge.io.positions.reader import read_book
 
-    return read_book(args.positions, assets, positions_options(args), over_days=over_days)
+    daily = times.dtype.kind != "M" or are_days(times.to_numpy("M8[us]").view("int64").tolist())
+    return read_book(args.positions, assets, positions_options(args), over_days=daily)
 
 
 def settings_for_money(args: Namespace, reading: Reading) -> Any:
@@ -76,10 +86,7 @@ def settings_with_book(args: Namespace, reading: Reading) -> Any:
     """The settings, with any --positions among the portfolios."""
     if args.positions is None:
         return settings_of(args, reading.kind)
-    from regauge.io.dates.rhythm import are_days
-
     settings = settings_for_money(args, reading)
     others = other_portfolios(args)
-    daily = are_days(reading.returns.index.to_numpy().view("int64").tolist())
-    book = book_of(args, reading.returns.columns, daily).positions
+    book = book_of(args, reading.returns.columns, reading.returns.index).positions
     return {**settings, "portfolios": {BOOK: book, **others}}

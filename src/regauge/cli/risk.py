@@ -101,11 +101,12 @@ def run(args: Namespace) -> None:
         standpoint, kind = in_state(args.state, settings_of(args))
         assets, data = standpoint.tracker.engine.labels or (), {"state": Path(args.state).name}
     # Before the history is learned, so that a flaw in them does not wait for that.
-    book = book_of(args, assets)
+    book = book_of(args, assets, standpoint.times if standpoint else reading.returns.index)
     trade = _trade(args, assets, book)
     standpoint = standpoint or after_history(reading.returns, settings_for_money(args, reading))
+    are_levels = standpoint.tracker.settings.return_type == "difference"
     for name, move, has_sign in args.shock:
-        if has_sign and standpoint.tracker.settings.return_type == "difference":
+        if has_sign and are_levels:
             raise InputError(
                 f"A level moves in the unit of its history. Write {name}={100 * move:g} if that is "
                 f"percent, or {name}={move:g} if it is a fraction."
@@ -114,7 +115,9 @@ def run(args: Namespace) -> None:
     shocks = {labels.get(name, name): move for name, move in shocks.items()}
     morning = Morning(standpoint, book.positions, levels, args.horizon, shocks, trade)
     notices = [each for each in notices if any(repr(asset) in each for asset in morning.book.index)]
-    text = MorningText(morning, pd.Timestamp.now(), kind, [*book.notices, *notices])
+    notices = [*book.notices, *notices]
+    are_weights = book.unit.are_weights and not are_levels
+    text = MorningText(morning, pd.Timestamp.now(), kind, notices, are_weights)
     settings = vars(standpoint.tracker.settings)
     held = {
         "source": Path(args.positions).name,

@@ -12,21 +12,14 @@ Kind = Literal["prices", "returns", "levels"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
-class ReadOptions(TypedDict, total=False):
-    """Keywords of `read` and `read_returns`; docs/input-files.md describes each."""
+class TableOptions(TypedDict, total=False):
+    """How a table is written, be it of prices or of positions."""
 
-    kind: Kind | None
-    columns: Sequence[str] | None
-    first: int | None
-    field: str | None
-    factor: Literal["multiply", "divide", "ignore"] | None
     layout: Literal["wide", "long"] | None
     asset_column: str | None
     date_column: str | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
     date_format: str | None
-    sunday: Literal["trading", "monday"] | None
-    newest_first: bool | None
     decimal: Literal[".", ","] | None
     missing: Sequence[str] | None
     delimiter: str | None
@@ -34,6 +27,18 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     sheet: str | None
     file_format: str | None
+
+
+class ReadOptions(TableOptions, total=False):
+    """Keywords of `read` and `read_returns`; docs/input-files.md describes each."""
+
+    kind: Kind | None
+    columns: Sequence[str] | None
+    first: int | None
+    field: str | None
+    factor: Literal["multiply", "divide", "ignore"] | None
+    sunday: Literal["trading", "monday"] | None
+    newest_first: bool | None
 
 
 _CHOICES = {

@@ -41,11 +41,20 @@ class Zones:
         return _bare(zoned.astimezone(UTC) if self.days is False else zoned)
 
 
-class LocalDays(Zones):
-    """The rule for stamps that are set against daily rows: each stays on its own date."""
+@dataclass
+class BookZones(Zones):
+    """The rule for stamps that are set against other rows. Beside days, each keeps its date."""
+
+    beside_days: bool | None = None
+    """If that is not known, stamps move to UTC only where that serves rows of both kinds."""
+    is_guess: bool = False
 
     def settle(self, times: Sequence[datetime | None]) -> None:
-        self.days = True
+        super().settle(times)
+        if self.beside_days is None and not self.days:
+            zoned = (each for each in times if each and each.tzinfo)
+            self.is_guess |= any(each.astimezone(UTC).date() != each.date() for each in zoned)
+        self.days = self.days or self.beside_days or self.is_guess
 
 
 @dataclass

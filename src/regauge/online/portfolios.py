@@ -90,6 +90,11 @@ def stretches(settings: Settings, times: Floats) -> Iterator[tuple[int, int]]:
 
 def held_over(positions: Any, returns: pd.DataFrame) -> pd.DataFrame:
     """The positions held over each row of `returns`, for any kind of portfolio."""
+    return all_held_over(positions, returns).reindex(columns=returns.columns, fill_value=0.0)
+
+
+def all_held_over(positions: Any, returns: pd.DataFrame) -> pd.DataFrame:
+    """Like `held_over`, but by the book's own assets, which `returns` need not have."""
     positions, assets = checked_positions("positions", positions), list(returns.columns)
     if isinstance(positions, str):
         quoted = returns.notna()
@@ -99,13 +104,15 @@ def held_over(positions: Any, returns: pd.DataFrame) -> pd.DataFrame:
         return listed.div(listed.sum(axis=1).clip(lower=1), axis=0)
     if not isinstance(positions, Dated):
         check_length("The portfolio", positions, assets)
-        weights = holding_of(positions, assets, np.arange(len(assets))).weights
-        return pd.DataFrame(np.tile(weights, (len(returns), 1)), returns.index, returns.columns)
+        book = (
+            dict(zip(assets, positions, strict=True)) if isinstance(positions, list) else positions
+        )
+        held = np.tile([*book.values()], (len(returns), 1))
+        return pd.DataFrame(held, returns.index, pd.Index(list(book), tupleize_cols=False))
     if (dates := ordered_dates(as_table(returns))) is None:
         raise InputError(
             "The positions have dates, but the rows have none. Give them a date index."
         )
     lines = np.vstack([positions["amounts"], np.zeros(len(positions["assets"]))])
     held = lines[positions.lines_at(seconds_of_rows(returns.index, dates))]
-    frame = pd.DataFrame(held, returns.index, pd.Index(positions["assets"], tupleize_cols=False))
-    return frame.reindex(columns=returns.columns, fill_value=0.0)
+    return pd.DataFrame(held, returns.index, pd.Index(positions["assets"], tupleize_cols=False))

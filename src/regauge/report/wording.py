@@ -11,8 +11,6 @@ from regauge.analysis.result import number
 from regauge.io.units import may_be_decimals
 from regauge.rows import show_time
 
-_MOST_LEVERAGE = 5
-"""A book whose sizes add up to no more is shown as weights."""
 _SAMPLE = 250
 """So many rows and assets are enough to tell percent from decimals."""
 _PERIODS = {"day": (1, 1), "week": (7, 7), "month": (28, 31), "quarter": (89, 92)}
@@ -27,15 +25,14 @@ class Amounts:
     are_weights: bool
 
     @classmethod
-    def to_digits(cls, digits: int, largest: float, gross: float) -> Amounts:
-        """With so many digits in `largest`, for a book of this size."""
-        are_weights = bool(gross <= _MOST_LEVERAGE)
+    def to_digits(cls, digits: int, largest: float, are_weights: bool) -> Amounts:
+        """With so many digits in `largest`."""
         size = abs(largest) * (100 if are_weights else 1)
         return cls(digits - 1 - math.floor(math.log10(size or 1)), are_weights)
 
     def __call__(self, amount: float, sign: str = "") -> str:
         """
-        >>> Amounts.to_digits(3, 48_213.7, 1e7)(-1_234.5), Amounts.to_digits(3, 0.02, 1)(0.01234)
+        >>> Amounts.to_digits(3, 48_213, False)(-1_234), Amounts.to_digits(3, 0.02, True)(0.01234)
         ('-1,200', '1.23%')
         """
         value = round(amount * (100 if self.are_weights else 1), self.places)

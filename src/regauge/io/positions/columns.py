@@ -121,6 +121,11 @@ class Columns:
         return sorted({*date_columns(self.table), *named, *(self.given("date_column") or ())})
 
     @property
+    def book_dates(self) -> list[int]:
+        """Those that may date the whole book."""
+        return [j for j in self.dated if not words.OF_A_LOT.search(self.names[j])]
+
+    @property
     def clocks(self) -> list[int]:
         """The columns that have the time of day."""
         first = self.table.sample[0]
@@ -186,7 +191,7 @@ class Columns:
         """The column that dates the whole book. The dates of lots or trades do not."""
         if (given := self.given("date_column")) is not None:
             return given[0] if given else None
-        dated = [j for j in self.dated if not words.OF_A_LOT.search(self.names[j])]
+        dated = self.book_dates
         as_of = [j for j in dated if words.AS_OF.fullmatch(self.names[j]) or not self.names[j]]
         if not dated:
             return None

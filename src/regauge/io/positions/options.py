@@ -1,31 +1,22 @@
 """The options of a positions file. As flags they have a prefix, which sets them apart."""
 
 import re
-from collections.abc import Sequence
-from typing import Any, Literal, TypedDict, cast
+from typing import Any, Literal, cast, get_args
 
 from regauge.checks import check_word
-from regauge.io.options import ReadOptions, checked, flag, suggest
+from regauge.io.options import ReadOptions, TableOptions, checked, flag, suggest
+
+Repeats = Literal["lots", "subtotals", "first", "last"]
+Absent = Literal["closed", "unchanged", "bridged"]
 
 
-class PositionsOptions(TypedDict, total=False):
+class PositionsOptions(TableOptions, total=False):
     """Keywords of `read_positions`; docs/morning-report.md describes each."""
 
-    asset_column: str | None
     amount_column: str | None
     side_column: str | None
-    date_column: str | None
-    repeats: Literal["lots", "subtotals"] | None
-    layout: Literal["wide", "long"] | None
-    date_order: Literal["dmy", "mdy", "ymd"] | None
-    date_format: str | None
-    decimal: Literal[".", ","] | None
-    missing: Sequence[str] | None
-    delimiter: str | None
-    header_line: int | None
-    encoding: str | None
-    sheet: str | None
-    file_format: str | None
+    repeats: Repeats | None
+    absent: Absent | None
 
 
 NAMES = tuple(PositionsOptions.__annotations__)
@@ -43,5 +34,6 @@ def checked_options(options: PositionsOptions) -> ReadOptions:
     if unknown := sorted(given.keys() - NAMES):
         raise TypeError(f"Unknown option {unknown[0]!r}. {suggest(unknown[0], NAMES)}")
     own = {name: str(given.pop(name)) for name in given.keys() - ReadOptions.__annotations__}
-    check_word("repeats", own.get("repeats", "lots"), ["lots", "subtotals"])
+    for name, choices in ("repeats", get_args(Repeats)), ("absent", get_args(Absent)):
+        check_word(name, own.get(name, choices[0]), choices)
     return cast(ReadOptions, {"missing": [], **checked(cast(ReadOptions, given)), **own})

@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Literal, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
+from regauge.checks import check_word
 from regauge.errors import InputError
 from regauge.io.context import ReadContext, shown
 from regauge.io.dates.written import is_date
@@ -16,7 +17,9 @@ from regauge.io.layout.timeline import Timeline, find_timeline
 from regauge.io.layout.values import refuse_cell
 from regauge.io.numbers import is_missing
 from regauge.io.positions import amounts, repeats, words
+from regauge.io.positions.absences import completed
 from regauge.io.positions.columns import Columns, first_position
+from regauge.io.positions.formulas import check_computed
 from regauge.io.positions.options import PositionsOptions, checked_options, with_prefix
 from regauge.io.positions.sides import find_side, signed
 from regauge.io.positions.snapshots import dates_of_books
@@ -26,7 +29,7 @@ from regauge.io.reader import read_table
 from regauge.io.series import time_text
 from regauge.io.source import Source, source_name
 from regauge.io.table.raw import RawTable
-from regauge.io.zones import LocalDays
+from regauge.io.zones import BookZones
 from regauge.notices import logger
 
 type Positions = pd.Series[float] | pd.DataFrame
@@ -44,19 +47,26 @@ class Book(NamedTuple):
 
 
 def read_positions(
-    source: Source, *, assets: Collection[Any] = (), **options: Unpack[PositionsOptions]
+    source: Source,
+    *,
+    assets: Collection[Any] = (),
+    times: Literal["auto", "local", "utc"] = "auto",
+    **options: Unpack[PositionsOptions],
 ) -> Positions:
     """Amounts by asset: a Series or, if the file has dates, a DataFrame of dates by assets.
 
     The file has asset and amount; or date, asset and amount; or a column for each asset. Lots of
     one asset are summed, and an asset that a date does not list has 0. The `assets` of the returns
-    settle which column names them, and leave out a line of cash that is not among them.
+    settle which column names them, and leave out a line of cash that is not among them. `times`
+    says how to read stamps with a zone: "local" beside daily rows, and "utc" beside intraday ones.
 
     >>> from io import StringIO
     >>> read_positions(StringIO('Ticker,Value\\nA,"$1,500"\\nB,(200)\\nA,500')).to_dict()
     {'A': 2000.0, 'B': -200.0}
     """
-    return read_book(source, assets, options).positions
+    check_word("times", times, ["auto", "local", "utc"])
+    over_days = None if times == "auto" else times == "local"
+    return read_book(source, assets, options, over_days=over_days).positions
 
 
 def read_book(
@@ -64,7 +74,7 @@ def read_book(
     assets: Collection[Any],
     options: PositionsOptions,
     added_to: Unit | None = None,
-    over_days: bool = False,
+    over_days: bool | None = False,
 ) -> Book:
     """Like `read_positions`, with the assumptions and the notices. A trade is `added_to` a book.
 
@@ -73,16 +83,33 @@ def read_book(
     known = {str(asset): asset for asset in assets}  # A code such as 7203 may be a number there.
     try:
         context = ReadContext(source_name(source), checked_options(options), keeps_marks=True)
-        context.zones = LocalDays() if over_days else None
+        context.zones = zones = BookZones(beside_days=over_days)
         table = read_table(source, context, partial(first_position, options=context.options))
         columns = Columns(table, context)
+        check_computed(columns)
         positions, used = (
             _read_long(columns, known) if columns.is_long else _read_wide(columns, known)
         )
-        unit = unit_of(columns, used, np.asarray(positions, float), added_to)
+        unit = unit_of(columns, used, np.nan_to_num(np.asarray(positions, float)), added_to)
+        positions = _in_assets(positions / unit.divisor, known, context)
+        if isinstance(positions, pd.DataFrame):
+            positions = completed(positions, context)
+            if zones.is_guess:
+                _check_are_daily(pd.DatetimeIndex(positions.index), context)
     except InputError as error:
         raise InputError(with_prefix(str(error))) from None
-    positions = positions / unit.divisor
+    assumed = [with_prefix(str(each)) for each in context.assumptions]
+    book = Book(positions, assumed, list(map(with_prefix, context.notices)), unit)
+    size = f"{positions.shape[-1]:,} position(s)"
+    size += f" on {len(positions):,} date(s)" if positions.ndim == 2 else ""
+    logger.info("%s: %s. Assumed: %s.", context.source, size, "; ".join(assumed) or "nothing")
+    for notice in book.notices:
+        logger.warning("%s", notice)
+    return book
+
+
+def _in_assets(positions: Positions, known: dict[str, Any], context: ReadContext) -> Positions:
+    """Under the labels that the returns have, and without the lines that are no assets."""
     labels = positions.columns if isinstance(positions, pd.DataFrame) else positions.index
     for fits, why in (
         (words.is_cash, "since cash has no market risk"),
@@ -93,14 +120,14 @@ def read_book(
             positions = positions.T.drop(left).T
     if any(known.get(label, label) != label for label in labels):
         positions = positions.T.rename(lambda label: known.get(label, label)).T
-    assumed = [with_prefix(str(each)) for each in context.assumptions]
-    book = Book(positions, assumed, list(map(with_prefix, context.notices)), unit)
-    size = f"{positions.shape[-1]:,} position(s)"
-    size += f" on {len(positions):,} date(s)" if positions.ndim == 2 else ""
-    logger.info("%s: %s. Assumed: %s.", context.source, size, "; ".join(assumed) or "nothing")
-    for notice in book.notices:
-        logger.warning("%s", notice)
-    return book
+    return positions
+
+
+def _check_are_daily(stamps: pd.DatetimeIndex, context: ReadContext) -> None:
+    remedy = 'Pass times="local" beside daily rows, or times="utc" beside intraday rows in UTC'
+    if not stamps.normalize().is_unique:
+        raise context.error(f"has times that fall on other dates in UTC. {remedy}.")
+    context.notice(f"kept the local times, which fall on other dates in UTC. {remedy}")
 
 
 def _read_long(columns: Columns, known: Collection[str]) -> tuple[Positions, list[int]]:
@@ -132,7 +159,7 @@ def _read_long(columns: Columns, known: Collection[str]) -> tuple[Positions, lis
         context.notice(f"added {added:,} row(s) to earlier ones of the same asset")
     if date is None:
         return book, used
-    return book.unstack(fill_value=0)[keys[1].unique()].sort_index(), used
+    return book.unstack()[keys[1].unique()].sort_index(), used
 
 
 def _dates_of(table: RawTable, column: int, columns: Columns) -> pd.DatetimeIndex:
@@ -189,6 +216,9 @@ def _read_wide(columns: Columns, known: Collection[str]) -> tuple[Positions, lis
     for row, at in np.argwhere(np.isinf(matrix.T))[:1].tolist():
         refuse_cell(table, row, held[at], context)
     _check_no_marks(table, held, context)
+    for values, column in zip(matrix, held, strict=True):
+        if not table.holds_floats(column):  # A mark that is allowed says that nothing is held.
+            values[np.isnan(values) & table.text(column).is_valid().to_numpy()] = 0.0
     if not dated and len(table) != 1:
         raise context.error(
             f"has {len(table)} rows of amounts, and no dates. Add a column of dates, or name it "
@@ -198,8 +228,8 @@ def _read_wide(columns: Columns, known: Collection[str]) -> tuple[Positions, lis
         what = f"{time_text(timeline.times[row])} occurs twice. Keep one row for each date."
         table.refuse(row, dated[0], what, context)
     labels = pd.Index([table.names[j] for j in held], name="asset")
-    book = pd.DataFrame(matrix, labels, times).groupby(level=0, sort=False).sum().T
-    return book.sort_index() if dated else book.iloc[0].rename("position"), held
+    book = pd.DataFrame(matrix, labels, times).groupby(level=0, sort=False).sum(min_count=1).T
+    return book.sort_index() if dated else book.iloc[0].fillna(0.0).rename("position"), held
 
 
 def _check_no_marks(table: RawTable, columns: list[int], context: ReadContext) -> None:

@@ -11,6 +11,7 @@ from regauge.io.context import shown
 from regauge.io.numbers import is_missing
 from regauge.io.positions import words
 from regauge.io.positions.columns import Columns, Mask
+from regauge.io.positions.versions import of_one_snapshot
 from regauge.io.words import fold
 
 _CONTRACT = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{9,}")  # It has an expiry or a strike in it.
@@ -69,6 +70,7 @@ def are_lots(
     kept[at] = ~_subtotals(columns, frame, asset)
     if count := np.count_nonzero(~kept):
         columns.context.notice(f"left out {count:,} subtotal(s) of an asset's other rows")
+    kept[kept] = of_one_snapshot(columns, lots[kept], rows[kept], [asset, *amounts])
     if not ("asset_column" in columns.context.options or _are_exposures(columns, amounts)):
         _check_one_instrument(columns, frame[kept[at]], asset)
     return kept
@@ -104,7 +106,7 @@ def _subtotals(columns: Columns, frame: pd.DataFrame, asset: int) -> Mask:
     halves = is_half(value) & ~(key.duplicated() & key.duplicated(keep="last"))  # first or last
     if options.get("repeats") == "subtotals":
         return (halves & (halves.groupby(key).cumsum() == 1)).to_numpy()
-    if len(frame) > 2 and halves.groupby(key).any().all():
+    if len(frame) > 2 and "repeats" not in options and halves.groupby(key).any().all():
         what = (
             "is the sum of this asset's other rows. Pass --repeats subtotals to leave such rows "
             "out, or --repeats lots to add them."

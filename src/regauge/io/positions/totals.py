@@ -4,6 +4,7 @@ import math
 import re
 import textwrap
 from collections.abc import Collection
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,11 +14,9 @@ from regauge.io.layout.extent import wrong_size
 from regauge.io.numbers import why_unreadable
 from regauge.io.options import listed
 from regauge.io.positions.columns import Columns
+from regauge.io.positions.groups import ROUNDING, TICKER, subtotals_of_groups
 from regauge.io.positions.words import is_total, mentions_total
 from regauge.io.words import clean_label, fold
-
-_TICKER = re.compile(r"[A-Z\d.^=/-]{1,7}")
-_ROUNDING = 0.005  # of the sum of the sizes, by which a printed total may be off
 
 
 def position_rows(
@@ -42,14 +41,17 @@ def position_rows(
     kept = sound & [label not in odd for label in labels] & ~np.isin(table.lines, [*table.ragged])
     sums = {label for label in odd if not label or is_total(label)}
     last = max((at for at in np.flatnonzero(sound) if labels[at] not in sums), default=0)
-    section, left_out, unmatched = 0, [], []
-    for row in np.flatnonzero(~kept).tolist():
+    others = np.flatnonzero(~kept).tolist()
+    of_groups = subtotals_of_groups(columns, asset, values, kept, known)
+    kept &= ~of_groups
+    section, left_out, unmatched = 0, [labels[row] for row in np.flatnonzero(of_groups)], []
+    for row, end in pairwise([*others, len(kept)]):
         label, cells = labels[row], table.row(row)
         filled = [cell for cell in cells if cell.strip("\x1a.")]
         if not filled or list(map(clean_label, cells)) == table.names:
             continue
-        above = (values[start:row][kept[start:row]] for start in (section, 0))
-        adds_up = sound[row] and any(_is_sum(values[row], each) for each in above)
+        spans = [slice(section, row), slice(row), *[slice(row, end)] * bool(label)]
+        adds_up = sound[row] and any(_is_sum(values[row], values[s][kept[s]]) for s in spans)
         says_total = is_total(label) if label else any(map(mentions_total, cells))
         # Total is also a company, which would have positions below it.
         is_doubtful = fold(label) == "total" and sound[row] and not adds_up
@@ -58,7 +60,7 @@ def position_rows(
                 unmatched.append(row)
             section = row
             left_out.append(label or filled[0])
-        elif len(filled) == 1 and not (sound[row] or label in known or _TICKER.fullmatch(label)):
+        elif len(filled) == 1 and not (sound[row] or label in known or TICKER.fullmatch(label)):
             _check_heading(columns, row, filled[0], signs is None and is_unsigned)
             left_out.append(textwrap.shorten(filled[0], 40, placeholder="..."))
         else:
@@ -87,7 +89,7 @@ def _is_sum(total: float, values: Floats) -> bool:
     """Whether it is their net or their gross sum."""
     gross = float(np.abs(values).sum())
     sums = values.sum(), gross
-    return gross > 0 and any(math.isclose(total, s, abs_tol=_ROUNDING * gross) for s in sums)
+    return gross > 0 and any(math.isclose(total, s, abs_tol=ROUNDING * gross) for s in sums)
 
 
 def _check_heading(columns: Columns, row: int, text: str, unsigned: bool) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 from regauge.arrays import Floats
 from regauge.io.positions import words
 from regauge.io.positions.columns import Columns
+from regauge.positions import MOST_LEVERAGE, seem_weights
 
-_MOST_LEVERAGE, _MOST_IF_CALLED_PERCENT = 10, 2
+_MOST_IF_CALLED_PERCENT = 2
 """Weights whose sizes add up to more are in percent."""
 _CASH = 0.1
 """By so much, fractions of a whole book may miss 1."""
@@ -50,14 +51,14 @@ def unit_of(columns: Columns, used: list[int], amounts: Floats, book: Unit | Non
         are_whole = np.isclose(sums, 1, atol=_CASH).any()
         divisor = 1 if gross <= _MOST_IF_CALLED_PERCENT and (unit.in_sheet or are_whole) else 100
     else:
-        is_large = gross > _MOST_LEVERAGE and "amount_column" not in context.options
+        is_large = gross > MOST_LEVERAGE and "amount_column" not in context.options
         divisor = 100 if named and is_large else 1
     if divisor is None:
         raise context.error(
             "may be in percent or in fractions, since its book is written otherwise. Write its "
             "weights as text with a percent sign, such as -1%."
         )
-    is_small = gross / divisor <= _MOST_LEVERAGE
+    is_small = gross / divisor <= MOST_LEVERAGE
     if book is not None and (not is_small if book.are_weights else are_weights):
         own, other = ("money", "weights") if book.are_weights else ("weights", "money")
         raise context.error(
@@ -65,7 +66,9 @@ def unit_of(columns: Columns, used: list[int], amounts: Floats, book: Unit | Non
         )
     if divisor > 1:
         context.notice(f"took {columns.listed(used)} to be in {_CALLED[divisor]}")
-    return unit._replace(are_weights=are_weights or is_small, divisor=divisor)
+    is_money = columns.is_long and (len(used) > 1 or bool(words.MONEY.search(name)))
+    are_weights = are_weights or (not is_money and seem_weights(amounts))
+    return unit._replace(are_weights=are_weights, divisor=divisor)
 
 
 def _of_trade(trade: Unit, book: Unit) -> int | None:

@@ -25,6 +25,8 @@ AMOUNTS = (
     VAGUE := re.compile(r"(?:net)?(?:positions?|pos|holdings?|size|trade)"),
 )
 """Best first. A vague one may be money, or a number of shares."""
+MONEY = re.compile(rf"val|mv|wert|notional|dollars|{_CODE}")
+"""Sought within the name of amounts that are no weights, however small."""
 PERCENT = re.compile(r"%|pct|percent")
 BASIS_POINTS = re.compile(r"bps?$")
 NO_AMOUNT = re.compile(
@@ -81,6 +83,21 @@ SOLD_ON = re.compile(r"(?:closed?|exit|sold|sale)date|date(?:closed|sold)")
 OF_A_TRADE = re.compile(r"commissions?|(?:exec\w*|fill|order|trade)(?:id|price|status)")
 CLASS = re.compile(r"(?:common)?(?:stocks?|stk|equity|equities)|(?:corp\w*)?bonds?|fixedincome")
 """A cell that names a class of assets."""
+SNAPSHOT = re.compile(
+    r"\w*(?:snap|version|revision|scenario|session)\w*|(?:run|batch|cut|export|load|file)(?:id|no|type)?"
+    r"|(?:asof|run|export|extract|load|report|valuation|update)?time(?:stamp|ofday)?|[se]od[se]od"
+)
+"""The name of a column that tells whole books apart."""
+OF_A_SNAPSHOT = re.compile(
+    r"[seb]od|cob|(?:start|beginning|end)(?:ofday)?|opening|closing|close|[ap]m|morning|evening"
+    r"|intraday|prelim\w*|flash|final|restated|(?:pre|post)trade|before|after|target|proposed"
+)
+"""A cell of such a column."""
+PART = re.compile(
+    r"acc(?:oun)?t|konto|fund|book|portfolio|strateg|sleeve|desk|trader|manager|^pm$|broker|custod"
+    r"|client|entity|lot|side|action|purchase|acqui|bought|open|entry|trade"
+)
+"""Sought within the name of a column that tells apart the parts of one book."""
 IDENTITY = re.compile(r"isin|cusip|sedol|figi|(?:security)?name|maturity(?:date)?|coupon")
 
 AS_OF = re.compile(

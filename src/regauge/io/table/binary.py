@@ -32,6 +32,12 @@ _SYSTEM_1904 = re.compile(
 _ERROR_CELL = re.compile(
     rb'(<(?:\w+:)?c [^<>]{,99}\bt=)"e"'
 )  # Calamine gives these as empty cells.
+_FORMULA_CELL = re.compile(
+    rb"(<(\w+:|)c\b[^<>]*)>\s*<\2f\b[^<>]*(?:/>|>[^<]*</\2f>)\s*(?:<\2v\s*/>|<\2v>(0?)</\2v>)?"
+    rb"\s*</\2c>"
+)
+"""One whose result is missing, empty or 0."""
+_LEFT_TO_COMPUTE = re.compile(rb"""fullCalcOnLoad\s*=\s*["'][1t]""")
 
 
 class Sheet(NamedTuple):
@@ -145,15 +151,29 @@ def _unpacked(data: bytes, context: ReadContext) -> tuple[io.BytesIO, bytes]:
     file, settings = io.BytesIO(), b""
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(file, "w") as new:
         check_size(sum(member.file_size for member in old.infolist()), context)
+        for name in old.namelist():
+            if name.endswith(("workbook.xml", "workbook.bin")) or name == "content.xml":
+                settings = old.read(name)
         for name in dict.fromkeys(old.namelist()):
             part = old.read(name)
             if context.keeps_marks and name.startswith("xl/worksheets/"):
-                part = _ERROR_CELL.sub(rb'\1"str"', part)
+                part = _with_marks(part, bool(_LEFT_TO_COMPUTE.search(settings)))
             new.writestr(name, part)
-            if name.endswith(("workbook.xml", "workbook.bin")) or name == "content.xml":
-                settings = part
     file.seek(0)
     return file, settings
+
+
+def _with_marks(sheet: bytes, is_left_to_compute: bool) -> bytes:
+    """With errors as text, and infinity for a formula's missing result. Some writers put 0."""
+
+    def marked(cell: re.Match[bytes]) -> bytes:
+        start, prefix, zero = cell.groups()
+        if not is_left_to_compute and (zero or b't="str"' in start):
+            return cell[0]
+        start = re.sub(rb'\st="\w*"', b"", start)
+        return b"%s><%sv>inf</%sv></%sc>" % (start, prefix, prefix, prefix)
+
+    return _FORMULA_CELL.sub(marked, _ERROR_CELL.sub(rb'\1"str"', sheet))
 
 
 def _only(rows: list[list[Any]], types: tuple[type, ...]) -> list[list[Any]]:

@@ -8,6 +8,8 @@ import pandas as pd
 
 from regauge.analysis.replay import Replay
 from regauge.analysis.result import number, percent
+from regauge.online.portfolios import held_over
+from regauge.positions import seem_weights
 from regauge.report.stories.unusual import LATELY, worst_and_latest
 from regauge.report.story import Section
 from regauge.report.wording import Amounts, counted, period_of, share, when
@@ -25,6 +27,12 @@ class Book:
         result = self.result
         settings = result.tracker.settings
         return losses_of(result.returns, result.path, result.marks, settings, self.name)
+
+    @property
+    def _are_weights(self) -> bool:
+        settings = self.result.tracker.settings
+        held = held_over(settings.portfolios[self.name], self.result.returns).to_numpy()
+        return settings.return_type != "difference" and seem_weights(held)
 
     @property
     def advice(self) -> str:
@@ -46,7 +54,7 @@ class Book:
         var, breaches = losses["var"], losses[losses["loss"] > losses["var"]]
         level = self.result.tracker.settings.var_levels[0]
         period = period_of(self.result.path.index)
-        money = Amounts.to_digits(3, var.abs().median(), losses["gross"].max())
+        money = Amounts.to_digits(3, var.abs().median(), self._are_weights)
         meaning = [
             f"The {percent(level)} VaR is the loss that should be exceeded on {percent(level)} of "
             f"{period}s. A larger loss is a breach."

@@ -53,6 +53,7 @@ class MorningText:
     """What the file or the feed held."""
     notices: Sequence[str]
     """What the reader left out or doubted, in the positions and in the returns of their assets."""
+    are_weights: bool
 
     @cached_property
     def _gross(self) -> float:
@@ -62,18 +63,20 @@ class MorningText:
     def money(self) -> Amounts:
         """For losses. A VaR is not known to more than three digits."""
         risk = self.morning.risk
-        return Amounts.to_digits(3, max(risk.var[risk.levels[0]], risk.volatility), self._gross)
+        return Amounts.to_digits(
+            3, max(risk.var[risk.levels[0]], risk.volatility), self.are_weights
+        )
 
     @cached_property
     def parts(self) -> Amounts:
         """For each asset's part of the ES, which in a wide book is far smaller than the whole."""
         most = self.morning.contributions[self.morning.first_es].abs().max()
-        return Amounts.to_digits(3, most, self._gross)
+        return Amounts.to_digits(3, most, self.are_weights)
 
     @cached_property
     def _size(self) -> Amounts:
         """For positions, which are known exactly."""
-        size = Amounts.to_digits(3, self.morning.book.abs().max(), self._gross)
+        size = Amounts.to_digits(3, self.morning.book.abs().max(), self.are_weights)
         return Amounts(max(size.places, 0), size.are_weights)
 
     @cached_property
@@ -242,7 +245,7 @@ class MorningText:
             for asset, move in self.morning.shocks.items()
         )
         profit = table["profit"].sum()
-        money = Amounts.to_digits(3, table["profit"].abs().max(), self._gross)
+        money = Amounts.to_digits(3, table["profit"].abs().max(), self.are_weights)
         sentence = (
             f"If {moves}, and the other assets move as they tend to with that, the book is "
             f"expected to {'make' if profit > 0 else 'lose'} {money(abs(profit))}."
