@@ -94,7 +94,8 @@ def test_the_stamp_travels_with_the_values(file):
 def test_log_returns_that_were_read_are_known_without_their_stamp(file):
     returns = rg.read_returns(file)
     inverse = rg.read_returns(io.StringIO((1 / pd.read_csv(file, index_col=0)).to_csv()))
-    for same in returns.to_numpy(), returns.to_dict("records"), returns.join(inverse, rsuffix="2"):
+    inverse = inverse.add_prefix("1/")
+    for same in returns.to_numpy(), returns.to_dict("records"), returns.join(inverse):
         assert type_of(same) == "log"
     assert type_of(np.expm1(returns.to_numpy())) == "simple"
 
