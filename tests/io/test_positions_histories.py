@@ -106,6 +106,22 @@ def test_two_snapshots_of_a_date_are_not_summed(name, one, other, date):
 def test_a_position_of_the_other_snapshot_alone_goes_with_it():
     text = "Symbol,When,Value|A,SOD,1|C,SOD,7|A,EOD,30|B,EOD,4"
     assert read(text, repeats="last").to_dict() == {"A": 30, "B": 4}
+    dated = "Date," + text.replace("|", "|2024-01-02,")
+    assert read(dated, repeats="last").iloc[0].to_dict() == {"A": 30, "B": 4}
+
+
+def test_a_book_that_is_built_up_line_by_line_is_asked_about():
+    text = "date,asset,amount|2024-01-02,A,5|2024-01-03,B,6|2024-01-04,A,7"
+    with pytest.raises(rg.InputError, match="--positions-absent unchanged"):
+        read(text)
+    assert read(text, absent="unchanged").iloc[-1].to_dict() == {"A": 7, "B": 6}
+
+
+def test_an_export_that_was_appended_again_is_asked_about():
+    text = "Account,Symbol,Value|x,A,100|y,A,20|x,B,50|x,A,160|y,A,10|x,B,5"
+    with pytest.raises(rg.InputError, match="--positions-repeats last"):
+        read(text)
+    assert read(text, repeats="last").to_dict() == {"A": 170, "B": 5}
 
 
 def test_accounts_that_follow_one_model_are_added():

@@ -35,7 +35,7 @@ def completed(books: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
     if rule is None:
         if _lists_changes(books, carried, absent):
             raise context.error(
-                f"does not list {_last_of(left)}, and its later dates have few lines. {_REMEDY} "
+                f"does not list {_last_of(left)}, and may have only changes. {_REMEDY} "
                 "If they are trades, pass --date-column none to sum them."
             )
         n_returns = (left & books.bfill().notna()).sum(axis=None)
@@ -66,17 +66,21 @@ def _lapses(books: pd.DataFrame, absent: pd.DataFrame) -> pd.DataFrame:
 
 
 def _lists_changes(books: pd.DataFrame, carried: pd.DataFrame, absent: pd.DataFrame) -> bool:
-    """Such a list starts with the whole book, repeats no amount, and closes a position with 0."""
+    """Such a list repeats no amount, closes a position with 0, and is short after its start."""
     before = carried.shift(fill_value=0.0)
-    repeats = ((books == before) & (before != 0)).sum(axis=None)
     lines = books.count(axis=1)
     first, later = lines.iloc[0], lines.iloc[1:]
-    if repeats > _RARE * later.sum():
+    if ((books == before) & (before != 0)).sum(axis=None) > _RARE * later.sum():
         return False
-    closes = ((books == 0) & (before != 0)).any(axis=None)
-    is_thin = 2 * later.median() <= first and absent.sum(axis=None) > 1
+    closes = (books == 0) & (before != 0)
     returns = (absent & books.bfill().notna()).any(axis=None)
-    return bool(is_thin or (later.max() < first and (closes or returns)))
+    stays = (books.notna() & books.shift().notna()).sum(axis=None)
+    return bool(
+        (2 * later.median() <= first and absent.sum(axis=None) > 1)
+        or (later.max() < first and (returns or closes.any(axis=None)))
+        or (later.median() <= _FEW and returns and 2 * stays < later.sum())
+        or (closes & absent.shift(fill_value=False)).any(axis=None)
+    )
 
 
 def _last_of(cells: pd.DataFrame) -> str:

@@ -15,7 +15,7 @@ from regauge.io.positions.columns import Columns, Mask
 TICKER = re.compile(r"[A-Z\d.^=/-]{1,7}")
 ROUNDING = 0.005
 """The part of the sum of the sizes by which a printed total may be off."""
-_NAME = re.compile(r"(?=.*[^\W\d]{2})\D+")  # A code has digits.
+_NAME = re.compile(r"(?=.*[^\W\d]{2})\D+|.*[a-z]{3}.*")  # A code has capitals and digits.
 
 
 def subtotals_of_groups(

@@ -159,7 +159,7 @@ def _read_long(columns: Columns, known: Collection[str]) -> tuple[Positions, lis
         context.notice(f"added {added:,} row(s) to earlier ones of the same asset")
     if date is None:
         return book, used
-    return book.unstack()[keys[1].unique()].sort_index(), used
+    return book.unstack()[book.index.unique("asset")].sort_index(), used
 
 
 def _dates_of(table: RawTable, column: int, columns: Columns) -> pd.DatetimeIndex:

@@ -50,7 +50,7 @@ def position_rows(
         filled = [cell for cell in cells if cell.strip("\x1a.")]
         if not filled or list(map(clean_label, cells)) == table.names:
             continue
-        spans = [slice(section, row), slice(row), *[slice(row, end)] * bool(label)]
+        spans = [slice(section, row), slice(row), *[slice(row, end)] * bool(label or end > row + 2)]
         adds_up = sound[row] and any(_is_sum(values[row], values[s][kept[s]]) for s in spans)
         says_total = is_total(label) if label else any(map(mentions_total, cells))
         # Total is also a company, which would have positions below it.

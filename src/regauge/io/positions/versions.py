@@ -30,13 +30,16 @@ def of_one_snapshot(
     parting = [j for j in cells if j not in taken and cells[j].groupby(keys).nunique().max() > 1]
     worded = {*columns.named(words.SNAPSHOT), *columns.saying(words.OF_A_SNAPSHOT)}
     found = [j for j in parting if j in worded]
-    if not found and rule not in ("first", "last"):
-        is_parts = any(words.PART.search(columns.names[j]) for j in parting)
-        if is_parts or not _are_copies(lots.to_numpy(), keys, dates):
-            return every
+    for column in [j for j in parting if words.PART.search(columns.names[j])]:
+        keys = (
+            cells[column].groupby([keys, cells[column].to_numpy()], sort=False).ngroup().to_numpy()
+        )
+    if not (found or rule in ("first", "last") or _are_copies(lots.to_numpy(), keys, dates)):
+        return every
     copies = pd.Series(keys, rows).groupby(keys).cumcount()
     # A column that has one cell for each copy knows to which of them a lone row belongs.
     most = copies.groupby(dates).max() + 1
+    parting = [j for j in parting if cells[j].groupby(keys).nunique().max() > 1]
     found = found or [j for j in parting if cells[j].groupby(dates).nunique().equals(most)]
     version = cells[found[0]] if found else copies
     has_several = version.groupby(dates).transform("nunique") > 1
@@ -58,7 +61,11 @@ def of_one_snapshot(
 
 
 def _are_copies(values: Any, keys: Integers, dates: Integers) -> bool:
-    """Whether some date has most of its assets more than once, at much the same amounts."""
+    """Whether some date has its assets again in the same order, or most at much the same size."""
+    for _, own in pd.Series(keys).groupby(dates):
+        listed, n = own.to_numpy(), own.nunique()
+        if 2 < n <= len(own) / 2 and np.array_equal(listed[n:], listed[:-n]):
+            return True
     frame = pd.DataFrame({"value": values, "date": dates}).groupby(["date", keys])["value"]
     assets = frame.agg(["min", "max", "size"])
     twice = assets[assets["size"] > 1]
