@@ -4,7 +4,7 @@ import gc
 
 from regauge.cli import main
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 def run() -> int:

@@ -88,3 +88,10 @@ def test_plain_python_gives_the_same_numbers(draw, hide, assert_columns):
         tolerance = 1e-6 if each.get("family") == "gh" else 1e-9
         assert_columns(path, expected[:-1], tolerance, list(expected.select_dtypes("number")))
         assert step.log_density == pytest.approx(expected.log_density.iloc[-1], rel=tolerance)
+
+
+def test_compiled_code_cannot_call_an_entry(tiny):
+    """An entry's cache has its machine code alone, which a caller could not take in."""
+    (tiny / "callee.py").write_text(CALLEE.format(1).replace("kernel", "entry"))
+    ask = "import pytest; from tiny.caller import answer\n"
+    python(ask + "with pytest.raises(TypeError, match='only Python'): answer()", tiny.parent)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtr
 
 from regauge._kernels.books import set_scene
 from regauge._kernels.clocks.past import Past
@@ -191,6 +190,8 @@ class Assessed:
             of_means = -heights / deviations / (heights / deviations).sum()
             of_deviations = of_means * z
         else:
+            from scipy.special import ndtr  # slow to import, and a replay has no use for it
+
             level = self._job.levels[k]
             of_means, of_deviations = -table[losses.CHANCE] * ndtr(z) / level, heights / level
         of_market, of_rest, of_lumps = table[losses.OF_MARKET :] @ (

@@ -11,6 +11,7 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
+from llvmlite import binding, ir
 from numba.core import typed_passes, untyped_passes
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
@@ -33,6 +34,8 @@ class _Code(JITCodeLibrary):  # type: ignore[misc]
         self.callees: dict[Any, None] = {}  # each after its callers, as the linker needs them
 
     def add_linking_library(self, library: Any) -> None:
+        if isinstance(library, _EntryCode):
+            raise TypeError(f"{library.name} is an entry, so only Python may call it")
         for callee in library, *getattr(library, "callees", ()):
             self.callees.pop(callee, None)
             self.callees[callee] = None
@@ -62,6 +65,14 @@ class _EntryCode(_Code):
         """Once: numba's first pass is there to prune reference counts."""
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
+
+    def _get_module_for_linking(self) -> Any:
+        """Only the names that it defines, since nothing links to it. All of it is slow to load."""
+        module, names = self._final_module, ir.Module()
+        for each in *module.functions, *module.global_variables:
+            if each.linkage == binding.Linkage.external and not each.is_declaration:
+                ir.GlobalVariable(names, ir.IntType(8), each.name).initializer = ir.IntType(8)(0)
+        return binding.parse_assembly(str(names))
 
 
 class KernelCompiler(Compiler):  # type: ignore[misc]
