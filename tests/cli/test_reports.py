@@ -10,6 +10,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import regauge as rg
 from regauge.analysis.result import number
@@ -65,6 +66,38 @@ def test_tails_are_held_against_their_own_past(last_cv2, words, acts):
     assert words in answer
     assert f"{min(beyond, 0.99):.0%} of past days" in answer
     assert ("Review any limit" in advice) == acts
+
+
+def test_tails_are_not_held_against_days_with_far_fewer_assets():
+    returns = dated(rg.simulate(1500, 12, kappa_lev=0).returns.to_numpy().copy())
+    returns.iloc[:900, 3:] = np.nan
+    result = rg.replay(returns, half_life=60)
+    cv2 = result.path.cv2[result.path.n_assets == 12].to_numpy()
+    rank = (cv2[:-1] < cv2[-1]).mean()
+    assert f"{max(rank, 1 - rank):.0%} of past days with about as many" in result.findings[0]
+
+
+def test_a_page_has_the_doubts_of_the_reader_without_the_folder(shocked, tmp_path):
+    prices = 100 * np.exp(shocked.cumsum())
+    prices.iloc[300:, 1] /= 4
+    prices.to_csv(tmp_path / "prices.csv")
+    assert main(["fit", str(tmp_path / "prices.csv"), "--out", str(tmp_path)]) == 0
+    page = html.unescape((tmp_path / "report.html").read_text("utf-8"))
+    assert re.search(r"<li>prices.csv: the move of 'A1' .* 4-for-1 split", page)
+    assert tmp_path.name not in page
+
+
+def test_the_histogram_of_a_fit_leaves_out_rows_of_a_few_assets(shocked):
+    from regauge.analysis.skew import SkewTest
+    from regauge.report.fit import charts
+    from regauge.report.stories.fit import FitText
+
+    returns = shocked.copy()
+    returns.iloc[400], returns.iloc[401, 1:], returns.iloc[401, 0] = 0.01, np.nan, -0.06
+    fit = rg.fit_batch(returns, bad_ticks="keep")
+    axes = Figure().subplots(1, 2)
+    charts(FitText(fit, returns, "simple", SkewTest(0.5, 1.0)))[0].plot(axes)
+    assert axes[0].patches[0].get_x() == pytest.approx(returns.dropna().mean(axis=1).min())
 
 
 def test_tails_that_are_nearly_normal_call_for_nothing_whatever_their_rank():

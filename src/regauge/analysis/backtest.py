@@ -124,7 +124,7 @@ class Backtest(Result):
             against = "beats" if lead > 0 else "loses to"
             findings.append(
                 f"The {mode} tracker {against if abs(lead) > 2 * error else 'cannot be told from'} "
-                f"the two-speed EWMA with Student-t tails ({lead:+.3g} ± {error:.2g} nats a row). "
+                f"the two-speed EWMA with Student-t tails ({lead:+z.3f} ± {error:.3f} nats a row). "
                 f"Its 1% alarm fires on {alarms:.2%} of {len(self.p_values):,} rows."
             )
         return findings

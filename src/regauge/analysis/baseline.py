@@ -33,13 +33,13 @@ class Baseline:
         notes, (n, d) = [], self.returns.shape
         if d < history.shape[1] or n < history.notna().any(axis=1).sum():
             notes.append(
-                f"The batch baseline covers the {d} asset(s) that trade throughout from "
+                f"The batch fit covers only the {d} asset(s) that trade throughout from "
                 f"{show_time(self.returns.index[0])} on."
             )
         if self.shrunk:
-            notes.append("The rows do not determine a plain batch fit, so the baseline is shrunk.")
+            notes.append("The rows do not determine a plain batch fit, so it is shrunk.")
         if self.fit.reason != "converged":
-            notes.append(f"Batch baseline: {self.fit.message}")
+            notes.append(f"Batch fit: {self.fit.message}")
         return notes
 
 

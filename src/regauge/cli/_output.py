@@ -2,7 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,6 +42,8 @@ class Output:
     """What the page says is in each of those."""
     details: Callable[[], list[Section]] = list
     """For the page alone."""
+    notices: Sequence[str] = ()
+    """What the reader left out or doubted. The terminal has had them already."""
 
 
 def add_output_arguments(parser: ArgumentParser) -> None:
@@ -94,18 +96,14 @@ def facts_of(reading: Reading, args: Namespace) -> dict[str, str]:
     }
 
 
-def output_of(
-    kind: str,
-    story: Story,
-    summary: Any,
-    settings: Mapping[str, Any],
-    data: Mapping[str, str],
-    **rest: Any,
-) -> Output:
-    """For a report on one history, of which `data` are the facts."""
-    records = {"Source": data, "Settings": settings}
-    rest = {"findings": story.findings, "summary": summary, "settings": settings} | rest
-    return Output(f"{kind} of {data['source']}", story, records=records, **rest)
+def emit_report(kind: str, story: Story, reading: Reading, args: Namespace, **parts: Any) -> None:
+    """For a report on one history. `parts` are the other fields of its `Output`."""
+    data, notices = facts_of(reading, args), list(reading.notices)
+    for file in args.files:  # a page travels, and should not tell where its data were kept
+        notices = [notice.replace(file, Path(file).name) for notice in notices]
+    parts.setdefault("findings", story.findings)
+    parts["records"] = {"Source": data, "Settings": parts["settings"]}
+    emit(Output(f"{kind} of {data['source']}", story, notices=notices, **parts), args)
 
 
 def _files_of(output: Output) -> dict[str, pd.DataFrame | bytes]:
@@ -120,7 +118,10 @@ def _files_of(output: Output) -> dict[str, pd.DataFrame | bytes]:
     tables = output.tables()
     contents = {f"{name}.csv": text for name, text in output.contents.items() if name in tables}
     records = {"Files beside this page": contents, **output.records}
-    html = page(output.title, output.story, pictures, output.details(), records)
+    warnings = [*output.story.warnings, *(f"{each.rstrip('.')}." for each in output.notices)]
+    html = page(
+        output.title, output.story._replace(warnings=warnings), pictures, output.details(), records
+    )
     return {
         "report.html": html.encode(),
         **{f"{chart.name}.png": png for chart, png in charts},

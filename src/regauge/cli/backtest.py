@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
-from regauge.cli._output import add_output_arguments, charts_of, emit, facts_of, output_of
+from regauge.cli._output import add_output_arguments, charts_of, emit_report
 from regauge.cli._positions import add_positions_arguments, settings_with_book
 from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of
 
@@ -36,10 +36,12 @@ def run(args: Namespace) -> None:
             progress=True,
             **settings_with_book(args, reading),
         )
-    output = output_of(
+    emit_report(
         "Backtest",
         story(result),
-        {
+        reading,
+        args,
+        summary={
             "verdict": result.verdict,
             "forecasts": result.summary,
             "var": result.var,
@@ -47,8 +49,7 @@ def run(args: Namespace) -> None:
             "by_kind": result.by_kind,
             "breaches": result.breaches,
         },
-        vars(result.settings),
-        facts_of(reading, args),
+        settings=vars(result.settings),
         findings=result.findings,
         charts=charts_of("backtest", result),
         tables=lambda: {
@@ -62,4 +63,3 @@ def run(args: Namespace) -> None:
         },
         details=lambda: details(result),
     )
-    emit(output, args)

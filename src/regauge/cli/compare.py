@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
-from regauge.cli._output import add_output_arguments, charts_of, emit, facts_of, output_of
+from regauge.cli._output import add_output_arguments, charts_of, emit_report
 from regauge.cli._settings import (
     FORECASTING,
     add_settings,
@@ -48,12 +48,13 @@ def run(args: Namespace) -> None:
             progress=True,
             **settings_of(args, reading.kind),
         )
-    output = output_of(
+    emit_report(
         "Comparison",
         story(result),
-        result.summary,
-        result.settings,
-        facts_of(reading, args),
+        reading,
+        args,
+        summary=result.summary,
+        settings=result.settings,
         charts=charts_of("compare", result),
         tables=lambda: {
             "summary": result.summary,
@@ -61,4 +62,3 @@ def run(args: Namespace) -> None:
         },
         contents=_CONTENTS,
     )
-    emit(output, args)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
-from regauge.cli._output import add_output_arguments, charts_of, emit, facts_of, output_of
+from regauge.cli._output import add_output_arguments, charts_of, emit_report
 from regauge.cli._settings import (
     FORECASTING,
     add_settings,
@@ -90,14 +90,14 @@ def run(args: Namespace) -> None:
     } | settings
     return_type = MADE_FROM.get(reading.kind, "simple")
     text = FitText(fit, reading.returns, return_type, skew, null, bootstrap)
-    output = output_of(
+    emit_report(
         "Batch fit",
         text.story,
-        summary,
-        used,
-        facts_of(reading, args),
+        reading,
+        args,
+        summary=summary,
+        settings=used,
         charts=charts_of("fit", text),
         tables=lambda: tables,
         contents=_CONTENTS,
     )
-    emit(output, args)

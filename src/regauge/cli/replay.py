@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 
 from regauge.cli._input import add_input_arguments, read_input
-from regauge.cli._output import add_output_arguments, charts_of, emit, facts_of, output_of
+from regauge.cli._output import add_output_arguments, charts_of, emit_report
 from regauge.cli._positions import add_positions_arguments, settings_with_book
 from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of
 from regauge.cli._truth import add_truth_argument, read_truth
@@ -61,12 +61,13 @@ def run(args: Namespace) -> None:
             state_file.start_over(state_after(reading, options, result.tracker.settings))
             logger.info("Saved the state to %s.", args.save_state)
     null = {} if result.null is None else {"sign_flip_null": result.null.summary}
-    output = output_of(
+    emit_report(
         "Replay",
         story(result),
-        result.summary,
-        vars(result.tracker.settings) | {"half_life": result.tracker.half_life},
-        facts_of(reading, args),
+        reading,
+        args,
+        summary=result.summary,
+        settings=vars(result.tracker.settings) | {"half_life": result.tracker.half_life},
         charts=charts_of("replay", result),
         tables=lambda: {
             "summary": result.table,
@@ -77,4 +78,3 @@ def run(args: Namespace) -> None:
         },
         contents=_CONTENTS,
     )
-    emit(output, args)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
-from regauge.cli._output import add_output_arguments, charts_of, emit, facts_of, output_of
+from regauge.cli._output import add_output_arguments, charts_of, emit_report
 from regauge.cli._settings import (
     FORECASTING,
     add_settings,
@@ -70,12 +70,13 @@ def run(args: Namespace) -> None:
         result = study(reading.returns, executor=executor, progress=True, **settings)
     online = result.comparison
     tables = {"claims": result.summary, "invariance": result.invariance, **result.tables}
-    output = output_of(
+    emit_report(
         "Gauge study",
         story(result),
-        {"verdicts": result.table["verdict"], **tables},
-        result.settings,
-        facts_of(reading, args),
+        reading,
+        args,
+        summary={"verdicts": result.table["verdict"], **tables},
+        settings=result.settings,
         findings=result.findings,
         charts=charts_of("study", result),
         tables=lambda: {
@@ -87,4 +88,3 @@ def run(args: Namespace) -> None:
         contents=_CONTENTS,
         details=lambda: details(result),
     )
-    emit(output, args)

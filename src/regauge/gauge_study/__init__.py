@@ -90,10 +90,10 @@ class Study(Result):
     def statements(self) -> dict[str, str]:
         """By hypothesis or gate, its outcome and the reason."""
         return {
-            name: f"{name} is {each.outcome} ({each.hypothesis}). {each.reason}"
+            name: f'{name} is {each.outcome}. It claimed: "{each.hypothesis}". {each.reason}'
             for name, each in self.verdicts.items()
         } | {
-            name: f"{name} is {gate.outcome} ({gate.condition}). {gate.advice}"
+            name: f'{gate.advice} ({name}, "{gate.condition}", is {gate.outcome}.)'
             for name, gate in self.gates.items()
         }
 

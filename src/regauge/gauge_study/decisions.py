@@ -63,7 +63,7 @@ def _convenience(tables: Tables, g6: Verdict) -> Gate:
         condition,
         "not met",
         f"Absolute floors move the invariants of other families too, by up to "
-        f"{number(worst['gap_floors'], 2)} of their size, through "
+        f"{number(100 * worst['gap_floors'], 2)}%, through "
         f"{FLOORS.get(worst['cause'], 'no single floor')}. The gauge is a mere convenience only "
         "where every floor is stated in invariants.",
     )
@@ -83,7 +83,7 @@ def _vg(tables: Tables) -> Gate:
     return Gate(
         condition,
         "met",
-        f"The invariants move by up to {number(gap, 2)} of their size. Under an absolute floor, "
+        f"VG's invariants move by up to {number(100 * gap, 2)}%. Under an absolute floor, "
         f"fit VG in {best}, where simulated rows meet it {hits[best]:,} times, against "
         f"{hits[worst]:,} under {worst}.",
     )
@@ -101,10 +101,10 @@ def _online(g8: Verdict) -> Gate:
 def _fallback(tables: Tables) -> Gate:
     fits = rows_of(tables["fits"], family=["ninvg"])
     shape, least = -fits["p"].max(), 1 + MEAN_MARGIN
-    condition, found = "An NInvG fit has no safe E[Y]", f"The smallest shape is {shape:.3g}"
+    condition, found = "An NInvG fit has no safe E[Y]", f"NInvG's smallest shape is {shape:.3g}"
     if shape > least:
         return Gate(
-            condition, "not met", f"{found}, above {least:g}, so each has a mean_y_one gauge."
+            condition, "not met", f"{found}, above {least:g}, so E[Y] is finite in every fit."
         )
     return Gate(condition, "met", f"{found}, not above {least:g}: show it in the geometric gauge.")
 

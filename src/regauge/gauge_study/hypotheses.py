@@ -181,7 +181,7 @@ def _g8(tables: Tables) -> list[Claim]:
             form=".1e",
         ),
         Claim(
-            "the literal recursion keeps them too",
+            "a textbook version of the tracker keeps them too",
             "the largest relative gap",
             rows_of(tables["e_literal"], floors=["off"])["gap"].max(),
             most=LEAK,
@@ -203,7 +203,7 @@ _HYPOTHESES = {
     "G3": ("With one true Y, cv2 does not depend on d", _g3),
     "G4": ("On the panel, cv2 falls with d", _g4),
     "G5": ("VG's cv2 follows its clamp, or else NIG's", _g5),
-    "G6": ("Batch EM gives one fit in any gauge", _g6),
+    "G6": ("Without floors, batch EM gives one fit in any gauge", _g6),
     "G7": ("Floors and the stopping rule let the gauge in", _g7),
     "G8": ("Online, eta must move with the model", _g8),
 }

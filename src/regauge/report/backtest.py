@@ -19,7 +19,7 @@ from regauge.report.chart import (
     GREY,
     INK,
     ORANGE,
-    SKY,
+    PURPLE,
     VERMILION,
     Chart,
     legend_above,
@@ -40,35 +40,40 @@ def charts(result: Backtest) -> list[Chart]:
         if each.level == first and len(each.record) >= _FEWEST_ROWS
     ]
 
-    def chart(name: str, draw: Callable[[Validation, Axes], None], caption: str) -> Chart:
+    def chart(
+        name: str, title: str, draw: Callable[[Validation, Axes], None], caption: str
+    ) -> Chart:
         def draw_all(axes: Any) -> None:
             for each, panel in zip(shown, axes[:, 0], strict=True):
                 draw(each, panel)
-                panel.set_title(f"Portfolio {each.portfolio}", pad=18)
+                panel.set_title(f"{title}: portfolio {each.portfolio}", pad=18)
                 legend_above(panel)
 
         return Chart(name, caption, draw_all, (len(shown), 1), (_WIDTH, 2.6 * len(shown)))
 
     rates = (
         f"The share of rows on which the {percent(first)} VaR was breached, by {{}}, with its 95% "
-        "interval. An interval that misses the dashed line is unlikely to be chance."
+        "interval. An interval that misses the dashed line is unlikely to be chance; that of "
+        "a few rows runs off the scale."
     )
     risks = [
         chart(
             "var",
+            "VaR and ES",
             _draw_risk,
             "Each row's return against the VaR and ES that were forecast the row before.",
         ),
         chart(
             "traffic_light",
+            "Basel's zones",
             _draw_zones,
             f"The breaches of the last {BASEL_ROWS} rows, in Basel's green, yellow and red zones, "
             "beside those of filtered historical simulation (FHS).",
         ),
-        chart("by_year", _draw_years, rates.format("year")),
+        chart("by_year", "By year", _draw_years, rates.format("year")),
     ]
     if any(each.kinds for each in shown):
-        risks.append(chart("by_kind", _draw_kinds, rates.format("kind of day")))
+        risks.append(chart("by_kind", "By kind of day", _draw_kinds, rates.format("kind of day")))
     forecasts = Chart(
         "backtest",
         "First, each tracker's log density over that of the two-speed EWMA with Student-t tails, "
@@ -111,7 +116,7 @@ def _times(each: Validation) -> Any:
 def _draw_risk(each: Validation, panel: Axes) -> None:
     times, record, breached = _times(each), each.record, each.record.breached
     panel.plot(times, record.returns, ".", color=INK, alpha=0.3, markersize=2, label="return")
-    panel.plot(times, -record.es, color=SKY, linewidth=0.6, label="ES")
+    panel.plot(times, -record.es, color=PURPLE, linewidth=0.7, label="ES")
     panel.plot(times, -record.var, color=BLUE, linewidth=0.7, label=f"{percent(each.level)} VaR")
     panel.plot(
         times[breached],

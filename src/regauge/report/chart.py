@@ -15,6 +15,7 @@ from matplotlib.dates import AutoDateLocator
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from regauge.analysis.result import number
 from regauge.errors import InputError
 
 # Okabe and Ito's colours, which stay apart in print and for colour-blind readers.
@@ -32,6 +33,7 @@ PHONE_WIDTH, _PHONE_LETTERS, _PHONE_DATES = 4.2, 56, 7
 """In inches, at which a phone shows 9-point text as 11 pixels; and what fits in a line."""
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _TIGHT: Any = {"borderaxespad": 0.1, "borderpad": 0.2, "columnspacing": 1.2, "handlelength": 1.6}
+_NOTE: Any = {"color": GREY, "zorder": 9, "bbox": {"color": "white", "alpha": 0.8, "pad": 1}}
 _STYLE: Any = {
     "axes.grid": True,
     "axes.prop_cycle": cycler(color=COLOURS),
@@ -173,25 +175,22 @@ def _plain_number(value: float, _: object) -> str:
 
 def from_zero(axes: Axes, values: Any) -> None:
     """A linear scale that a few spikes do not flatten, and a word on what cannot be shown."""
-    drawn = finite(values)
+    drawn, notes = finite(values), []
     if (
         np.isfinite(drawn).any()
-        and (top := min(np.nanmax(drawn), 3 * np.nanquantile(drawn, 0.9))) > 0
+        and (top := min(peak := np.nanmax(drawn), 3 * np.nanquantile(drawn, 0.9))) > 0
     ):
         heights = (np.asarray(line.get_ydata()) for line in axes.lines)
         levels = [ends.max() for ends in heights if ends.size == 2]
         axes.set_ylim(0, 1.08 * max([top, *(level for level in levels if level < 5 * top)]))
+        if peak > axes.get_ylim()[1]:
+            notes.append(f"peaks off the scale, at {number(peak, 2)}")
     if (share := np.isinf(np.asarray(values, float)).mean()) > 0:
-        axes.text(
-            0.01,
-            0.96,
-            f"infinite on {share:.1%} of rows",
-            transform=axes.transAxes,
-            va="top",
-            color=GREY,
-        )
+        notes.append(f"infinite on {share:.1%} of rows")
+    if notes:
+        axes.text(0.01, 0.96, "; ".join(notes), transform=axes.transAxes, va="top", **_NOTE)
 
 
 def level(axes: Axes, value: float, label: str, colour: str = INK, style: str = "--") -> None:
     if np.isfinite(value):
-        axes.axhline(value, color=colour, linestyle=style, linewidth=0.9, label=label)
+        axes.axhline(value, color=colour, linestyle=style, linewidth=0.9, zorder=6, label=label)

@@ -33,9 +33,10 @@ _LINES: dict[Hashable, dict[str, Any]] = {
     "eta_consistent": {"color": BLUE, "linewidth": 0.9, "zorder": 4},
 }
 _CAPTION = (
-    "The policies side by side. Where a thin line runs inside the wide band of none, the two "
-    "agree. A kappa within the grey area is noise. The cosine is the likeness of the skew's "
-    "direction to its earlier self; 1 is the same. A falling score is a worse forecast."
+    "The policies side by side. The policy none is the wide pale line, which eta_consistent "
+    "hides wherever the two agree. A kappa within the grey area is noise. The cosine is the "
+    "likeness of the skew's direction to its earlier self; 1 is the same. A falling score is a "
+    "worse forecast."
 )
 
 
@@ -89,7 +90,7 @@ def _draw(
         skew.fill_between(
             times, finite(first["kappa_floor"]), color=SHADE, linewidth=0, label="noise in kappa"
         )
-        level(skew, result.baselines[str(family)].fit.model.kappa, "kappa of all rows")
+        level(skew, result.baselines[str(family)].fit.model.kappa, "one fit of all rows")
         if result.truth is not None:
             level(skew, result.truth["kappa"].mean(), "true kappa", GREEN, "-")
         level(

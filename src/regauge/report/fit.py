@@ -30,7 +30,7 @@ def _sizes(model: Mixture, rows: Floats) -> Floats:
 
 def _draw(text: FitText, axes: Any) -> None:
     (density, sizes), model, rows = axes[0], text.fit.model, text.fit.rows
-    returns = np.nanmean(rows, axis=1)
+    returns = text.equal_weights
     counts, edges, _ = density.hist(returns, 80, density=True, color=SHADE, label="history")
     grid, portfolio = (
         np.linspace(edges[0], edges[-1], 400),

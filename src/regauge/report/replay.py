@@ -26,7 +26,7 @@ from regauge.report.chart import (
     log_scale,
     times_of,
 )
-from regauge.report.stories.replay import ALARMS, SKEW, TAILS, usual_range
+from regauge.report.stories.replay import ALARMS, SKEW, TAILS, comparable, usual_range
 from regauge.report.wording import counted, period_of
 
 _RAREST = 1e-6
@@ -54,14 +54,16 @@ def charts(result: Replay) -> list[Chart]:
         chart(
             "alarms",
             ALARMS,
-            f"Each alarm, by how rare its {period} was. Beyond 1 in 500, it is only a ranking.",
+            f"Each alarm, by how rare its {period} was. Odds longer than 1 in 500 are rough, and "
+            "the scale stops at 1 in a million.",
             _alarms,
         ),
         chart(
             "skew",
             SKEW,
-            "There is skew where the blue band leaves 0. Below, a direction is steady only if its "
-            "blue line stays well above the dotted one.",
+            "There is skew where the whole blue band is above 0. Spikes run off the scale. The "
+            "orange line is the cautious kappa that the forecast uses. Below, a direction is "
+            "steady only if its blue line stays well above the dotted one.",
             *[_skew, _direction][: result.returns.shape[1]],
         ),
     ]
@@ -102,7 +104,7 @@ def _null_band(result: Replay, panel: Axes, name: str) -> None:
 def _tails(result: Replay, panel: Axes) -> None:
     cv2 = result.scored["cv2"]
     panel.plot(times_of(result.scored), finite(cv2), color=BLUE, label="tracker")
-    if np.isfinite(usual := usual_range(cv2)).all():
+    if np.isfinite(usual := usual_range(comparable(result)["cv2"])).all():
         panel.axhspan(*usual, color=SHADE, alpha=0.7, linewidth=0, label="usual range")
     _levels(result, panel, "cv2")
     from_zero(panel, cv2)
@@ -126,15 +128,13 @@ def _skew(result: Replay, panel: Axes) -> None:
     low, high = finite(path["kappa_low"]), finite(path["kappa_high"])
     panel.plot(times, finite(path["kappa_debiased"]), color=BLUE, label="net of noise")
     panel.fill_between(times, low, high, color=SKY, alpha=0.35, linewidth=0, label="95% interval")
-    panel.plot(times, finite(path["kappa"]), color=ORANGE, linewidth=0.8, label="model's own")
+    panel.plot(times, finite(path["kappa"]), color=ORANGE, linewidth=0.8, label="in the forecast")
     _null_band(result, panel, "kappa")
     _levels(result, panel, "kappa")
-    from_zero(panel, path["kappa_high"])
     # The interval is wide after a shock, and the estimate may be negative.
-    top, usual = panel.get_ylim()[1], 3 * path["kappa_high"].median()
-    top = min(top, usual) if usual > 0 else top
     least, most = 1.2 * np.quantile(np.nan_to_num(finite(path["kappa_debiased"])), [0.05, 0.95])
-    panel.set(title="Skew", ylabel="kappa", ylim=(min(-0.25 * top, least), max(top, most)))
+    top = max(most, 1.5 * np.quantile(np.nan_to_num(high), 0.85)) or 1.0
+    panel.set(title="Skew", ylabel="kappa", ylim=(min(-0.25 * top, least), top))
 
 
 def _direction(result: Replay, panel: Axes) -> None:

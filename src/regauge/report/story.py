@@ -52,14 +52,16 @@ def columns_of(table: pd.DataFrame) -> list[Column]:
     labels: list[Any] = [table.index.get_level_values(at) for at in range(table.index.nlevels)]
     columns: list[Any] = [*labels, *(values for _, values in table.items())]
     return [
-        Column(str(each.name or ""), [*map(_cell, each)], at < len(labels))
+        Column(str(each.name or ""), [_cell(x, at < len(labels)) for x in each], at < len(labels))
         for at, each in enumerate(columns)
     ]
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Any, is_label: bool) -> str:
     if pd.isna(value) is True:
         return ""
+    if isinstance(value, int) and not isinstance(value, bool) and not is_label:
+        return f"{value:,}"
     if isinstance(value, float):
         if value.is_integer() and abs(value) < 1e12:
             return f"{value:z,.0f}"

@@ -194,7 +194,9 @@ def _equivariance(paths: pd.DataFrame, axes: Any) -> None:
                 apart = gaps(*(rows_of(runs, gauge=[g], floors=[floors]) for g in (gauge, "none")))
                 column[3].plot(steps, finite(np.maximum(apart, _ROUNDING)), style, color=colour)
         if np.isinf(runs["cv2"].iloc[-1]):
-            column[1].text(0.95, 0.9, "ends infinite", transform=column[1].transAxes, ha="right")
+            column[1].text(
+                0.95, 0.9, "cv2 ends infinite", transform=column[1].transAxes, ha="right"
+            )
         for panel in column:
             panel.set_xlim(0, runs.index.get_level_values("iteration").max())
             panel.locator_params("x", integer=True, nbins=5)

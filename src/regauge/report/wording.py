@@ -61,6 +61,19 @@ class Moves:
         unit = "%" if self.to_percent and math.isfinite(move) else ""
         return number(move * (self.to_percent or 1), digits, sign) + unit
 
+    def column(self, moves: Any, sign: str = "") -> list[str]:
+        """All to one decimal place, which gives the typical move two digits.
+
+        >>> Moves(100).column([-0.0015, 0.0003, 0.000071], "+")
+        ['-0.150%', '+0.030%', '+0.007%']
+        """
+        shown = np.asarray(moves, float) * (self.to_percent or 1)
+        typical = float(np.median(np.abs(shown)))
+        if not 1e-5 < typical < math.inf:
+            return [self(move, sign) for move in moves]
+        places, unit = max(1 - math.floor(math.log10(typical)), 0), "%" * bool(self.to_percent)
+        return [f"{each:{sign}z,.{places}f}{unit}" for each in shown]
+
     def of_price(self, move: float) -> str:
         """One asset's move as its price showed it, from which a large log return is far."""
         return self(math.expm1(min(move, 100)) if self.are_logs else move, "+")

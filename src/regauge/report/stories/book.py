@@ -59,6 +59,8 @@ class Book:
             f"The {percent(level)} VaR is the loss that should be exceeded on {percent(level)} of "
             f"{period}s. A larger loss is a breach."
         ]
+        if isinstance(held := (self.result.tracker.settings.portfolios or {})[self.name], str):
+            meaning.insert(0, f"It holds all assets, in {held} weights.")
         sentences = [
             f"The VaR was {money(var.iloc[-1])} on {when(var.index[-1])}: higher than on "
             f"{share((var < var.iloc[-1]).mean())} of the {counted(len(var), period)} on which the "

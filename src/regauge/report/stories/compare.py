@@ -103,7 +103,7 @@ def _verdict(by_policy: dict[Any, pd.DataFrame]) -> tuple[str, str]:
         return (
             f"Verdict: use {chosen[0]} as {policy}. It keeps the parameters readable, and "
             f"forecasts exactly as well as leaving the scale alone.{rest}",
-            "Keep the default policy."
+            "Keep that policy, which is the default."
             if chosen[0] == "eta_consistent"
             else f"The policy {chosen[0]} is safe to use here.",
         )
@@ -132,7 +132,7 @@ def _policies(result: Comparison, by_policy: dict[Any, pd.DataFrame], period: st
         f"nats: 0.01 more makes what happened 1% likelier. Differences are per {period}, ± a "
         "standard error.",
     ]
-    table = pd.DataFrame(lines.values(), pd.Index(lines, name="Path"), headings)
+    table = pd.DataFrame(lines.values(), pd.Index(lines, name="Policy and setting"), headings)
     effects = [_effect(name, rows) for name, rows in by_policy.items()]
     return Section(POLICIES, [], table, effects, meaning)
 
@@ -146,7 +146,7 @@ def _settings(result: Comparison, period: str) -> tuple[list[Section], str]:
         return [], ""
     where, best = _top(summary, summary["log_density"])
     sentences, advice = [], ""
-    half_life = f"A half-life is {terms.HALF_LIFE.format(period)}."
+    half_life = f"A half-life, in {period}s, is {terms.HALF_LIFE.format(period)}."
     if 0 < best["kappa"] < math.inf:
         sentences.append(
             f"At {where}, kappa averages {number(best['kappa'], 2)}, where estimation noise alone "

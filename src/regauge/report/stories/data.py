@@ -10,7 +10,7 @@ from regauge.report.wording import counted, period_of, span_of
 _MOST_ASSETS = 8
 _TERMS = {
     "wild value": "A wild value is far outside its asset's usual range: a bad tick, or a real "
-    "shock. Check it against the source.",
+    'shock. "regauge inspect" gives its date, to check against the source.',
     "stale quote": "A stale quote is a price that has not moved for several rows.",
     "bridged": "A gap is bridged by what the other assets did.",
     "shrunk": "To shrink a fit is to pull it toward a simpler one, which steadies it.",

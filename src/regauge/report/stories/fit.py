@@ -10,10 +10,11 @@ import pandas as pd
 from regauge.analysis.nulls import Bootstrap, Null
 from regauge.analysis.result import number, percent
 from regauge.analysis.skew import SIGNIFICANT, SkewTest
+from regauge.arrays import Floats
 from regauge.batch.fit import Fit
 from regauge.report.stories import terms
 from regauge.report.stories.data import data_section
-from regauge.report.stories.unusual import unusual_rows, usual_move
+from regauge.report.stories.unusual import legend, unusual_rows
 from regauge.report.story import Section, Story
 from regauge.report.wording import Moves, counted, period_of, share, span_of
 
@@ -49,10 +50,15 @@ class FitText:
         return self.skew.p_value <= SIGNIFICANT
 
     @cached_property
+    def equal_weights(self) -> Floats:
+        """Their returns, on the rows that have nearly all the assets that any row has."""
+        quoted = np.isfinite(self.fit.rows).sum(axis=1)
+        return np.asarray(np.nanmean(self.fit.rows[quoted >= _QUOTED * quoted.max()], axis=1))
+
+    @cached_property
     def _losses(self) -> pd.DataFrame:
         """By n, what equal weights lose on one row in n."""
-        model, rows = self.fit.model, self.fit.rows
-        seen = np.nanmean(rows[np.isfinite(rows).mean(axis=1) >= _QUOTED], axis=1)
+        model, seen = self.fit.model, self.equal_weights
         portfolio = model.project(np.full(model.d, 1 / model.d))
         lines = {
             n: (
@@ -124,8 +130,9 @@ class FitText:
         if losses.empty:
             return Section(LOSSES, ["Too few rows have all the assets to compare their losses."])
         sentence = (
-            f"The loss of an equally weighted portfolio that is reached on one {self.period} in "
-            "so many, which is its VaR. The normal law has the history's mean and volatility."
+            f"The table has the VaR of equal weights: the loss that is exceeded on one "
+            f"{self.period} in 20, in 100 and so on. The normal law has the history's mean and "
+            "volatility."
         )
         index = [f"1 in {n:,} ({percent(1 / n)})" for n in losses.index]
         return Section(LOSSES, [sentence], losses.map(self.moves, digits=3).set_axis(index))
@@ -143,7 +150,11 @@ class FitText:
             sentences += [str(self.bootstrap), "A cosine of 1 is the same direction."]
         gamma, spread = model.gamma, np.sqrt(np.diag(model.sigma))
         order = np.argsort(-np.abs(gamma / spread).to_numpy(), kind="stable")[:_MOST_ASSETS]
-        which = "The assets" if len(order) == model.d else f"The {len(order)} most skewed assets"
+        which = (
+            "The assets"
+            if len(order) == model.d
+            else f"The {len(order)} most skewed for their size"
+        )
         sentences.append(f"{which} follow, with the fit's figures for one {self.period}.")
         meaning = [
             terms.KAPPA,
@@ -152,24 +163,25 @@ class FitText:
         ]
         weights = model.tracking_portfolio / (model.tracking_portfolio.abs().sum() or 1)
         columns = {
-            "Mean": model.mean().map(lambda mean: self.moves(mean, "+")),
-            "Volatility": [*map(self.moves, np.sqrt(np.diag(model.cov())))],
-            "Gamma": gamma.map(lambda each: self.moves(each, "+")),
-            "Weight": weights.map("{:+z.1%}".format),
+            "Mean": self.moves.column(model.mean().iloc[order], "+"),
+            "Volatility": self.moves.column(np.sqrt(np.diag(model.cov()))[order]),
+            "Gamma": self.moves.column(gamma.iloc[order], "+"),
+            "Weight": weights.iloc[order].map("{:+z.1%}".format),
         }
-        table = pd.DataFrame(columns).iloc[order].rename_axis("Asset")
+        table = pd.DataFrame(columns).rename_axis("Asset")
         return Section("Skew", sentences, table, terms=meaning)
 
     def _extremes(self) -> Section:
         returns = self.returns[list(self.fit.model.labels or ())].dropna(how="all")
         sizes = self.fit.model.posterior_means(returns)["log_y"].to_numpy()
         rows = list(np.argsort(-sizes, kind="stable")[:_MOST_ROWS])
-        sentences = [
-            f"These {self.period}s lie furthest out under the fit, and shape its tails most.",
-            usual_move(self.period),
-        ]
+        sentence = (
+            f"These {self.period}s lie furthest out under the fit. Check that they are real moves: "
+            "if they are splits or bad ticks, mend the data and fit again."
+        )
         table = unusual_rows(returns, rows, rows, self.moves)
-        return Section(f"The most extreme {self.period}s", sentences, table)
+        meaning = legend(table, self.period, self.moves)
+        return Section(f"The most extreme {self.period}s", [sentence], table, terms=meaning)
 
     @property
     def story(self) -> Story:

@@ -17,10 +17,11 @@ from regauge.terminal import printable
 DRIVERS = "What drives it"
 _MOST_ASSETS, _LONGEST_NAME = 12, 24
 _SHORT_HISTORY = 250  # rows: the least that the Basel rules take for a VaR
+_NEWS = 0.1  # a change of the VaR that belongs in the headline
 _LONG_WEEKEND = pd.Timedelta(days=6)
 _TAKEN_AS = {
     "simple": "simple returns, as decimals",
-    "log": "log returns, made simple before they meet positions",
+    "log": "log returns, and are turned into profits and losses exactly",
     "percent": "simple returns, in percent",
     "difference": "differences, of which each position earns its amount times the change",
 }
@@ -104,7 +105,18 @@ class MorningText:
             f"After {self._last}, this book has a {percent(level)} chance of losing more than "
             f"{self.money(risk.var[level])} in {self._span(risk.horizon)}: that is its VaR. Such a "
             f"loss would average {self.money(risk.es[level])}, its expected shortfall (ES)."
+            + self._jump
         )
+
+    @property
+    def _jump(self) -> str:
+        """Nothing, unless the VaR has just moved much."""
+        if (change := self.morning.change) is None:
+            return ""
+        before, now = change.table.iloc[0][["before", "now"]]
+        if not (before > 0 and abs(rise := now / before - 1) >= _NEWS):
+            return ""
+        return f" The VaR {'rose' if rise > 0 else 'fell'} {abs(rise):.0%} in one {self._period}."
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -157,11 +169,12 @@ class MorningText:
         dated = "" if (date := self.morning.book_date) is None else f" of {show_time(date)}"
         sentences = [
             f"The book{dated} has {counted(len(book), 'position')}: {size(book[book > 0].sum())} "
-            f"long and {size(-book[book < 0].sum())} short. Losses are positive, and in the unit "
-            "of the positions."
+            f"long and {size(-book[book < 0].sum())} short. VaR and ES are losses, in the unit "
+            "of the positions. They also weigh how these positions would have fared lately, which "
+            "the volatility does not."
         ]
         if max(self.morning.horizons) > 1:
-            sentences.append("Over several rows, the positions are held without trading.")
+            sentences.append(f"Over several {self._period}s, the positions are held unchanged.")
         names = {"var": "VaR", "es": "ES", "volatility": "Volatility"}
         return Section("VaR and ES", sentences, self._by_horizon(self.morning.losses, names))
 
@@ -245,7 +258,8 @@ class MorningText:
             for asset, move in self.morning.shocks.items()
         )
         profit = table["profit"].sum()
-        money = Amounts.to_digits(3, table["profit"].abs().max(), self.are_weights)
+        most = table["profit"].abs().max()
+        money, finer = (Amounts.to_digits(digits, most, self.are_weights) for digits in (3, 4))
         sentence = (
             f"If {moves}, and the other assets move as they tend to with that, the book is "
             f"expected to {'make' if profit > 0 else 'lose'} {money(abs(profit))}."
@@ -253,7 +267,7 @@ class MorningText:
         shown = _with_total(largest(table, "profit"))
         columns = {
             "Position": shown["position"].map(self._size),
-            "Profit": [money(each, "+") for each in shown["profit"]],
+            "Profit": [finer(each, "+") for each in shown["profit"]],
         }
         return Section("Stress", [sentence], pd.DataFrame(columns))
 

@@ -15,7 +15,7 @@ from regauge.analysis.skew import SIGNIFICANT
 from regauge.report.stories import terms
 from regauge.report.stories.book import Book
 from regauge.report.stories.data import data_section
-from regauge.report.stories.unusual import LATELY, unusual_rows, usual_move, worst_and_latest
+from regauge.report.stories.unusual import LATELY, legend, unusual_rows, worst_and_latest
 from regauge.report.story import Section, Story
 from regauge.report.wording import Moves, counted, period_of, share, when
 
@@ -27,7 +27,16 @@ _FEWEST_HALF_LIVES = 3
 """A shorter path is mostly one estimate, so its past is no yardstick."""
 _STEADIER = 1 / 3
 """The part of the way from the cosine of noise to 1, from which a direction counts as steady."""
+_SIMILAR_WIDTH = 1.5
+"""cv2 falls as assets are added, so rows with more or fewer by this factor are no yardstick."""
 _MEASURES = {"cv2": "Tails (cv2)", "kappa_debiased": "Skew (kappa)"}
+
+
+def comparable(result: Replay) -> pd.DataFrame:
+    """The scored rows on which the model had about as many assets as at the end."""
+    width = result.scored["n_assets"].rolling(LATELY, min_periods=1).max().to_numpy()
+    is_alike = np.abs(np.log(width / width[-1])) <= np.log(_SIMILAR_WIDTH)
+    return result.scored.iloc[np.flatnonzero(is_alike)]
 
 
 def usual_range(values: pd.Series[float]) -> tuple[float, float]:
@@ -48,9 +57,17 @@ class _Text:
         return float(self.result.scored[name].iloc[-1])
 
     @cached_property
+    def _past(self) -> pd.DataFrame:
+        return comparable(self.result)
+
+    @cached_property
+    def _alike(self) -> str:
+        return " with about as many assets" * (len(self._past) < len(self.result.scored))
+
+    @cached_property
     def _rank(self) -> float:
         """Of today's cv2 among the earlier ones. Ties count half."""
-        past, now = self.result.scored["cv2"].to_numpy()[:-1], self._now("cv2")
+        past, now = self._past["cv2"].to_numpy()[:-1], self._now("cv2")
         return float((past < now).mean() + (past == now).mean() / 2) if len(past) else 0.5
 
     @property
@@ -97,7 +114,7 @@ class _Text:
         than = (
             f"higher than on {share(rank)}" if rank >= 0.5 else f"lower than on {share(1 - rank)}"
         )
-        return f"is {how} for this data: {than} of past {self._period}s"
+        return f"is {how} for this data: {than} of past {self._period}s{self._alike}"
 
     @property
     def answer(self) -> str:
@@ -144,20 +161,19 @@ class _Text:
 
     @property
     def warnings(self) -> list[str]:
-        n, half_life = len(self.result.scored), self.result.tracker.half_life
+        n, half_life = len(self._past), self.result.tracker.half_life
         if n >= _FEWEST_HALF_LIVES * half_life:
             return []
         return [
-            f"The history is short beside the tracker's memory: {counted(n, self._period)} after "
-            "its warm-up. So the estimates have had little time to move, and a comparison with "
-            "their past is rough."
+            f"The history is short beside the tracker's memory: {counted(n, self._period)}"
+            f"{self._alike or ' after its warm-up'}. So the estimates have had little time to "
+            "move, and a comparison with their past is rough."
         ]
 
     def _tails(self) -> Section:
-        result = self.result
-        cv2, half_life = result.scored["cv2"], result.tracker.half_life
+        cv2, half_life = self._past["cv2"], self.result.tracker.half_life
         low, high = (number(each, 2) for each in usual_range(cv2))
-        memory = f"The tracker updates it every {self._period}"
+        memory = f"It comes from the tracker, a model that is updated every {self._period}"
         if math.isfinite(half_life):
             memory += (
                 f", with a half-life of {half_life:,.0f} {self._period}s: "
@@ -168,6 +184,11 @@ class _Text:
             f"{percent(round(USUAL[1] - USUAL[0], 2))} of the {self._period}s, is {low} to {high}. "
             f"It peaked at {number(cv2.max(), 2)}, on {when(cv2.idxmax())}.",
         ]
+        if self._alike:
+            sentences.append(
+                f"cv2 falls as assets are added, so only the {counted(len(cv2), self._period)}"
+                f"{self._alike} as now are counted."
+            )
         return Section(TAILS, sentences, terms=[terms.CV2, f"{memory}."])
 
     def _alarm_section(self) -> Section:
@@ -177,15 +198,18 @@ class _Text:
             f"Each {period} is held against the forecast from the {period} before, and raises an "
             f"alarm if it is among the {percent(ALARM_LEVEL)} most surprising.",
         ]
-        sentences = [f"There were alarms on {n:,} of {counted(scored, period)}."]
+        sentences = [
+            f"There were alarms on {n:,} of {counted(scored, period)}, where "
+            f"{ALARM_LEVEL * scored:,.0f} would be expected."
+        ]
         if not n:
             return Section(ALARMS, sentences, terms=meaning)
         shown = worst_and_latest(self._alarms)
         which = "Below are the latest and the most surprising" if len(shown) < n else "They follow"
-        sentences += [f"{which}; rank 1 was the greatest surprise.", usual_move(period)]
+        sentences.append(f"{which}; rank 1 was the greatest surprise.")
         moves = Moves.of(result.returns, result.tracker.settings.return_type)
         table = unusual_rows(result.returns, self._alarms, shown, moves, result.path["cause"])
-        return Section(ALARMS, sentences, table, terms=meaning)
+        return Section(ALARMS, sentences, table, terms=meaning + legend(table, period, moves))
 
     def _skew(self) -> Section:
         result, meaning, points = self.result, [terms.KAPPA], []
@@ -193,13 +217,18 @@ class _Text:
             now, low, high = (
                 number(self._now(f"kappa_{name}"), 2) for name in ("debiased", "low", "high")
             )
+            level = f"kappa is {now} now, with a 95% interval of {low} to {high}"
+            if self._now("kappa_debiased") < 0:
+                level = "no skew is left now" + f", and kappa is at most {high}" * (high != "0")
             points.append(
-                f"Net of estimation noise, kappa is {now} now, with a 95% interval of {low} to "
-                f"{high}. The interval has been above 0 on "
+                f"Net of estimation noise, {level}. The 95% interval has been above 0 on "
                 f"{share((result.scored['kappa_low'] > 0).mean())} of {self._period}s; without "
                 "skew it would be on about 5%."
             )
         points.append(terms.flip_finding(result.skew.p_value))
+        if self._had_skew:
+            way = "fall" if result.baseline.fit.model.gamma.mean() < 0 else "rise"
+            points[-1] += f" The average asset tends to {way} on turbulent {self._period}s."
         if result.null is not None:
             points.append(terms.null_finding(result.null, "full replay"))
         cosine, noise = result.scored["cosine"].mean(), result.tracker.noise_cosine
@@ -218,19 +247,19 @@ class _Text:
         return Section(SKEW, [], None, points, meaning)
 
     def _against_past(self) -> Section:
-        result, table = self.result, self.result.table
+        table = self.result.table
         columns = {
             "Now": [number(self._now(name), 2) for name in _MEASURES],
             "Usual range": [
-                " to ".join(number(end, 2) for end in usual_range(result.scored[name].dropna()))
+                " to ".join(number(end, 2) for end in usual_range(self._past[name].dropna()))
                 for name in _MEASURES
             ],
             "Batch fit": [number(each, 2) for each in table["batch"][["cv2", "kappa"]]],
         }
         sentences = [
-            "The batch fit is one model for the whole history, made with hindsight. Its cv2 also "
-            "counts slow changes of volatility as tails, and its kappa includes noise. A kappa "
-            "that is net of noise, as the others are, can fall below 0."
+            "The batch fit is one model for the whole period, made with hindsight. Its cv2 also "
+            "counts slow changes of volatility as tails, and its kappa misses any skew that "
+            "changes direction. The tracker's kappa is net of noise, so it can fall below 0."
         ]
         if "truth" in table:
             columns["Truth"] = [number(each, 2) for each in table["truth"][["cv2", "kappa"]]]

@@ -55,6 +55,8 @@ def _answer(result: Study) -> str:
         "The model has one arbitrary scale, and a gauge is a rule that fixes it. The choice of "
         f"gauge {fit}. By default the online tracker {tracker}. Of {len(outcomes)} hypotheses "
         f"about gauges: {', '.join(counts)}."
+        + " A rejection corrects the theory, and is no fault in your data."
+        * ("rejected" in outcomes)
     )
 
 
@@ -62,7 +64,13 @@ def _advice(result: Study) -> str:
     table, steps = result.invariance, []
     sound = table["same_sigma"].str.startswith("yes") & table["same_across_d"].str.startswith("yes")
     if sound.any():
-        steps.append(f"Report parameters in the gauge {' or '.join(table.index[sound][:2])}.")
+        best = table[sound].iloc[:2]
+        steps.append(
+            f"Report parameters in the gauge {' or '.join(best.index)}, where Sigma is about the "
+            "same in every family and for any number of assets."
+        )
+        if best["gamma"].min() > CLOSE:
+            steps.append("Even there, gamma differs between families.")
     else:
         steps.append("Compare families by their tails and skew, not by their parameters.")
     if _default_is_exact(result):
@@ -77,6 +85,11 @@ def _advice(result: Study) -> str:
             f"{number(cv2.iloc[0], 2)} on {cv2.index[0]} of these assets and "
             f"{number(cv2.iloc[-1], 2)} on {cv2.index[-1]}."
         )
+        if (book := result.tables["c_cv2"]["equal_weight"].iloc[-1]) > (1 + CLOSE) * cv2.iloc[-1]:
+            steps.append(
+                f"Equal weights alone have {number(book, 2)}, so take a book's tails from "
+                '"regauge risk", not from the joint fit.'
+            )
     return " ".join(steps)
 
 
@@ -89,17 +102,18 @@ def story(result: Study) -> Story:
     gauges.index = pd.Index([f"{name}: {_GAUGES[name]}" for name in gauges.index], name="Gauge")
     basics = [
         terms.GAUGE.format(period_of(result.panel.index)),
-        f"Y's law sets the family: {listing(terms.FAMILIES.values())}.",
+        f"Y's law sets the family: {listing(terms.FAMILIES.values())}. That law has a shape, and "
+        "two scales, a and b. Its posterior is its law once the returns are seen.",
         terms.CV2,
         terms.KAPPA,
         "An invariant is a figure that no gauge changes, as cv2 and kappa are.",
         "Each hypothesis, G1 to G8, is a set of claims, and is rejected if one fails. A gate is a "
-        "condition on which a decision rests. Both are stated in brackets below.",
+        "condition on which a piece of advice rests.",
     ]
     reporting = (
         "A good gauge shows the same gamma and Sigma in every family, and an E[Y] that does not "
         "drift with d, the number of assets. The table has the largest gap of GH or VG from NIG, "
-        "and that drift. Smaller is better."
+        "on up to 10 assets, and how far the largest E[Y] exceeds the smallest. Smaller is better."
     )
     width = (
         "A joint fit sees only the tails that all its assets share. It is tried on the panel, "

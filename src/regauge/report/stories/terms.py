@@ -14,7 +14,7 @@ CV2 = (
 )
 KAPPA = (
     "Skew is a tendency of large moves to go one way, and kappa is its strength as a ratio of "
-    "signal to noise: 0 is none."
+    "signal to noise: 0 means no skew."
 )
 HALF_LIFE = "the age at which a {} counts half as much as the newest"
 GAUGE = (
@@ -38,8 +38,8 @@ def flip_finding(p_value: float, tried: str = "Over the whole history") -> str:
     """What a sign-flip test found."""
     return (
         f"{tried}, the skew {'can' if p_value <= SIGNIFICANT else 'cannot'} be told from noise: "
-        f"with the signs of the moves flipped at random, {number(100 * p_value, 2)}% of samples "
-        "show as much."
+        f"when the moves get random signs, {number(100 * p_value, 2)}% of such histories show as "
+        "much skew."
     )
 
 

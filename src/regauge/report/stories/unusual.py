@@ -12,6 +12,12 @@ _WORST, _LATEST = 7, 3
 _BROAD, _LARGE = 2.0, 4.0
 """Times the usual move. On an ordinary row, the median asset makes 0.8 and few make 4."""
 _CAUSES = {"market": "The market moved.", "everything": "Everything moved."}
+_MEANINGS = {
+    "The market moved": "the assets moved far, but in their usual pattern",
+    "Everything moved": "all moves were large at once, with no common direction",
+    "Out of line": "these assets moved against what the others implied",
+    "Broad": "most assets moved at least twice as far as usual",
+}
 
 
 def worst_and_latest(rows: Sequence[int]) -> list[int]:
@@ -19,8 +25,12 @@ def worst_and_latest(rows: Sequence[int]) -> list[int]:
     return sorted({*rows[:_WORST], *sorted(rows)[-_LATEST:]}, reverse=True)
 
 
-def usual_move(period: str) -> str:
-    return f'"9×" is 9 times the asset\'s average move in the {USUAL_ROWS} {period}s before.'
+def legend(table: pd.DataFrame, period: str, moves: Moves) -> list[str]:
+    """What the words in a table of `unusual_rows` mean."""
+    causes = table.iloc[:, -1]
+    said = [f'"{k}": {v}.' for k, v in _MEANINGS.items() if causes.str.startswith(k).any()]
+    usual = f"the asset's average move in the {USUAL_ROWS} {period}s before"
+    return [*said, f'"9×" is 9 times {usual}{", in log returns" * moves.are_logs}.']
 
 
 def _kind(moved: Moved, cause: object) -> str:
@@ -32,7 +42,7 @@ def _kind(moved: Moved, cause: object) -> str:
         return f"Broad: {moved.rose:,} rose, {moved.fell:,} fell."
     if n > 1 and all(move.times_usual < _LARGE for move in moved.largest):
         return "An unusual mix of modest moves."
-    return ""
+    return "Single assets moved." * (n > 2)
 
 
 def unusual_rows(
