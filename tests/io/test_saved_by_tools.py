@@ -72,3 +72,24 @@ def test_a_name_of_two_words_between_spaces(load, refusal):
 def test_a_long_table_that_leads_with_the_time_of_its_export(load):
     table = LONG.assign(loaded_at="2024-05-01 03:00:00")[["loaded_at", "ticker", "date", "close"]]
     assert_right(load(table.to_csv(index=False)))
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.csv.gz", "data.parquet", "data.xlsx"])
+def test_a_git_lfs_pointer_is_named(refusal, name):
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"
+    assert "git lfs pull" in refusal(pointer, name)
+
+
+@pytest.mark.parametrize("index", [["date", "ticker"], ["ticker", "date"]])
+def test_a_long_table_whose_repeated_labels_pandas_has_merged(tmp_path, index):
+    days = pd.bdate_range("2024-01-02", periods=4, name="date")
+    wide = pd.DataFrame({"A": [10.5, 10.6, 10.4, 10.7], "B": [20.1, 20.3, 20.2, 20.6]}, days)
+    long = wide.rename_axis(columns="ticker").stack().rename("close").reset_index()
+    long.set_index(index).sort_index().to_excel(tmp_path / "long.xlsx")
+    prices = read(tmp_path / "long.xlsx").prices
+    assert prices.to_dict() == wide.to_dict()
+
+
+def test_stamps_within_one_microsecond_are_refused_as_that(refusal):
+    rows = "".join(f"2024-01-02 09:30:00.{400 * at:09},{100 + at / 8}\n" for at in range(9))
+    assert "kept to the microsecond" in refusal("time,A\n" + rows)

@@ -17,6 +17,7 @@ from regauge.io.zones import FeedZones
 from regauge.monitor.feeds import sources
 from regauge.monitor.migration import _zones_of
 from regauge.monitor.persistence.state import MonitorState
+from regauge.monitor.recent import RecentRows
 
 pytestmark = pytest.mark.usefixtures("no_sync")
 
@@ -98,9 +99,12 @@ def test_a_feed_whose_first_run_is_one_local_midnight(monitor, zone, way):
                 records += running.run(part)
         else:
             records += send(monitor, part, way, ",.").records
+    taken_for_a_day, withdrawn, *records = records
+    assert taken_for_a_day["time"] == withdrawn["time"] == "2024-05-20"
+    assert withdrawn["status"] == "rejected"
     assert [record["status"] for record in records] == ["empty"] + ["warmup"] * 23
     times = [pd.Timestamp(record["time"]) for record in records]
-    assert times == [pd.Timestamp("2024-05-20"), *table.index.tz_convert(None)[1:]]
+    assert times == table.index.tz_convert(None).tolist()
 
 
 @pytest.mark.parametrize("zone", ["America/New_York", "Europe/London", "Australia/Sydney"])
@@ -108,7 +112,8 @@ def test_a_feed_whose_first_run_is_one_local_midnight(monitor, zone, way):
 def test_a_lone_midnight_keeps_its_offset_when_the_clocks_change(monitor, zone, start):
     table = hours(zone, start, 4000).iloc[[0, 1, 2, -2, -1]]
     records = [r for n in (1, 5) for r in send(monitor, table[:n], "file", ",.").records]
-    assert [record["status"] for record in records] == ["empty"] + ["warmup"] * 4
+    whole = send(monitor, table, "file", ",.", state="whole").records
+    assert records[-5:] == whole
     assert send(monitor, table, "pipe", ",.").records == []
 
 
@@ -152,7 +157,7 @@ def as_format_1(table):
     with rg.Monitor("s", kind="prices") as running:
         list(running.run(table))
     state = MonitorState.load("s", None)
-    replace(state, zones=_zones_of(state.seen)).save("s")
+    replace(state, zones=_zones_of(state.seen), recent=RecentRows()).save("s")
 
 
 @pytest.mark.parametrize(

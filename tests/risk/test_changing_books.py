@@ -16,7 +16,7 @@ def dated(returns):
 def test_positions_are_held_over_the_rows_after_their_date(returns, dated):
     path = rg.Tracker(portfolios={"p": dated}).update_many(returns)
     held = dated.fillna(0).reindex(returns.index).ffill().shift()
-    expected = (held * returns).sum(axis=1, min_count=1)
+    expected = (held * returns).sum(axis=1)
     np.testing.assert_allclose(path.return_p, expected)
     np.testing.assert_array_equal(held_over(dated, returns)[list(held)], held.fillna(0))
 
@@ -65,7 +65,7 @@ def test_one_book_does_not_change_another(learned, returns, book):
 def test_a_months_positions_are_those_at_its_end(returns):
     monthly = pd.DataFrame({"A0": [1.0]}, pd.PeriodIndex(["2015-09"], freq="M"))
     path = rg.Tracker(portfolios={"p": monthly}).update_many(returns)
-    assert path.return_p.first_valid_index() == pd.Timestamp("2015-10-01")
+    assert path.index[path.return_p != 0][0] == pd.Timestamp("2015-10-01")
 
 
 def test_rough_positions_open_with_the_figures_of_risk(learned, returns, book):

@@ -100,14 +100,19 @@ def _hold(config: Config, book: Book, values: Floats, marks: Marks, space: Works
 
 @kernel
 def _return_of(config: Config, book: Book, cover: Cover, values: Floats) -> float:
-    """An asset without a quote has not moved, and its next return will span the gap."""
+    """An asset without a quote has not moved, and its next return will span the gap.
+
+    The return is unknown if no asset that is held has a quote. That of a flat book is 0.
+    """
     whole, n, equal = 0.0, 0, _equal_weight(cover, values)
+    is_flat = book.unknown[0, 0] + book.unknown[1, 0] == 0.0
     for j in range(len(values)):
         value, amount = values[j], equal if np.isnan(book.weights[j]) else book.weights[j]
+        is_flat = is_flat and amount == 0.0
         if value == value and amount != 0.0:
             whole += amount * (np.expm1(min(value, 100.0)) if config.from_log else value)
             n += 1
-    return config.worth * whole if n > 0 else np.nan
+    return config.worth * whole if n > 0 or is_flat else np.nan
 
 
 @kernel

@@ -132,7 +132,7 @@ def run(args: Namespace) -> int:
 
             sinks.append(stack.enter_context(live_view(monitor, args.state)))
         elif args.json or args.output is None:
-            monitor.saver.printer = printer_to(sys.stdout.fileno())
+            monitor.saver.printer = printer_to(sys.stdout)
         serve(monitor, feed, sinks, lambda: changed_at(files), args.follow or "-" in files, book)
     _log_totals(monitor, args.state)
     wanted = () if args.alert_exit is None else args.alert_exit or ALERT_KINDS
@@ -140,7 +140,7 @@ def run(args: Namespace) -> int:
 
 
 def _log_totals(monitor: Monitor, state_file: str) -> None:
-    rows, alerts = monitor.processor.row_counts, monitor.processor.alert_counts
+    rows, alerts = monitor.reporter.row_counts, monitor.reporter.alert_counts
     outcomes = [f"{n:,} {word}" for word, n in rows.items() if n or word == "learned"]
     seen = monitor.state.seen
     end = "" if seen.last is None else f" {state_file} ends at {seen.iso(seen.last)}."

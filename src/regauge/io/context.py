@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from regauge.arrays import Floats
 from regauge.errors import InputError
@@ -44,6 +44,8 @@ class Damage(NamedTuple):
     text: str
     stray: Stray | None = None
     """If only its stamp is wrong: that, its values and their labels."""
+    follows: datetime | int | None = None
+    """If that stamp repeats an earlier line's: the latest time in the lines above it."""
 
 
 @dataclass
@@ -71,6 +73,8 @@ class ReadContext:
     """Whether a running monitor's rows are days, if it has enough of them to tell."""
     damaged: dict[int, Damage] = field(default_factory=dict)
     """The lines that were set aside, by their number."""
+    is_unended: bool = False
+    """Whether the source is text whose last line has no end, and so may be incomplete."""
     named_by_file: set[str] = field(default_factory=set)
     """The assets that have no name but the file's."""
     keeps_marks: bool = False
@@ -98,12 +102,15 @@ class ReadContext:
         return InputError(f"{place}: {what}")
 
     def refuse(
-        self, error: InputError, line: int, cells: Iterable[object] = (), stray: Stray | None = None
+        self, error: InputError, line: int, cells: Iterable[object] = (), *facts: Any
     ) -> None:
-        """Raise the error for a damaged line or, for a monitor, note it. The caller drops it."""
+        """Raise the error for a damaged line or, for a monitor, note it. The caller drops it.
+
+        The `facts` are the last fields of its `Damage`.
+        """
         if self.known is None:
             raise error
-        self.damaged.setdefault(int(line), Damage(str(error), ",".join(map(str, cells)), stray))
+        self.damaged.setdefault(int(line), Damage(str(error), ",".join(map(str, cells)), *facts))
 
     def span(self, first: int, last: int) -> str:
         """A range of lines, in words."""

@@ -109,7 +109,8 @@ def read_values(
     alone = len(names) == 1
     contexts = [ReadContext(name, options, alone=alone, known=known, zones=zones) for name in names]
     whole = ReadContext(names[0] if alone else f"{names[0]} and {len(names) - 1} more", options)
-    whole.rows_are_days = rows_are_days
+    for context in *contexts, whole:
+        context.rows_are_days = rows_are_days
     choice = AssetChoice(options.get("columns"), known or ())
     parts, filled = [], []
     for each, context in zip(sources, contexts, strict=True):
@@ -154,15 +155,15 @@ def _read_leniently(text: pa.Buffer, select: Select, context: ReadContext) -> As
         series = read_series(read_delimited(text, context), select, context)
     except InputError:
         # An open quote swallows the lines below it, so it has to go before they are split.
-        lines = text.to_pybytes().splitlines()
+        lines = text.to_pybytes().splitlines(keepends=True)
         broken = [at for at, line in enumerate(lines) if line.count(b'"') % 2]
         if not broken:
             raise
         context.damaged.clear()
         for at in broken:
             context.refuse(context.error(OPEN_QUOTE, at + 1), at + 1)
-            lines[at] = b""
-        table = read_delimited(arrow_copy(b"\n".join(lines)), context)
+            lines[at] = b"\n"
+        table = read_delimited(arrow_copy(b"".join(lines)), context)
         series = read_series(table, select, context)
     if context.damaged:
         lines = text.to_pybytes().splitlines()

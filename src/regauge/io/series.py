@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.io.context import ReadContext
-from regauge.io.dates.rhythm import strays, why_early, why_stray
+from regauge.io.dates.rhythm import TOO_FINE, runs_backwards, strays, why_early, why_stray
 from regauge.io.options import Kind
 from regauge.io.table.raw import LineNumbers
 from regauge.limits import MAX_ASSETS, MAX_CELLS
@@ -77,6 +77,9 @@ def in_order(series: AssetSeries, lines: LineNumbers, context: ReadContext) -> A
         return series
     if (ticks[1:] < ticks[:-1]).all():
         order = slice(None, None, -1)
+    elif context.known is not None and runs_backwards(ticks):
+        turned = series.rows(slice(None, None, -1))  # Its flaws are judged as on a pipe.
+        return in_order(turned, lines[::-1], context)
     elif context.known is not None and (wrong := strays(ticks, times.dtype.kind == "M")):
         for row, neighbour in wrong.items():
             explain = why_early if neighbour < row else why_stray
@@ -90,7 +93,7 @@ def in_order(series: AssetSeries, lines: LineNumbers, context: ReadContext) -> A
     else:
         if len(np.unique(ticks)) < len(ticks):  # Rows of one date may fill each other's gaps.
             series = series.map(lambda matrix: _filled_in(matrix, ticks))
-        order = _first_of_each(ticks, series.values, times, lines, None, context)
+        order = _first_of_each(ticks, series, lines, None, context)
         steps = np.diff(order)
         if (steps > 0).any() and (steps < 0).any():
             context.notice("sorted the rows, which were not in the order of their dates")
@@ -110,12 +113,13 @@ def spread(
     places += assets * len(ticks)
     seen = np.zeros(len(labels) * len(ticks), dtype=bool)
     seen[places] = True
+    kept: slice | Ints = slice(None)
     if np.count_nonzero(seen) < len(places):
-        _first_of_each(places, rows.values, times, lines, np.array(labels)[assets], context)
+        kept = _first_of_each(places, rows, lines, assets, context)
 
     def as_matrix(values: Floats) -> Floats:
         matrix = np.full(len(seen), np.nan)
-        matrix[places] = values[0]
+        matrix[places[kept]] = values[0, kept]
         return matrix.reshape(len(labels), len(ticks))
 
     return replace(rows.map(as_matrix), times=ticks.view(times.dtype))
@@ -165,19 +169,17 @@ def time_text(time: Any) -> str:
 
 
 def _filled_in(values: Floats, ticks: Ints) -> Floats:
-    rows = pd.DataFrame(values.T)
-    return rows.fillna(rows.groupby(ticks).transform("first")).to_numpy().T
+    """Rows that contradict each other keep their gaps."""
+    groups = pd.DataFrame(values.T).groupby(ticks)
+    low, high = (groups.transform(how).to_numpy().T for how in ("min", "max"))
+    return np.where((low < high).any(axis=0), values, low)
 
 
 def _first_of_each(
-    keys: Ints,
-    values: Floats,
-    times: NDArray[Any],
-    lines: LineNumbers,
-    assets: NDArray[np.str_] | None,
-    context: ReadContext,
+    keys: Ints, rows: AssetSeries, lines: LineNumbers, assets: Ints | None, context: ReadContext
 ) -> Ints:
     """The first row with each key, in the order of the keys. Repeats must agree."""
+    values, times = rows.values, rows.times
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
     repeats = np.flatnonzero(first[group] != np.arange(len(keys)))
     if not len(repeats):
@@ -185,16 +187,26 @@ def _first_of_each(
     originals = first[group[repeats]]
     again, before = values[:, repeats], values[:, originals]
     differs = ((again != before) & ~(np.isnan(again) & np.isnan(before))).any(axis=0)
+    remedy = (
+        "Remove one of the two or, if each row is one asset's, name the column of assets with "
+        "--asset-column. If the dates are in another column, name it with --date-column."
+    )
+    if times.dtype.kind == "M" and (times.view(np.int64) % 1000).any():
+        remedy = TOO_FINE
+    latest = np.maximum.accumulate(times)
     for row, original in zip(repeats[differs], originals[differs], strict=True):
-        whose = "" if assets is None else f" for {str(assets[row])!r}"
+        labels = tuple(rows.labels) if assets is None else (rows.labels[assets[row]],)
+        whose = "" if assets is None else f" for {labels[0]!r}"
         error = context.error(
             f"{time_text(times[row])} is repeated{whose}, with other values than on {context.unit} "
-            f"{lines[original]}. Remove one of the two or, if each row is one asset's, name the "
-            "column of assets with --asset-column. If the dates are in another column, name it "
-            "with --date-column.",
+            f"{lines[original]}. {remedy}",
             lines[row],
         )
-        context.refuse(error, lines[row], [time_text(times[row]), *values[:, row]])
+        cells, stray = (
+            [time_text(times[row]), *values[:, row]],
+            (times[row].item(), values[:, row], labels),
+        )
+        context.refuse(error, lines[row], cells, stray, latest[row].item())
     if len(exact := repeats[~differs]):
         where = f"{context.unit} {lines[exact[0]]}"
         context.notice(f"merged {len(exact)} duplicate row(s), the first on {where}")

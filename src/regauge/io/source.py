@@ -54,7 +54,7 @@ def load(source: Source, context: ReadContext) -> tuple[pa.Buffer, str]:
             known = ", ".join(_TEXT[:1] + WORKBOOKS + PARQUET[:1] + _ARCHIVES)
             raise InputError(f"--file-format must be one of {known}, or a chain such as csv.gz.")
     try:
-        data = _read(source, context)
+        check_is_no_pointer(data := _read(source, context), context)
         while extensions and extensions[-1] in _ARCHIVES:
             data, inner = _decompress(data, extensions.pop(), context)
             extensions = extensions or inner
@@ -64,6 +64,11 @@ def load(source: Source, context: ReadContext) -> tuple[pa.Buffer, str]:
         raise context.error(_reason(error)) from None
     formats = [extension for extension in extensions if extension not in _ARCHIVES]
     return data, formats[-1] if formats else "csv"
+
+
+def check_is_no_pointer(data: pa.Buffer, context: ReadContext) -> None:
+    if re.match(rb"version https://git-lfs\.", data):
+        raise context.error("is a Git LFS pointer, not the data. Fetch those with git lfs pull.")
 
 
 def is_plain_text(source: Source, file_format: str | None) -> bool:

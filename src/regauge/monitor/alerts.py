@@ -34,6 +34,13 @@ def stale_feed(last: str | int | None) -> Alert:
     return feed_fault(message) | {"last": last}
 
 
+def before_first(first: str | int | None) -> Alert:
+    return feed_fault(
+        f"The input's rows lie before the state's first row, {first}, and are skipped. Correct "
+        "their dates or, if the state's are wrong, start a new one."
+    )
+
+
 def lost_journal() -> Alert:
     return feed_fault(
         "The state came without its journal, so rows before this one may be missing. "

@@ -1,12 +1,32 @@
 """Matching a feed's assets to the tracker's columns, of which there is one for each label seen."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from regauge.arrays import Floats
 from regauge.errors import InputError
+from regauge.io.dates.parser import Time
 from regauge.io.stream.row import Row
 from regauge.online.engine import Engine
 from regauge.rows import Labels, Table, aligned, listing
+
+
+class PlacedRow(NamedTuple):
+    """A row as it was `given`, with its time and its values as a state has them."""
+
+    given: Row
+    time: Time
+    ordinal: int
+    dated: bool
+    values: Floats
+    """In the tracker's columns, and then those of new assets."""
+    labels: Labels | None
+
+    def is_by_label(self, engine: Engine) -> bool:
+        """Whether its assets are other than the tracker's."""
+        is_whole = len(self.given.values) == len(self.values) == engine.width
+        return not is_whole and bool(self.given.labels or engine.labels)
 
 
 def check_assets(labels: Labels, engine: Engine) -> None:

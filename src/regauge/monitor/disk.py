@@ -5,6 +5,7 @@ import stat
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from typing import IO
 
 from regauge.online.archive import File
 
@@ -19,6 +20,14 @@ def write_all(descriptor: int, data: bytes) -> None:
     rest = memoryview(data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]
+
+
+def descriptor_of(stream: IO[str]) -> int | None:
+    """None for a stream that a program has put in the place of a standard one."""
+    try:
+        return stream.fileno()
+    except OSError, AttributeError:
+        return None
 
 
 class LateSync:

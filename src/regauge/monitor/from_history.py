@@ -21,6 +21,7 @@ def state_after(reading: Reading, options: ReadOptions, settings: Settings) -> M
     ahead = with_following(times, IN_DOUBT)
     for time, following, values in zip(times, ahead, frame.to_numpy(), strict=True):
         monitor.processor.process(Row(time, values.copy(), labels), following)
+        monitor.reporter.take_records()
     if reading.unadjusted and reading.kind == "prices" and state.seen.dated:
         state.unadjusted = latest_rows(reading.unadjusted)
     state.zones.days = state.seen.are_days()

@@ -6,10 +6,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import IO
 
 from regauge.io.stream.row import Row
 from regauge.monitor.alerts import load_kernels
-from regauge.monitor.disk import write_all
+from regauge.monitor.disk import descriptor_of, write_all
 from regauge.monitor.feeds.checks import Batch
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.output.records import Record, record_in
@@ -31,10 +32,15 @@ def _alarm(seconds: int) -> None:
         signal.alarm(seconds)
 
 
-def printer_to(descriptor: int) -> Callable[[bytes], None]:
+def printer_to(stream: IO[str]) -> Callable[[bytes], None]:
+    descriptor = descriptor_of(stream)
+
     def print_lines(data: bytes) -> None:
         with reader_may_leave():
-            write_all(descriptor, data)
+            if descriptor is None:
+                print(data.decode(), end="", file=stream, flush=True)
+            else:
+                write_all(descriptor, data)
 
     return print_lines
 
@@ -85,7 +91,7 @@ def serve(
     `changed` gives the Unix time at which the input last changed, if that is known. Rows of
     an input that `is_live` must not wait. `follow_book` is shown each batch before it is learned.
     """
-    counts = monitor.processor.row_counts
+    counts = monitor.reporter.row_counts
 
     def show(record: Record | None) -> None:
         if record:
@@ -98,7 +104,7 @@ def serve(
     with _stop_on_signals() as stop, monitor, suppress(BrokenPipeError, KeyboardInterrupt):
         try:
             for line in monitor.saver.owed:
-                monitor.processor.count_alerts(record_in(line))
+                monitor.reporter.count_alerts(record_in(line))
             monitor.saver.recover()
             patience = math.inf if monitor.stale_after is None else monitor.stale_after
             learned, next_check = 0, time.monotonic() + min(_QUIET_AT_START, patience)
@@ -132,18 +138,14 @@ def _is_catching_up(monitor: Monitor, batch: Batch) -> bool:
 
 
 def _process(monitor: Monitor, batch: Batch, sinks: list[Sink]) -> None:
-    processor, records = monitor.processor, []
     times = [item.time if isinstance(item, Row) else None for item in batch]
     try:
         for item, following in zip(batch, with_following(times, IN_DOUBT), strict=True):
             if isinstance(item, Row):
-                record = processor.process(item, following)
-                records += processor.earlier
+                monitor.processor.process(item, following)
             else:
-                record = processor.reject(item)
-            if record:
-                records.append(record)
+                monitor.processor.reject(item)
     finally:  # The rows before an error are learned, so their lines are due.
-        monitor.commit()
+        records = monitor.commit()
         for sink in sinks:
             sink(records)

@@ -22,10 +22,10 @@ class MonitorCollector(Collector):
         self._monitor = monitor
 
     def collect(self) -> Iterator[Metric]:
-        processor, saver = self._monitor.processor, self._monitor.saver
+        reporter, saver = self._monitor.reporter, self._monitor.saver
         for name, label, counts in (
-            ("rows", "outcome", processor.row_counts),
-            ("alerts", "kind", processor.alert_counts),
+            ("rows", "outcome", reporter.row_counts),
+            ("alerts", "kind", reporter.alert_counts),
         ):
             counter = CounterMetricFamily(f"regauge_{name}", f"This run's {name}.", labels=[label])
             for word, count in counts.items():
@@ -40,8 +40,8 @@ class MonitorCollector(Collector):
         if saver.saved_at is not None:
             about = "When the state was last saved."
             yield GaugeMetricFamily("regauge_last_save_timestamp_seconds", about, saver.saved_at)
-        step = processor.last_step
-        risk = processor.ahead | (step.risk if step else {})
+        step = self._monitor.learner.last_step
+        risk = self._monitor.learner.ahead | (step.risk if step else {})
         for name, value in step.to_dict().items() if step else ():
             if isinstance(value, int | float) and name != "time" and name not in risk:
                 yield GaugeMetricFamily(f"regauge_{name}", f"The latest row's {name}.", value)

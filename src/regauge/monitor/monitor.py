@@ -15,19 +15,21 @@ from regauge.checks import check_number, check_word
 from regauge.errors import InputError
 from regauge.frames import as_pandas, as_series, is_frame, times_of
 from regauge.io.context import Damage, ReadContext
-from regauge.io.dates.parser import DateParser
+from regauge.io.dates.parser import DateParser, Time
 from regauge.io.dates.rhythm import HOUR, SECOND
 from regauge.io.options import KINDS, Kind
 from regauge.io.returns import find_kind, guess_kind
 from regauge.io.series import AssetSeries
-from regauge.io.stream.json_lines import is_bookkeeping, time_key
+from regauge.io.stream.json_lines import Remarks, is_bookkeeping, time_key
 from regauge.io.stream.row import Row
 from regauge.monitor import stamps
-from regauge.monitor.alerts import book_fault
+from regauge.monitor.alerts import Alert, before_first, book_fault, stale_feed
 from regauge.monitor.books import are_alike, since, unknown_in
+from regauge.monitor.learner import Learner
 from regauge.monitor.output.records import Record, record_in, row_text
 from regauge.monitor.persistence.saver import Saver
 from regauge.monitor.processor import RowProcessor
+from regauge.monitor.reporter import Reporter
 from regauge.monitor.silence import ARCHIVE, is_stale
 from regauge.monitor.times import as_time, as_time_in, iso, ordinal_of
 from regauge.notices import logger
@@ -84,11 +86,14 @@ class Monitor:
                 check_number(name, seconds, 0, math.inf)
         self.saver = Saver(state, output, rejects, rewind, save_every, settings)
         self.state = self.saver.state
-        self.processor = RowProcessor(self.saver, alarm_level)
+        self.reporter = Reporter(self.saver)
+        self.learner = Learner(self.reporter, alarm_level)
+        self.processor = RowProcessor(self.reporter, self.learner)
         self._kind, self._settings, self.stale_after = kind, settings, stale_after
         self._context = ReadContext("", self.state.read_options.copy(), zones=self.state.zones)
         self._context.options.pop("date_format", None)  # That of a file does not bind a caller.
         self._dates = DateParser(self._context)
+        self._remarks = Remarks(list(map(str, self.tracker.engine.labels or ())))
         self._owed = {record["time"]: record for record in map(record_in, self.saver.owed)}
         changed = self.saver.changed_at
         self._arrived = stamps.now() if changed is None else round(changed * SECOND)
@@ -129,7 +134,7 @@ class Monitor:
     def counts(self) -> Counter[str]:
         """This run's rows by what became of them, and its alerts by kind."""
         with self._lock:
-            return Counter({**self.processor.row_counts, **self.processor.alert_counts})
+            return Counter({**self.reporter.row_counts, **self.reporter.alert_counts})
 
     def update(self, row: Any, time: Any = None) -> Record | None:
         """Take one row. Its record is the Step's columns and `alerts`; None if it was seen before.
@@ -191,11 +196,11 @@ class Monitor:
             if not engine.width:  # There is no risk to tell of yet.
                 with self.saver.saving():
                     state.hold(name, book, assets)
-                record = self.processor.report_books(found) if found else None
+                if found:
+                    self.learner.report_books(found)
             else:
-                record = self.processor.report_books(found, name, book)
-            self.commit()
-            return record
+                self.learner.report_books(found, name, book)
+            return next(iter(self.commit()), None)
 
     def check_feed(self, changed: float | None = None) -> Record | None:
         """A record with a `feed` alert if the next row is overdue, once for each silence.
@@ -208,9 +213,9 @@ class Monitor:
             if seen.last is None or self._stale_reported:
                 return None
             if self.processor.is_before_first:
-                return self._report_silence(self.processor.report_before_first())
+                return self._report_silence(before_first(seen.iso(seen.first)))
             arrived = self._arrived
-            if changed is not None and not self.processor.row_counts["learned"]:
+            if changed is not None and not self.reporter.row_counts["learned"]:
                 arrived = min(arrived, round(changed * SECOND))
             if self.stale_after is not None:
                 overdue = now - arrived > self.stale_after * SECOND
@@ -219,23 +224,27 @@ class Monitor:
                 overdue = bool(seen.dated) and is_stale(times, arrived, now, seen.published)
             if not (overdue or (seen.stale and self.stale_after != math.inf)):
                 return None
-            return self._report_silence(self.processor.report_stale())
+            self.reporter.note(stale=True)
+            return self._report_silence(stale_feed(seen.iso(seen.last)))
 
-    def _report_silence(self, record: Record) -> Record:
-        self.commit()
+    def _report_silence(self, alert: Alert) -> Record:
+        self.reporter.overdue(alert)
+        record = self.commit()[-1]
         self._stale_reported = True
         return record
 
-    def commit(self, delivered: bool = True) -> None:
-        """Make what the processor has done since the last call last, and send out its lines."""
+    def commit(self, delivered: bool = True) -> list[Record]:
+        """Make the changes since the last call last, send out their lines, and return those."""
         seen = self.state.seen
         if self._rows_at_check != seen.rows:
             now = stamps.now()
             is_live = seen.dated and now - (seen.last or 0) < ARCHIVE
             if is_live and self._rows_at_check and now - self._arrived > HOUR:
-                self.processor.note(published=now)
+                self.reporter.note(published=now)
             self._rows_at_check, self._stale_reported, self._arrived = seen.rows, False, now
+        records = self.reporter.take_records()
         self.saver.commit(delivered)
+        return records
 
     def _check_open(self) -> None:
         if self._closed:
@@ -244,15 +253,17 @@ class Monitor:
     def _process(self, row: Any, time: Any, delivered: bool, following: Any = None) -> list[Record]:
         with self._lock:
             self._check_open()
-            self.processor.earlier = []
-            record = self._record_of(row, time, following)
+            self.reporter.take_records()  # Any are of a call that has failed.
+            taken = self._take(row, time, following)
             if self._context.settled:
                 self.state.keep_options(self._context.settled)
-            self.commit(delivered)
-            return [each for each in (*self.processor.earlier, record) if each]
+            records = self.commit(delivered)
+            if not records and taken is not None and iso(taken) in self._owed:
+                return [self._owed.pop(iso(taken))]
+            return records
 
-    def _record_of(self, given: Any, time: Any, following: Any) -> Record | None:
-        """Check a row as a caller gives it, and hand it to the processor."""
+    def _take(self, given: Any, time: Any, following: Any) -> Time | None:
+        """Check a row as a caller gives it, hand it to the processor, and return its time."""
         cells = given = as_series(given)
         if time is None and isinstance(given, pd.Series):
             time = given.name
@@ -264,6 +275,8 @@ class Monitor:
                 if name != key and (not is_bookkeeping(name) or name in known)
             }
         text = (time, cells)
+        if isinstance(cells, Mapping) or (isinstance(cells, pd.Series) and cells.dtype == object):
+            cells = self._remarks.without(dict(cells.items()))
         if isinstance(following, datetime) and self.state.zones.days is None:
             self.state.zones.settle([each for each in (time, following) if _is_moment(each)])
         try:
@@ -275,7 +288,8 @@ class Monitor:
                 text,
             )
         except InputError as error:
-            return self.processor.reject(Damage(str(error), row_text(text)))
+            self.processor.reject(Damage(str(error), row_text(text)))
+            return None
         if not self._kind_settled and table.values.size:
             labels = [str(table.name(at)) for at in range(len(row.values))]
             sample = AssetSeries(table.values.T, labels, np.arange(1), None)
@@ -286,10 +300,8 @@ class Monitor:
         if following is not None:
             with suppress(InputError):  # It is rejected in its turn.
                 after = [ordinal_of(as_time(following, self._dates))]
-        record = self.processor.process(row, after)
-        if record is None and self._owed and row.time is not None:
-            return self._owed.pop(iso(row.time), None)
-        return record
+        self.processor.process(row, after)
+        return row.time
 
     @property
     def kind(self) -> Kind | None:

@@ -61,6 +61,9 @@ class RecentRows:
         """The places of the learned rows."""
         return [at for at, row in enumerate(self.rows) if row.is_learned]
 
+    def last_learned(self) -> Arrival | None:
+        return next((row for row in reversed(self.rows) if row.is_learned), None)
+
     def add(self, row: Arrival) -> None:
         """A row that has been held since the last one was learned keeps its place."""
         rows = self.rows

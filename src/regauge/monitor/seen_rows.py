@@ -14,7 +14,7 @@ from regauge.arrays import Floats, Integers
 from regauge.io.dates.parser import Time
 from regauge.io.dates.rhythm import SECOND, are_days
 from regauge.io.options import Kind
-from regauge.monitor.times import iso, ordinal_of, time_of
+from regauge.monitor.times import iso, time_of
 
 MOST_REMEMBERED = 4096
 """How many digests, and how many faults, are kept: 16 years of daily rows, in 100 kB."""
@@ -61,12 +61,13 @@ class SeenRows:
     """Whether the feed has been reported as stale since the last row."""
     published: int | None = None
     """When new rows last came after a pause. The history that starts a state does not count."""
+    unended: int | None = None
+    """The time of a row whose line had no end, so that it may come again with more digits."""
     backfilled: tuple[int, ...] = ()
     """The columns whose history from before they joined has been read."""
 
-    def add(self, time: Time, digest: int, width: int, prices: Floats) -> None:
+    def add(self, ordinal: int, time: Time, digest: int, width: int, prices: Floats) -> None:
         """Note a row that was learned, and the latest prices after it."""
-        ordinal = ordinal_of(time)
         if self.first is None:
             self.first = ordinal
         self.last, self.rows, self.stale = ordinal, self.rows + 1, False

@@ -59,7 +59,7 @@ class _View:
 
     def draw(self) -> None:
         monitor, latest = self._monitor, self._latest
-        seen, processor = monitor.state.seen, monitor.processor
+        seen, reporter = monitor.state.seen, monitor.reporter
         facts = Table.grid(padding=(0, 2))
         facts.add_column(style="dim", no_wrap=True)
         facts.add_column()
@@ -69,7 +69,7 @@ class _View:
             about = f", {latest['status']}, {latest['n_assets']} assets scored" if latest else ""
             facts.add_row("last row", _text(f"{seen.iso(seen.last)}{about}"))
         risk = [name for name in latest if name.startswith(("var_", "es_"))]
-        latest, ahead = latest | processor.ahead, list(processor.ahead)
+        latest, ahead = latest | monitor.learner.ahead, list(monitor.learner.ahead)
         for title, names in ("readings", _NUMBERS), ("risk", risk), ("next row", ahead):
             known = [name for name in names if not math.isnan(latest.get(name, math.nan))]
             if known:
@@ -80,7 +80,7 @@ class _View:
         steps = _ASCII_BARS if self._live.console.options.ascii_only else _BARS
         if bars := "".join(_bar(y, steps) for y in list(self._sizes)[-room:]).strip():
             facts.add_row("row size", bars)
-        for title, counts in ("rows", processor.row_counts), ("alerts", processor.alert_counts):
+        for title, counts in ("rows", reporter.row_counts), ("alerts", reporter.alert_counts):
             facts.add_row(title, "  ".join(f"{n:,} {name}" for name, n in counts.items()))
         alerts = Table.grid(padding=(0, 2))
         alerts.add_column(no_wrap=True)

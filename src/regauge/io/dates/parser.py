@@ -23,6 +23,7 @@ type Time = datetime | int
 
 WRITTEN, ROW_NUMBERS = "written dates", "row numbers"
 _ORDERS = {"dmy": "day before month", "mdy": "month before day"}
+_FEW = 5
 _MICROSECONDS = pa.timestamp("us")
 
 
@@ -102,6 +103,11 @@ class DateParser:
         an index, or else calls them something else.
         """
         form = find_form(values, named or unlabelled, self._given)
+        is_dated = self._context.rows_are_days is not None
+        if form is None and named and is_dated and len(values) < _FEW and not self._given:
+            # In a feed of dates these are wrong ones, and must not settle the form of the next.
+            self.form = find_form(values.max(keepdims=True), named)
+            return self.form or "YYYYMMDD"
         if form is None and named and not self._given and values.min() > 9_999:
             raise CellError(
                 f"{shown(f'{values[0]:.15g}')} is no date in a known form. Give its pattern with "
@@ -201,8 +207,8 @@ def why_no_date(stamp: str) -> str:
     if is_missing(stamp):
         return "the date is missing. Correct or remove the line."
     return (
-        f"{shown(stamp)} cannot be read as a date or a number. Correct or remove the line, or see "
-        "--date-format, --date-order and --date-column."
+        f"{shown(stamp)} cannot be read as a date{'' if is_number(stamp) else ' or a number'}. "
+        "Correct or remove the line, or see --date-format, --date-order and --date-column."
     )
 
 

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
 
+TOO_FINE = "Times are kept to the microsecond, so give at most one row in each."
+
 RECENT = 33
 """So many of the latest times show the pace."""
 _STEPS_IN_A_LEAP = 3  # A weekend of daily rows is none.

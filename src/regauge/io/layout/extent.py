@@ -32,6 +32,10 @@ def data_rows(
         needed = cells_needed(table, columns, key)
         for line, size in table.ragged.items():
             good[line - table.lines[0]] &= is_whole(table, size, needed)
+    if table.open_cell and table.open_cell[1] == key and len(table) > 1:
+        # A text that breaks off in its date: 2024-01-1 is no holiday on the first.
+        shortest = pc.min(pc.utf8_length(pc.utf8_trim_whitespace(table.text(key)[:-1]))).as_py()
+        good[-1] &= not is_date(last := table.cell(-1, key)) or len(last) >= (shortest or 0)
     if good.all():
         return slice(len(table))
     unread = np.flatnonzero(~good)

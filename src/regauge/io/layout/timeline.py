@@ -329,6 +329,7 @@ def _undated(table: RawTable, columns: list[int], context: ReadContext) -> Timel
         raise context.error("has no column of numbers. Check --delimiter and --header-line.")
     numbers = read_columns(table, [key], context)
     readable = ~numbers.unreadable[0]
+    readable[-1] |= table.is_open(-1, key)  # If it is cut short, it is refused as that.
     # Only its other cells tell a row whose first value is missing from an empty line.
     gaps = np.flatnonzero(np.isnan(numbers.matrix[0]) & readable)
     if len(gaps) and len(columns) > 1:

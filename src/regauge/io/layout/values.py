@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from regauge.arrays import Floats
 from regauge.io.context import CellError, ReadContext
-from regauge.io.numbers import NumberParser, why_unreadable
+from regauge.io.cut_short import ROWS_COMPARED, is_cut, why_cut
+from regauge.io.numbers import UNREADABLE, NumberParser, is_number, why_unreadable
 from regauge.io.table.raw import RawTable
 from regauge.io.words import RETURN_FIELDS, fold
 
@@ -49,6 +50,11 @@ def read_columns(table: RawTable, columns: list[int], context: ReadContext) -> V
             np.fmax(values, table.typed(table.numbers, column), out=values)  # One of two is NaN.
     parser.blank_missing(matrix)
     _apply_crsp_marks(table, columns, matrix, context)
+    if table.open_cell and (last := table.open_cell[1]) in columns:
+        for row in np.flatnonzero(np.equal(table.lines, table.open_cell[0])).tolist():
+            above = table.text(last)[max(row - ROWS_COMPARED, 0) : row].drop_null().to_pylist()
+            if is_cut(table.cell(row, last), above, parser.decimal or "."):
+                matrix[columns.index(last), row] = UNREADABLE
     return Values(matrix, np.isinf(matrix), parser.saw_percent)
 
 
@@ -71,7 +77,9 @@ def number_parser(table: RawTable, columns: list[int], context: ReadContext) -> 
 
 def refuse_cell(table: RawTable, row: int, column: int, context: ReadContext) -> None:
     """Refuse the line of a cell that should have been a number."""
-    table.refuse(row, column, why_unreadable(table.cell(row, column)), context)
+    cell = table.cell(row, column)
+    explain = why_cut if table.is_open(row, column) and is_number(cell) else why_unreadable
+    table.refuse(row, column, explain(cell), context)
 
 
 def read_companion(table: RawTable, columns: list[int], context: ReadContext) -> Floats:

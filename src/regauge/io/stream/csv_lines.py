@@ -3,6 +3,8 @@
 import csv
 import re
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +13,7 @@ from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.io.choice import AssetChoice
 from regauge.io.context import CellError, ReadContext
+from regauge.io.cut_short import is_cut, why_cut
 from regauge.io.dates.rhythm import runs_backwards
 from regauge.io.layout.assets import read_series, wanted_assets
 from regauge.io.layout.extent import cells_needed, is_whole, wrong_size
@@ -19,7 +22,7 @@ from regauge.io.layout.long import find_asset_column
 from regauge.io.layout.timeline import Timeline, date_columns, find_timeline
 from regauge.io.layout.values import number_parser
 from regauge.io.options import listed
-from regauge.io.source import arrow_copy, as_utf8
+from regauge.io.source import arrow_copy, as_utf8, check_is_no_pointer
 from regauge.io.stream.row import Row, consulted
 from regauge.io.table.delimited import NoRowsError, read_delimited, unpadded
 from regauge.io.table.header import is_header
@@ -111,6 +114,18 @@ class CsvLines:
                 beside[name][at] = consulted(cells[j], self._numbers)
         return Row(time, values, self.labels, text, dict(beside))
 
+    def unended(self, raw: bytes, line: int, above: Iterable[bytes]) -> Row | None:
+        """The row on a last line that has no end. The lines `above` may show that it is cut."""
+        if row := self(raw, line):
+            *before, cell = self._split(raw)[1]
+            cells, last = list[str](), len(before)
+            for each in above if last in self._columns else ():
+                with suppress(UnicodeError, csv.Error):
+                    cells += self._split(each)[1][last : last + 1]
+            if is_cut(cell, cells, self._numbers.decimal or "."):
+                raise self._context.error(why_cut(cell), line, self._table.name(last))
+        return row and row._replace(is_unended=True)
+
     def is_header(self, raw: bytes) -> bool:
         """Whether a line that is no row starts the table anew, perhaps with other assets."""
         try:
@@ -130,7 +145,8 @@ class CsvLines:
 
 def _first_table(lines: list[bytes], context: ReadContext) -> RawTable:
     """The table in these lines, up to any header that names the columns anew."""
-    table = read_delimited(as_utf8(arrow_copy(b"\n".join(lines)), context), context)
+    check_is_no_pointer(text := arrow_copy(b"\n".join([*lines, b""])), context)
+    table = read_delimited(as_utf8(text, context), context)
     for row, line in enumerate(table.lines):
         if (
             row

@@ -5,11 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
+from numbers import Number
 from typing import Any
 
 import numpy as np
 import orjson
+import pandas as pd
 
 from regauge.errors import InputError
 from regauge.io.choice import AssetChoice
@@ -51,7 +53,7 @@ def _count_numbers(record: Mapping[str, Any]) -> int:
     )
 
 
-class _Remarks:
+class Remarks:
     """The keys that hold text, such as "source". They are left out as such a column is."""
 
     def __init__(self, known: Collection[str]) -> None:
@@ -62,9 +64,11 @@ class _Remarks:
         return label not in self._assets and fold(label) not in ASSET_NAMES
 
     def count(self, label: str, cell: object) -> None:
-        if type(cell) in (int, float) or (type(cell) is str and _is_numeric(cell)):
+        if (type(cell) is not bool and isinstance(cell, Number)) or (
+            type(cell) is str and _is_numeric(cell)
+        ):
             self._numbers[label] += cell == cell and not (type(cell) is str and is_missing(cell))
-        elif cell is not None:
+        elif cell is not None and cell is not pd.NA:
             self._texts[label] += 1
 
     def has(self, label: str, is_final: bool) -> bool:
@@ -73,6 +77,14 @@ class _Remarks:
         if is_final and self._numbers[label] and not is_remark:
             self._assets.add(label)
         return is_remark
+
+    def without(self, cells: Mapping[Any, Any]) -> dict[Any, Any]:
+        """One more row, less its remarks."""
+        doubted = [key for key in cells if isinstance(key, str) and self.doubts(key)]
+        for key in doubted:
+            self.count(key, cells[key])
+        left = {key for key in doubted if self.has(key, is_final=True)}
+        return {key: cell for key, cell in cells.items() if key not in left} or dict(cells)
 
 
 def _is_numeric(cell: str) -> bool:
@@ -92,7 +104,7 @@ class JsonLines:
         self._labels: tuple[str, ...] = ()
         self._wanted: list[int] = []
         self._beside: list[str] = []
-        self._remarks, self._is_settled = _Remarks(context.known or ()), False
+        self._remarks, self._is_settled = Remarks(context.known or ()), False
         self._head = set(head)
         self._doubted: list[str] = []
         """The wanted keys that have yet to show that they hold numbers."""
@@ -215,7 +227,18 @@ class JsonLines:
         if not isinstance(record, dict):
             what = f"{shown(raw.decode(errors='replace'))} is not a JSON object. Correct the line."
             raise self._context.error(what, line)
+        # A key that is repeated has left a comma and two quotes more than the record needs.
+        if raw.count(b",") >= len(record) and raw.count(b'"') != orjson.dumps(record).count(b'"'):
+            json.loads(raw, object_pairs_hook=partial(self._check_repeats, line))
         return record
+
+    def _check_repeats(self, line: int, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        last = dict(pairs)
+        for key, value in pairs:
+            if repr(value) != repr(last[key]):
+                what = f"has the key {shown(key)} twice, with different values. Correct the line."
+                raise self._context.error(what, line)
+        return last
 
     def _choose(self, keys: tuple[str, ...], line: int) -> None:
         """Find the wanted assets among keys that differ from those of the line before."""

@@ -20,6 +20,8 @@ class Row(NamedTuple):
     """Its line, or the Python object that it came as, for the rejects file."""
     companions: dict[str, Floats] | None = None
     """Fields such as an adjustment factor or the previous close, each shaped like `values`."""
+    is_unended: bool = False
+    """Whether its line had no end, so that more of it may come."""
 
 
 def consulted(cell: object, numbers: NumberParser) -> float:

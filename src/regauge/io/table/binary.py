@@ -22,6 +22,7 @@ from regauge.io.table.header import split_labels
 from regauge.io.table.raw import RawTable
 from regauge.io.words import clean_label
 
+_NUMBERS = float, int
 _DAMAGED = "If it is damaged, fetch it again; if it is really text, pass --file-format csv."
 # Calamine applies the date system to dates, but does not tell it. These are its marks in xlsx, in
 # ods, and among the records of xls and of xlsb.
@@ -56,7 +57,12 @@ def read_workbook(
     Sheets have the same titles, footers and numbers-as-text as CSV files, so their layout is
     found in the same way. Their numbers and dates are then taken as they are stored.
     """
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import (
+        CalamineError,
+        CalamineWorkbook,
+        MergedCellsNotSupported,
+        SheetVisibleEnum,
+    )
 
     context.unit = "row"
     check_is_no_markup(data, context)  # Web sites hand out such pages as .xls.
@@ -69,7 +75,11 @@ def read_workbook(
         sheets, failures = list[Sheet](), []
         for name in names:
             text = io.StringIO()
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            try:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+                merged = sheet.merged_cell_ranges
+            except MergedCellsNotSupported:
+                sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
             # A stray cell far from the table makes a small file a huge grid, at 32 bytes a cell.
             try:
                 check_size(32 * sheet.total_height * sheet.total_width, context)
@@ -79,6 +89,7 @@ def read_workbook(
                 context.notice(f"left out the sheet {name!r}, which is too large")
                 continue
             rows = sheet.to_python(skip_empty_area=False)
+            _fill_down(rows, merged)
             csv.writer(text).writerows([_text(cell) for cell in row] for row in rows)
             trial = ReadContext(context.source, {**context.options, "delimiter": ","}, context.unit)
             trial.keeps_marks = context.keeps_marks
@@ -89,7 +100,7 @@ def read_workbook(
                 continue
             table = replace(
                 table,
-                numbers=np.array(_only(rows, (float, int)), float),
+                numbers=np.array(_only(rows, _NUMBERS), float),
                 dates=np.array(_only(rows, (date, datetime)), "M8[us]"),
                 counts_from_1904=bool(_SYSTEM_1904.search(settings)),
             )
@@ -174,6 +185,15 @@ def _with_marks(sheet: bytes, is_left_to_compute: bool) -> bytes:
         return b"%s><%sv>inf</%sv></%sc>" % (start, prefix, prefix, prefix)
 
     return _FORMULA_CELL.sub(marked, _ERROR_CELL.sub(rb'\1"str"', sheet))
+
+
+def _fill_down(rows: list[list[Any]], merged: list[Any]) -> None:
+    """Repeat a label in the rows of numbers that it spans. An amount must count only once."""
+    for (top, left), (bottom, right) in merged:
+        for row in rows[top + 1 : bottom + 1] if left == right else ():
+            is_label = left == 0 or (left < len(row) and type(rows[top][left]) not in _NUMBERS)
+            if is_label and any(type(cell) in _NUMBERS for cell in row):
+                row[left] = rows[top][left]
 
 
 def _only(rows: list[list[Any]], types: tuple[type, ...]) -> list[list[Any]]:

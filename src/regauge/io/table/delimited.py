@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice, takewhile
 
 import pyarrow as pa
@@ -106,7 +107,11 @@ def read_delimited(data: pa.Buffer, context: ReadContext, find_start: FindStart 
     line = starts[first] + 1
     cells, ragged = split_body(data.slice(offset), line, delimiter, width, context)
     numbers = range(line, line + cells.num_rows)
-    return RawTable(cells, header.names, header.owners, numbers, sample, delimiter, ragged)
+    table = RawTable(cells, header.names, header.owners, numbers, sample, delimiter, ragged)
+    context.is_unended = memoryview(data)[-1] not in b"\r\n"
+    if context.is_unended and numbers and not find_start:
+        return replace(table, open_cell=(numbers[-1], ragged.get(numbers[-1], width) - 1))
+    return table
 
 
 def check_is_no_markup(data: pa.Buffer, context: ReadContext) -> None:

@@ -43,6 +43,8 @@ class RawTable:
     """Likewise its typed dates. In `cells`, both are text that serves only to find the layout."""
     counts_from_1904: bool = False
     """Whether day numbers are those of Excel's 1904 date system."""
+    open_cell: tuple[int, int] | None = None
+    """The line and the column in which a text ends, if no line end follows."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -84,6 +86,10 @@ class RawTable:
         if not all(is_missing(row[column]) for row in self.sample):
             return False
         return all(map(is_missing, self.text(column).drop_null().unique().to_pylist()))
+
+    def is_open(self, row: int, column: int) -> bool:
+        """Whether the text ends in this cell, without a line end."""
+        return self.open_cell == (self.lines[row], column)
 
     def take(self, rows: RowIndex) -> Self:
         """The table of some rows."""

@@ -1,11 +1,17 @@
 """Opens the input of `regauge monitor`, and chooses between reading it whole and by the line."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import batched
 
+import numpy as np
+
+from regauge.arrays import Floats
 from regauge.errors import InputError
 from regauge.io.context import ReadContext
+from regauge.io.dates.parser import Time
 from regauge.io.options import ReadOptions
 from regauge.io.reader import read_values
 from regauge.io.series import AssetSeries
@@ -16,6 +22,10 @@ from regauge.monitor.feeds import sources
 from regauge.monitor.feeds.checks import Batch, check_input, known_assets
 from regauge.monitor.feeds.line_feed import ROWS_A_BATCH, STARTS_JSON, LineFeed
 from regauge.monitor.monitor import Monitor
+from regauge.rows import Labels
+
+_Repeats = defaultdict[int, list[tuple[Time, Floats]]]
+"""By the place of the row that they follow."""
 
 
 def batches(
@@ -64,16 +74,48 @@ def _table_batches(
     monitor: Monitor, series: AssetSeries, contexts: list[ReadContext]
 ) -> Iterator[Batch]:
     if len(series.times):
-        series, to_keep = adjusted_in_feed(monitor.state, series, contexts[-1])
+        raw, (series, to_keep) = series, adjusted_in_feed(monitor.state, series, contexts[-1])
         labels = check_input(monitor, series, contexts)
         if to_keep and monitor.state.seen.kind == "prices":
-            monitor.processor.keep_unadjusted(*to_keep)
+            monitor.learner.keep_unadjusted(*to_keep)
         monitor.processor.start_input(
             by_position=series.times.dtype.kind != "M" and not series.time_name
         )
-        for start in range(0, len(series.times), ROWS_A_BATCH):
-            part = slice(start, start + ROWS_A_BATCH)
-            rows = zip(series.times[part].tolist(), series.values[:, part].T.copy(), strict=True)
-            yield [Row(time, values, labels, (time, values)) for time, values in rows]
+        repeats = _take_repeats(contexts, raw, series)
+        is_unended = any(context.is_unended for context in contexts)
+        yield from map(
+            list, batched(_rows(series, labels, repeats, is_unended), ROWS_A_BATCH, strict=False)
+        )
     monitor.processor.start_input(by_position=False)
     yield [damage for context in contexts for _, damage in sorted(context.damaged.items())]
+
+
+def _rows(
+    series: AssetSeries, labels: Labels | None, repeats: _Repeats, is_unended: bool
+) -> Iterator[Row]:
+    last = len(series.times) - 1
+    for at, (time, cells) in enumerate(zip(series.times.tolist(), series.values.T, strict=True)):
+        values = cells.copy()
+        yield Row(time, values, labels, (time, values), None, is_unended and at == last)
+        for repeat in repeats.get(at, ()):
+            yield Row(*repeat, labels, repeat)
+
+
+def _take_repeats(contexts: list[ReadContext], raw: AssetSeries, series: AssetSeries) -> _Repeats:
+    """The lines that repeat a stamp, as the rows that a pipe would bring. They are no damage.
+
+    `series` is `raw` after any adjustment, and the repeats get its scale.
+    """
+    repeats, places = _Repeats(list), {time: at for at, time in enumerate(series.times.tolist())}
+    for context in contexts:
+        for line, (_, _, stray, follows) in list(context.damaged.items()):
+            if stray and stray[0] in places and follows in places:
+                del context.damaged[line]
+                time, cells, labels = stray
+                before, after = raw.values[:, places[time]], series.values[:, places[time]]
+                given = dict(zip(labels, cells.tolist(), strict=True))
+                values = np.array(list(map(given.get, series.labels, before, strict=True)))
+                is_scaled = np.abs(after - before) > 0
+                values[is_scaled] *= after[is_scaled] / before[is_scaled]
+                repeats[places[follows]].append((time, values))
+    return repeats

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import batched, count
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from regauge.errors import InputError
 from regauge.io.context import Damage, ReadContext
+from regauge.io.cut_short import ROWS_COMPARED
 from regauge.io.dates.rhythm import runs_backwards
 from regauge.io.options import ReadOptions
 from regauge.io.series import AssetSeries
@@ -50,6 +52,7 @@ class LineFeed:
         self._merge = DayMerger(monitor.state)
         self._waiting: list[bytes] = []
         self._header: list[bytes] = []
+        self._above = deque[bytes](maxlen=ROWS_COMPARED)
         self._line, self._places = 0, count() if is_file else None
         self._accepted = self._unnamed = self._by_position = self._backwards = False
 
@@ -69,14 +72,14 @@ class LineFeed:
     def _as_they_come(self, source: Iterator[Lines]) -> Iterator[tuple[Batch, bool]]:
         """Batches, and whether each is the last of a file."""
         ended = False
-        for lines, broken, ends_file in source:
+        for lines, broken, ends_file, is_unended in source:
             if ended and self._by_position:
                 raise self._context.error(
                     "was replaced, and its rows have no dates to tell the new ones by. Add "
                     "dates, or pipe the new rows in."
                 )
             while True:
-                batch, lines = self._rows(lines, ends_file)
+                batch, lines = self._rows(lines, ends_file, is_unended)
                 yield batch, ends_file and not lines
                 if not lines:
                     break
@@ -88,7 +91,7 @@ class LineFeed:
                 self._line, ended = 0, True
                 self._monitor.processor.start_input(self._by_position)
 
-    def _rows(self, lines: list[bytes], last: bool) -> tuple[Batch, list[bytes]]:
+    def _rows(self, lines: list[bytes], last: bool, is_unended: bool) -> tuple[Batch, list[bytes]]:
         """The rows up to a new header, and the lines from there on."""
         batch, rest = Batch(), list[bytes]()
         if self._read is None and (lines or last):
@@ -99,9 +102,16 @@ class LineFeed:
         n_notices = len(self._context.notices)
         for at, raw in enumerate(lines):
             self._line += 1
+            if raw in self._header:
+                continue
             try:
-                if raw not in self._header and (row := read(raw, self._line)):
+                if is_unended and at + 1 == len(lines) and isinstance(read, CsvLines):
+                    row = read.unended(raw, self._line, self._above)
+                else:
+                    row = read(raw, self._line)
+                if row:
                     batch.append(row)
+                    self._above.append(raw)
             except InputError as error:
                 if isinstance(read, CsvLines) and read.is_header(raw):
                     self._read, self._line, rest = None, self._line - 1, lines[at:]
@@ -165,6 +175,7 @@ class LineFeed:
             return []
         self._header, self._waiting, self._accepted = head[:above], [], False
         self._line += above
+        self._above.clear()
         return head[above:]
 
     def _accept(self, read: CsvLines | JsonLines, rows: list[Row]) -> None:

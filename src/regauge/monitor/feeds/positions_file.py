@@ -151,9 +151,8 @@ class PositionsFile:
             return None
         message = f"The book is kept as it was. {error}"
         logger.warning("%s", message)
-        record = self._monitor.processor.report_books([book_fault(self._name, message)])
-        self._monitor.commit()
-        return record
+        self._monitor.learner.report_books([book_fault(self._name, message)])
+        return self._monitor.commit()[-1]
 
 
 def _reaches_back(rows: list[Row], ordinal: int) -> bool:

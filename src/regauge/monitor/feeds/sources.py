@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 
 from regauge.errors import InputError
 from regauge.limits import MAX_FILE_BYTES
+from regauge.monitor.disk import descriptor_of
 from regauge.monitor.feeds.growing_file import GrowingFile
 from regauge.notices import logger
 
@@ -30,6 +31,8 @@ class Lines(NamedTuple):
     broken: bytes = b""
     """A line after them that will never be whole."""
     ends_file: bool = False
+    is_unended: bool = False
+    """Whether the file ends in the last of the lines, without a line end."""
 
 
 class _Splitter:
@@ -62,10 +65,17 @@ def opened(file: str) -> io.FileIO:
 def lines_of(file: str) -> Iterator[Lines]:
     """The lines of a pipe or file, up to its end."""
     split = _Splitter()
+    yield from map(split, _chunks_of(file))
+    is_unended = split.rest[-1:] not in b"\r"
+    yield split(b"\n" if split.rest else b"")._replace(ends_file=True, is_unended=is_unended)
+
+
+def _chunks_of(file: str) -> Iterator[bytes]:
+    if file == "-" and descriptor_of(sys.stdin) is None:
+        yield from (line.encode() for line in sys.stdin)
+        return
     with opened(file) as stream:
-        for chunk in _chunks(stream):
-            yield split(chunk)
-    yield split(b"\n" if split.rest else b"")._replace(ends_file=True)
+        yield from _chunks(stream)
 
 
 def _chunks(stream: io.FileIO) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from regauge.arrays import Floats
 from regauge.monitor.persistence.state import Lesson, MonitorState
-from regauge.monitor.times import ordinal_of, time_of
+from regauge.monitor.times import time_of
 from regauge.online.archive import File, Members
 from regauge.online.encoding import encode
 from regauge.online.journal import (
@@ -33,7 +33,7 @@ DELIVERED: Entry = _DELIVERED, b""
 def of_lesson(lesson: Lesson) -> list[Entry]:
     time, returns = lesson.time, lesson.returns
     flags = not isinstance(time, int), lesson.by_label
-    head = ROW_HEAD.pack(ordinal_of(time), *flags, lesson.digest, len(returns))
+    head = ROW_HEAD.pack(lesson.ordinal, *flags, lesson.digest, len(returns))
     row = ROW, head + _bytes(returns) + _bytes(lesson.values) + _bytes(lesson.prices)
     return [of_note(labels=lesson.new_labels), row] if lesson.new_labels else [row]
 
@@ -103,5 +103,12 @@ def recover(file: File, options: Options | None, beside: File | None = None) -> 
 def _lesson_of(row: LoggedRow) -> Lesson:
     time = time_of(row.ordinal, row.dated)
     return Lesson(
-        time, row.values, row.returns, row.prices, row.digest, row.new_labels, row.by_label
+        row.ordinal,
+        time,
+        row.values,
+        row.returns,
+        row.prices,
+        row.digest,
+        row.new_labels,
+        row.by_label,
     )

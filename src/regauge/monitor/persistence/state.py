@@ -25,7 +25,7 @@ from regauge.monitor.output.output_file import Bookmark
 from regauge.monitor.recent import IN_DOUBT, Arrival, Change, RecentRows, Snapshot
 from regauge.monitor.regime import Regime
 from regauge.monitor.seen_rows import SeenRows, digest_of
-from regauge.monitor.times import ordinal_of, time_of
+from regauge.monitor.times import time_of
 from regauge.online import checkpoint
 from regauge.online.archive import FORMAT, File
 from regauge.online.book_risk import with_book
@@ -59,6 +59,7 @@ def history_folder(file: File) -> Path:
 class Lesson(NamedTuple):
     """A row that has passed every check: all that it takes to learn it, now or after a crash."""
 
+    ordinal: int
     time: Time
     values: Floats
     """As given: in the tracker's columns, and then those of the `new_labels`."""
@@ -73,7 +74,7 @@ class Lesson(NamedTuple):
     @property
     def seconds(self) -> Seconds:
         """The time as the tracker is told it. The order of rows is the monitor's own affair."""
-        return Seconds.of(ordinal_of(self.time), not isinstance(self.time, int))
+        return Seconds.of(self.ordinal, not isinstance(self.time, int))
 
 
 @dataclass
@@ -96,12 +97,16 @@ class MonitorState:
     format: int = FORMAT
     """That of the file from which it was loaded."""
 
-    def lesson(self, time: Time, values: Floats, labels: Labels | None, by_label: bool) -> Lesson:
+    def lesson(
+        self, ordinal: int, time: Time, values: Floats, labels: Labels | None, by_label: bool
+    ) -> Lesson:
         returns, prices, kind = values, self.seen.prices, self.seen.kind
         if kind in ("prices", "levels"):
             returns, prices = next_returns(values, widened(prices, len(values)), kind)
         new_labels = labels[self.tracker.engine.width :] if labels else ()
-        return Lesson(time, values, returns, prices, digest_of(values), new_labels, by_label)
+        return Lesson(
+            ordinal, time, values, returns, prices, digest_of(values), new_labels, by_label
+        )
 
     def for_tracker(self, lesson: Lesson) -> Any:
         return for_tracker(self.tracker.engine, lesson.returns, lesson.new_labels, lesson.by_label)
@@ -175,7 +180,9 @@ class MonitorState:
         return step, self.regime.update(step.y_posterior)
 
     def note_row(self, lesson: Lesson) -> None:
-        self.seen.add(lesson.time, lesson.digest, len(lesson.returns), lesson.prices)
+        self.seen.add(
+            lesson.ordinal, lesson.time, lesson.digest, len(lesson.returns), lesson.prices
+        )
         if not isinstance(lesson.time, int):  # A whole column of dates may be read without it.
             self.zones.see_plain([lesson.time])
 
@@ -200,7 +207,7 @@ class MonitorState:
                     state.hold(change.name, change.positions)
             row = self.recent.rows[at]
             time = time_of(row.ordinal, self.seen.dated)
-            state._learn(state.lesson(time, row.values, row.labels, row.by_label))
+            state._learn(state.lesson(row.ordinal, time, row.values, row.labels, row.by_label))
             if row.restated is not None:
                 state.seen.prices = row.restated
         return state
@@ -211,7 +218,9 @@ class MonitorState:
             return None
         before, row = self._after(len(learned) - 1, aside=True), self.recent.rows[learned[-1]]
         time = time_of(row.ordinal, self.seen.dated)
-        return before.tracker, before.lesson(time, row.values, row.labels, row.by_label).returns
+        return before.tracker, before.lesson(
+            row.ordinal, time, row.values, row.labels, row.by_label
+        ).returns
 
     def unlearn(self, places: list[int]) -> None:
         """Go back to before the last rows, at these places among the recent ones, and hold them."""
@@ -236,6 +245,19 @@ class MonitorState:
         if len(recent.learned()) < IN_DOUBT:
             recent.next_base = None
 
+    def correct_last(self, row: Arrival) -> None:
+        """Unlearn the last row, and hold this one in its place until it is learned."""
+        at = self.recent.learned()[-1]
+        self.unlearn([at])
+        rows = self.recent.rows
+        del self.seen.strays[rows[at].ordinal]
+        self.recent.keep(
+            [*rows[:at], row._replace(is_learned=False, restated=None), *rows[at + 1 :]]
+        )
+        self.seen.unended = None
+        if self.zones.days is False:
+            self.zones.lone = None
+
     def forget_after(self, ordinal: int) -> None:
         """Take back the times of rows that are too many to unlearn. Their values stay learned."""
         held, self.recent = self.recent.rows[1 - IN_DOUBT :], RecentRows()
@@ -255,6 +277,7 @@ class MonitorState:
         stale: bool = False,
         published: int | None = None,
         unadjusted: list[Any] | None = None,
+        unended: int | None = None,
     ) -> None:
         """Take in what is no row: a new `reading`, a fault's key, a row that is `held`."""
         if reading is not None:
@@ -269,6 +292,8 @@ class MonitorState:
             self.seen.add_stray(ordinal, digest_of(values))
         if unadjusted is not None:
             self._keep_line(*unadjusted)
+        if unended is not None:
+            self.seen.unended = unended
         self.seen.stale |= stale
         self.seen.published = published or self.seen.published
 
