@@ -1,21 +1,19 @@
 """Every public path at every width, to find the worst gap.
 
-    python benchmarks/paths.py [PANELS]
+    python benchmarks/paths.py
 
 Each call is set against NumPy's update of a plain EWMA covariance of the same width, in the same
-run. With PANELS, a folder that holds sp500_returns, the commands are timed as whole processes.
-The study and the monitor have benchmarks of their own. Needs the skfolio extra.
+run. The commands, the study and the monitor have benchmarks of their own. Needs the dev extra.
 """
 
 import copy
-import subprocess
-import sys
 import tempfile
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from common import a_row, best_of, show
 from skfolio.moments import EWCovariance
 
@@ -48,7 +46,7 @@ def calls(d, folder):
     model, file, rows = tracker.model, Path(folder) / "state", np.ascontiguousarray(rest)
     portfolio, few, once = model.project(np.full(d, 1 / d)), rows[: 20 if d <= 50 else 1], [0]
 
-    twin = twins_of(tracker)
+    twin, polars = twins_of(tracker), pl.from_pandas(rest)
 
     def ewma(covariance, row):
         covariance *= 0.99
@@ -62,6 +60,7 @@ def calls(d, folder):
         "score": each(rg.Tracker.score, rows, twin),
         "update_many of 5 rows, in all": each(rg.Tracker.update_many, [rest.iloc[:5]], twin),
         "update_many, a row": each(rg.Tracker.update_many, [rest], twin) / len(rest),
+        "the same from polars": each(rg.Tracker.update_many, [polars], twin) / len(rest),
         "warm start, in all": 1e6 * start,
         "explain": each(rg.Tracker.explain, few, twin),
         "tracker.model": each(lambda *_: tracker.model, few),
@@ -72,6 +71,36 @@ def calls(d, folder):
         "cdf, a point of many": each(lambda *_: portfolio.cdf(rows[:, 0]), once) / len(rows),
         "save": each(lambda *_: tracker.save(file), once),
         "load": each(lambda *_: rg.Tracker.load(file), once),
+    }
+
+
+def forecasts(d):
+    frame, tracker = rg.simulate(700, d).returns, rg.Tracker(adaptive=True)
+    tracker.update_many(frame[:600])
+    rows, twin, once = np.ascontiguousarray(frame[600:]), twins_of(tracker), [0]
+    book = pd.Series(np.random.default_rng(0).normal(0.5, 1, d), frame.columns)
+    shock = {frame.columns[0]: -0.05}
+
+    def of_law(ask, horizon=1):
+        return each(lambda each, _: ask(each.forecast(horizon)), once, twin)
+
+    def of_risk(ask, horizon=1):
+        return each(lambda each, _: ask(each.risk(book, horizon=horizon)), once, twin)
+
+    return {
+        "adaptive update": each(rg.Tracker.update, rows, twin),
+        "forecast, its cov": of_law(lambda law: law.cov()),
+        "forecast, logpdf of 100 rows": of_law(lambda law: law.logpdf(rows)),
+        "forecast, 1,000 draws": of_law(lambda law: law.rvs(1000, 0)),
+        "forecast, 1,000 draws of ten rows": of_law(lambda law: law.rvs(1000, 0), 10),
+        "forecast, given": of_law(lambda law: law.given(shock)),
+        "risk": of_risk(lambda risk: risk.var),
+        "risk, contributions": of_risk(lambda risk: risk.contributions),
+        "risk, what_if": of_risk(lambda risk: risk.what_if(shock).var),
+        "risk, stress": of_risk(lambda risk: risk.stress(shock)),
+        "risk of ten rows": of_risk(lambda risk: risk.var, 10),
+        "hold": each(lambda each, _: each.hold("book", book), once, twin),
+        "adaptive explain": each(rg.Tracker.explain, rows[:1], twin),
     }
 
 
@@ -104,31 +133,15 @@ def settings(d):
     }
 
 
-def commands(panels, folder):
-    file = next(Path(panels).glob("sp500_returns.*"))
-    out, narrow = ["--out", folder], [file, "--first", "50"]
-    lines = {"--help": ["--help"], "simulate": ["simulate"], "inspect, all": ["inspect", file]}
-    for name in "replay", "compare", "fit", "backtest":
-        lines[f"{name}, 50"], lines[f"{name}, 50, --out"] = [name, *narrow], [name, *narrow, *out]
-        lines[f"{name}, all, --out"] = [name, file, *out]
-
-    def run(words):
-        subprocess.run([sys.executable, "-m", "regauge", *words], check=True, capture_output=True)
-
-    return {"seconds": {name: best_of(run, 2, words.copy) for name, words in lines.items()}}
-
-
-def main(panels=None):
+def main():
     warnings.simplefilter("ignore", rg.RegaugeWarning)
     warnings.filterwarnings("ignore", module="skfolio")
     with tempfile.TemporaryDirectory() as folder:
-        table = pd.DataFrame({d: calls(d, folder) | classes(d) for d in WIDTHS})
+        table = pd.DataFrame({d: calls(d, folder) | forecasts(d) | classes(d) for d in WIDTHS})
         show("Microseconds, by width", table)
         show("Over NumPy's EWMA covariance update", table / table.iloc[0], 3)
         show("update_many, microseconds a row", {d: settings(d) for d in WIDTHS})
-        if panels:
-            show("Commands on the stock panel", commands(panels, folder), 3)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
