@@ -27,6 +27,7 @@ _MISSING = re.compile(
 )
 # French's library and several data vendors write these for "no value".
 _MISSING_NUMBERS = (-99.99, -999.0, -9999.0, -99999.0)
+_HIGHEST_MARK = max(_MISSING_NUMBERS)
 
 # The grammar is written for a decimal point. Text with decimal commas has its marks swapped first.
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
@@ -146,11 +147,16 @@ class NumberParser:
 
     def parse_row(self, cells: Sequence[object]) -> Floats:
         """The values on one line. Raises CellError for the first cell that is no number."""
-        if self.decimal is None:
-            self.settle(cells)
-        values = np.array(self._plain(cells) or list(map(self._value, cells)))
-        self.blank_missing(values)
-        if (unreadable := np.isinf(values)).any():
+        numbers: Sequence[Any] = cells
+        if not (cells and type(cells[0]) is float and set(map(type, cells)) == {float}):
+            if self.decimal is None:
+                self.settle(cells)
+            numbers = self._plain(cells) or list(map(self._value, cells))
+        values = np.fromiter(numbers, float, len(numbers))
+        # On a single row, Python's own min and sum are quicker than NumPy's.
+        if self._missing_words or not min(numbers, default=0) > _HIGHEST_MARK:
+            self.blank_missing(values)
+        if not math.isfinite(sum(numbers)) and (unreadable := np.isinf(values)).any():
             at = int(unreadable.argmax())
             raise CellError(why_unreadable(str(cells[at]).strip()), at)
         return values
@@ -173,7 +179,7 @@ class NumberParser:
             for word in self._missing_words:
                 mark = parse_number(word, find_decimal([word]) or self.decimal or ".")
                 values[values == mark] = np.nan
-        elif np.fmin.reduce(values, axis=None, initial=0) <= max(_MISSING_NUMBERS):
+        elif np.fmin.reduce(values, axis=None, initial=0) <= _HIGHEST_MARK:
             for mark in _MISSING_NUMBERS:
                 if (hits := values == mark).any():
                     values[hits] = np.nan
@@ -197,12 +203,12 @@ class NumberParser:
         return bare if pc.all(signed).as_py() else pc.if_else(signed, bare, cells)
 
     def _plain(self, cells: Sequence[Any]) -> Sequence[float] | None:
-        """A short cut for a row of floats, or of text that `float` reads as the rules would."""
-        kinds = set(map(type, cells))
-        if kinds == {str} and self.decimal != "," and "_" not in "".join(cells):
-            with suppress(ValueError):
-                return list(map(float, cells))
-        return cells if kinds == {float} else None
+        """A short cut for a row of text that `float` reads as the rules would."""
+        try:
+            is_plain = self.decimal != "," and "_" not in "".join(cells)
+            return list(map(float, cells)) if is_plain else None
+        except TypeError, ValueError:
+            return None
 
     def _value(self, cell: object) -> float:
         """One cell's value. A number from JSON is one already, whatever the decimal mark."""

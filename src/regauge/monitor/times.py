@@ -19,7 +19,7 @@ from regauge.io.dates.parser import DateParser, Time
 from regauge.io.dates.written import ISO
 from regauge.io.numbers import is_number
 from regauge.io.options import DATE_FORMAT_WORDS, ReadOptions
-from regauge.io.zones import FeedZones, is_midnight
+from regauge.io.zones import FeedZones
 
 ORDINAL_UNIT = timedelta(microseconds=1)
 EPOCH = datetime(1970, 1, 1)
@@ -73,6 +73,4 @@ def time_of(ordinal: int, dated: bool | None) -> Time:
 
 def iso(time: Time) -> str | int:
     """ISO 8601, without the hour if it is midnight. A row's number stays a number."""
-    if isinstance(time, datetime):
-        return time.date().isoformat() if is_midnight(time) else time.isoformat()
-    return time
+    return time if isinstance(time, int) else time.isoformat().removesuffix("T00:00:00")

@@ -108,6 +108,8 @@ class CsvLines:
         except CellError as error:
             name = table.name(self._columns[error.position])
             raise context.error(str(error), line, name) from None
+        if not self._beside:
+            return Row(time, values, self.labels, text)
         beside = defaultdict[str, Floats](lambda: np.full(len(values), np.nan))
         for at, own in enumerate(self._beside):
             for name, j in own.items():

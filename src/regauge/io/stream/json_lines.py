@@ -154,8 +154,8 @@ class JsonLines:
         stamp = None if self._key in (None, "none") else record.pop(self._key, None)
         if tuple(record) != self._keys:
             record = self._values_in(record)
-        if (keys := tuple(record)) != self._keys:
-            self._choose(keys, line)
+            if (keys := tuple(record)) != self._keys:
+                self._choose(keys, line)
         if self._doubted:
             self._leave_out_text(record, line, is_counted=self._is_settled and raw in self._head)
         if not self._wanted:
@@ -163,7 +163,9 @@ class JsonLines:
         if "first" in self._context.options and self._choice.names is None:
             self._choice = AssetChoice(self._labels)
         cells = list(record.values())
-        return stamp, [cells[at] for at in self._wanted], record
+        if len(self._wanted) < len(cells) or self._choice.names:
+            cells = [cells[at] for at in self._wanted]
+        return stamp, cells, record
 
     def _leave_out_text(self, record: dict[str, Any], line: int, is_counted: bool) -> None:
         remarks, doubted = self._remarks, [(key, clean_label(key)) for key in self._doubted]

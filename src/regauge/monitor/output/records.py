@@ -19,7 +19,10 @@ _INFINITIES = frozenset((math.inf, -math.inf))
 
 
 def learned_record(step: Step, time: Time, ahead: dict[str, float], alerts: list[Alert]) -> Record:
-    return {"time": iso(time), **step.to_dict(), **ahead, "alerts": alerts}
+    record = step._asdict()
+    record["time"] = iso(time)
+    record.update(record.pop("risk"), **ahead, alerts=alerts)
+    return record
 
 
 def positions_record(ahead: dict[str, float], alerts: list[Alert]) -> Record:
@@ -34,9 +37,12 @@ def fault_record(status: str, alert: Alert, time: Time | None) -> Record:
 
 def line_of(record: Record) -> bytes:
     """`json_line`, without its pass over a record that has no alert and no infinity."""
-    if record["alerts"] or not _INFINITIES.isdisjoint((record | {"alerts": None}).values()):
+    if record["alerts"]:
         return json_line(record)
-    return line_of_plain(record)
+    line = line_of_plain(record)  # It has null for infinity, as for NaN.
+    if b"null" in line and not _INFINITIES.isdisjoint((record | {"alerts": None}).values()):
+        return json_line(record)
+    return line
 
 
 def record_in(line: bytes) -> Record:

@@ -22,6 +22,7 @@ from regauge.online.journal import (
     LoggedRow,
     read_with_journal,
 )
+from regauge.online.times import Seconds
 from regauge.settings import Options
 
 _PRICES, _LINE, _DELIVERED = b"P", b"L", b"D"
@@ -101,10 +102,10 @@ def recover(file: File, options: Options | None, beside: File | None = None) -> 
 
 
 def _lesson_of(row: LoggedRow) -> Lesson:
-    time = time_of(row.ordinal, row.dated)
     return Lesson(
         row.ordinal,
-        time,
+        time_of(row.ordinal, row.dated),
+        Seconds.of(row.ordinal, row.dated),
         row.values,
         row.returns,
         row.prices,

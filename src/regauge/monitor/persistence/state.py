@@ -61,6 +61,8 @@ class Lesson(NamedTuple):
 
     ordinal: int
     time: Time
+    seconds: Seconds
+    """The time as the tracker is told it. The order of rows is the monitor's own affair."""
     values: Floats
     """As given: in the tracker's columns, and then those of the `new_labels`."""
     returns: Floats
@@ -70,11 +72,6 @@ class Lesson(NamedTuple):
     new_labels: Labels
     by_label: bool
     """Whether the row's assets are other than the tracker's."""
-
-    @property
-    def seconds(self) -> Seconds:
-        """The time as the tracker is told it. The order of rows is the monitor's own affair."""
-        return Seconds.of(self.ordinal, not isinstance(self.time, int))
 
 
 @dataclass
@@ -104,9 +101,8 @@ class MonitorState:
         if kind in ("prices", "levels"):
             returns, prices = next_returns(values, widened(prices, len(values)), kind)
         new_labels = labels[self.tracker.engine.width :] if labels else ()
-        return Lesson(
-            ordinal, time, values, returns, prices, digest_of(values), new_labels, by_label
-        )
+        seconds, digest = Seconds.of(ordinal, not isinstance(time, int)), digest_of(values)
+        return Lesson(ordinal, time, seconds, values, returns, prices, digest, new_labels, by_label)
 
     def for_tracker(self, lesson: Lesson) -> Any:
         return for_tracker(self.tracker.engine, lesson.returns, lesson.new_labels, lesson.by_label)
@@ -170,7 +166,6 @@ class MonitorState:
 
     def _learn(self, lesson: Lesson) -> tuple[Step, str | None]:
         step = self.tracker.update(self.for_tracker(lesson), lesson.seconds)
-        step = step._replace(time=lesson.time)
         seen = self.seen
         if seen.kind in ("prices", "levels") and not seen.rows and step.status == "empty":
             step = step._replace(detail=f"first {seen.kind}; returns start with the next row")
