@@ -205,3 +205,12 @@ def test_bad_parameters(change, words):
 def test_bad_arguments(named, method, argument, words):
     with pytest.raises(rg.InputError, match=words):
         getattr(named, method)(argument)
+
+
+@pytest.mark.parametrize("n_gaps", [1, 2, 5, 20])
+def test_a_wide_row_with_gaps_is_scored_as_by_the_marginal_of_the_rest(market, n_gaps):
+    model, rng = market(40, kappa_lev=0.8), np.random.default_rng(n_gaps)
+    rows, seen = np.array(model.rvs(3, 0)), np.sort(rng.permutation(40)[n_gaps:])
+    expected = model.marginal(seen.tolist()).logpdf(rows[:, seen])
+    rows[:, np.setdiff1d(range(40), seen)] = np.nan
+    assert model.logpdf(rows) == pytest.approx(expected, rel=1e-12)

@@ -23,7 +23,8 @@ def survey(returns: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     statuses = pd.Series(np.take(STATUSES, marks.max(axis=1)))
     cells = pd.DataFrame(np.where(marks == MISSING, OK, marks), columns=returns.columns)
     moves = returns.loc[:, returns.abs().max() > 0]
-    twins = moves.columns[moves.T.duplicated(keep=False)].tolist()
+    contents = pd.Index([column.tobytes() for column in moves.to_numpy().T + 0.0])
+    twins = moves.columns[contents.duplicated(keep=False)].tolist()
     return describe_assets(returns, marks), data_findings(statuses, cells, twins)
 
 

@@ -13,7 +13,7 @@ from scipy.linalg.lapack import dtrtrs
 
 from regauge._kernels.laws.entries import score_rows
 from regauge._kernels.native.threads import one_blas_thread
-from regauge.arrays import Floats
+from regauge.arrays import Floats, Integers
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.gauges import Gauge, log_size
@@ -22,6 +22,9 @@ from regauge.model.mixing import GIG, Seed, generator
 from regauge.model.parameters import Arrays, checked_parameters
 from regauge.model.univariate import Univariate, tail_levels
 from regauge.rows import Labels, Table, aligned, as_row, as_table, listing
+
+_MOSTLY_SEEN = 0.85
+"""With fewer of its cells, a row is scored sooner by a factor of their own."""
 
 
 class _Factor(NamedTuple):
@@ -299,17 +302,31 @@ class Mixture:
 
     def _forms(self, rows: Floats) -> Floats:
         """The kernel's `Forms` of each row."""
-        forms, gaps = np.zeros((len(rows), 5)), np.isnan(rows)
-        if gaps.any():
-            patterns, pattern_of = np.unique(np.packbits(gaps, axis=1), axis=0, return_inverse=True)
-            for i, pattern in enumerate(np.unpackbits(~patterns, axis=1, count=self.d)):
-                seen, alike = np.flatnonzero(pattern), pattern_of.ravel() == i
-                if len(seen):
-                    forms[alike] = self._at(seen)._forms(rows[np.ix_(alike, seen)])
-            return forms
-        white = _solve(self._factor.lower, (rows - self.arrays.mu).T)
-        forms[:] = self.d, self.log_det, 0.0, 0.0, self.q_tilde
-        forms[:, 2], forms[:, 3] = np.einsum("ij,ij->j", white, white), self._factor.skew @ white
+        if not (gaps := np.isnan(rows)).any():
+            return self._forms_without(rows, np.empty(0, int))
+        forms = np.zeros((len(rows), 5))
+        patterns, pattern_of = np.unique(np.packbits(gaps, axis=1), axis=0, return_inverse=True)
+        for i, pattern in enumerate(np.unpackbits(patterns, axis=1, count=self.d)):
+            seen, alike = np.flatnonzero(pattern == 0), pattern_of.ravel() == i
+            if len(seen) > _MOSTLY_SEEN * self.d:
+                forms[alike] = self._forms_without(rows[alike], np.flatnonzero(pattern))
+            elif len(seen):
+                forms[alike] = self._at(seen)._forms(rows[np.ix_(alike, seen)])
+        return forms
+
+    def _forms_without(self, rows: Floats, gaps: Integers) -> Floats:
+        """At O(d^2) a row or gap: once whitened, a gap is a direction that is projected away."""
+        (lower, skew), log_det = self._factor, self.log_det
+        centred = (rows - self.arrays.mu).T
+        centred[gaps] = 0.0
+        white = _solve(lower, centred)
+        if len(gaps):
+            basis, triangle = np.linalg.qr(_solve(lower, np.arange(self.d)[:, None] == gaps))
+            white, skew = (each - basis @ (basis.T @ each) for each in (white, skew))
+            log_det += 2 * np.log(np.abs(triangle.diagonal())).sum()
+        forms = np.empty((len(rows), 5))
+        forms[:] = self.d - len(gaps), log_det, 0.0, 0.0, skew @ skew
+        forms[:, 2], forms[:, 3] = np.einsum("ij,ij->j", white, white), skew @ white
         return forms
 
 
