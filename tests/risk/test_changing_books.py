@@ -90,3 +90,24 @@ def test_books_cannot_share_a_column(returns):
         rg.Tracker(
             portfolios={"b": "equal", "b_0.05": "equal"}, var_level=(0.01, 0.05)
         ).update_many(returns)
+
+
+@pytest.mark.parametrize("way", ["table", "row", "offsets"])
+@pytest.mark.parametrize("zone, hour", [("Europe/Berlin", 0), ("America/New_York", 21)])
+def test_the_next_book_goes_by_the_rows_own_clock(learned, returns, zone, hour, way, tmp_path):
+    days = pd.bdate_range("2024-01-01", periods=100)
+    times = (days + pd.Timedelta(hours=hour)).tz_localize(zone)
+    if way == "offsets":
+        times = pd.Index([pd.Timestamp(time.isoformat()) for time in times], dtype=object)
+    rows, daily = returns[:100].set_axis(times), pd.DataFrame({"A0": np.arange(100.0)}, days)
+    tracker = learned(rows[:97], portfolios={"p": daily})
+    if way == "row":
+        tracker.update(rows.iloc[97], times[97])
+    else:
+        tracker.update_many(rows[97:98])
+    tracker.save(tmp_path / "state")
+    for each in tracker, rg.Tracker.load(tmp_path / "state"):
+        assert each.books == {"p": {"A0": 97.0}}
+        ahead, path = each.next_risk(), each.update_many(rows[98:99])
+        assert ahead["next_var_p"] == path.var_p.item()
+        assert path.return_p.item() == pytest.approx(97 * rows.A0.iloc[98])

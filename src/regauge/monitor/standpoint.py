@@ -31,8 +31,8 @@ def in_state(file: File, options: Options) -> tuple[Standpoint, str | None]:
             "--save-state STATE."
         )
     times: pd.Index[Any] = pd.Index([time_of(each, seen.dated) for each in seen.digests])
-    if not len(times) and tracker.engine.last_time is not None:
-        times = pd.DatetimeIndex([tracker.engine.last_time])
+    if not len(times) and tracker.engine.local_time is not None:
+        times = pd.DatetimeIndex([tracker.engine.local_time])
     if return_type == "auto":
         return_type = tracker.settings.return_type
         if return_type == "simple" and seen.kind in (None, "returns"):

@@ -98,7 +98,7 @@ def with_book(engine: Engine, name: str, positions: Any) -> Engine:
     settings = copy.copy(engine.settings)
     vars(settings)["portfolios"] = books or None
     if not engine.width:
-        return replace(Engine.opened(settings), last_time=engine.last_time)
+        return replace(engine, settings=settings, core=Engine.opened(settings).core)
     changed = replace(engine, settings=settings, core=engine.core.with_books(settings, list(old)))
     changed = changed.waking(labels_held(positions))
     changed.take_positions(np.inf)

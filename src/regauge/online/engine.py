@@ -31,7 +31,7 @@ from regauge.online.portfolios import (
 )
 from regauge.online.row_buffer import FEW, RowBuffer
 from regauge.online.starts import warm_start, warmup_length
-from regauge.online.times import seconds_of
+from regauge.online.times import seconds_of, utc_offset_of
 from regauge.positions import Dated
 from regauge.return_types import type_shown
 from regauge.rows import Labels, Table, aligned, check_width
@@ -50,7 +50,9 @@ class Engine:
     held: list[Floats] = field(default_factory=list)
     """The warm-up rows so far, each as wide as the table was when it came."""
     last_time: pd.Timestamp | None = None
-    """That of the latest row that came with a date."""
+    """That of the latest row that came with a date; in UTC, if it had a zone."""
+    utc_offset: float = 0.0
+    """The seconds by which that row's own clock was ahead of UTC."""
 
     @classmethod
     def opened(cls, settings: Settings, labels: Labels | None = None, width: int = 0) -> Engine:
@@ -153,7 +155,7 @@ class Engine:
         if np.isin(wanted, core.watched).all() and len(core.watched) <= 2 * len(wanted) + FEW:
             return self
         core = core.watching(wanted, len(labels))
-        engine = Engine(self.settings, core, labels, list(self.held), self.last_time)
+        engine = replace(self, core=core, labels=labels, held=list(self.held))
         engine.positions = positions
         engine.take_positions(math.inf)
         return engine
@@ -169,9 +171,14 @@ class Engine:
         return self.settings.portfolios or {}
 
     @property
+    def local_time(self) -> pd.Timestamp | None:
+        """`last_time` on its row's own clock, by which positions are dated."""
+        return self.last_time and self.last_time + pd.Timedelta(seconds=self.utc_offset)
+
+    @property
     def next_time(self) -> float:
         """One at which the positions of the last row's day are held, and no later ones."""
-        return math.inf if self.last_time is None else seconds_of(self.last_time) + 86_400
+        return math.inf if self.last_time is None else seconds_of(self.local_time) + 86_400
 
     @cached_property
     def has_dated_books(self) -> bool:
@@ -193,15 +200,21 @@ class Engine:
         return most
 
     @contextmanager
-    def keeping_time(self, dates: pd.DatetimeIndex | None, block: Block) -> Iterator[None]:
-        """Note the date of the last row that gets into `block`, even if the work is interrupted."""
+    def keeping_time(
+        self, times: Any, dates: pd.DatetimeIndex | None, block: Block
+    ) -> Iterator[None]:
+        """Note the date of the last row that gets into `block`, even if the work is interrupted.
+
+        `times` is the rows' index, and `dates` is that in UTC.
+        """
         statuses = block.numbers[:, COLUMN.status]
         statuses[:] = np.nan
         try:
             yield
         finally:
             if dates is not None and (done := np.count_nonzero(statuses == statuses)):
-                self.last_time = dates[int(done) - 1]
+                last = int(done) - 1
+                self.last_time, self.utc_offset = dates[last], utc_offset_of(times[last])
 
     def learn(self, rows: Floats, block: Block) -> None:
         """Score and learn the rows, filling `block`."""

@@ -26,7 +26,15 @@ def seconds_of_rows(index: pd.Index[Any] | None, dates: pd.DatetimeIndex) -> Flo
     """`dates` is the index in UTC. One with a zone keeps its own clock, and its daylight saving."""
     if isinstance(index, pd.DatetimeIndex):
         dates = index.tz_localize(None)
+    elif index is not None and len(index) and isinstance(index[0], datetime):
+        return np.array([seconds_of(time) for time in index])  # Each has an offset of its own.
     return np.asarray((dates.to_numpy() - _EPOCH) / _SECOND)
+
+
+def utc_offset_of(time: Hashable) -> float:
+    """The seconds by which `seconds_of(time)` is ahead of UTC."""
+    offset = time.utcoffset() if isinstance(time, datetime) else None
+    return offset.total_seconds() if offset else 0.0
 
 
 def seconds_of(time: Hashable, row: Any = None) -> float:

@@ -37,7 +37,7 @@ from regauge.online.histories import with_assets
 from regauge.online.locks import new_lock
 from regauge.online.starts import model_start
 from regauge.online.steps import Trace, path_of, step_of
-from regauge.online.times import Seconds, seconds_of, seconds_of_rows
+from regauge.online.times import Seconds, seconds_of, seconds_of_rows, utc_offset_of
 from regauge.positions import Dated
 from regauge.progress import progress_bar
 from regauge.return_types import stamp_of
@@ -163,7 +163,7 @@ class Tracker:
         with self._lock:
             check_is_later(moment, self._engine.last_time)
             step = self._step(row, time, True)
-            self._engine.last_time = moment
+            self._engine.last_time, self._engine.utc_offset = moment, utc_offset_of(time)
         return step
 
     def score(self, row: Any, time: Hashable = None) -> Step:
@@ -368,7 +368,7 @@ class Tracker:
             with (
                 one_blas_thread(),
                 progress_bar("replay", len(rows), "rows", progress) as advance,
-                engine.keeping_time(dates, block),
+                engine.keeping_time(table.times, dates, block),
             ):
                 for start in range(0, len(rows), size):
                     engine.learn(rows[start : start + size], block.part(start, start + size))
