@@ -1,25 +1,16 @@
-"""The checks that a file gets from the reader, for frames: the order of dates, and the kind."""
+"""The dates of a frame's rows, and the checks of their order that the reader gives a file."""
 
-import warnings
 from collections.abc import Hashable
 from datetime import UTC, date, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regauge.arrays import Floats
-from regauge.errors import InputError, RegaugeWarning
+from regauge.errors import InputError
 from regauge.io.dates.labels import date_of_text, dates_of_numbers, dates_of_texts
 from regauge.io.words import ASSET_NAMES, fold
-from regauge.kinds import FEWEST_DATES, guess_of, levels_of_any_sign, sample, wander
-from regauge.rows import Table, as_table, listing, show_time
-
-_HIGHEST_CASH_RETURN = 0.05
-"""A return on cash wanders like a price, so values up to this may be either."""
-_END = 63
-"""Rows at each end of a table that are also judged alone: enough for prices to show."""
-_IF_WRONG = 'If they are the series to model, pass price_like="keep" (--price-like keep).'
+from regauge.rows import Table, as_table, show_time
 
 
 def as_history(data: Any) -> Table:
@@ -132,45 +123,3 @@ def _dates(times: pd.Index[Any]) -> pd.DatetimeIndex | None:
         found = pd.DatetimeIndex(list(map(moment_of, times)))
     # A few labels among many may look like dates by chance.
     return None if found is None or pd.isna(found).mean() > 0.5 else pd.DatetimeIndex(found)
-
-
-def check_are_returns(table: Table, price_like: str) -> None:
-    """Refuse prices and gross returns, or do what else the setting `price_like` says.
-
-    A caller has said that these are returns, so a large mean alone is not held against them.
-    """
-    if price_like == "keep" or len(table.values) < FEWEST_DATES:
-        return
-    parts = [table.values]
-    if len(table.values) > _END:  # two downloads that were joined may be of different kinds
-        parts += [table.values[-_END:], table.values[:_END]]
-    found = (_mistake(table, sample(part.T)) for part in parts)
-    if mistake := max(filter(None, found), key=lambda each: each.is_sure, default=None):
-        if mistake.is_sure and price_like == "refuse":
-            raise InputError(f"{mistake.what} {_IF_WRONG}")
-        warnings.warn(f"{mistake.what} {_IF_WRONG}", RegaugeWarning, stacklevel=2)
-
-
-class _Mistake(NamedTuple):
-    what: str
-    is_sure: bool
-
-
-def _mistake(table: Table, values: Floats) -> _Mistake | None:
-    """What shows in `values`, a sample of the table's with a row for each asset."""
-    columns = np.zeros(0, np.int64)
-    if ((values > 0).sum(axis=1) > 9 * (values < 0).sum(axis=1)).any():
-        kind, priced, _ = guess_of(values)
-        if kind == "gross":
-            what = "The values scatter about 1, like gross returns (1 + r). Subtract 1."
-            return _Mistake(what, True)
-        if priced.any() and 2 * (prices := wander(values[priced])).sum() > len(prices):
-            columns = np.flatnonzero(priced)[prices]
-    if not len(columns) and not len(columns := np.flatnonzero(levels_of_any_sign(values))):
-        return None
-    what = (
-        f"The values of {listing(map(table.name, columns.tolist()), 3)} look like prices, not "
-        "returns. Pass np.log(prices).diff() or, for yields, spreads and summed returns, "
-        "levels.diff()."
-    )
-    return _Mistake(what, bool(np.nanmax(np.abs(values[columns])) >= _HIGHEST_CASH_RETURN))

@@ -7,11 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from regauge.arrays import Floats
-
-type Flags = NDArray[np.bool_]
+from regauge.arrays import Flags, Floats
 
 FEWEST_DATES = 10
 """With fewer, chance can make returns look like anything."""

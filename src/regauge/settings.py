@@ -225,9 +225,13 @@ def defaults_for(kind: str) -> Options:
     return {} if kind == "returns" else {"price_like": "keep"}
 
 
+def has_gauge(family: str, gauge: object) -> bool:
+    return not (gauge == "a_eq_b" and FAMILY_FIXES[family].keys() & {"a", "b"})
+
+
 def check_gauge(gauge: object, family: str) -> None:
     SETTINGS["gauge"].checked("gauge", gauge)
-    if gauge == "a_eq_b" and FAMILY_FIXES[family].keys() & {"a", "b"}:
+    if not has_gauge(family, gauge):
         raise InputError(
             f"The {family} family has no a_eq_b gauge, because one of its a and b is 0. Use "
             "mean_y_one or geometric."

@@ -13,7 +13,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import regauge as rg
-from regauge.analysis.result import number
+from regauge.analysis.prose import number
 from regauge.cli import main
 from regauge.report.page import as_html
 from regauge.report.story import Section, Story

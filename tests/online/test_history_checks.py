@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import regauge as rg
-from regauge.history_checks import check_are_returns
+from regauge.price_like import check_are_returns
 from regauge.rows import as_table
 
 DAYS = pd.bdate_range("2021-11-01", periods=120)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import regauge as rg
-from regauge.online.portfolios import held_over
+from regauge.analysis.holdings import held_over
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def test_books_cannot_share_a_column(returns):
 
 
 @pytest.mark.parametrize("way", ["table", "row", "offsets"])
-@pytest.mark.parametrize("zone, hour", [("Europe/Berlin", 0), ("America/New_York", 21)])
+@pytest.mark.parametrize(("zone", "hour"), [("Europe/Berlin", 0), ("America/New_York", 21)])
 def test_the_next_book_goes_by_the_rows_own_clock(learned, returns, zone, hour, way, tmp_path):
     days = pd.bdate_range("2024-01-01", periods=100)
     times = (days + pd.Timedelta(hours=hour)).tz_localize(zone)

@@ -14,7 +14,7 @@ class Config(Part, lasting=False):
     half_life: float
     shrinkage: float
     adaptive: bool
-    # The rest are translated in `adopt`.
+    # The rest are translated in `config_of`.
     family: int
     gauge: int
     moves_model: bool  # whether the compiled policy re-gauges the model
@@ -29,30 +29,27 @@ class Config(Part, lasting=False):
     worth: float  # what a return of 1 earns on a position of 1
     compounds: bool  # whether returns over several rows multiply; differences of levels add
 
-    def adopt(self, settings: Settings) -> None:
-        for name in self.fields.keys() & vars(settings):
-            if isinstance(value := getattr(settings, name), Real) or value == "auto":
-                setattr(self, name, math.nan if value == "auto" else value)
-        self.family = FAMILIES.index(settings.family)
-        if isinstance(settings.gauge, str):
-            self.gauge = GAUGES.index(settings.gauge)
-        if settings.is_compiled:
-            self.moves_model, self.moves_eta = POLICIES[settings.policy]
-        if isinstance(settings.alpha_min, str):
-            self.least_shape = ALPHA_MIN_OVER_HALF_D[settings.alpha_min]
-            self.least_shape_an_asset = 0.5
-        else:
-            self.least_shape = settings.alpha_min or 0.0
-        self.q_floor = 0.0 if settings.shrinkage == 0 else Q_FLOOR
-        self.skip_closed = settings.closed_rows == "skip"
-        self.skip_stale = settings.stale_runs == "skip"
-        self.guard = settings.bad_ticks == "guard"
-        self.from_log = settings.return_type == "log"
-        self.worth = 0.01 if settings.return_type == "percent" else 1.0
-        self.compounds = settings.return_type != "difference"
-
 
 def config_of(settings: Settings) -> Config:
     config = Config()
-    config.adopt(settings)
+    for name in config.fields.keys() & vars(settings):
+        if isinstance(value := getattr(settings, name), Real) or value == "auto":
+            setattr(config, name, math.nan if value == "auto" else value)
+    config.family = FAMILIES.index(settings.family)
+    if isinstance(settings.gauge, str):
+        config.gauge = GAUGES.index(settings.gauge)
+    if settings.is_compiled:
+        config.moves_model, config.moves_eta = POLICIES[settings.policy]
+    if isinstance(settings.alpha_min, str):
+        config.least_shape = ALPHA_MIN_OVER_HALF_D[settings.alpha_min]
+        config.least_shape_an_asset = 0.5
+    else:
+        config.least_shape = settings.alpha_min or 0.0
+    config.q_floor = 0.0 if settings.shrinkage == 0 else Q_FLOOR
+    config.skip_closed = settings.closed_rows == "skip"
+    config.skip_stale = settings.stale_runs == "skip"
+    config.guard = settings.bad_ticks == "guard"
+    config.from_log = settings.return_type == "log"
+    config.worth = 0.01 if settings.return_type == "percent" else 1.0
+    config.compounds = settings.return_type != "difference"
     return config

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.special import bdtr, betaincinv, gammaincc, gammaln
 
+from regauge.analysis.significance import SIGNIFICANT, p_value
 from regauge.arrays import Floats
 
-SIGNIFICANT = 0.05
 BASEL_ROWS, _GREEN_BELOW, _YELLOW_BELOW = 250, 0.95, 0.9999
 """The Basel Committee's window, and its bounds on the chance of at most so many breaches."""
 
@@ -64,10 +64,6 @@ def _n_draws(hits: int) -> int:
     return min(max(_CELLS // hits, _FEWEST_DRAWS), _MOST_DRAWS)
 
 
-def _rank(observed: float, draws: Floats) -> float:
-    return (1 + int((draws >= observed - _TIE).sum())) / (1 + len(draws))
-
-
 def _closeness(gaps: Any) -> Any:
     """The power -1/2 finds breaches on successive rows, and also those in one bad month."""
     return (gaps**-0.5).sum(axis=-1)
@@ -86,7 +82,7 @@ def clustering_p(breached: Any) -> float:
     at = np.flatnonzero(breached)
     if len(at) < 2:
         return 1.0
-    return _rank(_closeness(np.diff(at)), _closeness_by_chance(len(at), len(breached)))
+    return p_value(_closeness(np.diff(at)) - _TIE, _closeness_by_chance(len(at), len(breached)))
 
 
 def severity_p(losses: Floats, var: Floats) -> float:
@@ -101,7 +97,7 @@ def severity_p(losses: Floats, var: Floats) -> float:
     shape = np.clip(excess, _TIE, _HEAVIEST_TAIL)
     draws = np.random.default_rng(0).standard_exponential((_n_draws(len(losses)), len(losses)))
     totals = (np.expm1(shape * draws) * (excess * (1 - shape) / shape)).sum(axis=1)
-    return _rank((losses - var).sum(), totals)
+    return p_value((losses - var).sum() - _TIE, totals)
 
 
 def shortfall_p(total: float, n: int, level: float, var_share: float) -> float:

@@ -19,7 +19,8 @@ import pandas as pd
 
 from regauge.analysis.history import check_scored, history_of, options_for
 from regauge.analysis.parallel import run_jobs
-from regauge.analysis.skew import p_value, skew_verdict
+from regauge.analysis.significance import p_value
+from regauge.analysis.skew import skew_verdict
 from regauge.arrays import Floats
 from regauge.batch.fit import fit_batch
 from regauge.batch.sample import screen

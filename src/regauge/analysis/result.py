@@ -1,35 +1,10 @@
 """What the results of the analyses have in common."""
 
-import math
 from abc import ABC, abstractmethod
 from importlib import import_module
 from typing import Any, ClassVar
 
 import pandas as pd
-
-_SMALLEST, _LARGEST = 1e-5, 1e12
-"""Beyond these, the zeros of a number are too many to count."""
-
-
-def number(value: float, digits: int = 3, sign: str = "") -> str:
-    """To so many significant digits, as a person would write it.
-
-    >>> number(-9.911e-05), number(8.1712e8), number(0.3, 2, "+"), number(2.04e-12)
-    ('-0.0000991', '817,000,000', '+0.30', '2×10^-12')
-    """
-    if not math.isfinite(value):
-        return "unknown" if math.isnan(value) else "infinite"
-    if value == 0:
-        return "0"
-    if not _SMALLEST <= abs(value) < _LARGEST:
-        lead, power = f"{value:{sign}.0e}".split("e")
-        return f"{lead}×10^{int(power)}"
-    places = digits - 1 - int(f"{value:.{digits - 1}e}".partition("e")[2])
-    return f"{round(value, places):{sign},.{max(places, 0)}f}"
-
-
-def percent(level: float) -> str:
-    return f"{100 * level:g}%"
 
 
 def _report(module: str) -> Any:

@@ -1,25 +1,17 @@
 """A quick test of whether a fit's skew is more than noise."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from regauge.analysis.significance import SIGNIFICANT, p_value
 from regauge.arrays import Floats
 from regauge.batch.fit import fit_batch
 from regauge.model.mixing import generator
 
-SIGNIFICANT = 0.05
 _FLIPS = 999
 _TAILS, _SYMMETRIC_STEPS = 5.0, 6  # of a Student-t fit; any values give the test its size
-
-
-def p_value(observed: float, draws: Floats) -> float:
-    """The share of null draws at least as large, counting the observed one among them."""
-    if math.isnan(observed):
-        return math.nan
-    return float((1 + (draws >= observed).sum()) / (1 + len(draws)))
 
 
 def skew_verdict(p: float) -> str:

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regauge.analysis.breach_tests import SIGNIFICANT, zone
+from regauge.analysis.breach_tests import zone
 from regauge.analysis.coverage import FEWEST_EXPECTED, Record
+from regauge.analysis.significance import SIGNIFICANT
 
 FAIL, DOUBTFUL, TOO_SHORT, PASS = "fail", "doubtful", "too short", "pass"
 TESTS = "coverage_p", "independence_p", "severity_p", "kind_p"

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
-from regauge.analysis.breach_tests import BASEL_ROWS, SIGNIFICANT
-from regauge.analysis.result import percent
+from regauge.analysis.breach_tests import BASEL_ROWS
+from regauge.analysis.prose import counted, percent
+from regauge.analysis.significance import SIGNIFICANT
 from regauge.analysis.validation import DOUBTFUL, FAIL, PASS, SEVERE, TOO_SHORT, Validation
 from regauge.rows import listing, show_time
 
@@ -20,10 +21,6 @@ _ROWS_OF_KIND = {
 
 def _p(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.{3 if value < 0.1 else 2}f}"
-
-
-def _count(n: int, one: str, many: str) -> str:
-    return f"{n:,} {one if n == 1 else many}"
 
 
 def _names(names: list[str]) -> str:
@@ -121,7 +118,7 @@ def _on_frequency(each: Validation) -> str:
     often = "too many" if tests["rate"] > each.level else "too few"
     judged = often if tests["coverage_p"] <= SIGNIFICANT else "within chance"
     text = (
-        f"{_count(tests['breaches'], 'breach', 'breaches')} in {tests['rows']:,} rows, where "
+        f"{counted(tests['breaches'], 'breach', 'breaches')} in {tests['rows']:,} rows, where "
         f"{tests['rows'] * each.level:,.1f} were due, is {judged} ({_p(tests['coverage_p'])}); the "
         f"true rate is likely {tests['rate_low']:.2%} to {tests['rate_high']:.2%}."
     )
@@ -162,7 +159,7 @@ def finding(each: Validation) -> str:
     text = (
         f"Portfolio {each.portfolio}, the {percent(each.level)} VaR: {_on_frequency(each)} "
         f"{_on_severity(each)} The last {min(rows, BASEL_ROWS)} rows are in Basel's "
-        f"{tests['basel']} zone, with {_count(tests['basel_breaches'], 'breach', 'breaches')}."
+        f"{tests['basel']} zone, with {counted(tests['basel_breaches'], 'breach', 'breaches')}."
     )
     if tests["pinball_p"] >= 0:
         text += (

@@ -11,10 +11,11 @@ from regauge._kernels.tuning import RETIRE_ABSENT
 from regauge.analysis.coverage import Record
 from regauge.analysis.days import kinds_of_day, years_of
 from regauge.analysis.filtered import filtered_history
+from regauge.analysis.holdings import all_held_over, held_over
 from regauge.analysis.validation import Validation
 from regauge.arrays import Floats
 from regauge.history_checks import ordered_dates
-from regauge.online.portfolios import all_held_over, held_over
+from regauge.online.portfolios import level_suffixes
 from regauge.online.steps import Trace
 from regauge.online.times import seconds_of_rows
 from regauge.rows import as_table
@@ -146,7 +147,7 @@ def validate(
     walk = _Walk(
         _in_money(returns, trace.path, trace.marks, settings.return_type), dates, trace.path, start
     )
-    suffixes = {level: f"_{level:g}" * bool(at) for at, level in enumerate(settings.var_levels)}
+    suffixes = level_suffixes(settings)
     validations: dict[str, Validation] = {}
     for name, positions in settings.portfolios.items():
         book = all_held_over(positions, returns)

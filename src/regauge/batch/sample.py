@@ -10,7 +10,7 @@ from regauge._kernels.tuning import NEW_SCALE_ROWS, NEW_SCALE_SHARE, REVERSAL, R
 from regauge.adapter.fitting import BatchCore, marks_of
 from regauge.arrays import Flags, Floats, Integers, Marks
 from regauge.errors import InputError
-from regauge.history_checks import check_are_returns
+from regauge.price_like import check_are_returns
 from regauge.rows import Table, check_width, listing
 from regauge.settings import Settings
 from regauge.words import OK, SUSPECT

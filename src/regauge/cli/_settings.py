@@ -1,12 +1,10 @@
-"""The flags for settings and sweeps. Their values are checked where Python's are."""
+"""The flags for settings. Their values are checked where Python's are."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Collection, Iterator
-from concurrent.futures import Executor
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
-from regauge.errors import InputError
 from regauge.settings import SETTINGS, Setting, defaults_for
 
 
@@ -75,28 +73,3 @@ def settings_of(args: Namespace, kind: str = "returns") -> Any:
     if "portfolios" in given:
         given["portfolios"] = dict(given["portfolios"])
     return {**defaults_for(kind), **given}
-
-
-def add_sweep_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="run sweeps on this Dask cluster, not on this machine's cores",
-    )
-
-
-@contextmanager
-def executor_of(args: Namespace) -> Iterator[Executor | None]:
-    if args.scheduler is None:
-        yield None
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('--scheduler needs Dask. Install it with: pip install ".[dask]"') from None
-    try:
-        client = Client(args.scheduler, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {args.scheduler}: {error}") from None
-    with client:
-        yield client.get_executor(pure=False)

@@ -5,7 +5,8 @@ from argparse import ArgumentParser, Namespace
 from regauge.cli._input import add_input_arguments, read_input
 from regauge.cli._output import add_output_arguments, charts_of, emit_report
 from regauge.cli._positions import add_positions_arguments, settings_with_book
-from regauge.cli._settings import add_settings, add_sweep_arguments, executor_of
+from regauge.cli._settings import add_settings
+from regauge.cli._sweeps import add_sweep_arguments, executor_of
 
 
 def configure(parser: ArgumentParser) -> None:

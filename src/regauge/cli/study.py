@@ -4,13 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from regauge.cli._input import add_input_arguments, read_input
 from regauge.cli._output import add_output_arguments, charts_of, emit_report
-from regauge.cli._settings import (
-    FORECASTING,
-    add_settings,
-    add_sweep_arguments,
-    executor_of,
-    settings_of,
-)
+from regauge.cli._settings import FORECASTING, add_settings, settings_of
+from regauge.cli._sweeps import add_sweep_arguments, executor_of
 
 _EFFORT = {
     "replicates": "the simulated panels of Phase C (default: 10)",

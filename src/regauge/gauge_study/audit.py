@@ -11,6 +11,7 @@ from regauge.analysis.simulate import simulate
 from regauge.arrays import Floats
 from regauge.gauge_study.instruments import FLOORS, MOST_ROWS, Run, plain_em
 from regauge.gauge_study.plan import Plan, Tables, table_of
+from regauge.settings import has_gauge
 
 LOOP_GAUGES = ("none", "a_eq_b", "det_sigma_one", "mean_y_one")
 PERCENT = 100
@@ -23,7 +24,7 @@ Runs = dict[str, Run]
 
 def _loops(*families: str) -> list[tuple[str, str]]:
     pairs = itertools.product(families, LOOP_GAUGES)
-    return [(f, gauge) for f, gauge in pairs if gauge != "a_eq_b" or f in ("nig", "gh")]
+    return [(f, gauge) for f, gauge in pairs if has_gauge(f, gauge)]
 
 
 def _runs(rows: Floats, family: str, gauge: str, iterations: int) -> Runs:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from regauge.analysis.result import number
+from regauge.analysis.prose import number
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ import pandas as pd
 
 from regauge._kernels.tuning import MEAN_MARGIN
 from regauge.analysis.compare import SAME
-from regauge.analysis.result import number
+from regauge.analysis.prose import number
 from regauge.gauge_study.audit import LEAK
 from regauge.gauge_study.claims import Verdict
 from regauge.gauge_study.families import worst_distance
-from regauge.gauge_study.hypotheses import CLOSE, Y_SIDE, rows_of, spread
+from regauge.gauge_study.hypotheses import CLOSE, rows_of, spread
 from regauge.gauge_study.instruments import FLOORS
 from regauge.gauge_study.plan import Tables
+from regauge.words import GAUGES_ON_Y
 
 
 class Gate(NamedTuple):
@@ -39,7 +40,8 @@ def invariance(tables: Tables) -> pd.DataFrame:
         ]
     table["drift"] = tables["c_marginals"].apply(spread) - 1
     table["same_across_d"] = [
-        _against_theory(drift, SAME, gauge in Y_SIDE) for gauge, drift in table["drift"].items()
+        _against_theory(drift, SAME, gauge in GAUGES_ON_Y)
+        for gauge, drift in table["drift"].items()
     ]
     return table.rename_axis("gauge")
 

@@ -13,6 +13,7 @@ from regauge.errors import GaugeWarning
 from regauge.gauge_study.panel import AS_IS
 from regauge.gauge_study.plan import Plan, table_of
 from regauge.model.mixture import Mixture
+from regauge.settings import has_gauge
 
 FAMILY_SIZES = (5, 10, 25, 50)
 NESTED_SIZES = (1, *FAMILY_SIZES, 100)
@@ -67,7 +68,7 @@ def cv2_of(result: Fit) -> float:
 
 def shown(model: Mixture, gauge: str) -> Mixture | None:
     """The model in a gauge, or None where that does not exist and another would stand in."""
-    if gauge == "a_eq_b" and model.family in ("vg", "ninvg"):
+    if not has_gauge(model.family, gauge):
         return None
     try:
         with warnings.catch_warnings(action="error", category=GaugeWarning):

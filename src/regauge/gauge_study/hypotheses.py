@@ -11,9 +11,9 @@ from regauge.gauge_study.audit import LEAK
 from regauge.gauge_study.claims import Claim, Verdict
 from regauge.gauge_study.families import COMPARABLE, worst_distance
 from regauge.gauge_study.plan import Tables
+from regauge.words import GAUGES_ON_Y
 
 CLOSE = 0.1
-Y_SIDE = ["mean_y_one", "geometric", "median", "a_eq_b"]
 
 
 def rows_of(table: pd.DataFrame, **levels: Any) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def _g1(tables: Tables) -> list[Claim]:
 def _g2(tables: Tables) -> list[Claim]:
     drift = _several(tables["c_determinant"])
     miss = (drift["drift"] / drift["predicted"] - 1).abs().max()
-    moved = tables["c_marginals"][Y_SIDE].apply(spread).max() - 1
+    moved = tables["c_marginals"][list(GAUGES_ON_Y)].apply(spread).max() - 1
     return [
         Claim(
             "E[Y] under det_sigma_one drifts with d as equal correlations predict",

@@ -1,6 +1,5 @@
 """The complete block of a panel that the study runs on."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -22,11 +21,6 @@ AS_IS: dict[str, Any] = {
     "price_like": "keep",
 }
 """The panel is screened once, so that every subset of its assets is fitted on the same rows."""
-
-
-def within(sizes: Iterable[float], width: int) -> list[int]:
-    """The planned numbers of assets, with the panel's width in place of those beyond it."""
-    return sorted({int(min(size, width)) for size in sizes})
 
 
 def complete_panel(returns: pd.DataFrame, settings: Settings) -> tuple[pd.DataFrame, list[str]]:

@@ -3,17 +3,14 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from regauge.analysis.parallel import run_jobs
 from regauge.arrays import Floats
-from regauge.gauge_study.panel import within
 
-Key = TypeVar("Key", bound=Hashable)
-Value = TypeVar("Value")
 Tables = dict[str, pd.DataFrame]
 
 
@@ -28,13 +25,16 @@ class Plan:
     progress: bool
 
     def sizes(self, planned: Iterable[float]) -> list[int]:
-        return within(planned, self.panel.shape[1])
+        """The planned numbers of assets, with the panel's width in place of those beyond it."""
+        return sorted({int(min(size, self.panel.shape[1])) for size in planned})
 
     def first(self, d: int) -> Floats:
         """The rows of the first d assets."""
         return np.ascontiguousarray(self.panel.iloc[:, :d])
 
-    def run(self, name: str, jobs: Mapping[Key, Callable[[], Value]]) -> dict[Key, Value]:
+    def run[Key: Hashable, Value](
+        self, name: str, jobs: Mapping[Key, Callable[[], Value]]
+    ) -> dict[Key, Value]:
         results = run_jobs(jobs.values(), self.executor, name if self.progress else None)
         return dict(zip(jobs, results, strict=True))
 

@@ -79,7 +79,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return self
 
     def _chosen(self) -> list[Any]:
-        """The named settings that are plain values; a policy object may differ from its copy."""
+        """The named settings, to notice a change. Any but a word or a number counts as None."""
         values = (getattr(self, name) for name in _NAMED_SETTINGS)
         return [each if isinstance(each, str | Real) else None for each in values]
 
@@ -210,11 +210,6 @@ class MixturePrior(_Estimator, BasePrior):  # type: ignore[misc]
         self.n_scenarios, self.random_state = n_scenarios, random_state
         self.half_life, self.family, self.adaptive = half_life, family, adaptive
         self.warmup, self.shrinkage, self.settings = warmup, shrinkage, settings
-
-    def _chosen(self) -> list[Any]:
-        """The named settings that are plain values; a policy object may differ from its copy."""
-        values = (getattr(self, name) for name in _NAMED_SETTINGS)
-        return [each if isinstance(each, str | Real) else None for each in values]
 
     def _new_tracker(self) -> Tracker:
         check_number("n_scenarios", self.n_scenarios, 2, 10**6, whole=True)

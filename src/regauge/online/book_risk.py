@@ -49,7 +49,7 @@ def risk_of(
             f"{min(levels):g}. Give a level of {_FARTHEST_ON_PATHS:g} or more, or a horizon of 1."
         )
     positions, engine = checked_positions("positions", positions), _started(engine)
-    assets = engine.labels or tuple(range(engine.width))
+    assets = engine.assets
     engine = engine.waking(assets if isinstance(positions, list) else labels_held(positions))
     scene = engine.core.scene(horizon)
     mixture = mixture_over(scene.far) if horizon > 1 else None
@@ -84,7 +84,7 @@ def holding(engine: Engine, name: str, positions: Any) -> Engine:
     """An engine whose book of this name holds the positions; without that book, for None."""
     positions = checked_book(engine, name, positions)
     if positions is not None and engine.width:
-        assets = engine.labels or tuple(range(engine.width))
+        assets = engine.assets
         check_length(f"The book {name!r}", positions, assets)
         warn_of_unknown(f"The book {name!r}", labels_held(positions), assets)
     return with_book(engine, name, positions)

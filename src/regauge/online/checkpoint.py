@@ -29,8 +29,8 @@ def values_of(engine: Engine) -> dict[str, Any]:
     """All that the engine remembers, as plain values that do not depend on its layout."""
     own = {"settings": vars(engine.settings), "labels": engine.labels, "width": engine.width}
     last = None if engine.last_time is None else str(engine.last_time.to_datetime64())
-    own |= {"warmup_rows": engine.held_table(), "last_time": last, "utc_offset": engine.utc_offset}
-    return own | engine.core.values()
+    time = {"last_time": last, "utc_offset": engine.utc_offset}
+    return own | {"warmup_rows": engine.held_table()} | time | engine.core.values()
 
 
 def engine_of(values: dict[str, Any]) -> Engine:

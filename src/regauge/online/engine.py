@@ -59,7 +59,7 @@ class Engine:
         """For the assets of the first rows, or for none."""
         engine = cls(settings, TrackerCore(settings, width), labels)
         if width:
-            check_portfolios(settings, labels or range(width))
+            check_portfolios(settings, engine.assets)
             engine.take_positions(math.inf)
         return engine
 
@@ -72,6 +72,11 @@ class Engine:
     def width(self) -> int:
         """The number of assets seen so far."""
         return self.core.width
+
+    @property
+    def assets(self) -> Labels:
+        """The labels or, if the rows came without any, the positions."""
+        return self.labels or tuple(range(self.width))
 
     @cached_property
     def positions(self) -> dict[Hashable, int]:
@@ -186,7 +191,7 @@ class Engine:
 
     def take_positions(self, time: float) -> None:
         """Give the kernels what each book holds over a row at this time."""
-        assets = self.labels or range(self.width)
+        assets = self.assets
         for at, positions in enumerate(self._books.values()):
             self.core.hold(at, *holding_of(positions, assets, self.core.watched, time))
 

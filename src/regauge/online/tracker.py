@@ -19,13 +19,7 @@ from regauge.errors import GaugeWarning, InputError, enough_memory
 from regauge.forecast.law import Forecast
 from regauge.forecast.views import one_clock
 from regauge.frames import as_series
-from regauge.history_checks import (
-    as_history,
-    check_are_returns,
-    check_is_later,
-    moment_of,
-    ordered_dates,
-)
+from regauge.history_checks import as_history, check_is_later, moment_of, ordered_dates
 from regauge.limits import LONGEST_HORIZON
 from regauge.model.eta import Eta
 from regauge.model.labelled import as_index
@@ -39,6 +33,7 @@ from regauge.online.starts import model_start
 from regauge.online.steps import Trace, path_of, step_of
 from regauge.online.times import Seconds, seconds_of, seconds_of_rows, utc_offset_of
 from regauge.positions import Dated
+from regauge.price_like import check_are_returns
 from regauge.progress import progress_bar
 from regauge.return_types import stamp_of
 from regauge.risk.book import Risk

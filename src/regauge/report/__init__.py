@@ -1,1 +1,1 @@
-"""Figures and the HTML page. The only part that knows matplotlib."""
+"""What each report says, its figures, and its text and page. Only this part knows matplotlib."""

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from regauge.analysis.backtest import Backtest
 from regauge.analysis.breach_tests import BASEL_ROWS, rate_interval, zone_starts
-from regauge.analysis.result import percent
+from regauge.analysis.prose import percent
 from regauge.analysis.validation import Validation
 from regauge.report.chart import (
     BLUE,
@@ -24,7 +24,7 @@ from regauge.report.chart import (
     Chart,
     legend_above,
     level,
-    times_of,
+    time_axis,
 )
 
 _BINS, _FEWEST_ROWS = 20, 10
@@ -89,7 +89,7 @@ def _draw_forecasts(result: Backtest, axes: Any) -> None:
     (lead, histogram), densities = axes[0], result.densities
     for mode, colour in ("adaptive", BLUE), ("plain", ORANGE):
         ahead = (densities[mode] - densities["ewma_t"]).cumsum()
-        lead.plot(times_of(densities), ahead, color=colour, label=mode)
+        lead.plot(time_axis(densities), ahead, color=colour, label=mode)
         histogram.hist(
             result.p_values[mode],
             bins=_BINS,
@@ -110,7 +110,7 @@ def _draw_forecasts(result: Backtest, axes: Any) -> None:
 
 
 def _times(each: Validation) -> Any:
-    return times_of(pd.DataFrame(index=each.times))
+    return time_axis(pd.DataFrame(index=each.times))
 
 
 def _draw_risk(each: Validation, panel: Axes) -> None:

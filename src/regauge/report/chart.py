@@ -15,7 +15,7 @@ from matplotlib.dates import AutoDateLocator
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from regauge.analysis.result import number
+from regauge.analysis.prose import number
 from regauge.errors import InputError
 
 # Okabe and Ito's colours, which stay apart in print and for colour-blind readers.
@@ -130,7 +130,7 @@ def _narrow(panel: Axes, label: str) -> None:
         panel.set_title(panel.get_title("left"), pad=7 + 13 * math.ceil(len(labels) / across))
 
 
-def times_of(path: pd.DataFrame) -> Any:
+def time_axis(path: pd.DataFrame) -> Any:
     """What to put on the x axis: dates, numbers, or else positions."""
     index = path.index
     if isinstance(index, pd.PeriodIndex):

@@ -22,7 +22,7 @@ from regauge.report.chart import (
     from_zero,
     level,
     log_scale,
-    times_of,
+    time_axis,
 )
 from regauge.report.stories.compare import POLICIES, describe
 
@@ -74,7 +74,7 @@ def _draw(
             next(iter(paths.items())),
             itertools.cycle([GREEN, PURPLE, ORANGE]),
         )
-        key, times = (half_life, first_policy, *rest), times_of(first)
+        key, times = (half_life, first_policy, *rest), time_axis(first)
         for policy, path in paths.items():
             line = _LINES.get(policy) or {"color": next(spare), "linewidth": 0.9, "zorder": 5}
             lead = (path["log_density"] - first["log_density"]).cumsum()

@@ -32,11 +32,8 @@ def _draw(text: FitText, axes: Any) -> None:
     (density, sizes), model, rows = axes[0], text.fit.model, text.fit.rows
     returns = text.equal_weights
     counts, edges, _ = density.hist(returns, 80, density=True, color=SHADE, label="history")
-    grid, portfolio = (
-        np.linspace(edges[0], edges[-1], 400),
-        model.project(np.full(model.d, 1 / model.d)),
-    )
-    density.plot(grid, portfolio.pdf(grid), color=BLUE, label="this fit")
+    grid = np.linspace(edges[0], edges[-1], 400)
+    density.plot(grid, text.equal_weights_law.pdf(grid), color=BLUE, label="this fit")
     normal = np.exp(-0.5 * ((grid - returns.mean()) / returns.std()) ** 2) / (
         returns.std() * np.sqrt(2 * np.pi)
     )

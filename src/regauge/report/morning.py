@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regauge.analysis.result import percent
+from regauge.analysis.prose import percent
 from regauge.report.chart import BLUE, INK, PHONE_WIDTH, VERMILION, Chart
 from regauge.report.stories.morning import DRIVERS, MorningText, largest
 

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from regauge.analysis.alarms import ALARM_LEVEL
+from regauge.analysis.prose import counted, percent
 from regauge.analysis.replay import Replay
-from regauge.analysis.result import percent
 from regauge.report.chart import (
     BLUE,
     GREEN,
@@ -24,10 +24,10 @@ from regauge.report.chart import (
     legend_above,
     level,
     log_scale,
-    times_of,
+    time_axis,
 )
 from regauge.report.stories.replay import ALARMS, SKEW, TAILS, comparable, usual_range
-from regauge.report.wording import counted, period_of
+from regauge.report.wording import period_of
 
 _RAREST = 1e-6
 """The p-value at which the figure stops, since one shock would flatten all other alarms."""
@@ -73,11 +73,11 @@ def _draw(result: Replay, panels: tuple[_Panel, ...], axes: Any) -> None:
     for draw, panel in zip(panels, axes[:, 0], strict=True):
         draw(result, panel)
         legend_above(panel)
-    axes[-1, 0].set_xlabel("" if times_of(result.scored).dtype.kind == "M" else "row")
+    axes[-1, 0].set_xlabel("" if time_axis(result.scored).dtype.kind == "M" else "row")
 
 
 def _scale(result: Replay, panel: Axes) -> None:
-    path, times = result.scored, times_of(result.scored)
+    path, times = result.scored, time_axis(result.scored)
     with np.errstate(over="ignore", invalid="ignore"):
         drifting = finite(path["mean_y"] * np.exp(-path["gauge_drift"]))
     panel.plot(times, finite(path["mean_y"]), color=BLUE, label="tracker")
@@ -98,12 +98,12 @@ def _null_band(result: Replay, panel: Axes, name: str) -> None:
         bands = result.null.bands[result.path["log_density"].notna()]
         low, high = (finite(bands[name, edge]) for edge in ("low", "high"))
         style: Any = {"color": GREY, "alpha": 0.25, "linewidth": 0, "label": "95% of sign flips"}
-        panel.fill_between(times_of(result.scored), low, high, **style)
+        panel.fill_between(time_axis(result.scored), low, high, **style)
 
 
 def _tails(result: Replay, panel: Axes) -> None:
     cv2 = result.scored["cv2"]
-    panel.plot(times_of(result.scored), finite(cv2), color=BLUE, label="tracker")
+    panel.plot(time_axis(result.scored), finite(cv2), color=BLUE, label="tracker")
     if np.isfinite(usual := usual_range(comparable(result)["cv2"])).all():
         panel.axhspan(*usual, color=SHADE, alpha=0.7, linewidth=0, label="usual range")
     _levels(result, panel, "cv2")
@@ -112,7 +112,7 @@ def _tails(result: Replay, panel: Axes) -> None:
 
 
 def _alarms(result: Replay, panel: Axes) -> None:
-    p_values, times = result.scored["p_value"].to_numpy(), times_of(result.scored)
+    p_values, times = result.scored["p_value"].to_numpy(), time_axis(result.scored)
     is_alarm = p_values < ALARM_LEVEL
     rarity = 1 / np.maximum(p_values[is_alarm], _RAREST)
     panel.vlines(times[is_alarm], 1 / ALARM_LEVEL, rarity, color=VERMILION, linewidth=0.8)
@@ -124,7 +124,7 @@ def _alarms(result: Replay, panel: Axes) -> None:
 
 
 def _skew(result: Replay, panel: Axes) -> None:
-    path, times = result.scored, times_of(result.scored)
+    path, times = result.scored, time_axis(result.scored)
     low, high = finite(path["kappa_low"]), finite(path["kappa_high"])
     panel.plot(times, finite(path["kappa_debiased"]), color=BLUE, label="net of noise")
     panel.fill_between(times, low, high, color=SKY, alpha=0.35, linewidth=0, label="95% interval")
@@ -138,7 +138,7 @@ def _skew(result: Replay, panel: Axes) -> None:
 
 
 def _direction(result: Replay, panel: Axes) -> None:
-    path, times = result.scored, times_of(result.scored)
+    path, times = result.scored, time_axis(result.scored)
     lag = counted(result.tracker.settings.cosine_lag, period_of(result.path.index))
     panel.plot(times, path["cosine"], color=BLUE, label=f"with {lag} earlier")
     level(panel, result.tracker.noise_cosine, "noise level", GREY, ":")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from regauge.analysis.result import number
+from regauge.analysis.prose import number
 from regauge.rows import show_time
 
 _LONGEST_FIGURE = 20

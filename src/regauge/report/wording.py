@@ -1,4 +1,4 @@
-"""Amounts, chances and spans of time as a desk writes them."""
+"""Amounts, moves and spans of time as a desk writes them."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regauge.analysis.result import number
+from regauge.analysis.prose import number
 from regauge.io.units import may_be_decimals
 from regauge.rows import show_time
 
@@ -90,21 +90,6 @@ def period_of(times: pd.Index[Any]) -> str:
     """What to call a row."""
     days = gap.days if (gap := usual_gap(times)) else 0
     return next((name for name, (low, high) in _PERIODS.items() if low <= days <= high), "row")
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
-
-
-def share(fraction: float) -> str:
-    """In whole percent, which never rounds a few to none or most to all.
-
-    >>> share(0.392), share(0.001), share(0.999), share(1)
-    ('39%', 'under 1%', 'over 99%', '100%')
-    """
-    if 0 < fraction < 0.005:
-        return "under 1%"
-    return "over 99%" if 0.995 <= fraction < 1 else f"{fraction:.0%}"
 
 
 def when(time: Any) -> str:

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from regauge.analysis.backtest import Backtest
-from regauge.analysis.result import percent
-from regauge.analysis.validation import DOUBTFUL, FAIL, PASS, TOO_SHORT
+from regauge.analysis.prose import percent
+from regauge.analysis.validation import DOUBTFUL, FAIL, PASS, TESTS, TOO_SHORT
 from regauge.report.story import Section, Story
 from regauge.report.wording import period_of
 
@@ -48,7 +48,6 @@ _HEADINGS = {
     "lead": "Lead (nats)",
     "lead_error": "Its standard error",
 }
-_TESTS = ["coverage_p", "independence_p", "severity_p", "kind_p"]
 _OF_BREACH = ["loss", "var", "es", "loss_over_es", "cause", "day"]
 
 
@@ -93,7 +92,7 @@ def details(result: Backtest) -> list[Section]:
         "The tests": (
             "Of the number of breaches, their clustering, their size against the ES, and their "
             "number on each kind of day. var_results.csv has every figure.",
-            result.var.filter(_TESTS),
+            result.var.filter(TESTS),
         ),
         "By kind of day": (
             "The kinds overlap. A row is stressed if the volatility of its positions, all taken as "

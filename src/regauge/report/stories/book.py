@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from regauge.analysis.holdings import held_over
+from regauge.analysis.prose import counted, number, percent, share
 from regauge.analysis.replay import Replay
-from regauge.analysis.result import number, percent
-from regauge.online.portfolios import held_over
 from regauge.positions import seem_weights
 from regauge.report.stories.unusual import LATELY, worst_and_latest
 from regauge.report.story import Section
-from regauge.report.wording import Amounts, counted, period_of, share, when
+from regauge.report.wording import Amounts, period_of, when
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Book:
             f"The {percent(level)} VaR is the loss that should be exceeded on {percent(level)} of "
             f"{period}s. A larger loss is a breach."
         ]
-        if isinstance(held := (self.result.tracker.settings.portfolios or {})[self.name], str):
+        if isinstance(held := self.result.tracker.settings.portfolios[self.name], str):
             meaning.insert(0, f"It holds all assets, in {held} weights.")
         sentences = [
             f"The VaR was {money(var.iloc[-1])} on {when(var.index[-1])}: higher than on "

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from regauge.analysis.compare import SAME, Comparison
-from regauge.analysis.result import number
+from regauge.analysis.prose import number
 from regauge.report.stories import terms
 from regauge.report.stories.data import data_section
 from regauge.report.story import Section, Story

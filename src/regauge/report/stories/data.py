@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from regauge.analysis.prose import counted
 from regauge.report.story import Section, Story
-from regauge.report.wording import counted, period_of, span_of
+from regauge.report.wording import period_of, span_of
 
 _MOST_ASSETS = 8
 _TERMS = {

@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from regauge.analysis.nulls import Bootstrap, Null
-from regauge.analysis.result import number, percent
-from regauge.analysis.skew import SIGNIFICANT, SkewTest
+from regauge.analysis.prose import counted, number, percent, share
+from regauge.analysis.significance import SIGNIFICANT
+from regauge.analysis.skew import SkewTest
 from regauge.arrays import Floats
 from regauge.batch.fit import Fit
+from regauge.model.mixture import Mixture
 from regauge.report.stories import terms
 from regauge.report.stories.data import data_section
 from regauge.report.stories.unusual import legend, unusual_rows
 from regauge.report.story import Section, Story
-from regauge.report.wording import Moves, counted, period_of, share, span_of
+from regauge.report.wording import Moves, period_of, span_of
 
 LOSSES = "The fit against the history"
 _ONE_IN = 20, 100, 1000
@@ -56,10 +58,14 @@ class FitText:
         return np.asarray(np.nanmean(self.fit.rows[quoted >= _QUOTED * quoted.max()], axis=1))
 
     @cached_property
+    def equal_weights_law(self) -> Mixture:
+        model = self.fit.model
+        return model.project(np.full(model.d, 1 / model.d))
+
+    @cached_property
     def _losses(self) -> pd.DataFrame:
         """By n, what equal weights lose on one row in n."""
-        model, seen = self.fit.model, self.equal_weights
-        portfolio = model.project(np.full(model.d, 1 / model.d))
+        seen, portfolio = self.equal_weights, self.equal_weights_law
         lines = {
             n: (
                 -np.quantile(seen, 1 / n),

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from regauge.analysis.morning import Change, Morning
-from regauge.analysis.result import percent
+from regauge.analysis.prose import counted, percent
 from regauge.report.story import Section, Story
-from regauge.report.wording import Amounts, counted, period_of, usual_gap
+from regauge.report.wording import Amounts, period_of, usual_gap
 from regauge.rows import listing, show_time
 from regauge.terminal import printable
 

@@ -9,15 +9,15 @@ import pandas as pd
 
 from regauge.analysis.alarms import ALARM_LEVEL, alarm_rows
 from regauge.analysis.assets import data_findings
+from regauge.analysis.prose import counted, number, percent, share
 from regauge.analysis.replay import Replay
-from regauge.analysis.result import number, percent
-from regauge.analysis.skew import SIGNIFICANT
+from regauge.analysis.significance import SIGNIFICANT
 from regauge.report.stories import terms
 from regauge.report.stories.book import Book
 from regauge.report.stories.data import data_section
 from regauge.report.stories.unusual import LATELY, legend, unusual_rows, worst_and_latest
 from regauge.report.story import Section, Story
-from regauge.report.wording import Moves, counted, period_of, share, when
+from regauge.report.wording import Moves, period_of, when
 
 TAILS, ALARMS, SKEW = "Tails", "Alarms", "Skew"
 USUAL = 0.2, 0.8

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pandas as pd
 
-from regauge.analysis.result import number
+from regauge.analysis.prose import number
 from regauge.gauge_study import Study
 from regauge.gauge_study.hypotheses import CLOSE
 from regauge.report.stories import terms

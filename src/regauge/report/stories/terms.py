@@ -1,9 +1,8 @@
 """The explanations that several reports need."""
 
 from regauge.analysis.nulls import Null
-from regauge.analysis.result import number
-from regauge.analysis.skew import SIGNIFICANT
-from regauge.report.wording import counted
+from regauge.analysis.prose import counted, number
+from regauge.analysis.significance import SIGNIFICANT
 
 GAUSSIAN = 0.05
 """A smaller cv2 is an excess kurtosis under 0.15, which no limit would notice."""
