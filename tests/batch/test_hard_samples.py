@@ -95,7 +95,7 @@ def test_a_redundant_column_is_named_or_shrunk(draw, frame, sum_of, names):
 @pytest.mark.parametrize("value", [0.0, 0.001, np.nan])
 def test_a_column_that_never_moves_is_left_out(draw, frame, assert_same, value):
     table = frame(draw(300, 3))
-    with pytest.warns(rg.RegaugeWarning, match="leaves out B"):
+    with pytest.warns(rg.RegaugeWarning, match="leaves out B, which never"):
         fit = rg.fit_batch(table.assign(B=value))
     assert_same(fit.model, rg.fit_batch(table).model, 1e-12)
 

@@ -104,7 +104,7 @@ def test_what_is_left_out_is_said(draw, frame):
     table = frame(draw(1000, 20))
     table.iloc[:700, 1:], table.iloc[:-5, 4] = np.nan, np.nan
     tick(table, 800, "A2", 4.6)
-    with pytest.warns(rg.RegaugeWarning, match="leaves out A4"):
+    with pytest.warns(rg.RegaugeWarning, match="leaves out A4, which have under 10 returns"):
         fit = rg.fit_batch(table)
     assert fit.summary[["assets", "left_out_assets", "suspect_cells"]].tolist() == [19, 1, 2]
     for words in "under 10 returns, and are left out: A4.", "reversed, in A2.", "700 row(s)":

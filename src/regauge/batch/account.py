@@ -10,14 +10,16 @@ from regauge.rows import listing
 from regauge.words import CLOSED, STALE, SUSPECT
 
 _JOINED = "so they join the model by regression on the others, and do not shape its tails"
+_LEFT_OUT = {
+    whole.STILL: "never or hardly ever move",
+    whole.TOO_SHORT: f"have under {PROBATION} returns",
+}
 _WORDS = {
     whole.SHORT: f"have a short record, {_JOINED}",
     whole.REDUNDANT: f"are copies or combinations of others, {_JOINED}",
     whole.RESCALED: f"change their scale for weeks or more, {_JOINED}",
     whole.COARSE: f"have coarse ticks, {_JOINED}",
-    whole.STILL: "never or hardly ever move, and are left out",
-    whole.TOO_SHORT: f"have under {PROBATION} returns, and are left out",
-}
+} | {role: f"{why}, and are left out" for role, why in _LEFT_OUT.items()}
 
 
 def assets_of(result: whole.Whole) -> pd.DataFrame:
@@ -39,6 +41,15 @@ def set_aside(sample: Sample) -> dict[str, int]:
         "stale_cells": int((sample.marks == STALE).sum()),
         "suspect_cells": int((sample.marks == SUSPECT).sum()),
     }
+
+
+def warning_of_left_out(assets: pd.DataFrame) -> str:
+    reasons = (
+        f"{listing(names)}, which {why}"
+        for role, why in _LEFT_OUT.items()
+        if len(names := assets.index[assets["role"] == role])
+    )
+    return f"The fit leaves out {'; and '.join(reasons)}."
 
 
 def notes(assets: pd.DataFrame, closed_rows: int, thin_rows: int) -> list[str]:

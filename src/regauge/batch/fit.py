@@ -23,7 +23,7 @@ from regauge.model.eta import Eta
 from regauge.model.gauges import Gauge, log_size
 from regauge.model.mixture import Mixture
 from regauge.progress import progress_bar
-from regauge.rows import as_table, listing
+from regauge.rows import as_table
 from regauge.settings import Settings
 from regauge.terminal import printable
 
@@ -167,10 +167,7 @@ def fit_batch(
         log_likelihood = solution.log_likelihood() if by_em_alone else model.logpdf(rows).mean()
 
     if not kept.all():
-        message = (
-            f"The fit leaves out {listing(assets.index[~kept])}, which never or hardly ever move."
-        )
-        warnings.warn(message, RegaugeWarning, stacklevel=2)
+        warnings.warn(account.warning_of_left_out(assets), RegaugeWarning, stacklevel=2)
     if whole.all_coarse:
         warnings.warn(_ALL_COARSE, RegaugeWarning, stacklevel=2)
     if solution.reason != "converged" and not (whole.all_coarse and solution.reason == "gaussian"):
