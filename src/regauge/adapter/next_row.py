@@ -52,9 +52,9 @@ def _mean_fading(decays: Floats, horizon: int) -> Floats:
 class FrozenRow:
     """x = mean + exp(level/2) root (shift + s + (sqrt(U) - 1) v v's + skew (U - E U) v).
 
-    For a longer horizon, all that is fast has faded as it will
-    on average; but the common level and the market's are those of the first row, from which their
-    `Filter`s go on.
+    That is the model of docs/clocks.md, with `root` for A and `market` for v. For a longer horizon,
+    all that is fast has faded as it will on average. But the common level and the market's are
+    those of the first row, from which their `Filter`s go on.
     """
 
     def __init__(self, clocks: Clocks, time: float, horizon: int) -> None:

@@ -27,6 +27,16 @@ _CELLS_A_SPREAD = 100
 Reason = Literal["converged", "gaussian", "collapsed", "max_iter"]
 
 
+class Effort(NamedTuple):
+    """When EM stops, and whom it tells of each iteration."""
+
+    tol: float = TOLERANCE
+    max_iter: int = MAX_ITER
+    on_iteration: Callable[[int], object] = lambda _: None
+    least_gain: float = 0.0
+    """It also stops once four steps gain fewer nats."""
+
+
 class Solution(NamedTuple):
     """How EM ended."""
 
@@ -92,14 +102,7 @@ def _start(rows: Floats) -> Floats:
     return pack(0.5, 0.2, zeros, zeros, dsyrk(1.0, filled.T, lower=1) / np.outer(root, root))
 
 
-def _iterate(
-    step: _Map,
-    start: Floats,
-    tol: float,
-    max_iter: int,
-    on_iteration: Callable[[int], object],
-    least_gain: float,
-) -> tuple[Floats, Reason]:
+def _iterate(step: _Map, start: Floats, effort: Effort) -> tuple[Floats, Reason]:
     n, d = step.rows.shape
     if step.shrinks:  # score each row out of sample, as the tracker does
         start = np.append(start, np.zeros(n))
@@ -107,17 +110,17 @@ def _iterate(
     recent, eta = deque[float](maxlen=5), start
     plain = _PLAIN_STEPS if is_wide(n, d) else 0
     for iterate in accelerate(step, start, step.weights[: len(start)], ascends, plain):
-        on_iteration(1)
+        effort.on_iteration(1)
         eta = iterate.image
         recent.append(iterate.merit)
         if ascends and step.floored and step.core.mixing.p <= d / 2:
             break  # mu sits on a row, where the density has no bound
         gaussian = math.exp(eta[0]) < 3.001 * spread_error(n, d)
         gain = n * (max(recent) - min(recent)) if len(recent) == recent.maxlen else math.inf
-        flat = gain < least_gain or (gaussian and ascends and gain < 0.01)
-        if np.abs(iterate.residual).max() < tol or flat:
+        flat = gain < effort.least_gain or (gaussian and ascends and gain < 0.01)
+        if np.abs(iterate.residual).max() < effort.tol or flat:
             return eta, "gaussian" if gaussian else "converged"
-        if step.n_iter >= max_iter:
+        if step.n_iter >= effort.max_iter:
             return eta, "gaussian" if gaussian else "max_iter"
     return eta, "collapsed"
 
@@ -136,16 +139,8 @@ def spread_error(n: int, d: int) -> float:
     return min(math.sqrt(8 / (n * d * (d + 2))), 1 / 6)
 
 
-def solve(
-    sample: Sample,
-    columns: Any,
-    settings: Settings,
-    tol: float = TOLERANCE,
-    max_iter: int = MAX_ITER,
-    on_iteration: Callable[[int], object] = lambda _: None,
-    least_gain: float = 0.0,
-) -> Solution:
-    """Fit the sample's `columns`. It also stops once four steps gain under `least_gain` nats."""
+def solve(sample: Sample, columns: Any, settings: Settings, effort: Effort) -> Solution:
+    """Fit the sample's `columns`."""
     rows, origin, unit = _standardised(usable_rows(sample, columns, settings))
     n = len(rows)
     step, start = _Map(rows, settings), _start(rows)
@@ -153,22 +148,21 @@ def solve(
         step.core.unpack(start)
         if step.core.is_collinear:  # EM would fit the rounding
             raise step.core.singular_error(tuple(map(sample.table.name, columns.tolist())))
-    effort = tol, max_iter, on_iteration, least_gain
-    eta, reason = _iterate(step, start, *effort)
+    eta, reason = _iterate(step, start, effort)
     degenerate = not step.shrinks and (step.core.is_flat or step.core.is_collinear)
     if not step.shrinks and step.core.is_flat:
         # The result is one plain step from the shrunk fit, whose prior holds gamma back.
-        eta, _ = _iterate(_Map(rows, settings.replaced(shrinkage="auto")), start, *effort)
+        eta, _ = _iterate(_Map(rows, settings.replaced(shrinkage="auto")), start, effort)
         reason = "gaussian" if reason == "gaussian" else "collapsed"
     elif reason == "collapsed":
         step.core.hold_rows_off_mu()
         step.n_iter = 0
-        eta, _ = _iterate(step, start, *effort)
+        eta, _ = _iterate(step, start, effort)
 
     eta = eta[: len(start)]
     log_jacobian = np.log(unit) @ (n - np.isnan(rows).sum(axis=0)) / n
     # At a maximum, a last step of size tol has moved the likelihood by about tol^2.
-    at_maximum = reason == "converged" and settings.shrinkage == 0 and tol <= TOLERANCE
+    at_maximum = reason == "converged" and settings.shrinkage == 0 and effort.tol <= TOLERANCE
 
     def log_likelihood() -> float:
         return float((step.merit if at_maximum else step(eta).merit) - log_jacobian)

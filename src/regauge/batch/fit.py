@@ -13,9 +13,9 @@ from regauge._kernels.native.threads import one_blas_thread
 from regauge.adapter.core import Core, sizes_for
 from regauge.arrays import Floats
 from regauge.batch import account
-from regauge.batch.em import MAX_ITER, TOLERANCE, Reason
+from regauge.batch.em import MAX_ITER, TOLERANCE, Effort, Reason
 from regauge.batch.sample import screen
-from regauge.batch.whole import FITTED, Effort, fit_whole
+from regauge.batch.whole import FITTED, fit_whole
 from regauge.checks import check_number
 from regauge.errors import ConvergenceWarning, InputError, RegaugeWarning, enough_memory
 from regauge.history_checks import check_no_repeats

@@ -1,6 +1,5 @@
 """A model of every asset of a sample: EM on its fullest block, and the others joined to that."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,12 @@ from regauge.adapter.core import Core, sizes_for
 from regauge.arrays import Flags, Floats, Integers
 from regauge.batch.block import fullest_block, ordinary, precision_of, redundant
 from regauge.batch.coarse import blurred, too_coarse
-from regauge.batch.em import TOLERANCE, Solution, solve
+from regauge.batch.em import TOLERANCE, Effort, Solution, solve
 from regauge.batch.joining import joined
 from regauge.batch.sample import Sample, capped_given_the_others, review_with_hindsight
 from regauge.errors import InputError
 from regauge.model.eta import Eta
-from regauge.model.labelled import labelled
-from regauge.model.mixture import Mixture
+from regauge.model.mixture import Mixture, eta_given
 from regauge.settings import Settings
 from regauge.words import SUSPECT
 
@@ -30,13 +28,6 @@ FITTED, SHORT, REDUNDANT, RESCALED, COARSE, STILL, TOO_SHORT = ROLES = (
     "left out: too few returns",
 )
 JOINED = SHORT, REDUNDANT, RESCALED, COARSE
-
-
-class Effort(NamedTuple):
-    tol: float
-    max_iter: int
-    on_iteration: Callable[[int], object]
-    least_gain: float = 0.0
 
 
 class Whole(NamedTuple):
@@ -144,7 +135,7 @@ def _solved(
 ) -> tuple[Solution, Settings]:
     """If it `may_shrink`, it does so where the rows do not determine a plain fit."""
     try:
-        solution = solve(sample, columns, settings, *effort)
+        solution = solve(sample, columns, settings, effort)
         _core(sample, columns, settings, solution)
         if not may_shrink or not solution.degenerate:
             return solution, settings
@@ -170,7 +161,7 @@ def _extended(sample: Sample, model: Mixture, eta: Eta, columns: Integers) -> tu
     labels = sample.table.labels if len(columns) == len(sample.counts) else names
     mu, gamma, sigma = arrays.mu[order], arrays.gamma[order], arrays.sigma[np.ix_(order, order)]
     whole = Mixture(mu, gamma, sigma, model.mixing, labels=labels, family=model.family)
-    return whole, _eta_of(whole, eta)
+    return whole, eta_given(whole, eta.log_y, eta.inverse_y, eta.y)
 
 
 def _without_skew(model: Mixture, eta: Eta) -> tuple[Mixture, Eta]:
@@ -178,9 +169,4 @@ def _without_skew(model: Mixture, eta: Eta) -> tuple[Mixture, Eta]:
     mean, sigma = np.asarray(model.mean()), np.asarray(model.cov()) / model.mixing.mean
     labels = model.labels
     even = Mixture(mean, np.zeros(model.d), sigma, model.mixing, labels=labels, family=model.family)
-    return even, _eta_of(even, eta)
-
-
-def _eta_of(model: Mixture, of_y: Eta) -> Eta:
-    moments = model.arrays.moments(of_y.inverse_y, of_y.y)
-    return Eta(of_y.log_y, of_y.inverse_y, of_y.y, *(labelled(m, model.labels) for m in moments))
+    return even, eta_given(even, eta.log_y, eta.inverse_y, eta.y)

@@ -17,7 +17,7 @@ from regauge.checks import check_number
 from regauge.errors import InputError, enough_memory
 from regauge.forecast.paths import Paths, totals
 from regauge.frames import by_asset
-from regauge.model.labelled import as_index, labelled, rows_to_score
+from regauge.model.labelled import as_index, labelled, rows_to_score, scores_by_time
 from regauge.model.mixing import Seed, generator
 from regauge.rows import Labels, aligned, as_row, listing
 
@@ -89,10 +89,7 @@ class Forecast:
                 "forecast of one row."
             )
         table, rows = rows_to_score(x, self.labels, self.d)
-        logs = self._row.log_densities(rows)
-        if table is None:
-            return float(logs[0])
-        return logs if table.times is None else pd.Series(logs, table.times)
+        return scores_by_time(table, self._row.log_densities(rows))
 
     def pdf(self, x: Any) -> Any:
         """The density of one row or many."""

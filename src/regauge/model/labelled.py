@@ -70,3 +70,10 @@ def rows_to_score(x: Any, labels: Labels | None, d: int) -> tuple[Table | None, 
     if d == 1 and not is_frame(x) and np.ndim(x) == 1:
         table = table._replace(labels=None)
     return table, _aligned_but_empty(table, labels, d)
+
+
+def scores_by_time(table: Table | None, scores: Floats) -> Any:
+    """For the table of `rows_to_score`: one row's number, or a Series if the rows have times."""
+    if table is None:
+        return float(scores[0])
+    return scores if table.times is None else pd.Series(scores, table.times)

@@ -17,7 +17,7 @@ from regauge.arrays import Floats, Integers
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.gauges import Gauge, log_size
-from regauge.model.labelled import as_index, is_one_row, labelled, rows_to_score
+from regauge.model.labelled import as_index, is_one_row, labelled, rows_to_score, scores_by_time
 from regauge.model.mixing import GIG, Seed, generator
 from regauge.model.parameters import Arrays, checked_parameters
 from regauge.model.univariate import Univariate, tail_levels
@@ -169,10 +169,7 @@ class Mixture:
                 f"{law} has no finite E[Y] or E[1/Y], so the model has no eta of its own. Use the "
                 "eta of its fit."
             )
-        moments = (
-            labelled(m, self.labels) for m in self.arrays.moments(law.mean_inverse, law.mean)
-        )
-        return Eta(law.mean_log, law.mean_inverse, law.mean, *moments)
+        return eta_given(self, law.mean_log, law.mean_inverse, law.mean)
 
     def mean(self) -> Any:
         """E[X]."""
@@ -251,9 +248,7 @@ class Mixture:
     def logpdf(self, x: Any) -> Any:
         """The log density of one row or many. With NaN, that of the cells that are there."""
         table, scores = self._score(x)
-        if table is None:
-            return float(scores[0, 0])
-        return scores[:, 0] if table.times is None else pd.Series(scores[:, 0], table.times)
+        return scores_by_time(table, scores[:, 0])
 
     def pdf(self, x: Any) -> Any:
         """The density of one row or many."""
@@ -332,6 +327,12 @@ class Mixture:
 
 def _solve(lower: Floats, right: Floats, transposed: bool = False) -> Floats:
     return np.asarray(dtrtrs(lower, right, lower=1, trans=transposed)[0])
+
+
+def eta_given(model: Mixture, log_y: float, inverse_y: float, y: float) -> Eta:
+    """The expectations that the model's mu, gamma and sigma have with these of Y."""
+    moments = model.arrays.moments(inverse_y, y)
+    return Eta(log_y, inverse_y, y, *(labelled(moment, model.labels) for moment in moments))
 
 
 def _times(moment: float, values: Floats) -> Floats:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from regauge._kernels.columns import Step
+from regauge.analysis.prose import percent
 from regauge.arrays import Floats
 from regauge.online.engine import Engine
 from regauge.online.portfolios import books_and_levels
@@ -79,7 +80,7 @@ def breaches(step: Step, settings: Settings) -> list[Alert]:
     for name, level, ending in books_and_levels(settings):
         if (realised := step.risk["return_" + name]) < -(var := step.risk["var_" + ending]):
             message = (
-                f"Portfolio {name} lost {_amount(-realised)}, past its {100 * level:g}% VaR of "
+                f"Portfolio {name} lost {_amount(-realised)}, past its {percent(level)} VaR of "
                 f"{_amount(var)}."
             )
             facts = {"portfolio": name, "level": level, "return": realised, "var": var}

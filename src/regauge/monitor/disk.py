@@ -22,6 +22,11 @@ def write_all(descriptor: int, data: bytes) -> None:
         rest = rest[os.write(descriptor, rest) :]
 
 
+def named(error: OSError, file: File) -> OSError:
+    """The error of a call on a descriptor, with the name of its file."""
+    return OSError(error.errno, error.strerror, os.fspath(file))
+
+
 def descriptor_of(stream: IO[str]) -> int | None:
     """None for a stream that a program has put in the place of a standard one."""
     try:

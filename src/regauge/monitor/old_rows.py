@@ -84,7 +84,7 @@ class OldRows:
                 f"The input has no dates, so its rows are known by their place, and row {time} is "
                 f"not the one learned. Add dates, pipe the new rows in, or use --rewind {time}."
             )
-        if seen.kind in ("prices", "levels"):
+        if seen.has_levels:
             self._adopt_prices(ordinal, values)
         if row.labels and len(values) and (self._past or len(compared) < len(row.values)):
             self._past.add(ordinal, row.values, row.labels, len(values), seen)
@@ -151,7 +151,7 @@ class OldRows:
         with self._reporter.saver.saving():
             started = state.tracker.add_assets(returns)
             seen.backfilled += tuple(brought)
-            if seen.kind in ("prices", "levels"):
+            if seen.has_levels:
                 seen.prices = np.append(widened(seen.prices, len(known)), prices[len(known) :])
             seen.joined += [(seen.last or 0) + 1] * (len(prices) - len(seen.joined))
             state.recent = RecentRows()

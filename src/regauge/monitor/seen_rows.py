@@ -66,6 +66,11 @@ class SeenRows:
     backfilled: tuple[int, ...] = ()
     """The columns whose history from before they joined has been read."""
 
+    @property
+    def has_levels(self) -> bool:
+        """Whether the rows are prices or levels, so that a return takes two of them."""
+        return self.kind in ("prices", "levels")
+
     def add(self, ordinal: int, time: Time, digest: int, width: int, prices: Floats) -> None:
         """Note a row that was learned, and the latest prices after it."""
         if self.first is None:

@@ -108,13 +108,17 @@ def awaits_third(ordinal: int, recent: RecentRows, seen: SeenRows) -> bool:
     return seen.rows == 1 and ordinal in recent.held and ordinal - (seen.last or 0) > _QUARTER
 
 
+def _midnights_around(ordinal: int) -> tuple[int, int]:
+    return ordinal - ordinal % DAY, ordinal + -ordinal % DAY
+
+
 def day_restamped(ordinal: int, values: Floats, seen: SeenRows) -> int | None:
     """The learned day that a row repeats, with a time of day that it lacked or the reverse."""
     if ordinal in seen.digests:
         return None
     if not ordinal % DAY:
         return _only_row_on(ordinal, seen)
-    for day in ordinal - ordinal % DAY, ordinal + -ordinal % DAY:
+    for day in _midnights_around(ordinal):
         if day in seen.digests and seen.digests[day] == digest_of(seen.as_learned(day, values)):
             # In a feed of hours, a quiet market repeats the values of midnight.
             earlier = next((each for each in reversed(seen.digests) if each < day), None)
@@ -136,8 +140,7 @@ def _only_row_on(day: int, seen: SeenRows) -> int | None:
 
 def as_format_1_knew(ordinal: int, digest: int, seen: SeenRows) -> int:
     """The time of an old row, or the local midnight for which a state of format 1 took it."""
-    midnights = ordinal - ordinal % DAY, ordinal + -ordinal % DAY
-    known = (ordinal, *(each for each in midnights if each != seen.last))
+    known = (ordinal, *(each for each in _midnights_around(ordinal) if each != seen.last))
     return next((each for each in known if seen.digests.get(each) == digest), ordinal)
 
 

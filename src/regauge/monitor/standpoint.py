@@ -40,7 +40,7 @@ def in_state(file: File, options: Options) -> tuple[Standpoint, str | None]:
     last_row = None
     if found := state.before_last_row():
         before, returns = found
-        labels = list(tracker.engine.labels or range(tracker.engine.width))
+        labels = list(tracker.engine.assets)
         last_row = LastRow(_as(before, return_type), pd.Series(returns, labels[: len(returns)]))
     return Standpoint(_as(tracker, return_type), times, last_row), seen.kind
 

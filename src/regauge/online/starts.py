@@ -7,7 +7,7 @@ import numpy as np
 from regauge.adapter.online import OnlineCore, row_weight
 from regauge.arrays import Floats
 from regauge.batch.anderson import NEAR
-from regauge.batch.em import is_wide, solve
+from regauge.batch.em import Effort, is_wide, solve
 from regauge.batch.sample import screen
 from regauge.errors import InputError
 from regauge.model.eta import Eta
@@ -54,9 +54,9 @@ def warm_start(core: OnlineCore, settings: Settings, rows: Floats, labels: Label
     columns = np.flatnonzero(sample.counts >= needed)
     check_half_life(settings, len(columns))
     # A shrunk start is an approximation anyway, and each of its iterations costs O(d^3).
-    rough = (NEAR, 30) if is_wide(len(rows), len(columns)) else (1e-5, 100)
+    rough = Effort(NEAR, 30) if is_wide(len(rows), len(columns)) else Effort(1e-5, 100)
     make_typical(sample, columns, settings)
-    solution = solve(sample, columns, settings, *(() if settings.shrinkage == 0 else rough))
+    solution = solve(sample, columns, settings, Effort() if settings.shrinkage == 0 else rough)
     core.start_from_fit(rows, columns, solution.n_rows, solution.eta)
     if not core.is_sound:
         raise core.singular_error(labels)

@@ -1,6 +1,5 @@
 """Turns lines into rows. It finds the header, and again after a rotation or a reconnection."""
 
-import logging
 import os
 import re
 from collections import deque
@@ -26,8 +25,7 @@ from regauge.monitor.feeds.sources import Lines
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.persistence.state import lasting
 from regauge.monitor.times import ordinal_of
-
-logger = logging.getLogger("regauge")
+from regauge.notices import logger
 
 STARTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 ROWS_A_BATCH = 64

@@ -27,7 +27,7 @@ class RecordFile:
             disk.write_all(descriptor, data)
             return os.lseek(descriptor, 0, os.SEEK_CUR) if self.is_regular else 0
         except OSError as error:
-            raise self._named(error) from None
+            raise disk.named(error, self.file) from None
 
     def sync(self) -> None:
         if self.is_regular and self._descriptor is not None:
@@ -44,7 +44,7 @@ class RecordFile:
         try:
             yield self._open()
         except OSError as error:
-            raise self._named(error) from None
+            raise disk.named(error, self.file) from None
 
     def _open(self) -> int:
         if self._descriptor is None:
@@ -53,10 +53,7 @@ class RecordFile:
             try:
                 self._descriptor = os.open(self._path, flags, disk.mode_beside(self._state))
             except OSError as error:
-                raise self._named(error) from None
+                raise disk.named(error, self.file) from None
             if self.is_regular:
                 sync_folder(Path(self._path).resolve().parent)
         return self._descriptor
-
-    def _named(self, error: OSError) -> OSError:
-        return OSError(error.errno, error.strerror, os.fspath(self.file))

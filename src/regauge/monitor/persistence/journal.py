@@ -51,7 +51,7 @@ class Journal:
         try:
             disk.write_all(self._descriptor, data)
         except OSError as error:
-            raise OSError(error.errno, error.strerror, os.fspath(self.file)) from None
+            raise disk.named(error, self.file) from None
         self.size += len(data)
 
     def sync(self) -> None:

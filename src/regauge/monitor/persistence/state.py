@@ -167,7 +167,7 @@ class MonitorState:
     def _learn(self, lesson: Lesson) -> tuple[Step, str | None]:
         step = self.tracker.update(self.for_tracker(lesson), lesson.seconds)
         seen = self.seen
-        if seen.kind in ("prices", "levels") and not seen.rows and step.status == "empty":
+        if seen.has_levels and not seen.rows and step.status == "empty":
             step = step._replace(detail=f"first {seen.kind}; returns start with the next row")
         else:
             seen.idle = seen.idle + 1 if step.status in ("closed", "empty") else 0
@@ -201,21 +201,21 @@ class MonitorState:
                 if change.rows == state.seen.rows:
                     state.hold(change.name, change.positions)
             row = self.recent.rows[at]
-            time = time_of(row.ordinal, self.seen.dated)
-            state._learn(state.lesson(row.ordinal, time, row.values, row.labels, row.by_label))
+            state._learn(state.lesson_again(row, self.seen.dated))
             if row.restated is not None:
                 state.seen.prices = row.restated
         return state
+
+    def lesson_again(self, row: Arrival, dated: bool | None) -> Lesson:
+        time = time_of(row.ordinal, dated)
+        return self.lesson(row.ordinal, time, row.values, row.labels, row.by_label)
 
     def before_last_row(self) -> tuple[Tracker, Floats] | None:
         """The tracker as it was then, and that row's returns; unless the row is not kept."""
         if self.recent.base is None or not (learned := self.recent.learned()):
             return None
         before, row = self._after(len(learned) - 1, aside=True), self.recent.rows[learned[-1]]
-        time = time_of(row.ordinal, self.seen.dated)
-        return before.tracker, before.lesson(
-            row.ordinal, time, row.values, row.labels, row.by_label
-        ).returns
+        return before.tracker, before.lesson_again(row, self.seen.dated).returns
 
     def unlearn(self, places: list[int]) -> None:
         """Go back to before the last rows, at these places among the recent ones, and hold them."""

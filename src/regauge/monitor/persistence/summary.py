@@ -18,12 +18,11 @@ def describe(file: File) -> dict[str, Any]:
     state = recovered.state
     journal.warn_if_missing(file, state.is_journaled)
     tracker, seen = state.tracker, state.seen
-    engine = tracker.engine
     facts: dict[str, Any] = {
         "format": state.format,
         "rows_learned": tracker.n_rows,
         "warm": tracker.is_warm,
-        "columns": list(engine.labels or range(engine.width)),
+        "columns": list(tracker.engine.assets),
         "settings": vars(tracker.settings),
     }
     if tracker.is_warm:
