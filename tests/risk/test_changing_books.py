@@ -92,12 +92,19 @@ def test_books_cannot_share_a_column(returns):
         ).update_many(returns)
 
 
-@pytest.mark.parametrize("way", ["table", "row", "offsets"])
-@pytest.mark.parametrize(("zone", "hour"), [("Europe/Berlin", 0), ("America/New_York", 21)])
-def test_the_next_book_goes_by_the_rows_own_clock(learned, returns, zone, hour, way, tmp_path):
+@pytest.mark.parametrize("way", ["table", "row"])
+@pytest.mark.parametrize("spelling", ["zone", "offsets", "text"])
+@pytest.mark.parametrize(
+    ("zone", "hour"), [("Europe/Berlin", 0), ("America/New_York", 21), ("America/Denver", 0)]
+)
+def test_the_next_book_goes_by_the_rows_own_clock(
+    learned, returns, zone, hour, spelling, way, tmp_path
+):
     days = pd.bdate_range("2024-01-01", periods=100)
     times = (days + pd.Timedelta(hours=hour)).tz_localize(zone)
-    if way == "offsets":
+    if spelling == "text":
+        times = times.astype(str)
+    elif spelling == "offsets":
         times = pd.Index([pd.Timestamp(time.isoformat()) for time in times], dtype=object)
     rows, daily = returns[:100].set_axis(times), pd.DataFrame({"A0": np.arange(100.0)}, days)
     tracker = learned(rows[:97], portfolios={"p": daily})
@@ -108,6 +115,7 @@ def test_the_next_book_goes_by_the_rows_own_clock(learned, returns, zone, hour, 
     tracker.save(tmp_path / "state")
     for each in tracker, rg.Tracker.load(tmp_path / "state"):
         assert each.books == {"p": {"A0": 97.0}}
+        scored = each.score(rows.iloc[98], times[98])
         ahead, path = each.next_risk(), each.update_many(rows[98:99])
-        assert ahead["next_var_p"] == path.var_p.item()
+        assert ahead["next_var_p"] == path.var_p.item() == scored.var_p
         assert path.return_p.item() == pytest.approx(97 * rows.A0.iloc[98])

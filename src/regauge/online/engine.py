@@ -219,7 +219,8 @@ class Engine:
         finally:
             if dates is not None and (done := np.count_nonzero(statuses == statuses)):
                 last = int(done) - 1
-                self.last_time, self.utc_offset = dates[last], utc_offset_of(times[last])
+                self.last_time = moment = dates[last]
+                self.utc_offset = utc_offset_of(times[last], moment)
 
     def learn(self, rows: Floats, block: Block) -> None:
         """Score and learn the rows, filling `block`."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from regauge.arrays import Floats
 from regauge.history_checks import moment_of
+from regauge.io.dates.labels import date_of_text
 
 _EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
 
@@ -26,15 +27,24 @@ def seconds_of_rows(index: pd.Index[Any] | None, dates: pd.DatetimeIndex) -> Flo
     """`dates` is the index in UTC. One with a zone keeps its own clock, and its daylight saving."""
     if isinstance(index, pd.DatetimeIndex):
         dates = index.tz_localize(None)
-    elif index is not None and len(index) and isinstance(index[0], datetime):
-        return np.array([seconds_of(time) for time in index])  # Each has an offset of its own.
-    return np.asarray((dates.to_numpy() - _EPOCH) / _SECOND)
+    seconds = np.asarray((dates.to_numpy() - _EPOCH) / _SECOND)
+    if index is not None and index.dtype.kind == "O" and any(map(_has_zone, index[:1])):
+        own = np.array([seconds_of(time) for time in index])  # Each has an offset of its own.
+        return np.where(np.isnan(own), seconds, own)
+    return seconds
 
 
-def utc_offset_of(time: Hashable) -> float:
-    """The seconds by which `seconds_of(time)` is ahead of UTC."""
-    offset = time.utcoffset() if isinstance(time, datetime) else None
-    return offset.total_seconds() if offset else 0.0
+def _parsed(time: Hashable) -> Hashable:
+    return date_of_text(time) if isinstance(time, str) else time
+
+
+def _has_zone(time: Hashable) -> bool:
+    return getattr(_parsed(time), "tzinfo", None) is not None
+
+
+def utc_offset_of(time: Hashable, moment: pd.Timestamp) -> float:
+    """The seconds by which a row's own clock is ahead of the `moment` that orders the row."""
+    return seconds_of(time) - seconds_of(moment) if _has_zone(time) else 0.0
 
 
 def seconds_of(time: Hashable, row: Any = None) -> float:
@@ -43,7 +53,7 @@ def seconds_of(time: Hashable, row: Any = None) -> float:
         time = row.name
     if isinstance(time, Seconds):
         return time
-    if isinstance(time, datetime):
+    if isinstance(time := _parsed(time), datetime):
         time = time.replace(tzinfo=None)
     moment = None if time is None else moment_of(time)
     return math.nan if moment is None else float((moment.to_datetime64() - _EPOCH) / _SECOND)
