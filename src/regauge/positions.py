@@ -22,7 +22,17 @@ MOST_LEVERAGE, _LARGEST_WEIGHT = 10, 2
 def seem_weights(amounts: Floats) -> bool:
     """For amounts by asset, or by date and asset, whose unit is not given. 5 may be 5 million."""
     sizes = abs(amounts)
-    return bool(sizes.max() < _LARGEST_WEIGHT and sizes.sum(axis=-1).max() <= MOST_LEVERAGE)
+    return bool((sizes < _LARGEST_WEIGHT).all() and (sizes.sum(axis=-1) <= MOST_LEVERAGE).all())
+
+
+def is_money(positions: Any) -> bool:
+    """For those of `checked_positions`. Weights give their risk in the unit of the returns."""
+    import numpy as np
+
+    if isinstance(positions, Dated):
+        return not seem_weights(positions["amounts"])
+    amounts = [*positions.values()] if isinstance(positions, dict) else positions
+    return not isinstance(amounts, str) and not seem_weights(np.array(amounts, float))
 
 
 class Dated(dict[str, Any]):

@@ -20,11 +20,14 @@ import numpy as np
 import pandas as pd
 
 from regauge.arrays import Floats
+from regauge.errors import InputError
 
 MADE_FROM: dict[str | None, str] = {"prices": "log", "levels": "difference"}
 """The type of the returns that the reader makes, by the kind of a file."""
 
 _KEY = "regauge"
+_RARE_VOLATILITY, _IMPOSSIBLE_VOLATILITY = 0.25, 0.7
+"""Of decimals, a row. With the second, an asset would often lose more than all."""
 _RECENT: deque[str] = deque(maxlen=16)
 _NO_ACCIDENT = 1e-6
 """Other values pass for remembered ones with at most this chance."""
@@ -72,6 +75,16 @@ def type_shown(values: Floats, stamp: str | None) -> str:
     if found.mean() > (1 + by_chance) / 2 and return_type in MADE_FROM.values():
         return return_type
     return "log" if _are_recent(cells) else "simple"
+
+
+def check_are_decimals(typical: float, rows: Floats) -> None:
+    """For simple returns that are to meet money. `typical` is an asset's volatility a row."""
+    if typical > (_RARE_VOLATILITY if (rows < -1).any() else _IMPOSSIBLE_VOLATILITY):
+        raise InputError(
+            f"The returns move by about {typical:.3g} a row, so they are not decimals. Start the "
+            'tracker with return_type="percent" for percentages, or "difference" for changes that '
+            "add up (--return-type)."
+        )
 
 
 def _are_recent(cells: Floats) -> bool:

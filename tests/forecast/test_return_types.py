@@ -137,3 +137,20 @@ def test_a_type_that_is_given_wins(file):
     ):
         path = rg.Tracker(portfolios=BOOK, return_type=return_type).update_many(rows)
         assert path.return_book.iloc[-1] == pytest.approx(loss)
+
+
+@pytest.mark.parametrize(("field", "scale"), [("log_return", 1), ("return", 100)])
+def test_the_commands_know_the_unit_of_a_file_of_returns(file, tmp_path, field, scale):
+    logs = rg.read_returns(file)
+    returns = logs if field == "log_return" else scale * np.expm1(logs)
+    returns.rename_axis(columns="ticker").stack().rename(field).to_csv(long := tmp_path / "r.csv")
+    return_types._RECENT.clear()
+    flags = [str(long), "--portfolios", "book=OXY:1e6"]
+    assert main(["replay", *flags, "--out", str(tmp_path / "out")]) == 0
+    assert pd.read_csv(tmp_path / "out/path.csv").return_book.iloc[-1] == pytest.approx(LOSS)
+    return_types._RECENT.clear()
+    code = main(["monitor", *flags, "--state", str(tmp_path / "s"), "--output", f"{tmp_path}/o"])
+    assert code == (0 if scale == 1 else 2)
+    if scale == 1:
+        last = json.loads((tmp_path / "o").read_text().splitlines()[118])
+        assert last["return_book"] == pytest.approx(LOSS)

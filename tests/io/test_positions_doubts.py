@@ -44,6 +44,8 @@ def read(text, **options):
         "Book,Symbol,Value|Core Long,A,20|Shorts,B,4",
         "Strategy,Symbol,Value|Long/Short,A,20|Short Duration,B,-4",
         "Symbol,Long Qty,Short Qty,Value|A,5,0,20|B,,1,4",
+        "Symbol,Qty (Quantity),Mkt Val (Market Value),Cost Basis|A,1,20,3|B,-1,-4,9",
+        "Account,Symbol,Value|x,A,10|y,A,10|x,B,-2|y,B,-2",
         "Symbol,Name,Value|A,Acme; Inc,20|B,Bolt; Ltd,-4",
     ],
 )
@@ -77,6 +79,8 @@ def test_what_the_other_columns_say_is_used(text, caplog):
         ("Symbol,Status,Value|A,Open,20|B,Closed,4", "asset-column 'Symbol'", [20, 4]),
         ("Symbol,Date Sold,Value|A,,20|B,2024-01-02,4", "asset-column 'Symbol'", [20, 4]),
         ("Symbol,Amount,Price|A,10,2|B,1,4", "amount-column 'Amount*Price'", [20, 4]),
+        ("Symbol,amount,sale_price|A,10,2|B,1,4", "amount-column 'amount*sale_price'", [20, 4]),
+        ("Symbol,Notional,Delta|A,20,1|B,8,0.5", "amount-column 'Notional*Delta'", [20, 4]),
         ("Symbol,Type,Qty,Px|A,Stock,10,2|B,Bond,1,4", "amount-column 'Qty*Px'", [20, 4]),
         ("Symbol,Qty,Px,Mult,Value|A,10,2,1,20|B,1,1,4,1", "amount-column 'Qty*Px*Mult'", [20, 4]),
         (

@@ -221,6 +221,7 @@ def test_several_books_a_day_that_utc_would_part_are_asked_about():
         ("amount|A,5", False),
         ("amount|A,2.5|B,-1", False),
         ("Market Value|A,0.6|B,0.4", False),
+        ("Exposure ($m)|A,1.5|B,-0.25", False),
         ("amount|A,1.3|B,-0.3", True),
         ("weight|A,5", True),
     ],

@@ -127,3 +127,48 @@ def test_the_opening_bar_has_a_var_of_its_own(draw):
     rates = (path.return_p < -path.var_p)[700:].groupby(opens[700:]).mean()
     assert rates.between(0.005, 0.016).all()
     assert tracker.risk("equal").var[0.01] > 2.5 * path.var_p.iloc[-1]
+
+
+@pytest.mark.parametrize(("fall", "ago"), [(-0.25, 1), (-0.4, 1), (-0.4, 5), (-0.6, 20)])
+def test_after_a_crash_a_stock_that_moves_with_it_is_no_hedge(learned, fall, ago):
+    cov = (0.4 + 0.6 * np.eye(3)) * np.outer([0.02, 0.02, 0.01], [0.02, 0.02, 0.01])
+    for seed in range(3):
+        rows = np.random.default_rng(seed).multivariate_normal(np.zeros(3), cov, 700)
+        rows[-ago, 0] = fall
+        alone = learned(rows).risk([1, 0, 0])
+        assert alone.what_if([0, 0, 1]).es[0.01] > alone.es[0.01]
+
+
+@pytest.mark.parametrize(("step", "fills"), [(5, True), (21, True), (5, False)])
+def test_a_price_that_is_seldom_marked_has_the_risk_of_its_rows(learned, step, fills):
+    moves = pd.DataFrame(np.random.default_rng(0).normal(0, 0.01, (1052, 4)))
+    marks = moves[0].cumsum()[::step]
+    moves[0] = marks.diff().reindex(moves.index, fill_value=0 if fills else np.nan)
+    risk = learned(moves).risk([1, 0, 0, 0], horizon=21)
+    assert 0.8 < risk.volatility / (0.01 * 21**0.5) < 1.35
+    assert 0.8 < risk.var[0.01] / (0.0233 * 21**0.5) < 1.45
+    assert risk.uncovered.reason.tolist() == ["stale"] * fills
+
+
+def test_a_week_has_five_quotes_of_a_stock_beside_a_coin(learned):
+    days = pd.date_range("2020", periods=1400)
+    returns = pd.DataFrame(np.random.default_rng(0).normal(0, 0.01, (1400, 4)), days)
+    returns.iloc[days.day_of_week >= 5, :3] = np.nan
+    for book, quotes in ([1, 0, 0, 0], 5), ([0, 0, 0, 1], 7):
+        one, week = (learned(returns).risk(book, horizon=rows).volatility for rows in (1, 7))
+        assert (week / one) ** 2 == pytest.approx(quotes, rel=0.1)
+
+
+def test_money_never_meets_percent_as_decimals(returns):
+    percent, money = 100 * returns, {"A0": 1e6}
+    with pytest.raises(rg.InputError, match="not decimals"):
+        rg.Tracker(portfolios={"p": money}).update_many(percent)
+    for settings in {}, {"adaptive": True}, {"portfolios": {"p": {"A0": 0.5}}}:
+        (tracker := rg.Tracker(**settings)).update_many(percent)
+        with pytest.raises(rg.InputError, match="not decimals"):
+            tracker.hold("q", money)
+
+
+def test_no_price_falls_by_more_than_all(tracker, book):
+    with pytest.raises(rg.InputError, match="cannot fall"):
+        tracker.risk(book).stress({"A0": -5})

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regauge._kernels.clocks.past import Past
 from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.covariance.store import variance_alone
 from regauge._kernels.native.jit import entry, kernel
@@ -9,13 +10,13 @@ from regauge._kernels.native.parts import Part, array
 from regauge._kernels.risk import tuning
 from regauge._kernels.rows.halts import odds_of_spanning
 from regauge._kernels.rows.marks import rows_waited
-from regauge._kernels.rows.quotes import is_coarse
+from regauge._kernels.rows.quotes import is_coarse, share_of_zeros
 from regauge._kernels.rows.universe import OUTSIDE, SETTLED
 from regauge._kernels.state import State
 from regauge._kernels.tuning import MOVES_PRESUMED, PROBATION, RETIRE_ABSENT
 from regauge.arrays import Floats, Integers
 
-COVERED, NEW, HALTED, CONSTANT = range(4)
+COVERED, NEW, HALTED, CONSTANT, STALE = range(5)
 
 
 class Cover(Part):
@@ -29,6 +30,7 @@ class Cover(Part):
     slots: Integers = array("column", dtype=int)  # in the clocks
     is_listed: Integers = array("column", dtype=int)  # in the model or on its way, quoted of late
     is_often_shut: Integers = array("column", dtype=int)
+    rests_when_shut: Integers = array("column", dtype=int)  # its returns span no gap
 
 
 @kernel
@@ -40,6 +42,12 @@ def _own_variance(state: State, j: int) -> float:
     for t in range(n):
         variance += universe.first_returns[j, t] ** 2 / n
     return max(variance, state.quotes.parting_variance[j])
+
+
+@kernel
+def _margin(n: float) -> float:
+    """On a variance from so many returns."""
+    return float(1.0 + 2.0 / np.sqrt(n + tuning.STAND_IN_PRIOR_ROWS))
 
 
 @kernel
@@ -66,7 +74,7 @@ def _classify(state: State, j: int, excused: float, cover: Cover) -> None:
             reason, cover.rows[j] = CONSTANT, silence
         n = np.inf if is_cash else max(age, 0)
         variance = own + max(cover.unknown**2 - own, 0.0) * prior / (n + prior)
-        variance *= 1.0 + 2.0 / np.sqrt(n + prior)
+        variance *= _margin(n)
         cover.spans[j] = min(cover.spans[j], tuning.LONGEST_HALT)
     cover.reasons[j], cover.volatilities[j] = reason, np.sqrt(variance)
 
@@ -78,10 +86,20 @@ def _is_quoted_of_late(state: State, j: int) -> bool:
 
 
 @kernel
+def _stand_in_for_stale(past: Past, j: int, share_of_moves: float, cover: Cover) -> None:
+    n, variance = min(past.n_rows, len(past.rows)), 0.0
+    for t in range(n):
+        variance += past.rows[t, cover.slots[j]] ** 2 / n
+    variance *= _margin(n * share_of_moves)
+    cover.reasons[j], cover.rows[j] = STALE, int(1.0 / share_of_moves + 0.5)
+    cover.volatilities[j] = np.sqrt(variance)
+
+
+@kernel
 def find_cover(state: State, clocks: Clocks, cover: Cover) -> None:
     past, d, typical = clocks.past, clocks.law.d, 0.0
     for j in range(len(cover.slots)):
-        cover.slots[j], cover.is_often_shut[j] = OUTSIDE, False
+        cover.slots[j], cover.is_often_shut[j], cover.rests_when_shut[j] = OUTSIDE, False, False
     for i in range(d):
         j = clocks.columns[i]
         cover.slots[j], cover.is_often_shut[j] = i, past.gap_rate[i] > tuning.OFTEN_SHUT
@@ -92,8 +110,12 @@ def find_cover(state: State, clocks: Clocks, cover: Cover) -> None:
         is_coming = i != OUTSIDE or state.universe.age[j] != 0 or d == 0
         cover.is_listed[j] = is_coming and _is_quoted_of_late(state, j)
         if cover.is_often_shut[j]:
-            excused = tuning.USUAL_GAPS * past.absence[i] / past.gap_rate[i]
+            usual_gap = past.absence[i] / past.gap_rate[i]
+            excused = tuning.USUAL_GAPS * usual_gap
+            cover.rests_when_shut[j] = odds_of_spanning(state.halts, j, int(usual_gap + 0.5)) <= 0
         _classify(state, j, excused, cover)
+        if cover.reasons[j] == COVERED and share_of_zeros(state.quotes, j) >= tuning.STALE_FROM:
+            _stand_in_for_stale(past, j, 1.0 - share_of_zeros(state.quotes, j), cover)
 
 
 @entry

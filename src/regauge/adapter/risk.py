@@ -26,10 +26,9 @@ from regauge._kernels.risk.losses import N_NODES, VAR, Nodes
 from regauge._kernels.state import State
 from regauge.adapter.next_row import FrozenRow
 from regauge.arrays import Floats, Integers
-from regauge.errors import InputError
+from regauge.return_types import check_are_decimals
 
-REASONS = ("covered", "new", "halted", "constant")
-_LARGEST_DECIMAL_VOLATILITY = 0.25
+REASONS = ("covered", "new", "halted", "constant", "stale")
 
 
 class Scene:
@@ -47,8 +46,11 @@ class Scene:
         """Each column's volatility a row, or NaN if the forecast covers it."""
         self.spans: Floats = cover.spans
         """The rows' variance that each column's next return will have."""
+        self.variances = self._variances(cover, horizon)
+        """And all its returns over the horizon."""
         self.unknown = float(cover.unknown)
         self.worth, self.from_log = float(config.worth), config.from_log
+        self.compounds = bool(config.compounds)
         job = Assessment(slot=0, level=0)
         interpreted(set_scene)(config, clocks, job)
         self.scalars = {name: getattr(job, name) for name in ("bend", "load", "n_rows")}
@@ -56,21 +58,22 @@ class Scene:
         """Over the horizon, a sum of returns x earns (exp(bend x) - 1) / bend."""
         if config.compounds and not config.from_log:
             self.bend = self.worth * (1 - 1 / horizon)
-            self._check_unit()
+            if self.worth == 1:
+                check_are_decimals(self.unknown / tuning.STAND_IN_OVER_TYPICAL, self.past.rows)
         if horizon > 1:
             self.scalars["bend"] = 0.0
 
-    def _check_unit(self) -> None:
-        typical = self.unknown / tuning.STAND_IN_OVER_TYPICAL
-        if (
-            self.worth * typical > _LARGEST_DECIMAL_VOLATILITY
-            and self.worth * self.past.rows.min() < -1
-        ):
-            raise InputError(
-                f"The returns move by about {typical:.3g} a row, and some fall by more than 100%, "
-                'so they are not decimals. Give the tracker return_type="percent" for percentages, '
-                'or "difference" for changes that add up (--return-type).'
-            )
+    def _variances(self, cover: Cover, horizon: int) -> Floats:
+        """An asset that keeps hours of its own gets the most quotes that so many rows have had."""
+        later = np.full(len(cover.spans), horizon - 1.0)
+        n = min(self.past.n_rows, len(self.past.rows))
+        if horizon > 1 and len(slots := np.flatnonzero(cover.rests_when_shut[self.columns])):
+            in_order = np.arange(self.past.n_rows - n, self.past.n_rows) % len(self.past.rows)
+            counts = (self.past.rows[in_order][:, slots] != 0).cumsum(axis=0)
+            rows = min(horizon, n // 2)
+            most = (counts[rows:] - counts[:-rows]).max(axis=0) * horizon / rows
+            later[self.columns[slots]] = np.maximum(most - 1, 0)
+        return np.asarray(cover.spans + later)
 
 
 class Assessed:
@@ -123,7 +126,7 @@ class Assessed:
                 own = kind if job.losses[k, kind] > job.losses[k, VAR] else VAR
                 blend_slopes(job.figures[k, own].copy(), sizes, by_figure := np.zeros(at.LOAD))
                 figures[at.LOSS] = self._loss_partials(k, own) @ parts
-                figures[at.TAIL] = self._tail_slope(level, own)
+                figures[[at.TAIL, at.JUMPS]] = self._tail_slopes(level, own)
                 found[k, kind] = (by_figure @ figures)[: self._d]
         return self._variance_slope(job.weights)[: self._d] / (2 * self.volatility), found
 
@@ -133,7 +136,7 @@ class Assessed:
         sizes[[at.LOSS, at.MEAN]], sizes[at.TAIL] = deviation, 1.0
         sizes[at.CURVE] = deviation and 1 / deviation
         sizes[[at.MARKET, at.FACTORS, at.FLAT]] = f[at.VARIANCE]
-        sizes[[at.LONG_MEAN, at.SHORT_MEAN]] = math.sqrt(f[at.RECENT])
+        sizes[[at.LONG_MEAN, at.SHORT_MEAN, at.JUMPS]] = math.sqrt(f[at.RECENT])
         return np.asarray(sizes)
 
     def _quadratic(
@@ -227,20 +230,24 @@ class Assessed:
         by_row = np.array([recent * returns, long, 2 * long * returns, short])
         figures[[at.RECENT, at.LONG_MEAN, at.LONG_SQUARE, at.SHORT_MEAN]] = self._to_assets(by_row)
 
-    def _tail_slope(self, level: float, kind: int) -> Floats | float:
+    def _tail_slopes(self, level: float, kind: int) -> Floats | float:
+        """Of TAIL and of JUMPS, which are sums of returns over volatilities."""
         own = self._job.past
         if not own.n:
             return 0.0
-        window = tail_window(own.n, level, kind)
-        n = min(own.n_worst, math.ceil(window[1]))
-        rows, worst = own.worst_rows[:n], own.worst[:n]
-        variances = own.variances[rows]
-        weights = np.array(
-            [interpreted(own_past.tail_weight)(k, *window) for k in range(len(rows))]
-        )
-        by_row = -(weights * worst / variances) @ self._filter_weights(tuning.FILTER, rows)
-        by_row *= own.returns[: own.n]
-        by_row[rows] += weights / np.sqrt(variances)
+        window, returns = tail_window(own.n, level, kind), own.returns[: own.n]
+        n = min(own.filtered.n, math.ceil(window[1]))
+        weights = np.array([interpreted(own_past.tail_weight)(k, *window) for k in range(n)])
+        now = self._filter_weights(tuning.FILTER, np.array([own.n])) / own.variance
+        by_row = np.zeros((2, own.n))
+        for is_damped, worst in enumerate((own.filtered, own.damped)):
+            rows, terms = worst.rows[:n], weights * worst.returns[:n]
+            variances = own.variances[rows, None]
+            of_logs = self._filter_weights(tuning.FILTER, rows) / variances
+            if is_damped:
+                of_logs = (of_logs - now) * (variances > own.variance)
+            by_row[is_damped] -= terms @ of_logs * returns
+            by_row[is_damped, rows] += terms / returns[rows]
         return self._to_assets(by_row)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from regauge.cli._input import FLAGS
 from regauge.cli._settings import settings_of
 from regauge.errors import InputError
+from regauge.positions import is_money
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,10 +69,12 @@ def book_of(args: Namespace, assets: Collection[Any], times: pd.Index[Any]) -> B
 def settings_for_money(args: Namespace, reading: Reading) -> Any:
     """The settings, with the unit of the returns: percent must not make money 100 times larger."""
     from regauge.io.units import type_of_returns
+    from regauge.return_types import stamp_of
 
     settings = settings_of(args, reading.kind)
     if settings.get("return_type", "auto") == "auto" and reading.kind == "returns":
-        settings["return_type"] = type_of_returns(reading.returns)
+        is_log = stamp_of(reading.returns) is not None
+        settings["return_type"] = "log" if is_log else type_of_returns(reading.returns)
     return settings
 
 
@@ -85,7 +88,8 @@ def other_portfolios(args: Namespace) -> dict[str, Any]:
 def settings_with_book(args: Namespace, reading: Reading) -> Any:
     """The settings, with any --positions among the portfolios."""
     if args.positions is None:
-        return settings_of(args, reading.kind)
+        has_money = any(is_money(book) for _, book in args.portfolios or ())
+        return settings_for_money(args, reading) if has_money else settings_of(args, reading.kind)
     settings = settings_for_money(args, reading)
     others = other_portfolios(args)
     book = book_of(args, reading.returns.columns, reading.returns.index).positions

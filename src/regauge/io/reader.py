@@ -26,6 +26,7 @@ from regauge.io.table.binary import read_parquet, read_workbook
 from regauge.io.table.body import OPEN_QUOTE
 from regauge.io.table.delimited import FindStart, OnlyHeaderError, read_delimited
 from regauge.io.table.raw import RawTable
+from regauge.io.units import are_log_returns
 from regauge.io.zones import FeedZones
 from regauge.notices import logger
 from regauge.return_types import MADE_FROM, stamp
@@ -216,6 +217,8 @@ def _frames(
     index, columns = pd.Index(series.times, name=series.time_name), pd.Index(series.labels)
     frame = pd.DataFrame(series.values.T, index, columns, copy=False)
     if kind == "returns":
+        if are_log_returns(series):
+            stamp(frame, "log")
         return frame, None
     returns = to_returns(series, kind, context)
     quoted = ~np.isnan(series.values)

@@ -28,7 +28,7 @@ def find_kind(series: AssetSeries, context: ReadContext) -> Kind:
         )
     kind, doubt = guess_kind(series)
     if series.hint != "percent":
-        kind = kind or series.hint
+        kind = kind or ("returns" if series.hint == "log" else series.hint)
     elif kind is None and guess_of(series.values).kind != "mixed":
         kind = "returns"
     if kind is None:

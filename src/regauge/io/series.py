@@ -18,7 +18,7 @@ from regauge.io.table.raw import LineNumbers
 from regauge.limits import MAX_ASSETS, MAX_CELLS
 
 type Ints = NDArray[np.signedinteger[Any]]
-type Hint = Kind | Literal["percent"] | None
+type Hint = Kind | Literal["percent", "log"] | None
 
 
 @dataclass(frozen=True)

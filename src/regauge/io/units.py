@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from regauge.errors import InputError
+from regauge.io.series import AssetSeries
 from regauge.notices import logger
 
 _TRADING_DAYS, _YEAR = 252, pd.Timedelta(days=365.25)
@@ -31,6 +32,11 @@ def _volatility_a_year(returns: pd.DataFrame) -> float:
 
 def may_be_decimals(returns: pd.DataFrame) -> bool:
     return _volatility_a_year(returns) < _WILDEST
+
+
+def are_log_returns(series: AssetSeries) -> bool:
+    """Whether their header calls them so, and they are decimals."""
+    return series.hint == "log" and may_be_decimals(pd.DataFrame(series.values.T, series.times))
 
 
 def type_of_returns(returns: pd.DataFrame) -> str:

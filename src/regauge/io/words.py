@@ -72,6 +72,7 @@ CLOSES = _words("""close closelast closing settle settlement pxlast last price p
     vlquota trdprc1 indexvalue value obsvalue""")
 BEST_FIELDS = _LOG_RETURNS + _ADJUSTED + _RETURNS + CLOSES
 """The fields that can stand for an asset, best first."""
+LOG_FIELDS = frozenset(_LOG_RETURNS)
 RETURN_FIELDS = frozenset(_LOG_RETURNS + _RETURNS)
 PRICE_FIELDS = frozenset(_ADJUSTED + CLOSES) - {"value", "obsvalue"}
 

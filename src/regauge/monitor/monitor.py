@@ -22,6 +22,7 @@ from regauge.io.returns import find_kind, guess_kind
 from regauge.io.series import AssetSeries
 from regauge.io.stream.json_lines import Remarks, is_bookkeeping, time_key
 from regauge.io.stream.row import Row
+from regauge.io.units import are_log_returns
 from regauge.monitor import stamps
 from regauge.monitor.alerts import Alert, before_first, book_fault, stale_feed
 from regauge.monitor.books import are_alike, since, unknown_in
@@ -327,6 +328,8 @@ class Monitor:
         self.state.seen.kind, self._kind_settled = kind, True
         if kind in MADE_FROM:
             self.settle_type(MADE_FROM[kind])
+        elif are_log_returns(sample):
+            self.settle_type("log")
 
     def settle_type(self, return_type: str) -> None:
         """It must be in the state file before any row is in the journal, which has only values."""

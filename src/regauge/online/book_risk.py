@@ -12,7 +12,7 @@ from regauge._kernels.risk.tuning import OWN_PAST_OVER_HORIZON
 from regauge.errors import InputError
 from regauge.online.engine import Engine
 from regauge.online.portfolios import labels_held
-from regauge.positions import checked_positions
+from regauge.positions import checked_positions, is_money
 from regauge.risk.book import Risk, Setting, by_label
 from regauge.risk.compounding import draws_of
 from regauge.risk.horizon import mixture_over
@@ -77,7 +77,10 @@ def checked_book(engine: Engine, name: str, positions: Any) -> Any:
         raise InputError(f"There is no book {name!r} to close. The books are {list(old)}.")
     if positions is None:
         return None
-    return checked_positions(f"The positions of {name!r}", positions)
+    positions = checked_positions(f"The positions of {name!r}", positions)
+    if engine.settings.return_type == "simple" and engine.core.is_started and is_money(positions):
+        with_book(engine, name, "equal").core.scene(1)  # It refuses returns that are no decimals.
+    return positions
 
 
 def holding(engine: Engine, name: str, positions: Any) -> Engine:

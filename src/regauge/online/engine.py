@@ -32,8 +32,8 @@ from regauge.online.portfolios import (
 from regauge.online.row_buffer import FEW, RowBuffer
 from regauge.online.starts import warm_start, warmup_length
 from regauge.online.times import seconds_of, utc_offset_of
-from regauge.positions import Dated
-from regauge.return_types import type_shown
+from regauge.positions import Dated, is_money
+from regauge.return_types import check_are_decimals, type_shown
 from regauge.rows import Labels, Table, aligned, check_width
 from regauge.settings import Settings
 from regauge.words import WARMUP
@@ -274,9 +274,14 @@ class Engine:
                 n_live = int((~np.isnan(held[-RETIRE_ABSENT:])).any(axis=0).sum())
                 needed = warmup_length(self.settings, n_live)
                 if len(held) >= needed:
+                    self._check_unit(held)
                     warm_start(self.core, self.settings, held, self.labels)
                     self.held, needed = [], warmup_length(self.settings, 0)
         return taken
+
+    def _check_unit(self, rows: Floats) -> None:
+        if self.settings.return_type == "simple" and any(map(is_money, self._books.values())):
+            check_are_decimals(float(pd.DataFrame(rows).std().median()), rows)
 
     def forecast(self, time: float, horizon: int = 1) -> Forecast:
         return Forecast(self.core.next_row(time, horizon), self.core.live_labels(self.watched))

@@ -86,7 +86,7 @@ class Risk:
         covered, by_column = np.isnan(stand_ins), np.zeros(len(scene.reasons))
         by_column[columns[covered]] = amounts[covered]
         rows, by_slot = scene.far.horizon, by_column[scene.columns]
-        by_span = np.sqrt((np.append(scene.spans, 1) + rows - 1) / rows)
+        by_span = np.sqrt(np.append(scene.variances, rows) / rows)
         stretches, deviations = by_span[scene.columns], rows**0.5 * by_span[columns] * stand_ins
         assessed = Assessed(
             scene, setting.mixture, by_slot * stretches, stretches, levels, setting.own_past
@@ -182,8 +182,8 @@ class Risk:
     def uncovered(self) -> pd.DataFrame:
         """The positions that the forecast does not cover, with each one's next `volatility`.
 
-        `reason` is "unknown", "new", "halted" or "constant". `rows` counts a new asset's returns,
-        or the rows since another one moved.
+        `reason` is "unknown", "new", "halted", "stale" or "constant". `rows` counts a new asset's
+        returns, a stale one's rows for each move, or the rows since another one moved.
         """
         scene, at = (
             self._setting.scene,
@@ -228,7 +228,8 @@ class Risk:
             raise InputError(
                 f"There is no asset {listing(unknown)}. The assets are {listing(setting.assets)}."
             )
-        if scene.from_log and min(moves.values()) <= -1:
+        worst = min(moves.values())
+        if scene.compounds and (worst < -1 or (worst == -1 and scene.from_log)):
             raise InputError(
                 "A price cannot fall by 100% or more. Give moves as decimals: -0.07 for 7%."
             )

@@ -67,7 +67,7 @@ def assess(
     near: NextRow, one_row: Nodes, far: NextRow, nodes: Nodes, past: Past, job: Assessment
 ) -> None:
     """Fill `losses`. For a horizon of one row, `far` and `nodes` are `near` and `one_row`."""
-    book, shared = job.near, job.figures[0, VAR]
+    book, shared, own = job.near, job.figures[0, VAR], job.past
     expose(near, job.weights, book, job.spare)
     _describe(near, one_row, past, job, shared)
     if nodes.rows > 1.0:
@@ -90,6 +90,7 @@ def assess(
             f = job.figures[k, kind]
             for i in range(N_FIGURES):
                 f[i] = shared[i]
-            f[at.LOSS], f[at.TAIL] = ours[kind], tail_ratio(job.past, level, kind)
+            f[at.LOSS], f[at.TAIL] = ours[kind], tail_ratio(own.filtered, own.n, level, kind)
+            f[at.JUMPS] = tail_ratio(own.damped, own.n, level, kind)
             job.losses[k, kind] = blend(f)
         job.losses[k, ES] = max(job.losses[k, ES], job.losses[k, VAR])

@@ -20,15 +20,24 @@ from regauge.arrays import Floats
     LONG_MEAN,
     LONG_SQUARE,
     SHORT_MEAN,
-    TAIL,
+    TAIL,  # the filtered tail, over a usual one
+    JUMPS,  # the volatility at which a usual tail is the damped one
     # These do not depend on the positions.
     LOAD,  # d/n
     N_PAST,
     N_ROWS,
     OWN_PAST,  # 0 for the forecast alone; else the power on what the past adds
-) = range(16)
+) = range(17)
 N_FIGURES = OWN_PAST + 1
 _LARGEST_BEND = 3.0
+
+
+@kernel
+def _after_a_run(mean: float, decay: float) -> float:
+    """`mean` is an EWMA of returns, in units of their volatility."""
+    z_squared = mean * mean * (1.0 + decay) / (1.0 - decay)
+    size = np.sqrt(z_squared + tuning.RUN_ROUNDING**2)
+    return float(tuning.AFTER_A_RUN * (size - tuning.USUAL_RUN))
 
 
 @kernel
@@ -46,13 +55,14 @@ def _log_factor(f: Floats) -> float:
     )
     weight = early * tuning.RECENT_WEIGHT
     log = 0.5 * np.log((1.0 - weight) * np.exp(2.0 * log) + weight * f[RECENT] / f[VARIANCE])
-    log += trust * tuning.AFTER_GAINS * f[LONG_MEAN] / np.sqrt(f[LONG_SQUARE])
-    log -= early * tuning.AFTER_LOSSES * f[SHORT_MEAN] / np.sqrt(f[RECENT])
-    tail = min(max(f[TAIL], 0.5), 1e3)
-    beyond = np.log1p((tail / tuning.TAIL_BELIEVED_FROM) ** tuning.TAIL_BEND) / tuning.TAIL_BEND
-    return float(
-        log + trust * (tuning.TAIL_POWER * np.log(tail) + (1.0 - tuning.TAIL_POWER) * beyond)
-    )
+    long, short = f[LONG_MEAN] / np.sqrt(f[LONG_SQUARE]), f[SHORT_MEAN] / np.sqrt(f[RECENT])
+    log += trust * (tuning.AFTER_GAINS * long + _after_a_run(long, tuning.LONG))
+    log += early * (_after_a_run(short, tuning.SHORT) - tuning.AFTER_LOSSES * short)
+    tail, bend = min(max(f[TAIL], 0.5), 1e3), tuning.TAIL_BEND
+    log_tail = np.log(tail) - np.log1p((tail / tuning.LARGEST_TAIL) ** bend) / bend
+    log += trust * tuning.TAIL_POWER * log_tail
+    floor = trust * tuning.FLOOR * max(f[JUMPS], 0.0) / np.sqrt(f[VARIANCE])
+    return float(log + np.log1p(min(floor * np.exp(-log), 1e6) ** bend) / bend)
 
 
 @kernel

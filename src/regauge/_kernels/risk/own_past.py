@@ -14,6 +14,14 @@ from regauge.arrays import Floats, Integers
 N_WORST = int(tuning.TAIL_WINDOW[1] * tuning.WIDEST_TAIL * PAST_ROWS) + 1
 
 
+class Worst(Part, lasting=False):
+    """The lowest of a series, lowest first."""
+
+    n: int
+    returns: Floats = array(N_WORST)
+    rows: Integers = array(N_WORST, dtype=int)
+
+
 class OwnPast(Part, lasting=False):
     """The n rows on which the book has moved, oldest first."""
 
@@ -22,15 +30,14 @@ class OwnPast(Part, lasting=False):
     places: Integers = array(PAST_ROWS, dtype=int)  # in the ring
     returns: Floats = array(PAST_ROWS)
     variances: Floats = array(PAST_ROWS)  # the filter's, before each
+    variance: float  # and after the last
     # Each is (1 - decay) sum(decay^age ...).
     recent: float
     long_mean: float
     long_square: float
     short_mean: float
-    # The worst standardised returns, worst first.
-    n_worst: int
-    worst: Floats = array(N_WORST)
-    worst_rows: Integers = array(N_WORST, dtype=int)
+    filtered: Worst  # each return over its volatility
+    damped: Worst  # each return, scaled down if its volatility was higher than today's
 
 
 @kernel
@@ -44,15 +51,18 @@ def tail_window(n: int, level: float, kind: int) -> tuple[float, float, float]:
 
 
 @kernel
-def _keep_if_worst(own: OwnPast, value: float, t: int, most: int) -> None:
-    k = own.n_worst
-    own.n_worst = min(k + 1, most)
-    while k > 0 and own.worst[k - 1] > value:
+def _keep_if_worst(worst: Worst, value: float, variance: float, t: int, most: int) -> None:
+    """The candidate is value / sqrt(variance)."""
+    k, bar = worst.n, worst.returns[most - 1]
+    if k == most and value * abs(value) >= bar * abs(bar) * variance:
+        return
+    worst.n, value = min(k + 1, most), value / np.sqrt(variance)
+    while k > 0 and worst.returns[k - 1] > value:
         if k < most:
-            own.worst[k], own.worst_rows[k] = own.worst[k - 1], own.worst_rows[k - 1]
+            worst.returns[k], worst.rows[k] = worst.returns[k - 1], worst.rows[k - 1]
         k -= 1
     if k < most:
-        own.worst[k], own.worst_rows[k] = value, t
+        worst.returns[k], worst.rows[k] = value, t
 
 
 @kernel
@@ -66,12 +76,10 @@ def replay_book(past: Past, weights: Floats, widest: float, own: OwnPast) -> Non
     variance = losses = long_mean = long_square = short_mean = 0.0
     for t in range(min(n, tuning.FILTER_START)):
         variance += returns[t] * returns[t] / min(n, tuning.FILTER_START)
-    own.n, own.n_worst, most, losses = n, 0, int(tail_window(n, widest, VAR)[1]) + 1, variance
+    own.n, most, losses = n, int(tail_window(n, widest, VAR)[1]) + 1, variance
     for t in range(n):
         value, own.variances[t] = returns[t], variance
-        square, bar = value * value, own.worst[most - 1]
-        if own.n_worst < most or value * abs(value) < bar * abs(bar) * variance:
-            _keep_if_worst(own, value / np.sqrt(variance), t, most)
+        square = value * value
         variance = tuning.FILTER * variance + (1.0 - tuning.FILTER) * square
         losses = tuning.LOSS_FILTER * losses + (1.0 - tuning.LOSS_FILTER) * 2.0 * square * (
             value < 0.0
@@ -81,6 +89,11 @@ def replay_book(past: Past, weights: Floats, widest: float, own: OwnPast) -> Non
         short_mean = tuning.SHORT * short_mean + (1.0 - tuning.SHORT) * value
     own.recent, own.short_mean = 0.5 * (variance + losses), short_mean
     own.long_mean, own.long_square = long_mean, long_square
+    own.variance, own.filtered.n, own.damped.n = variance, 0, 0
+    for t in range(n):
+        _keep_if_worst(own.filtered, returns[t], own.variances[t], t, most)
+    for t in range(n):
+        _keep_if_worst(own.damped, returns[t], max(own.variances[t] / variance, 1.0), t, most)
 
 
 @kernel
@@ -90,9 +103,9 @@ def tail_weight(k: int, first: float, last: float, usual: float) -> float:
 
 
 @kernel
-def tail_ratio(own: OwnPast, level: float, kind: int) -> float:
-    first, last, usual = tail_window(own.n, level, kind)
+def tail_ratio(worst: Worst, n: int, level: float, kind: int) -> float:
+    first, last, usual = tail_window(n, level, kind)
     ratio = 0.0
-    for k in range(own.n_worst):
-        ratio += tail_weight(k, first, last, usual) * own.worst[k]
+    for k in range(worst.n):
+        ratio += tail_weight(k, first, last, usual) * worst.returns[k]
     return ratio

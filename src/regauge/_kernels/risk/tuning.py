@@ -37,8 +37,18 @@ LONG, AFTER_GAINS = 0.995, 0.7
 SHORT, AFTER_LOSSES = 0.8, 0.09
 """And losses beget volatility. Times the last week's mean, over the recent volatility."""
 
-TAIL_POWER, TAIL_BELIEVED_FROM, TAIL_BEND = 0.26, 1.35, 8.0
-"""A past tail is mostly noise, and counts by this power; beyond that ratio it counts in full."""
+AFTER_A_RUN, RUN_ROUNDING, USUAL_RUN = 0.04, 0.6, 1.06
+"""A book that has run far, either way, has positions that move together, or were picked for that
+run. Times the size z of each of those two means, in standard errors: sqrt(z^2 + rounding^2), which
+has a slope at 0, less the mean of that under noise."""
+
+TAIL_POWER, LARGEST_TAIL = 0.36, 1.6
+"""A past tail is mostly noise. It counts by this power, and up to that ratio: a larger one comes of
+jumps in some positions, and says nothing of the others."""
+
+FLOOR, TAIL_BEND = 0.7, 16.0
+"""Those jumps count in money: the risk is at least this part of the book's past losses. Both limits
+are rounded, as in a norm with the second as its power."""
 
 TAIL_WINDOW = 0.2, 1.8
 """For a VaR, the worst rows are averaged between these multiples of the level."""
@@ -56,6 +66,10 @@ NEW_UNTIL, HALTED_FROM = 40, 5
 
 STAND_IN_OVER_TYPICAL, STAND_IN_PRIOR_ROWS = 1.5, 10.0
 """An asset without a past is taken to be so much more volatile than the others, for a while."""
+
+STALE_FROM = 0.7
+"""A price that stands still on this share of its rows is marked, not traded. Its few moves pass
+for outliers, and say little of how it moves with the others."""
 
 LONGEST_HALT = 10
 """A halted asset may move by so many rows' variance when it comes back."""

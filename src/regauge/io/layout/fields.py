@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable
 
 from regauge.io.context import ReadContext
-from regauge.io.options import Kind, listed, suggest
+from regauge.io.options import listed, suggest
+from regauge.io.series import Hint
 from regauge.io.table.raw import RawTable
 from regauge.io.words import (
     BEST_FIELDS,
     CLOSES,
+    LOG_FIELDS,
     PRICE_FIELDS,
     RETURN_FIELDS,
     field_word,
@@ -76,9 +78,10 @@ def check_filled(table: RawTable, columns: list[int], column: int, context: Read
         )
 
 
-def field_kind(name: str) -> Kind | None:
+def field_kind(name: str) -> Hint:
     """What the name of a field says that its values are."""
-    word = field_word(name)
+    if (word := field_word(name)) in LOG_FIELDS:
+        return "log"
     return "returns" if word in RETURN_FIELDS else "prices" if word in PRICE_FIELDS else None
 
 

@@ -145,7 +145,10 @@ def _check_no_factor(columns: Columns, formula: Formula, rows: Integers) -> None
     rates = [] if _is_converted(columns, formula) else columns.mentioning(words.FX_RATE)
     scales = columns.mentioning(words.SCALE) if len(used) > 1 else []
     if columns.names[used[0]] in ("amount", "amt") and not columns.named(words.QUANTITY):
-        scales = columns.named(words.PRICE)  # It may be an amount of shares or coins.
+        # It may be an amount of shares or coins.
+        scales = columns.mentioning(words.PER_SHARE) + columns.named(words.PRICE)
+    elif len(used) == 1 and "notional" in columns.names[used[0]]:
+        scales = [j for j in columns.numeric if columns.names[j] == "delta"]
     for column in (j for j in rates + scales if j not in used):
         numbers, name = columns.numbers(column)[rows], columns.table.name(column)
         if column in rates:  # One rate for all rows leaves them in one currency.

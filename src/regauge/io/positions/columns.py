@@ -68,7 +68,13 @@ class Columns:
 
     @cached_property
     def names(self) -> list[str]:
-        return list(map(fold, self.table.names))
+        """Without a gloss that says the same, as in "Mkt Val (Market Value)"."""
+        names = []
+        for name in self.table.names:
+            parts = [fold(part) for part in re.split(r"[()]", name) if part.strip()]
+            is_glossed = any(all(map(p.fullmatch, parts)) for p in (words.VALUE, words.QUANTITY))
+            names.append(parts[0] if len(parts) == 2 and is_glossed else fold(name))
+        return names
 
     def cells(self, column: int) -> list[str]:
         """With "" for a failed look-up. NA may be a ticker."""

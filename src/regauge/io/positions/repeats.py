@@ -106,7 +106,11 @@ def _subtotals(columns: Columns, frame: pd.DataFrame, asset: int) -> Mask:
     halves = is_half(value) & ~(key.duplicated() & key.duplicated(keep="last"))  # first or last
     if options.get("repeats") == "subtotals":
         return (halves & (halves.groupby(key).cumsum() == 1)).to_numpy()
-    if len(frame) > 2 and "repeats" not in options and halves.groupby(key).any().all():
+    # A subtotal has no account or side of its own.
+    parts = (j for j in columns.textual if words.PART.search(columns.names[j]))
+    is_own = any((np.array(columns.cells(j))[rows] != "").all() for j in parts)
+    is_told = "repeats" in options or columns.given("date_column") == []
+    if len(frame) > 2 and not (is_told or is_own) and halves.groupby(key).any().all():
         what = (
             "is the sum of this asset's other rows. Pass --repeats subtotals to leave such rows "
             "out, or --repeats lots to add them."

@@ -66,7 +66,7 @@ def unit_of(columns: Columns, used: list[int], amounts: Floats, book: Unit | Non
         )
     if divisor > 1:
         context.notice(f"took {columns.listed(used)} to be in {_CALLED[divisor]}")
-    is_money = columns.is_long and (len(used) > 1 or bool(words.MONEY.search(name)))
+    is_money = columns.is_long and (len(used) > 1 or bool(words.MONEY.search(table.names[used[0]])))
     are_weights = are_weights or (not is_money and seem_weights(amounts))
     return unit._replace(are_weights=are_weights, divisor=divisor)
 

@@ -16,7 +16,7 @@ _VALUE = (
 )
 AMOUNTS = (
     CONVERTED := re.compile(rf"(?:{_VALUE})(?:in)?(?:{_CODE})|(?:{_CODE})(?:{_VALUE})|usd|dollars"),
-    re.compile(rf"(?:{_VALUE})(?:local)?"),
+    VALUE := re.compile(rf"(?:{_VALUE})(?:local)?"),
     WEIGHT := re.compile(
         r"(?:%|pct|percent)?(?:portfolio|net)?(?:weights?|wgt|wt|allocation|gewicht(?:ung)?|poids)"
         r"(?:in)?(?:%|pct|percent|bps?)?"
@@ -25,7 +25,9 @@ AMOUNTS = (
     VAGUE := re.compile(r"(?:net)?(?:positions?|pos|holdings?|size|trade)"),
 )
 """Best first. A vague one may be money, or a number of shares."""
-MONEY = re.compile(rf"val|mv|wert|notional|dollars|{_CODE}")
+MONEY = re.compile(
+    rf"(?i)val|mv|wert|notional|dollars|{_CODE}|[$€£¥]|\b(?:m[mn]?|bn|k|mio)\b|illion"
+)
 """Sought within the name of amounts that are no weights, however small."""
 PERCENT = re.compile(r"%|pct|percent")
 BASIS_POINTS = re.compile(r"bps?$")

@@ -141,6 +141,12 @@ class MorningText:
         if self._is_long(self.morning.last_time, self.today):
             age = counted((self.today - self.morning.last_time).days, "day")
             said.append(f"The data end {age} ago, so this is not today's risk.")
+        date, last = self.morning.book_date, self.morning.last_time
+        if self._is_long(date, last) or self._is_long(last, date):
+            said.append(
+                f"The positions are of {show_time(date)} and the data of {self._last}. Amounts "
+                "are taken as they stand."
+            )
         if self.kind == "prices" and self.morning.standpoint.tracker.settings.return_type != "log":
             said.append(
                 "These are log returns of prices, but are not taken as such, which misstates large "
@@ -302,12 +308,6 @@ class MorningText:
             if len(silent := returns.index[returns.isna()]):
                 sentences.append(f"The last row has no quote for {listing(silent, 4)}.")
         sentences += [f"{notice.rstrip('.')}." for notice in self.notices]
-        date, last = morning.book_date, morning.last_time
-        if self._is_long(date, last) or self._is_long(last, date):
-            sentences.append(
-                f"The positions are of {show_time(date)} and the data of {self._last}. Amounts "
-                "are taken as they stand."
-            )
         return_type = morning.standpoint.tracker.settings.return_type
         sentences.append(
             f"The returns are taken as {_TAKEN_AS[return_type]}. Each position is linear in its "
@@ -320,7 +320,7 @@ class MorningText:
             return None
         table = table.loc[table["position"].abs().nlargest(len(table)).index]
         why = {"unknown": "not in the data", "new": "only {} so far", "halted": "no move for {}"}
-        why["constant"] = "never moved: taken for cash"
+        why |= {"constant": "never moved: taken for cash", "stale": "moves once in {}"}
         reasons = zip(table["reason"], table["rows"], strict=True)
         shown = largest(table[["position"]], "position")
         texts = [why[reason].format(counted(rows, self._period)) for reason, rows in reasons]
