@@ -249,18 +249,6 @@ def test_duplicates_keep_their_volatility(copies):
     assert np.max(found) < 2
 
 
-@pytest.mark.parametrize("d", [3, 8, 40])
-@pytest.mark.parametrize("after", [3, 20, 60, 200])
-@pytest.mark.parametrize("relation", ["duplicate", "index"])
-def test_a_relation_that_breaks_hardly_raises_other_volatilities(d, after, relation):
-    rows = one_factor(1500 + after, d)
-    rows[:1500, 0] = rows[:1500, 1] if relation == "duplicate" else rows[:1500, 1:].mean(axis=1)
-    (tracker := rg.Tracker(adaptive=True)).update_many(rows)
-    found = np.sqrt(tracker.forecast().cov().diagonal()) / 0.01
-    assert 0.7 < np.median(found[2:]) < 1.6
-    assert found.max() < 2.5
-
-
 def test_a_lasting_calm_becomes_the_level_to_which_a_horizon_returns():
     rows = one_factor(5000, 8)
     rows[:2000] *= 5

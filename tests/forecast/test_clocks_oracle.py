@@ -42,6 +42,7 @@ def follow(rows, times=None, warmup=WARMUP):
         same(path.log_density, log_densities)
         same(np.log(path.p_value), np.log(p_values))
         assert path.cause.tolist() == list(causes)
+        same(tracker.engine.core._current_clocks().changes.evidence[:, :d], clocks.changes.evidence)
         paths.append(path)
     assert len(tracker.assets) == d
     return pd.concat(paths), clocks

@@ -7,10 +7,10 @@ The rows of V are the eigenvectors of a slow scatter S. A row's residuals, witho
 """
 
 import numpy as np
-from scipy import stats
 from scipy.linalg import expm
 
 from oracle import alarm
+from oracle.clocks_changes import Changes, Jump, Surge, sizes_alone
 from oracle.clocks_law import VALUES_OF_U, Clock, Law, e_step, first_knots, surprise, values_of_y
 from oracle.clocks_seasons import Seasons
 
@@ -115,7 +115,10 @@ class Scatter:
         if self.rank > 2:
             values = values - (1 - self.rank / self.d) * np.minimum(values, values[self.rank // 2])
         size = values + ridge**2 + 1e-10
-        self.V, self.eigenvalues = V, values + ridge * size / (size + 0.02)
+        self.V, self.eigenvalues = (
+            V,
+            np.maximum(values + ridge * size**2 / (size**2 + 0.02**2), 1e-6),
+        )
         ridged = V.T @ np.diag(self.eigenvalues) @ V
         self.exposures = (np.diag(ridged) * np.diag(np.linalg.inv(ridged))) ** -0.5
         is_long = self.count > 2 * self.d
@@ -207,45 +210,15 @@ class Echo:
         self.jumps.append(centred(np.clip(2 * (np.log1p(moves**2 / 3) - 0.6), 0, 6), seen))
 
 
-class Surge:
-    """One asset's chances that its volatility has leapt by each power of 2."""
-
-    MULTIPLES = 2.0 ** np.arange(8)
-    NONE = np.eye(8)[0]
-    CHANGES = 0.95 * np.eye(8) + 0.04 * np.eye(8, k=-1) + 0.01 * NONE + 0.04 * np.diag(NONE)
-
-    def __init__(self):
-        self.chances, self.jump, self.jumped_at = self.NONE, 0.0, -np.inf
-
-    @property
-    def level(self):
-        return self.chances @ np.log(self.MULTIPLES**2)
-
-    def learn(self, value, size, now):
-        """`size` is the return over its typical one, which includes the surge."""
-        left = min(abs(value + self.jump), abs((1 + value) * (1 + self.jump) - 1))
-        undoes = now <= self.jumped_at + 5 and left < min(abs(value), abs(self.jump)) / 2
-        is_jump, chances = size > 8 and not undoes, self.chances
-        size *= np.exp(self.level / 2)
-        if undoes:
-            size, self.jumped_at = size * left / abs(value), -np.inf
-            chances = chances * np.where(self.NONE, 1, 0.02)
-        chances = chances * stats.t.pdf(size, 5, scale=self.MULTIPLES)
-        self.chances = chances / chances.sum() @ self.CHANGES
-        if is_jump:
-            self.jump, self.jumped_at = value, now
-            reached = (self.MULTIPLES > 1) & (size / 3 >= self.MULTIPLES)
-            leap = 0.5 / (1 + (30 / size) ** 2)
-            self.chances = (1 - leap) * self.chances + leap * reached / reached.sum()
-        if self.level <= 0.02:
-            self.chances = self.NONE
+def spread(values, seen):
+    """One value for each seen cell, and 0 in the gaps."""
+    result = np.zeros(len(seen))
+    result[seen] = values
+    return result
 
 
 def centred(values, seen):
-    """One value for each seen cell, less their mean; and 0 in the gaps."""
-    result = np.zeros(len(seen))
-    result[seen] = values - values.mean()
-    return result
+    return spread(values - values.mean(), seen)
 
 
 def signs(keys, row_number):
@@ -268,8 +241,8 @@ class Clocks:
         if d == 1:
             self.common = Level((0.025, 0.035, 0.013, 0), (0.14, 0.019, 0.0007, 0.085), 90)
         self.market = Level((0.02, 0.045, 0.003, -0.08), (0.2, 0.019, 0.0016, 0.075), 115, 1, d > 1)
-        self.surges = [Surge() for _ in range(d)]
-        self.last_wild = {}
+        self.surges, self.changes = [Surge() for _ in range(d)], Changes(d)
+        self.jumps = [Jump() for _ in range(d)]
         self.alarms = {}  # the knots and the count of rows, for each kind of row
         self.n_watched = self.n_learned = 0
         self._renew()
@@ -306,22 +279,30 @@ class Clocks:
         law, season, seen = self.law(time), self.seasons.of(time), ~np.isnan(x)
         posterior = e_step(law, x)
         slow, scales = self.slow, self._scales(time)
-        of_asset = scales / np.exp((self.common.value + self.seasons.levels[season]) / 2)
         typical = scales * np.sqrt(slow.variances) * (1 + slow.exposures * (self.own_scales - 1))
-        sizes = np.abs(x - slow.mean) / typical
+        sizes, others = sizes_alone((x - slow.mean) / typical)
         size, cause, culprits = surprise(law, posterior, seen, wild, sizes)
         log_density, p_value = posterior.log_density, self._rank(size, seen.sum())
-        self.seasons.note(time)
         if not refused or seen.sum() <= 2:
-            self._watch(x, sizes, seen)
-            undoes = self._undoes(x - slow.mean, wild)
-        if (seen & ~wild).any():
-            seen = seen & ~wild
-        if not refused:
-            posterior = e_step(law, np.where(seen, x + scales * self._twin_noise(), np.nan))
-            self._learn(
-                law, posterior, seen, (wild & ~seen) * np.where(undoes, -1, 1), season, of_asset
-            )
+            wild = seen if refused else wild | (sizes > 15) & (season != "opening")
+            breaks, mended, was_broken = np.zeros(slow.d), x, False
+            is_tick = self._watch(x - slow.mean, sizes, wild)
+            if not refused:
+                wild = wild & (np.abs(spread(posterior.t, seen)) > 5)
+                learned = seen & ~wild if (seen & ~wild).any() else seen
+                mended, twins, breaks, was_broken = self._mend(law, posterior, x, scales)
+                self._learn(
+                    law,
+                    e_step(law, np.where(learned, mended, np.nan)),
+                    learned,
+                    (wild & ~learned & (not was_broken)) * np.where(is_tick, -1, 1),
+                    season,
+                    scales / np.exp((self.common.value + self.seasons.levels[season]) / 2),
+                    twins,
+                )
+            surges = np.array([surge.level for surge in self.surges])
+            self.changes.weigh(x, sizes, others, surges, breaks)
+        self.seasons.note(time)
         if culprits:
             cause += ": " + ", ".join(map(str, culprits))
         return log_density, p_value, cause if p_value < 0.05 else ""
@@ -336,32 +317,47 @@ class Clocks:
         self.alarms[kind] = alarm.next_knots(knots, size, count + 1), count + 1
         return alarm.p_value(knots, size)
 
-    def _watch(self, x, sizes, seen):
+    def _watch(self, values, sizes, wild):
+        """Move the surges. Returns which values are the end of a bad tick."""
         self.n_watched += 1
-        capped = np.where(seen, np.minimum(sizes, 5), 0) ** 2
-        storms = np.sqrt(np.maximum((capped.sum() - capped) / seen.sum() / 4, 1))
-        for i, surge in enumerate(self.surges):
-            if seen[i] and (sizes[i] > 8 or surge.level > 0):
-                surge.learn(x[i], min(sizes[i], 1e6) / storms[i], self.n_watched)
+        is_tick = np.zeros(len(wild), bool)
+        for i in np.flatnonzero(~np.isnan(values)):
+            is_jump, surge = sizes[i] > 8 or wild[i], self.surges[i]
+            left, is_reversal = self.jumps[i].note(values[i], is_jump, self.n_watched)
+            is_tick[i] = is_reversal and wild[i]
+            if sizes[i] > 8 or surge.level > 0:
+                surge.learn(sizes[i], left)
                 self.drift[i] += 0.005 * surge.level
+        return is_tick
 
-    def _undoes(self, values, wild):
-        """Which wild values cancel their asset's last one."""
-        undoes = np.zeros(len(wild), bool)
-        for i in np.flatnonzero(wild):
-            value, (last, at) = values[i], self.last_wild.pop(i, (0, -np.inf))
-            left = min(abs(value + last), abs((1 + value) * (1 + last) - 1))
-            undoes[i] = self.n_watched <= at + 5 and left < 0.2 * min(abs(value), abs(last))
-            if not undoes[i]:
-                self.last_wild[i] = value, self.n_watched
-        return undoes
+    def _mend(self, law, posterior, x, scales):
+        """The row to learn; what it had along the twins; each asset's break; and if any."""
+        slow, bands = self.slow, self.bands
+        tight = (slow.eigenvalues < 0.1) & (np.arange(slow.d) > 0) & (slow.count > 2 * slow.d)
+        if not tight.any():
+            return x, np.zeros(slow.d), np.zeros(slow.d), False
+        roots = np.sqrt(slow.eigenvalues * np.exp(bands.levels(self.market.value, 1)))
+        to_row = (slow.units * scales)[:, None] * slow.V.T * roots
+        filled = law.centre + law.A @ posterior.R.T @ posterior.white
+        p = np.linalg.solve(to_row, filled - slow.mean)
+        unit = max(np.quantile(np.abs(p), 0.5, method="lower") / 0.6745, 1)
+        given = slow.V.T @ (
+            tight * p * np.sqrt(np.exp(bands.fast @ bands.members) / slow.eigenvalues)
+        )
+        blame = np.abs(given) * np.sqrt(slow.variances) / slow.units
+        breaks = np.where(blame > 0.7 * blame.max(), blame * slow.exposures / unit, 0)
 
-    def _twin_noise(self):
-        slow = self.slow
-        root = slow.V.T @ np.diag(slow.twins * np.sqrt(slow.eigenvalues + 1e-6)) @ slow.V
-        return slow.units * (root @ signs(np.arange(slow.d), self.n_learned))
+        broken = tight & (np.abs(p) > 3.5 * unit)
+        for k in np.flatnonzero(broken):
+            b = bands.members[:, k].argmax()
+            bands.fast[b] += np.log(min(abs(p[k]), 1e4)) / bands.members[b].sum()
+            p[k] = np.sign(p[k]) * max((3.5 * unit) ** 2 / abs(p[k]), 1)
+        twins, p = p * slow.twins, p * ~slow.twins
+        size = np.sqrt((p @ p + 4) / (np.sum(~slow.twins) + 4))
+        noise = size * slow.twins * (slow.V @ signs(np.arange(slow.d), self.n_learned))
+        return slow.mean + to_row @ (p + expm(self.tilt.G / 2) @ noise), twins, breaks, broken.any()
 
-    def _learn(self, law, posterior, seen, set_aside, season, scales):
+    def _learn(self, law, posterior, seen, set_aside, season, scales, twins):
         """`set_aside` is 1 for a wild cell, and -1 for one that undoes another."""
         slow, t, R, nu, count = self.slow, posterior.t, posterior.R, law.nu[seen], self.slow.count
         self.tails.learn(law, posterior, seen, count)
@@ -375,8 +371,10 @@ class Clocks:
         kept = normal + 0.15 * (np.clip(told, -10, 10) - weights * told)
         p = np.clip(slow.V @ normal, -5, 5)
 
-        shrunk = np.where(slow.twins, np.sqrt(slow.unridged / slow.eigenvalues), 1)
-        row = slow.units * (slow.V.T @ np.diag(shrunk) @ slow.V @ self._root(FAST_KEPT) @ kept)
+        of_clocks = law.Y.mean() * (1 + 2 / np.exp(self.tails.log_freedom.value))
+        along = slow.V @ self._root(FAST_KEPT) @ kept
+        along = np.where(slow.twins, twins * np.sqrt(slow.eigenvalues / of_clocks), along)
+        row = slow.units * (slow.V.T @ along)
         slow.learn(row * np.exp(0.3 * self.common.value[0] / 2), slow.mean + scales * row)
         self.drift = 0.997 * self.drift + 0.004 * centred((row**2 / slow.variances)[seen], seen)
 

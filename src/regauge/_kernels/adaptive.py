@@ -8,14 +8,17 @@ of an alarm.
 import numpy as np
 
 from regauge._kernels.clocks import tuning
+from regauge._kernels.clocks.changes import keep_row, weigh_changes
 from regauge._kernels.clocks.e_step import e_step
+from regauge._kernels.clocks.filters import level_of
+from regauge._kernels.clocks.jumps import measure, note_jumps
 from regauge._kernels.clocks.learn import learn, set_law
 from regauge._kernels.clocks.past import remember
-from regauge._kernels.clocks.relations import part_twins, take_out_breaks
+from regauge._kernels.clocks.relations import mend_relations
 from regauge._kernels.clocks.residuals import weigh_cells
 from regauge._kernels.clocks.seasons import OPENING, note_time, season_of
 from regauge._kernels.clocks.state import Clocks
-from regauge._kernels.clocks.surges import move_surges, square_alone
+from regauge._kernels.clocks.surges import move_surges
 from regauge._kernels.clocks.surprise import (
     few_stand_out,
     rank_size,
@@ -31,6 +34,7 @@ from regauge._kernels.rows.halts import p_value_after_halts
 from regauge._kernels.rows.quotes import is_coarse
 from regauge._kernels.rows.universe import OUTSIDE, is_seeded
 from regauge._kernels.state import State
+from regauge._kernels.tuning import WILD
 from regauge.arrays import Floats, Marks
 from regauge.words import OK, SUSPECT
 
@@ -54,30 +58,41 @@ def step_clocks(
         clocks.cells.level = clocks.seasons.levels[season]
         log_density = e_step(clocks.law, clocks.cells) + state.row.log_jacobian
         weigh_cells(clocks.law, clocks.cells, clocks.residuals)
+        measure(clocks.jumps, clocks.law, clocks.cells)
         if config.adaptive:
             out[COLUMN.log_density] = log_density
         if config.adaptive and not state.row.is_still:
             _judge(clocks, out, learning)
         if learning:
             note_time(clocks.seasons, season, time)
-        is_refused = guarded and is_refusing(state.guard)
-        if learning and (clocks.cells.n <= 2 or not is_refused):
+            is_refused = guarded and is_refusing(state.guard)
             # With so few cells, a row that is far too large may be one asset's real jump.
-            for i in range(clocks.law.d * is_refused):
-                clocks.residuals.wild[i] = clocks.cells.seen[i]
-            wild, undoes = clocks.residuals.wild, clocks.residuals.undoes
-            remember(clocks.past, clocks.law, clocks.cells, wild, undoes)
-            move_surges(clocks.surges, clocks.law, clocks.cells, clocks.drift, clocks.spares[0])
-            if is_refused:
-                set_law(clocks)
-        if learning and not is_refused:
-            _make_learnable(clocks)
-            learn(clocks, season)
+            if clocks.cells.n <= 2 or not is_refused:
+                _take_row(clocks, season, is_refused)
     if config.adaptive and state.row.n_resumed > 0:
         _judge_halts(state, out)
     was_counted = state.quotes.n_idle == 0
     if learning and was_counted and state.shrinkage.renewed_at == state.quotes.n_rows:
-        clocks.is_behind = _has_changed(clocks, state)
+        clocks.is_behind |= _has_changed(clocks, state)
+
+
+@kernel
+def _take_row(clocks: Clocks, season: int, is_refused: bool) -> None:
+    law, cells, jumps, wild = clocks.law, clocks.cells, clocks.jumps, clocks.residuals.wild
+    n_cells = cells.n
+    for i in range(law.d):  # the guard's variances are slower, and may be out of date
+        if is_refused or (jumps.squares[i] > WILD**2 and season != OPENING):
+            wild[i] = cells.seen[i]
+    note_jumps(jumps, law, cells, wild, clocks.past.n_rows)
+    remember(clocks.past, law, cells, jumps)
+    keep_row(clocks.changes, cells, law.d, level_of(clocks.common))
+    move_surges(clocks.surges, jumps, cells.seen, law.d, clocks.drift)
+    if is_refused:
+        set_law(clocks)
+    else:
+        _make_learnable(clocks)
+        learn(clocks, season)
+    clocks.is_behind = weigh_changes(clocks.changes, jumps, clocks.surges.levels, n_cells)
 
 
 @kernel
@@ -112,7 +127,7 @@ def _mark_suspects(clocks: Clocks, suspects: Floats) -> bool:
     if total(wild, law.d) == 0.0:
         return stand_out
     for i in range(law.d):  # a wild value spills into the others, so they must be large alone too
-        alone = square_alone(clocks.surges, law, i, cells.x[i]) * np.exp(-cells.level)
+        alone = clocks.jumps.squares[i]
         suspects[i] = wild[i] != 0.0 or (suspects[i] != 0.0 and alone > tuning.WILD_FROM**2)
     return True
 
@@ -154,13 +169,12 @@ def _make_learnable(clocks: Clocks) -> None:
     law, cells, wild = clocks.law, clocks.cells, clocks.residuals.wild
     for i in range(law.d):  # the guard's variances are slower, and may be out of date
         wild[i] *= abs(clocks.residuals.t[i]) > tuning.WILD_FROM
-    some_wild, is_mended = 0 < total(wild, law.d) < cells.n, take_out_breaks(clocks)
+    some_wild = 0 < total(wild, law.d) < cells.n
+    is_mended, was_broken = mend_relations(clocks)
     for i in range(law.d):
         cells.seen[i] -= wild[i] * some_wild
-        wild[i] *= not is_mended  # beside a twin, an ordinary move is wild
-    if clocks.slow.n_twins > 0:
-        part_twins(clocks)
-    if some_wild or is_mended or clocks.slow.n_twins > 0:
+        wild[i] *= not was_broken  # beside a twin, an ordinary move is wild
+    if some_wild or is_mended:
         e_step(law, cells)
         weigh_cells(law, cells, clocks.residuals)
 

@@ -13,7 +13,7 @@ from regauge._kernels.state import State
 from regauge._kernels.step import renew
 from regauge.arrays import Floats
 
-_RIDGE_PASSES = 4  # a new asset's ridge starts from a guess, which each pass improves
+_RIDGE_PASSES = 12  # a new asset's ridge starts from a guess, which each pass improves
 
 
 @entry

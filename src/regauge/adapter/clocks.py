@@ -10,7 +10,7 @@ import numpy as np
 
 from regauge._kernels.clocks import tuning
 from regauge._kernels.clocks.bands import band_starts
-from regauge._kernels.clocks.learn import begin, common_bank
+from regauge._kernels.clocks.learn import begin, common_bank, look_ahead
 from regauge._kernels.clocks.seasons import N_SEASONS
 from regauge._kernels.clocks.state import Clocks, sizes_for
 from regauge._kernels.clocks.surprise import first_knots
@@ -22,10 +22,14 @@ from regauge._kernels.native.parts import Values
 from regauge._kernels.native.threads import one_blas_thread
 from regauge._kernels.rows.universe import is_seeded
 from regauge._kernels.state import State
+from regauge.adapter.changes import learn_anew
 from regauge.adapter.regression import betas_of, definite
 from regauge.arrays import Floats, Integers
 
 _LARGEST_MEAN_OVER_TYPICAL = 1.5  # of Y; more comes from a crash, which the clocks will see pass
+_CARRIED = (
+    "shapes", "own", "echo", "common", "market", "seasons", "alarms", "past", "jumps", "changes",
+)  # fmt: skip
 
 
 def no_clocks() -> Clocks:
@@ -80,19 +84,26 @@ def followed(old: Clocks, state: State, half_life: float) -> Clocks:
             clocks.common.sums[:] = clocks.market.sums[:] = 0.0
             _start(clocks, mean, _without_clocks(clocks, state, scatter), 1 / state.weights.squared)
             return clocks
-        ridge = (
-            state.covariance.inflation * dense.precisions_and_ridge(state.covariance)[1][slots[now]]
-        )
-        clocks.drift[now], mean[now] = old.drift[was], old.slow.mean[was]
+        slow, tails, of_own = clocks.slow, old.law.tails, np.ones(d)
+        clocks.drift[now], slow.mean[now] = old.drift[was], old.slow.mean[was]
+        slow.count, slow.squared = old.slow.count, old.slow.squared
         clocks.surges.assign(old.surges.values(slot=was), slot=now)
-        known = _scatter_of(old)[np.ix_(was, was)]
-        clocks.slow.matrix[:d, :d] = _joined(
-            known, old.drift[was], scatter, ridge, now, 1 / state.weights.squared
-        )
-        clocks.slow.mean[:d] = mean
-        clocks.slow.count, clocks.slow.squared = old.slow.count, old.slow.squared
+        slow.matrix[np.ix_(now, now)] = _scatter_of(old)[np.ix_(was, was)]
+        if len(now) < d:
+            _join(clocks, state, slots, mean, scatter, now)
+        of_own[now] = 1 / (1 - 2 / tails.freedom[was])
+        learn_anew(clocks, slow.matrix[:d, :d], tails.common.mean * of_own, tails.market.mean)
         begin(clocks)
+        _clear_tight_bands(old, clocks)
     return clocks
+
+
+def _clear_tight_bands(old: Clocks, new: Clocks) -> None:
+    """A new relation takes the last band, whose level made up for noise in other eigenvalues."""
+    before, now = (each.slow.eigenvalues[: each.law.d] < tuning.TIGHT_BELOW for each in (old, new))
+    if now.sum() > before.sum():
+        new.bands.slow[now[new.bands.starts[:-1]]] = 0.0
+        look_ahead(new)
 
 
 def _without_clocks(clocks: Clocks, state: State, scatter: Floats) -> Floats:
@@ -114,36 +125,38 @@ def _scatter_of(clocks: Clocks) -> Floats:
     return np.asarray(slow.fading * (lower + np.tril(lower, -1).T + waiting.T @ waiting))
 
 
-def _joined(
-    known: Floats, drift: Floats, plain: Floats, ridge: Floats, now: Integers, n_rows: float
-) -> Floats:
-    """Add the other assets to `known`, each as eta regresses it on those, plus its residual."""
-    d = len(plain)
-    joined, others = np.empty((d, d)), np.setdiff1d(np.arange(d), now)
-    joined[np.ix_(now, now)] = known
-    if len(others):
-        theirs = plain[np.ix_(now, now)]
-        own = plain[np.ix_(others, others)]
-        betas = betas_of(theirs, plain[np.ix_(now, others)], own.diagonal(), ridge, n_rows)
-        residual = definite(own - betas @ theirs @ betas.T, own.diagonal())
-        ratios = np.sqrt(known.diagonal() / theirs.diagonal())
-        # Each is rescaled as the known assets typically are; but a twin as its own twin is.
-        logs, leans = (
-            np.log(ratios) + drift / 2,
-            betas**2 * theirs.diagonal() / own.diagonal()[:, None],
-        )
-        leans /= np.maximum(leans.sum(axis=1, keepdims=True), 1)
-        typical = np.exp(np.median(logs) + leans @ (logs - np.median(logs)))[:, None]
-        betas *= typical / ratios
-        cross = betas @ known
-        joined[np.ix_(others, now)], joined[np.ix_(now, others)] = cross, cross.T
-        joined[np.ix_(others, others)] = cross @ betas.T + typical * residual * typical.T
-    return joined
+def _join(
+    clocks: Clocks, state: State, slots: Integers, mean: Floats, plain: Floats, now: Integers
+) -> None:
+    """Add the other assets to the slow part, each as eta regresses it on those, plus its residual.
+
+    `mean` and `plain` are eta's mean and scatter.
+    """
+    slow, others = clocks.slow, np.setdiff1d(np.arange(len(plain)), now)
+    known, theirs = slow.matrix[np.ix_(now, now)], plain[np.ix_(now, now)]
+    own, cross = plain[np.ix_(others, others)], plain[np.ix_(now, others)]
+    ridge = state.covariance.inflation * dense.precisions_and_ridge(state.covariance)[1][slots[now]]
+    betas = betas_of(theirs, cross, own.diagonal(), ridge, 1 / state.weights.squared)
+    residual = definite(own - betas @ theirs @ betas.T, own.diagonal())
+    # Each is rescaled as the known assets typically are. But a twin takes after its own twin, in
+    # its mean and its drift too, or the two would part.
+    leans = betas**2 * theirs.diagonal() / own.diagonal()[:, None]
+    leans /= np.maximum(leans.sum(axis=1, keepdims=True), 1)
+    slow.mean[others] = mean[others] + betas @ (slow.mean[now] - mean[now])
+    clocks.drift[others] = leans @ clocks.drift[now]
+    ratios = np.sqrt(known.diagonal() / theirs.diagonal())
+    logs = np.log(ratios) + clocks.drift[now] / 2
+    logs = np.median(logs) + leans @ (logs - np.median(logs))
+    typical = np.exp(logs - clocks.drift[others] / 2)[:, None]
+    betas *= typical / ratios
+    cross = betas @ known
+    slow.matrix[np.ix_(others, now)], slow.matrix[np.ix_(now, others)] = cross, cross.T
+    slow.matrix[np.ix_(others, others)] = cross @ betas.T + typical * residual * typical.T
 
 
 def _carry_over(old: Clocks, new: Clocks, was: Integers, now: Integers) -> None:
     """All but the slow part. `begin` restates what is by eigenvector from the old ones."""
-    for name in "shapes", "own", "echo", "common", "market", "seasons", "alarms", "past":
+    for name in _CARRIED:
         getattr(new, name).assign(getattr(old, name).values(slot=was), slot=now)
     new.slow.alone[: new.law.d] = np.median(old.slow.alone[was])
     new.own_until[now] = old.own_until[was]
@@ -168,7 +181,10 @@ def _check_saved(clocks: Clocks, n_columns: int) -> None:
         sizes_for(d).items() <= clocks.sizes.items()
         and clocks.bands.starts.tolist() == band_starts(d)
         and 0 <= clocks.bands.rank <= d
-        and min(clocks.past.n_rows, clocks.echo.n_rows, *clocks.past.wild_at) >= 0
+        and min(
+            clocks.past.n_rows, clocks.echo.n_rows, clocks.changes.n_rows, *clocks.jumps.last_at
+        )
+        >= 0
         and (tails.common.n, tails.market.n) == (len(common_logs(d)), len(market_logs()))
         and 0 <= clocks.slow.n_waiting < clocks.sizes["period"]
         and all(0 <= j < n_columns for j in clocks.columns[:d])

@@ -7,27 +7,47 @@ from regauge.arrays import Floats
 
 _LEAST_RESIDUAL = 1e-6  # of a correlation matrix's eigenvalue
 _CLOSE_FIT = 0.15  # the share of an asset's variance that is left
+_LEFT_BY_A_TWIN = 0.5  # the best of many weak likenesses is so by chance
 _LEAST_RIDGE, _PASSES = 1e-4, 4
 
 
 def betas_of(
     known: Floats, cross: Floats, variances: Floats, ridge: Floats, n_rows: float
 ) -> Floats:
-    """By new asset. The ridge guards against noise, so a close fit, as of a twin, gets less.
+    """By new asset. The ridge guards against noise, so a close fit, as of an index, gets less.
 
-    The fit is judged by generalised cross-validation, since few rows fit many assets closely.
+    It shrinks toward no betas, or else toward the one asset that is most like the new one, as a
+    second share class is. Fits are judged by generalised cross-validation, since few rows fit many
+    assets closely.
     """
     unit = np.sqrt(known.diagonal() + ridge)
     scaled = known / np.outer(unit, unit)
     # In this basis both the scatter and the ridge are diagonal, and they add up to I.
     shares, basis = eigh(scaled, scaled + np.diag(ridge / unit**2))
-    projected, strength = basis.T @ (cross / unit[:, None]), np.ones(len(variances))
-    for _ in range(_PASSES):
-        ridged = shares[:, None] + np.outer(1 - shares, strength)
-        betas, unused = projected / ridged, np.maximum(1 - shares @ (1 / ridged) / n_rows, 1e-3)
-        left = 1 - (betas * (2 * projected - shares[:, None] * betas)).sum(axis=0) / variances
-        strength = np.clip((left / unused**2 / _CLOSE_FIT) ** 4, _LEAST_RIDGE, 1)
-    return np.asarray((basis @ betas).T / unit)
+
+    def fit(cross: Floats, variances: Floats) -> tuple[Floats, Floats]:
+        projected, strength = basis.T @ (cross / unit[:, None]), np.ones(len(variances))
+        for _ in range(_PASSES):
+            ridged = shares[:, None] + np.outer(1 - shares, strength)
+            betas, unused = projected / ridged, np.maximum(1 - shares @ (1 / ridged) / n_rows, 1e-3)
+            left = variances - (betas * (2 * projected - shares[:, None] * betas)).sum(axis=0)
+            error = left / unused**2
+            strength = np.clip((error / variances / _CLOSE_FIT) ** 4, _LEAST_RIDGE, 1)
+        return (basis @ betas).T / unit, error
+
+    betas, error = fit(cross, variances)
+    if not len(known):
+        return betas
+    slopes, new = cross / known.diagonal()[:, None], np.arange(len(variances))
+    twins = (slopes * cross).argmax(axis=0)
+    slopes, left = slopes[twins, new], variances - (slopes * cross)[twins, new]
+    rest, rest_error = fit(
+        cross - slopes * known[:, twins], np.maximum(left, _LEAST_RESIDUAL * variances)
+    )
+    rest[left < rest_error] = 0.0
+    rest[new, twins] += slopes
+    has_twin = (left < _LEFT_BY_A_TWIN * variances) & (np.minimum(left, rest_error) < error)
+    return np.where(has_twin[:, None], rest, betas)
 
 
 def definite(matrix: Floats, variances: Floats) -> Floats:

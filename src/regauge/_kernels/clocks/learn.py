@@ -67,10 +67,9 @@ def _learn_scatter(clocks: Clocks) -> None:
     vectors.exponentiate(levels, 1.0, levels)
     for k in range(len(levels)):
         projections[k] *= np.sqrt(levels[k] * slow.eigenvalues[k])
-    for k in range(law.d - slow.n_twins, law.d):  # without what `part_twins` has added
-        projections[k] *= np.sqrt(slow.unridged[k] / slow.eigenvalues[k])
-    vectors.add_to(projections, 1.0, clocks.residuals.breaks)
-    vectors.clear(clocks.residuals.breaks)
+    of_clocks = law.tails.common.mean * (1.0 + 2.0 * np.exp(-clocks.shapes.log_freedom))
+    for k in range(law.d - slow.n_twins, law.d):  # not the noise that `relations` has put there
+        projections[k] = clocks.residuals.twins[k] * np.sqrt(slow.eigenvalues[k] / of_clocks)
     vectors.clear(row)
     vectors.add_transposed_times(law.vectors, projections, row)
     around_zero, squares = projections, levels
@@ -94,7 +93,7 @@ def _learn_own(clocks: Clocks) -> None:
     for i in range(len(scores)):
         score = law.tails.freedom[i] if residuals.wild[i] > cells.seen[i] else scores[i]
         scores[i] = min(score, tuning.LARGEST_OWN_SCORE)
-        if residuals.undoes[i] > cells.seen[i]:  # take back what the tick has raised
+        if clocks.jumps.is_tick[i] > cells.seen[i]:  # take back what the tick has raised
             scores[i] *= -1.0
         signed[i] = cells.seen[i] * residuals.normal[i]
     move_levels(clocks.own, tuning.OWN, scores, signed, tuning.OWN_RATE)
@@ -162,7 +161,7 @@ def set_law(clocks: Clocks) -> None:
     vectors.add_to(levels, 1.0, clocks.surges.levels)
     vectors.exponentiate(law.scale, 0.5, levels)
     common = np.exp(_bounded(level_of(clocks.common)))
-    typical, root = clocks.surges.typical, np.sqrt(common)
+    typical, root = clocks.jumps.typical, np.sqrt(common)
     for i in range(len(typical)):
         own = 1.0 + slow.exposures[i] * (law.own[i] - 1.0)
         typical[i] = root * own * law.scale[i] * slow.deviations[i]

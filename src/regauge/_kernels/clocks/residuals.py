@@ -24,13 +24,12 @@ class Residuals(Part, lasting=False):
     weights: Floats = array("slot")  # sqrt(E[1/U_i | x])
     squares: Floats = array("slot")  # (t * weights)^2, which averages 1
     wild: Floats = array("slot")  # 1 where the guard has found the cell so
-    undoes: Floats = array("slot")  # 1 where that reverses the last one, so both were bad ticks
     coarse: Floats = array("slot")  # 1 where ticks make many returns zero
     # With the gaps filled. Both have a variance of about 1.
     normal: Floats = array("slot")
     projections: Floats = array("slot")  # V normal
     mean_square: float  # of those
-    breaks: Floats = array("slot")  # by eigenvector; see `relations`
+    twins: Floats = array("slot")  # by eigenvector; see `relations`
     # The same as `normal`, with a little of the jumps left in.
     kept: Floats = array("slot")
 

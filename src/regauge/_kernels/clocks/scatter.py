@@ -4,6 +4,8 @@ It is an EWMA of rows that have been rebuilt without their clocks. Rows wait for
 which costs O(d^3).
 """
 
+from typing import Any
+
 import numpy as np
 
 from regauge._kernels.clocks import tuning
@@ -131,16 +133,21 @@ def renew_basis(scatter: Scatter, basis: Floats, d: int, cells: Cells) -> int:
         value = max(-values[k], 0.0)
         value -= lacking * min(value, typical)
         size = value + ridge * ridge + _NULL
-        scatter.eigenvalues[k] = value + ridge * size / (size + tuning.RIDGE_FADES_BELOW)
-        scatter.unridged[k] = max(-values[k], tuning.TWIN_NOISE**2)
+        ridged = value + ridge / (1.0 + (tuning.RIDGE_FADES_BELOW / size) ** 2)
+        scatter.eigenvalues[k] = max(ridged, tuning.LEAST_EIGENVALUE)
+        scatter.unridged[k] = max(-values[k], tuning.LEAST_EIGENVALUE)
         scatter.n_twins += scatter.count > 2 * d and -values[k] < tuning.TWINS_BELOW
     _measure_alone(scatter, basis, d, cells.small[0])
     return rank
 
 
 @kernel
+def believed(mean: Any, noise: Any) -> Any:
+    """A mean is noise, unless it stands out from that variance, as the mean of cash does."""
+    return mean * (mean**2 / (mean**2 + tuning.MEAN_EVEN_ODDS * noise))
+
+
+@kernel
 def believe_means(scatter: Scatter, d: int, out: Floats) -> None:
-    """A mean is noise, unless it stands out from that, as the mean of cash does."""
     for i in range(d):
-        evidence = scatter.mean[i] ** 2 / (scatter.squared * scatter.variances[i])
-        out[i] = scatter.mean[i] * evidence / (evidence + tuning.MEAN_EVEN_ODDS)
+        out[i] = believed(scatter.mean[i], scatter.squared * scatter.variances[i])

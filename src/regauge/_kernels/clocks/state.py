@@ -2,8 +2,10 @@
 
 from regauge._kernels.clocks.bands import Bands, band_starts
 from regauge._kernels.clocks.cells import Cells
+from regauge._kernels.clocks.changes import Changes
 from regauge._kernels.clocks.echo import Echo
 from regauge._kernels.clocks.filters import Level, Levels
+from regauge._kernels.clocks.jumps import Jumps
 from regauge._kernels.clocks.next_row import NextRow
 from regauge._kernels.clocks.past import Past
 from regauge._kernels.clocks.residuals import Residuals
@@ -37,7 +39,9 @@ class Clocks(Part):
     common: Level
     market: Level
     own: Levels
+    jumps: Jumps
     surges: Surges
+    changes: Changes
     echo: Echo
     seasons: Seasons
     alarms: Alarms

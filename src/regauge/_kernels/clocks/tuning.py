@@ -53,8 +53,11 @@ RENEWAL_PERIODS, RENEWAL_SHARE = ((16.0, 0.65), (44.0, 0.09)), 0.1
 RIDGE, LARGEST_RIDGE, RIDGE_FADES_BELOW = 0.45, 1.0, 0.02
 """Times d/n, on each eigenvalue. Far smaller ones are real, such as an index beside its members."""
 
-TWINS_BELOW, TWIN_NOISE = 1e-4, 1e-3
-"""Below this eigenvalue a relation is exact. It keeps so much noise, or it would fall for ever."""
+TWINS_BELOW, LEAST_EIGENVALUE = 1e-4, 1e-6
+"""Below this eigenvalue a relation is exact. It keeps so much, or it would fall for ever."""
+
+TWIN_PRIOR_CELLS = 4.0
+"""The noise along it is as large as the rest of the row, and so many ordinary cells."""
 
 NEAR_TWINS_BELOW = 0.02
 """An eigenvector with less variance does not make its assets' units smaller."""
@@ -62,11 +65,11 @@ NEAR_TWINS_BELOW = 0.02
 TIGHT_BELOW, BREAK, MEDIAN_SIZE = 0.1, 3.5, 0.6745
 """An eigenvector with less variance is broken from so many standard deviations on."""
 
-PART_OF_A_RELATION = 0.3
-"""Of an asset's entry in that eigenvector."""
+BLAMED_FROM, PART_OF_A_RELATION = 0.7, 0.3
+"""Of the largest weight in a relation. An index of two assets has 1.6 times a member's."""
 
-BREAK_GAIN, LARGEST_BREAK = 1.0, 10.0
-"""Its fast variance is multiplied by the break's size; the slow part learns at most so much."""
+LARGEST_BREAK = 1e4
+"""A relation's fast variance is multiplied by the size of a break, up to this."""
 
 COMMON_KEPT = 0.3
 """The share of the common level that the slow part learns, so a lasting shift becomes usual."""
@@ -117,7 +120,10 @@ LARGEST_OWN_SCORE, LARGEST_COMMON_SCORE, LARGEST_FACTOR = 20.0, 6.0, 5.0
 LARGEST_LEVEL = 30.0
 """Of a log variance. Far beyond any market; a run of zeros that is kept must not underflow."""
 
-# Surges
+# Jumps and surges
+
+ALONE_FREEDOM = 5
+"""Of the Student t by which one asset's returns are judged alone."""
 
 SURGE_FROM, STORM_FROM = 8.0, 2.0
 """A jump is so many typical returns; more, if the other assets' are over so many on that row."""
@@ -131,11 +137,49 @@ LIKELIEST_LEAP, LEAP_HALF_AS_LIKELY = 0.5, 30.0
 SURGE_HALVES, SURGE_ENDS, SURGE_HANDED_ON = 0.04, 0.01, 0.005
 """The chances in each row that a leap does so; and the share that passes to the asset's scale."""
 
-SURGE_UNDONE, TRUST_IF_UNDONE = 0.5, 0.02
+UNDONE_BELOW, TRUST_IF_UNDONE = 0.5, 0.02
 """A return that leaves less of a jump multiplies the odds of a leap by this: it may be chance."""
 
 LEAST_SURGE = 0.02
 """1% of volatility. Few filters are then open at a time, so they cost next to nothing."""
+
+# Lasting changes
+
+QUIET_MULTIPLE, LOUD_MULTIPLE, CHANGE_EVIDENCE = 1 / 3, 4.0, 14.0
+"""The volatilities against which the forecast is tested, and the log likelihood ratio that decides.
+
+That takes 13 quiet rows or more. Among 473 stocks it happens about once a year, mostly after a
+takeover bid.
+"""
+
+LARGEST_BROKEN = 100.0
+"""Of the squared size of a break. So three can decide, but a bad tick and its end are too few."""
+
+CALM_PRIOR_CELLS = 6.0
+"""A day's calm is judged from the other cells, and so many ordinary ones."""
+
+LASTING_SURGE, LARGEST_RISE = 1 / 64, 16.0
+"""A surge's variance, times this, counts as a squared size; and none counts for more than that.
+
+After a crash, a stock's volatility falls back within weeks, which its surge follows better. So
+only a leap of about 16 times, for six rows or more, is taken to last.
+"""
+
+CHANGE_ROWS, CHANGE_GROWTH, CHANGE_ROWS_AN_ASSET = 250, 0.5, 1 / 16
+"""An asset is learned anew from up to so many rows, whenever they have grown by this share; in a
+wide panel less often, since it costs a renewal."""
+
+CHANGE_PRIOR_ROWS = 4.0
+"""Behind the guess that it follows what it used to."""
+
+TIED_BELOW, PARTNERS_FROM = 0.05, 0.7
+"""The share of a tied asset's variance that the others leave; the partial correlation of twins."""
+
+MOST_OUTLIERS, OUTLIER_FROM = 0.2, 3.0
+"""An outlier is so many times the size that this share of the returns exceed: about 4 sd."""
+
+LARGEST_LOST = 0.1
+"""A row is left out if its gaps hide more than this share of the residual's variance."""
 
 # Earnings
 
