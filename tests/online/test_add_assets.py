@@ -136,7 +136,7 @@ def test_a_close_pair_has_the_spread_that_it_would_have_had_from_the_start(draw,
     added.add_assets(returns)
     whole.update_many(returns)
     ours, theirs = (each.risk({"A0": 1, "B": -1}).volatility for each in (added, whole))
-    assert 0.85 < ours / theirs < 1.4
+    assert 0.85 < ours / theirs < 1.2
 
 
 def test_few_rows_of_many_assets_do_not_make_a_new_one_their_twin(draw, frame):

@@ -288,7 +288,7 @@ class Clocks:
             breaks, mended, was_broken = np.zeros(slow.d), x, False
             is_tick = self._watch(x - slow.mean, sizes, wild)
             if not refused:
-                wild = wild & (np.abs(spread(posterior.t, seen)) > 5)
+                wild = wild & (is_tick | (np.abs(spread(posterior.t, seen)) > 5))
                 learned = seen & ~wild if (seen & ~wild).any() else seen
                 mended, twins, breaks, was_broken = self._mend(law, posterior, x, scales)
                 self._learn(

@@ -80,7 +80,7 @@ def step_clocks(
 def _take_row(clocks: Clocks, season: int, is_refused: bool) -> None:
     law, cells, jumps, wild = clocks.law, clocks.cells, clocks.jumps, clocks.residuals.wild
     n_cells = cells.n
-    for i in range(law.d):  # the guard's variances are slower, and may be out of date
+    for i in range(law.d):  # after a fall, the guard lets much pass that is wild here
         if is_refused or (jumps.squares[i] > WILD**2 and season != OPENING):
             wild[i] = cells.seen[i]
     note_jumps(jumps, law, cells, wild, clocks.past.n_rows)
@@ -168,7 +168,7 @@ def _make_learnable(clocks: Clocks) -> None:
     """Make gaps of the wild cells, if others remain, and mend tight relations. Redo the E-step."""
     law, cells, wild = clocks.law, clocks.cells, clocks.residuals.wild
     for i in range(law.d):  # the guard's variances are slower, and may be out of date
-        wild[i] *= abs(clocks.residuals.t[i]) > tuning.WILD_FROM
+        wild[i] *= abs(clocks.residuals.t[i]) > tuning.WILD_FROM or clocks.jumps.is_tick[i] != 0.0
     some_wild = 0 < total(wild, law.d) < cells.n
     is_mended, was_broken = mend_relations(clocks)
     for i in range(law.d):

@@ -45,7 +45,8 @@ def betas_of(
         cross - slopes * known[:, twins], np.maximum(left, _LEAST_RESIDUAL * variances)
     )
     rest[left < rest_error] = 0.0
-    rest[new, twins] += slopes
+    # The twin's beta is fitted last: the spread would take any error in it at first order.
+    rest[new, twins] += (cross - known @ rest.T)[twins, new] / known[twins, twins]
     has_twin = (left < _LEFT_BY_A_TWIN * variances) & (np.minimum(left, rest_error) < error)
     return np.where(has_twin[:, None], rest, betas)
 

@@ -74,5 +74,7 @@ def weigh_changes(changes: Changes, jumps: Jumps, surges: Floats, n: int) -> boo
     vectors.exponentiate(squares, 1.0, surges)
     for i in range(len(squares)):
         rise = squares[i] * max(changes.is_low[i] * jumps.squares[i], tuning.LASTING_SURGE)
-        squares[i] = max(min(rise, tuning.LARGEST_RISE), min(changes.broken[i], tuning.LARGEST_BROKEN))
+        squares[i] = max(
+            min(rise, tuning.LARGEST_RISE), min(changes.broken[i], tuning.LARGEST_BROKEN)
+        )
     return n_due + _add_evidence(changes, LOUD, tuning.LOUD_MULTIPLE) > 0
