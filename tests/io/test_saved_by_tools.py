@@ -93,3 +93,68 @@ def test_a_long_table_whose_repeated_labels_pandas_has_merged(tmp_path, index):
 def test_stamps_within_one_microsecond_are_refused_as_that(refusal):
     rows = "".join(f"2024-01-02 09:30:00.{400 * at:09},{100 + at / 8}\n" for at in range(9))
     assert "kept to the microsecond" in refusal("time,A\n" + rows)
+
+
+@pytest.mark.parametrize("suffix", ["_mid", "_vwap", " Prev", "_lag1", "_52w_high", "_sma20"])
+def test_columns_derived_from_each_asset_are_left_out(load, suffix):
+    reading = load(PRICES.join(PRICES.shift().add_suffix(suffix)).to_csv())
+    assert reading.prices.to_dict() == PRICES.to_dict()
+
+
+def test_of_a_price_and_its_adjusted_twin_the_twin_stays(load):
+    assert list(load(PRICES.assign(A_adj=PRICES.A * 0.9).to_csv()).prices) == ["B", "C", "A_adj"]
+
+
+def test_assets_whose_names_extend_another_stay(load):
+    names = ["US", "US Mid", "US Small"]
+    assert list(load(PRICES.set_axis(names, axis=1).to_csv()).prices) == names
+
+
+@pytest.mark.parametrize("names", [["bid1", "ask1"], ["Repurchase Price", "Sale Price"]])
+def test_a_quote_shows_in_its_values(load, refusal, names):
+    text = pd.concat([PRICES.A, PRICES.A + 0.02], axis=1, keys=names).to_csv()
+    assert "--field" in refusal(text)
+    assert load(text, field=names[0]).prices.iloc[:, 0].tolist() == PRICES.A.tolist()
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ","])
+def test_points_that_may_group_thousands(load, refusal, delimiter):
+    text = "date,A\n2024-01-02,992\n2024-01-03,1.005\n2024-01-04,994\n".replace(",", delimiter)
+    assert "--decimal" in refusal(text)
+    assert load(text, decimal=",").prices.A.tolist() == [992, 1005, 994]
+
+
+def test_dates_that_lost_their_leading_zero(load):
+    text = PRICES.set_axis(DAYS.strftime("%m%d%Y").astype(int)).to_csv()
+    assert load(text, date_format="%m%d%Y").prices.to_dict() == PRICES.to_dict()
+
+
+def test_a_rate_with_its_term_attached_asks_for_levels(refusal):
+    rates = (PRICES / 30).set_axis(["Euribor3M", "Euribor6M", "LIBOR12M"], axis=1)
+    assert "--kind levels" in refusal(rates.to_csv())
+
+
+def test_the_time_of_day_may_come_last(load):
+    times = pd.date_range("2024-01-02 09:00", periods=60, freq="5min")
+    table = PRICES.assign(Time=times.strftime("%H:%M")).set_axis(times.normalize().rename("Date"))
+    assert load(table.to_csv()).prices.index.tolist() == times.tolist()
+
+
+def test_pasted_exports_in_another_order_are_named(refusal):
+    assert "anew" in refusal(PRICES[:30].to_csv() + PRICES[30:].iloc[:, ::-1].to_csv())
+
+
+def test_a_day_that_summer_time_begins_at_one_keeps_the_local_dates(load):
+    days = pd.date_range("2024-04-01", periods=60, name="date")
+    zoned = PRICES.set_axis(days.tz_localize("Africa/Cairo", nonexistent="shift_forward"))
+    assert load(zoned.to_csv()).prices.index.normalize().tolist() == days.tolist()
+
+
+def test_times_that_lose_their_offset_ask_for_a_zone(load, refusal):
+    times = pd.date_range("2024-03-09", periods=60, freq="h", tz="America/New_York", name="date")
+    table = PRICES.set_axis(times)
+    text = table[:40].to_csv() + table[40:].tz_localize(None).to_csv(header=False)
+    assert "line 42" in (message := refusal(text))
+    assert "--zone" in message
+    found = load(text, zone="America/New_York").prices.index
+    assert found.tolist() == times.tz_convert(None).tolist()

@@ -29,6 +29,7 @@ FLAGS: dict[str, dict[str, Any]] = {
         "choices": ["trading", "monday"],
         "help": "whether daily stamps late on Sunday are a trading day, or Monday in the east",
     },
+    "zone": {"metavar": "NAME", "help": "the time zone of stamps without one, if others have one"},
     "newest_first": {"action": "store_true", "help": "a file without dates runs backwards"},
     "decimal": {"metavar": "MARK", "help": "the decimal mark: . or ,"},
     "missing": {"nargs": "*", "metavar": "TEXT", "help": "more marks for no value"},

@@ -1,6 +1,7 @@
 """Follow a feed: one JSON line out for each row in, with alerts, resuming from a state file."""
 
 import gc
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from regauge.cli._positions import (
     positions_options,
 )
 from regauge.cli._settings import add_settings, settings_of
+from regauge.errors import InputError
 from regauge.monitor import ALERT_KINDS
 from regauge.notices import logger
 
@@ -98,7 +100,7 @@ def run(args: Namespace) -> int:
         # Now, and not while the first row waits.
         compiled_loop(bool(args.adaptive or args.portfolios or args.positions))
 
-    files = args.files or ["-"]
+    files = _files(args)
     written = {"state": args.state, "output": args.output, "rejects": args.rejects}
     for file in files:
         check_distinct(input=None if file == "-" else file, positions=args.positions, **written)
@@ -137,6 +139,15 @@ def run(args: Namespace) -> int:
     _log_totals(monitor, args.state)
     wanted = () if args.alert_exit is None else args.alert_exit or ALERT_KINDS
     return _ALERTED if any(monitor.counts[kind] for kind in wanted) else 0
+
+
+def _files(args: Namespace) -> list[str]:
+    """Without a file, it is standard input, unless a flag for several names has taken the file."""
+    for flag in () if args.files else ("columns", "missing"):
+        for name in (getattr(args, flag) or ())[1:]:
+            if os.path.splitext(name)[1] and os.path.isfile(name):
+                raise InputError(f"--{flag} took {name} for a name. Put the file before the flags.")
+    return args.files or ["-"]
 
 
 def _log_totals(monitor: Monitor, state_file: str) -> None:

@@ -77,6 +77,8 @@ class ReadContext:
     """Whether the source is text whose last line has no end, and so may be incomplete."""
     named_by_file: set[str] = field(default_factory=set)
     """The assets that have no name but the file's."""
+    guessed_fields: list[str] = field(default_factory=list)
+    """The names of those that were picked to stand for an asset."""
     keeps_marks: bool = False
     """Whether cells such as #N/A must be told from empty ones, which is slower."""
 

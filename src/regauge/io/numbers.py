@@ -105,13 +105,12 @@ class NumberParser:
     A missing cell becomes NaN, and one that is no number becomes infinite: see `UNREADABLE`.
     """
 
-    def __init__(self, context: ReadContext, delimiter: str = ",") -> None:
+    def __init__(self, context: ReadContext, may_group_by_points: bool = False) -> None:
         self.decimal: str | None = context.options.get("decimal")
         """None until a number with a point or a comma has been met."""
         self.saw_percent = False
         self._context = context
-        # 2.013 has a decimal point, except where semicolons hint at a continental locale.
-        self._doubtful_marks = ",." if delimiter == ";" else ","
+        self._doubtful_marks = ",." if may_group_by_points else ","
         self._missing_words = context.options.get("missing")
         self._are_levels = context.options.get("kind") == "levels"
 

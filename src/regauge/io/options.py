@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from numbers import Integral
 from typing import Any, Literal, TypedDict, cast, get_args
+from zoneinfo import available_timezones
 
 from regauge.errors import InputError
 
@@ -38,6 +39,7 @@ class ReadOptions(TableOptions, total=False):
     field: str | None
     factor: Literal["multiply", "divide", "ignore"] | None
     sunday: Literal["trading", "monday"] | None
+    zone: str | None
     newest_first: bool | None
 
 
@@ -109,6 +111,8 @@ def _checked_value(name: str, value: Any) -> Any:
     elif name == "date_format":
         words = ", ".join(DATE_FORMAT_WORDS)
         need(value in DATE_FORMAT_WORDS or "%" in str(value), f"{words} or a pattern like %d.%m.%Y")
+    elif name == "zone":
+        need(value in available_timezones(), "the name of a zone, like America/New_York or UTC")
     elif name != "newest_first":
         return str(value)
     return value

@@ -47,6 +47,8 @@ class Reading:
     """The guesses that later rows of the same feed should be read by."""
     unadjusted: AssetSeries | None = field(default=None, repr=False)
     """For a monitor to go on from: the prices as they came, if a field may adjust them."""
+    guessed_field: str | None = field(default=None, repr=False)
+    """For a monitor too: the field that was picked to stand for an asset."""
 
 
 def read_returns(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> pd.DataFrame:
@@ -80,6 +82,7 @@ def read(source: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> R
         tuple(notice for context in contexts for notice in context.notices),
         contexts[0].settled,
         unadjusted,
+        next(iter(contexts[0].guessed_fields), None),
     )
     if logger.isEnabledFor(logging.INFO):
         assumed = "; ".join(dict.fromkeys(map(str, reading.assumptions))) or "nothing"

@@ -62,7 +62,8 @@ PIVOT_TOTALS = frozenset(
 
 _LOG_RETURNS = _words("logreturn logreturns logret lnret")
 _ADJUSTED = _words("""adjclose adjustedclose adjusted closeadj adjclosing adjustedclosing
-    adjprice adjustedprice totreturnindexgrossdvds""")
+    adjprice adjustedprice adjustmentclose splitadjustedclose closesplitadjusted
+    totreturnindexgrossdvds""")
 _RETURNS = _words("""return returns ret dlyret mthret dailyreturn dailyreturns monthlyreturn
     simplereturn totalreturn retx rendite""")
 CLOSES = _words("""close closelast closing settle settlement pxlast last price prices prc
@@ -104,13 +105,19 @@ INDICATOR = re.compile(
     r"macd\w*|(?:[sew]?ma|rsi|atr|adx)(?P<window>[12]?\d\d?)|[se]ma|rsi|atr|adx|obv|iv|pe|beta"
 )
 """Without a `window`, these may be tickers too."""
-RATE = re.compile(r"(?i)(?<!high.)yield|spread|sofr|sonia|ibor\b|^dgs\d")
+DERIVED = re.compile(
+    rf"open|close|last|high|low|bid|ask|mid|vwap|prev|yest|lag\d*|\d+w(?:eek)?(?:high|low)"
+    rf"|[sew]?ma\d+|{PREVIOUS_CLOSE.pattern}"
+)
+"""After an asset's name, these are its fields. "Vol" and "Value" may name another asset."""
+ADJUSTED = frozenset(("adj", *_ADJUSTED))
+RATE = re.compile(r"(?i)(?<!high.)yield|spread|sofr|sonia|ibor(?![a-z])|^dgs\d")
 TERM = re.compile(
     r"(?i)^[\d.]+[ -]?(?:[wm]|wk|week)s?$|(?<!\d)\d\d?[ _-]?(?:y|yr|year|mo|month)s?(?![a-z])"
 )
 """These two are sought in a label as it is written, and suggest a yield: "UST 10Y", "3M"."""
 
-QUOTE_SIDES = frozenset(_words("bid ask offer buy sell compra venta venda"))
+QUOTE_SIDES = frozenset(_words("bid ask offer ofr geld brief buy sell compra venta venda"))
 """Two of these make a quote."""
 
 _FIELDS = QUOTE_SIDES | frozenset(
@@ -143,6 +150,12 @@ def field_word(label: str) -> str:
 def is_field(word: str) -> bool:
     """Whether a `field_word` names one of an instrument's fields."""
     return word in _FIELDS or _PATTERNS.fullmatch(word) is not None
+
+
+def are_alike(field: str, other: str) -> bool:
+    """Whether two fields hold the same thing, as Close and Last do, but Adj Close does not."""
+    words = {field_word(field), field_word(other)}
+    return any(words <= set(sort) for sort in (_LOG_RETURNS, _ADJUSTED, _RETURNS, CLOSES))
 
 
 def is_companion(word: str) -> bool:

@@ -6,7 +6,7 @@ Other rows move to UTC, in which no hour comes twice.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 # The American names are those of RFC 5322. IST and others with several meanings are left out.
 _HOURS_EAST = {
@@ -20,6 +20,11 @@ NAMED_ZONES = {name: timezone(timedelta(hours=east), name) for name, east in _HO
 
 _MIDNIGHT = time()
 _STAMPS_SHOW_DAYS = 5  # So many outvote a wrong one or two.
+_STRAYS = 2
+
+
+class MixedZonesError(Exception):
+    """Its argument is a stamp that has an offset among those without, or the reverse."""
 
 
 @dataclass
@@ -31,7 +36,40 @@ class Zones:
 
     def settle(self, times: Sequence[datetime | None]) -> None:
         timed = {each.date() for each in times if each and each.tzinfo and not is_midnight(each)}
-        self.days = self.days is not False and (not timed or _is_live(timed, times))
+        self.days = self.days is not False and (not timed or _are_few(timed, times))
+
+    def is_zoned(self, zone: tzinfo | None) -> bool | None:
+        """Whether the times of day so far had a zone. None if unknown or of no account."""
+        return None
+
+    def on_one_clock(
+        self, times: list[datetime | None], zone: tzinfo | None
+    ) -> list[datetime | None]:
+        """Stamps that all have an offset, or all lack one, as most have or the earlier ones had.
+
+        Those without are in the `zone`. If it is not given, only a stray or two can be placed.
+        """
+        is_zoned, timed = (
+            self.is_zoned(zone),
+            [each for each in times if each and _tells_hour(each)],
+        )
+        zoned = [each for each in timed if each.tzinfo]
+        if is_zoned is False and any(each and each.utcoffset() == timedelta() for each in times):
+            is_zoned = None  # They were in UTC, as London's are in winter.
+        if is_zoned is None:
+            is_zoned = 2 * len(zoned) > len(timed)
+        n_odd = len(timed) - len(zoned) if is_zoned else len(zoned)
+        if self.days or not (n_odd or (zone and is_zoned)):
+            return times
+        if zone is None and (n_odd > _STRAYS or n_odd == len(timed)):
+            raise MixedZonesError(next(each for each in timed if bool(each.tzinfo) != is_zoned))
+        if not is_zoned:
+            return [_bare(t.astimezone(zone or t.tzinfo)) if t and t.tzinfo else t for t in times]
+        placed, own = list[datetime | None](), zoned[0].tzinfo if zoned else None
+        for each in times:
+            own = (each and each.tzinfo) or own
+            placed.append(each and each.replace(tzinfo=each.tzinfo or zone or own))
+        return placed
 
     def see_plain(self, times: Iterable[datetime | None]) -> None:
         """Take note of stamps without a zone, which matter only to a feed."""
@@ -80,6 +118,11 @@ class FeedZones(Zones):
     plain: tuple[str, ...] = ()
     """The first few stamps, if they had no zone."""
 
+    def is_zoned(self, zone: tzinfo | None) -> bool | None:
+        if self.first_offset is None and sum("T00:00:00" not in each for each in self.plain) > 1:
+            return False
+        return True if self.days is False and (self.offset or zone) else None
+
     def see_plain(self, times: Iterable[datetime | None]) -> None:
         """After plain dates, a close at 20:00 in New York must stay on its own date."""
         for each in times:
@@ -120,7 +163,7 @@ class FeedZones(Zones):
                 self.wall_offset = offset
             else:
                 self.timed = wall
-        self.offset = offset
+        self.offset, self.plain = offset, self.plain if self.days is None else ()
         if self.days and self.timed and self.wall_offset is not None:
             kept = utc + timedelta(seconds=self.wall_offset)
             if kept >= self.timed:
@@ -132,6 +175,11 @@ def is_midnight(moment: datetime) -> bool:
     return moment.time() == _MIDNIGHT
 
 
+def _tells_hour(moment: datetime) -> bool:
+    """Whether it matters what zone it is in. Without one, a time is taken as UTC."""
+    return bool(moment.utcoffset()) if moment.tzinfo else not is_midnight(moment)
+
+
 def _offset(moment: datetime) -> float:
     return (moment.utcoffset() or timedelta()).total_seconds()
 
@@ -140,7 +188,11 @@ def _bare(moment: datetime) -> datetime:
     return datetime.combine(moment, moment.time(), None)
 
 
-def _is_live(timed: set[date], times: Sequence[datetime | None]) -> bool:
-    """Whether the days with a time of day are just the last of several, as with a live quote."""
-    days = {each.date() for each in times if each} if len(timed) == 1 else set()
-    return len(days) > 2 and max(days) in timed
+def _are_few(timed: set[date], times: Sequence[datetime | None]) -> bool:
+    """Whether the days with a time of day are exceptions among midnights.
+
+    The last may have a live quote, and in some zones summer time begins with a day at 01:00.
+    """
+    days = {each.date() for each in times if each}
+    is_rare = 10 * len(timed) < len(days) >= len(set(times)) - 1
+    return len(days) > 2 and (is_rare or timed == {max(days)})

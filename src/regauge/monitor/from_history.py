@@ -15,7 +15,7 @@ def state_after(reading: Reading, options: ReadOptions, settings: Settings) -> M
     frame = reading.returns if reading.prices is None else reading.prices
     monitor = Monitor(kind=reading.kind, alarm_level=0, **vars(settings))
     state, labels = monitor.state, tuple(frame.columns)
-    state.seen.kind = reading.kind
+    state.seen.kind, state.field = reading.kind, reading.guessed_field
     state.keep_options(reading.settled | options, list(labels))
     times = frame.index.to_numpy().tolist()
     ahead = with_following(times, IN_DOUBT)

@@ -17,11 +17,12 @@ from regauge.frames import as_pandas, as_series, is_frame, times_of
 from regauge.io.context import Damage, ReadContext
 from regauge.io.dates.parser import DateParser, Time
 from regauge.io.dates.rhythm import HOUR, SECOND
-from regauge.io.options import KINDS, Kind
+from regauge.io.options import KINDS, Kind, listed
 from regauge.io.returns import find_kind, guess_kind
 from regauge.io.series import AssetSeries
 from regauge.io.stream.json_lines import Remarks, is_bookkeeping, time_key
 from regauge.io.stream.row import Row
+from regauge.io.table.header import are_fields
 from regauge.io.units import are_log_returns
 from regauge.monitor import stamps
 from regauge.monitor.alerts import Alert, before_first, book_fault, stale_feed
@@ -293,6 +294,11 @@ class Monitor:
             return None
         if not self._kind_settled and table.values.size:
             labels = [str(table.name(at)) for at in range(len(row.values))]
+            if len(labels) > 1 and not self.tracker.engine.width and are_fields(labels):
+                raise InputError(
+                    f"{listed(labels)} seem to be fields of one asset. Give only the one to use, "
+                    "or the frame of read_returns. If they are assets, rename them."
+                )
             sample = AssetSeries(table.values.T, labels, np.arange(1), None)
             self.settle_kind(sample, ReadContext("The first row", {}), default="returns")
         if table.stamp and self.tracker.settings.return_type == "auto":

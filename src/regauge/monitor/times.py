@@ -47,12 +47,12 @@ def as_time_in(value: object, reading: ReadOptions, zones: FeedZones, numbered: 
         if spelling.get("date_format") in DATE_FORMAT_WORDS:
             del spelling["date_format"]  # 20240131 must not become a Unix time.
         with suppress(CellError):
-            parser = DateParser(ReadContext("", spelling, zones=zones))
+            parser = DateParser(ReadContext("", spelling, zones=zones), are_rows=False)
             if isinstance(found := parser.parse(value), datetime):
                 return found
     counts = numbered and isinstance(value, str) and is_number(value)
     context = ReadContext("", {"date_format": "rows"} if counts else {}, zones=zones)
-    return as_time(value, DateParser(context))
+    return as_time(value, DateParser(context, are_rows=False))
 
 
 def ordinal_of(time: Time) -> int:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from statistics import mode
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +18,7 @@ from regauge.io.dates.numeric import Times, find_form, to_times
 from regauge.io.dates.written import OpenOrderError, in_one_era, is_date, open_parts, parse_date
 from regauge.io.numbers import find_decimal, is_missing, is_number, parse_number
 from regauge.io.options import DATE_FORMAT_WORDS
-from regauge.io.zones import Zones
+from regauge.io.zones import MixedZonesError, Zones
 
 type Time = datetime | int
 """A date and time without a zone, or the number of a row."""
@@ -34,13 +36,15 @@ class DateParser:
     or the first lines of a feed. A CellError names the stamp that nothing settles.
     """
 
-    def __init__(self, context: ReadContext) -> None:
+    def __init__(self, context: ReadContext, are_rows: bool = True) -> None:
+        """Stamps that `are_rows` must agree with the earlier ones in having a zone."""
         self.form: str | None = None
         """WRITTEN, ROW_NUMBERS or a form from `dates.numeric`. None until a stamp shows it."""
         self.order: str | None = context.options.get("date_order")
         """That of day, month and year in dates like 01/02/2024."""
         self._zones = context.zones or Zones()
-        self._context = context
+        self._context, self._are_rows = context, are_rows
+        self._zone = ZoneInfo(name) if (name := context.options.get("zone")) else None
         self._lone: float | None = None
         """The number on which the form rests, while there has been no other."""
         self._given = context.options.get("date_format")
@@ -122,14 +126,15 @@ class DateParser:
     def parse_column(self, column: pa.ChunkedArray) -> Times:
         """The times in a column of written dates, with NaT where a stamp is none."""
         self.form = WRITTEN
-        if column.type == _MICROSECONDS:
+        is_bulk = not self._zones.is_zoned(self._zone)
+        if column.type == _MICROSECONDS and is_bulk:
             return np.asarray(column.to_numpy())
         if pa.types.is_timestamp(column.type):
             zoned = pa.array(self._without_zones(column.to_pylist()), _MICROSECONDS)
             return np.asarray(zoned.to_numpy(zero_copy_only=False))
         stamps = column.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
         distinct, places = stamps.dictionary, stamps.indices.to_numpy()
-        if (times := None if self._pattern else _cast(distinct)) is None:
+        if (times := _cast(distinct) if is_bulk and not self._pattern else None) is None:
             try:
                 found = self._parse_written(distinct.to_pylist())
             except CellError as error:
@@ -138,13 +143,28 @@ class DateParser:
         return np.asarray(times[places])
 
     def _without_zones(self, times: list[datetime | None]) -> list[datetime | None]:
-        if not (zoned := [each for each in times if each and each.tzinfo]):
+        if not (self._zones.is_zoned(self._zone) or any(each and each.tzinfo for each in times)):
             self._zones.see_plain(times)
+            return times
+        if self._are_rows:
+            times = self._on_one_clock(times)
+        if not (zoned := [each for each in times if each and each.tzinfo]):
             return times
         self._zones.settle(times)
         if self._zones.days is False and any(each.utcoffset() for each in zoned):
             self._context.assume("date_format", "times moved to UTC")
         return [self._without_zone(each) if each and each.tzinfo else each for each in times]
+
+    def _on_one_clock(self, times: list[datetime | None]) -> list[datetime | None]:
+        try:
+            return self._zones.on_one_clock(times, self._zone)
+        except MixedZonesError as error:
+            [odd] = error.args
+            raise CellError(
+                f"{odd} has {'a' if odd.tzinfo else 'no'} time zone, unlike other stamps. Correct "
+                "it, or name the zone of those without one, as in --zone America/New_York or UTC.",
+                times.index(odd),
+            ) from None
 
     def _without_zone(self, zoned: datetime) -> datetime | None:
         try:
@@ -171,16 +191,19 @@ class DateParser:
         return self._without_zones(found)
 
     def _settle_order(self, stamps: list[str]) -> None:
-        """Take the order of day and month from the first date that allows only one."""
-        order, witness = None, None
+        """Take the order of day and month from the first few dates that allow only one."""
+        votes, witness = dict[int, str](), None
         for at, stamp in enumerate(stamps):
             if parts := open_parts(stamp):
                 one, two = int(parts[0]), int(parts[1])
                 if max(one, two) > 12:
-                    order, witness = "dmy" if one > 12 else "mdy", at
-                    break
-                if one != two and witness is None:
+                    votes[at] = "dmy" if one > 12 else "mdy"
+                elif one != two and witness is None:
                     witness = at
+                if len(votes) == _FEW:
+                    break
+        order = mode(votes.values()) if votes else None
+        witness = next((at for at in votes if votes[at] == order), witness)
         stamp = stamps[witness or 0]
         order = order or _order_of_months(stamps)
         if order is None and re.match(r"\s*\d+\.", stamp):

@@ -23,6 +23,7 @@ _QUARTER = re.compile(r"(\d{4})[- ]?[Qq]([1-4])|[Qq]([1-4])[- /]?(\d{4})")
 _WEEK = re.compile(r"\d{4}-?W\d\d")
 _SPAN = re.compile(r"(\d{4})-(\d\d)-(\d\d)/\d{4}-\d\d-\d\d")  # as pandas writes a week
 _TAIWANESE = re.compile(r"\s*(1[0-2]\d|[5-9]\d)(?=[/.年]\d\d?[/.月]\d\d?(?!\d))")
+_FULL_WIDTH = datetime(2020, 10, 10)
 _TAIWANESE_ERA, _THAI_ERA = 1911, -543
 """What to add to a year of the Republic of China, and to one of the Buddhist calendar."""
 
@@ -48,7 +49,7 @@ def parse_date(text: str, order: str | None = "dmy", pattern: str | None = None)
     text = text.strip()
     try:
         if pattern:
-            return datetime.strptime(text, pattern)
+            return datetime.strptime(_with_zero(text, pattern), pattern)
         if ISO.fullmatch(text):
             try:
                 return datetime.fromisoformat(text)
@@ -70,6 +71,13 @@ def parse_date(text: str, order: str | None = "dmy", pattern: str | None = None)
         return found if time is None else _with_time(found, time)
     except ValueError, re.error:
         return None
+
+
+def _with_zero(text: str, pattern: str) -> str:
+    """As a number, 01022023 loses its zero, and `strptime` would take 10 for its month."""
+    if not text.isdecimal() or pattern.startswith("%Y"):
+        return text
+    return "0" + text if len(text) + 1 == len(_FULL_WIDTH.strftime(pattern)) else text
 
 
 def is_date(text: str) -> bool:

@@ -60,10 +60,10 @@ def data_rows(
         if len(later) and context.known is not None and not after_gap:
             ends = False  # A burst of noise in a growing file must not hide all later rows.
         if not ends or not len(earlier):
-            if context.known is not None and is_header(cells, table.names):
+            if is_header(cells, table.names):
                 raise context.error(
                     "names the columns anew, so the rows below it cannot be read with those above. "
-                    "Split the file here, or pipe it in.",
+                    "Split the file here, and give both parts.",
                     table.lines[row],
                 )
             context.refuse(_damage(table, row, key, context), table.lines[row], cells)

@@ -64,6 +64,7 @@ def best_field(
         return None
     at = min(ranked)[-1]
     context.assume("field", f"values in {names[at]!r}")
+    context.guessed_fields.append(names[at])
     return at
 
 

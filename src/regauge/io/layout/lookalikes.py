@@ -128,6 +128,8 @@ def _evidence(series: AssetSeries, header: list[str]) -> tuple[str, int] | None:
         return f"{labels[volume]!r} moves like a volume, not a price", abs(volume - 1)
     if pair := _find_average(values):
         return f"{labels[pair[0]]!r} is a moving average of {labels[pair[1]]!r}", pair[1]
+    if _is_quote(labels, values):
+        return f"{labels[1]!r} keeps a narrow spread to {labels[0]!r}, as in a quote", 0
     fields = [name for name, word in words.items() if is_field(word) and is_no_ticker(word)]
     sure = [name for name, word in words.items() if VOLUME.fullmatch(word) or word[-6:] == "volume"]
     sure += [name for name, found in indicators.items() if found["window"]]
@@ -150,6 +152,19 @@ def _lacks_company(labels: list[str], values: Floats, at: int) -> bool:
     benchmarks = np.array(["benchmark" in fold(label) for label in labels])
     company = int(np.count_nonzero(_like_other_assets(values, at) | benchmarks))
     return not np.delete(benchmarks, at).all() and company <= max(few, 0.75 * (len(labels) - 1))
+
+
+@np.errstate(all="ignore")
+def _is_quote(labels: list[str], values: Floats) -> bool:
+    """Whether two prices are a bid and an ask. Tickers that move so are funds on one index."""
+    if len(labels) != 2 or all(label.isupper() and len(label) < 6 for label in labels):
+        return False
+    logs = np.log(values[:, (values > 0).all(axis=0)])
+    spread = logs[1] - logs[0]
+    if len(spread) < _MANY_BARS or not 0 < np.median(np.abs(spread)) < 0.06:
+        return False
+    is_steady = np.median(np.abs(np.diff(spread))) < np.median(np.abs(np.diff(logs[0]))) / 10
+    return bool(is_steady and spread.min() * spread.max() >= 0)
 
 
 @np.errstate(all="ignore")

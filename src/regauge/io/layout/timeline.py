@@ -124,7 +124,10 @@ def _written(
 
 def _hours(table: RawTable, columns: list[int]) -> int | None:
     """The column that has the time of day written out."""
-    return next((j for j in columns[:3] if _TIME_OF_DAY.fullmatch(table.sample[0][j])), None)
+    named = [j for j in columns[3:][-2:] if fold(table.names[j]) in DATE_NAMES]
+    return next(
+        (j for j in columns[:3] + named if _TIME_OF_DAY.fullmatch(table.sample[0][j])), None
+    )
 
 
 def _are_recurring_days(times: Times) -> bool:

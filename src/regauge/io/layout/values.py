@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from regauge.arrays import Floats
@@ -17,6 +18,9 @@ from regauge.io.words import RETURN_FIELDS, fold
 
 # One call for many columns saves Arrow's overhead, and a limit keeps the copies small.
 _CELLS_A_CALL = 1 << 18
+_DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d\d")
+_THOUSAND = re.compile(r"(?:\d{3}|[1-9]\d?\.\d{3})?")
+_SIDES = r"^\d{3}$", r"^[1-9]\.\d{3}$"
 _CRSP_FIELD = re.compile(r"(?:dly|mth)?(?:prc|retx?)")
 _CRSP_CODES = (-44.0, -55.0, -66.0, -77.0, -88.0, -99.0)
 
@@ -60,8 +64,8 @@ def read_columns(table: RawTable, columns: list[int], context: ReadContext) -> V
 
 def number_parser(table: RawTable, columns: list[int], context: ReadContext) -> NumberParser:
     """A parser that has settled the decimal mark of these columns."""
-    parser = NumberParser(context, table.delimiter)
     written = [column for column in columns if not table.holds_floats(column)]
+    parser = NumberParser(context, _may_group_by_points(table, written))
     if written and table.numbers is None:
         # Columns that are not wanted still show how the file writes its numbers.
         text = [j for j in range(len(table.names)) if not table.holds_floats(j)]
@@ -73,6 +77,18 @@ def number_parser(table: RawTable, columns: list[int], context: ReadContext) -> 
             at, row = divmod(error.position, len(table))
             raise context.error(str(error), table.lines[row], table.name(written[at])) from None
     return parser
+
+
+def _may_group_by_points(table: RawTable, columns: list[int]) -> bool:
+    """Whether 2.013 may be 2013: the file looks continental, or a column has 992 and 1.005."""
+    has_dotted_dates = any(map(_DOTTED_DATE.match, table.sample[0][:3]))
+    if table.delimiter == ";" or (has_dotted_dates and table.delimiter != ","):
+        return True
+    alike = (j for j in columns if all(_THOUSAND.fullmatch(row[j]) for row in table.sample))
+    return any(
+        all(pc.any(pc.match_substring_regex(table.written(j), each)).as_py() for each in _SIDES)
+        for j in alike
+    )
 
 
 def refuse_cell(table: RawTable, row: int, column: int, context: ReadContext) -> None:

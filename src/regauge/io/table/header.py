@@ -1,6 +1,7 @@
 """Which of the rows above the data name its columns."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -8,9 +9,11 @@ from regauge.io.dates.written import is_date
 from regauge.io.numbers import is_missing, is_number
 from regauge.io.table.raw import TextRow, fitted
 from regauge.io.words import (
+    ADJUSTED,
     ASSET_NAMES,
     BEST_FIELDS,
     DATE_NAMES,
+    DERIVED,
     QUOTE_SIDES,
     VOLUME,
     clean_label,
@@ -122,13 +125,24 @@ def split_labels(labels: list[str]) -> tuple[list[str], list[str] | None]:
 
 
 def fields_of_others(labels: list[str]) -> set[str]:
-    """Labels like 'AAPL Volume' beside 'AAPL'. Only a volume is sure: 'SPX Vol' may be an asset."""
-    if not VOLUME.search(fold("".join(labels))):
-        return set()
-    pairs = {label: _split_label(label) for label in labels}
-    traded = {owner for name, owner in pairs.values() if VOLUME.fullmatch(field_word(name))}
-    traded &= set(labels) - {""}
-    return {label for label, (_, owner) in pairs.items() if owner in traded}
+    """Labels like 'AAPL Volume' or 'AAPL_mid' beside 'AAPL', and 'AAPL' beside 'AAPL_adj'."""
+    assets, fields = set(labels), defaultdict[str, dict[str, str]](dict)
+    for label in labels:
+        name, owner = (label, "") if label.isalnum() else _split_label(label, assets)
+        if owner and owner in assets:
+            fields[owner][label] = field_word(name)
+    left = set[str]()
+    for owner, words in fields.items():
+        # Beside a volume, any field is one. "US Mid" beside "US Small" is none.
+        if any(map(VOLUME.fullmatch, words.values())):
+            left |= {
+                label for label, word in words.items() if is_field(word) or DERIVED.fullmatch(word)
+            }
+        elif all(map(DERIVED.fullmatch, words.values())):
+            left |= words.keys()
+        elif len(words) == 1 and ADJUSTED.issuperset(words.values()):
+            left.add(owner)
+    return left
 
 
 def _split_label(label: str, owners: Collection[str] = ()) -> tuple[str, str]:

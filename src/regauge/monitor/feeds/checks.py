@@ -9,6 +9,7 @@ from regauge.io.context import Damage, ReadContext
 from regauge.io.options import listed
 from regauge.io.series import AssetSeries
 from regauge.io.stream.row import Row
+from regauge.io.words import are_alike
 from regauge.monitor.columns import check_assets
 from regauge.monitor.monitor import Monitor
 from regauge.monitor.times import ordinal_of
@@ -52,7 +53,10 @@ def check_input(
             "or see --date-column and --date-format."
         )
     _check_decimal(monitor, sample, labels, whole)
+    if field := next(iter(contexts[0].guessed_fields), None):
+        _check_field(monitor, sample, field, whole)
     monitor.settle_kind(sample, whole)
+    state.field = field or state.field
     state.keep_options(contexts[0].settled | whole.options, sample.labels)
     if not state.seen.rows:  # Cron would mail the same words every day.
         assumed = dict.fromkeys(str(each) for context in contexts for each in context.assumptions)
@@ -60,6 +64,18 @@ def check_input(
     for notice in (notice for context in contexts for notice in context.notices):
         logger.warning("%s", notice)
     return labels
+
+
+def _check_field(monitor: Monitor, sample: AssetSeries, field: str, context: ReadContext) -> None:
+    """A return from a close to an adjusted close is false. Old rows restate the last prices."""
+    before, seen = monitor.state.field, monitor.state.seen
+    if not before or are_alike(field, before) or not len(sample.times):
+        return
+    if seen.kind == "returns" or seen.is_new(ordinal_of(sample.times[0].item())):
+        raise context.error(
+            f"its values would come from {field!r}, but the state's came from {before!r}. Name "
+            "the field that continues those with --field."
+        )
 
 
 def _check_decimal(

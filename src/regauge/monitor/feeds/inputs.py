@@ -38,8 +38,8 @@ def batches(
     if "first" in given:
         inherited.pop("columns", None)
     options = inherited | given
-    if monitor.kind == "levels":  # That decides what a percent sign means.
-        options["kind"] = "levels"
+    if monitor.kind:  # That decides among the fields, and what a percent sign means.
+        options["kind"] = monitor.kind
     plain = [is_plain_text(file, options.get("file_format")) for file in files]
     regular = [file != "-" and os.path.isfile(file) for file in files]
     by_line = plain == [True] and options.get("layout") != "long"

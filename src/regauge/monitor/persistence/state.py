@@ -37,7 +37,10 @@ from regauge.rows import Labels
 from regauge.settings import Options
 
 # What the values mean lasts from one input to the next. How a file is laid out does not.
-_LASTING_OPTIONS = ("columns", "field", "factor", "missing", "date_order", "date_format", "decimal")
+_LASTING_OPTIONS = (
+    *("columns", "field", "factor", "missing", "decimal"),
+    *("date_order", "date_format", "zone"),
+)
 _ROWS_KEPT = 32  # They show whether a field is to be trusted, and what an ordinary move is.
 
 
@@ -89,6 +92,8 @@ class MonitorState:
     """The latest rows that have a field to adjust their prices by, as they came."""
     changed_books: list[str] = field(default_factory=list)
     """The names of those that `hold` has changed, so that they are no settings any more."""
+    field: str | None = None
+    """The one that the reader last picked to stand for an asset."""
     is_journaled: bool = False
     """Whether the monitor goes on after the save, so that a journal belongs beside the file."""
     format: int = FORMAT
@@ -262,7 +267,8 @@ class MonitorState:
 
     def reading(self) -> dict[str, Any]:
         """What is settled about the feed, apart from its rows."""
-        return {"kind": self.seen.kind, "options": dict(self.read_options), **vars(self.zones)}
+        settled = {"kind": self.seen.kind, "options": dict(self.read_options), "field": self.field}
+        return settled | vars(self.zones)
 
     def take_note(
         self,
@@ -278,6 +284,7 @@ class MonitorState:
         if reading is not None:
             zones = dict(reading)
             self.seen.kind, self.read_options = zones.pop("kind"), zones.pop("options")
+            self.field = zones.pop("field", None)
             vars(self.zones).update(zones)
         if fault is not None:
             self.seen.add_fault(fault)
@@ -312,6 +319,7 @@ class MonitorState:
             "seen": self.seen.saved(),
             "regime": self.regime.saved(),
             "reading": self.read_options,
+            "field": self.field,
             "zones": vars(self.zones),
             "output": self.bookmark,
             "recent": self.recent.saved(),
@@ -334,7 +342,7 @@ class MonitorState:
         )
         if saved is None:
             return state
-        state.changed_books = changed
+        state.changed_books, state.field = changed, saved.get("field")
         with checkpoint.understanding(file):
             if version == 1:
                 saved = monitor_from_format_1(saved)
