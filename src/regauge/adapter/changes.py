@@ -27,16 +27,16 @@ class _Before:
         d, slow = len(scatter), clocks.slow
         self.scale = np.exp((clocks.drift + clocks.surges.levels)[:d] / 2)
         deviations = np.sqrt(scatter.diagonal())
-        self.unit = self.scale * deviations
+        self.deviations = self.scale * deviations
         self.means = interpreted(believed)(slow.mean[:d], slow.squared * scatter.diagonal())
         self.correlations = scatter / np.outer(deviations, deviations)
-        self.ridge = max(d * slow.squared, _LEAST_RIDGE)
-        least = _LEAST_RIDGE if slow.count > 2 * d else self.ridge  # few rows tie all together
-        self.precision = inv(self.correlations + least * np.eye(d))
+        self.noise = max(d * slow.squared, _LEAST_RIDGE)
+        least = _LEAST_RIDGE if slow.count > 2 * d else self.noise  # few rows tie all together
+        self.inverse = inv(self.correlations + least * np.eye(d))
 
     def followers(self, i: int) -> list[int]:
         """The assets that change with this one: its duplicates, or an index that holds it."""
-        followers, precision = [], self.precision
+        followers, precision = [], self.inverse
         while precision[i, i] * tuning.TIED_BELOW > 1:
             leans = np.abs(precision[i])
             leans[i] = 0.0
@@ -46,16 +46,16 @@ class _Before:
 
     def partners(self, i: int) -> Flags:
         """The assets whose residuals, given all others, are much the same as this one's."""
-        roots = np.sqrt(self.precision.diagonal())
-        return np.asarray(np.abs(self.precision[i]) > tuning.PARTNERS_FROM * roots[i] * roots)
+        roots = np.sqrt(self.inverse.diagonal())
+        return np.asarray(np.abs(self.inverse[i]) > tuning.PARTNERS_FROM * roots[i] * roots)
 
-    def factors(self, i: int, known: Flags) -> tuple[Floats, Floats]:
+    def regressors(self, i: int, known: Flags) -> tuple[Floats, Floats]:
         """Weights on the `known` assets, for what asset i followed and for the market.
 
         And the covariance of these two.
         """
         among, cross = self.correlations[np.ix_(known, known)], self.correlations[known, i]
-        ridge = _LEAST_RIDGE if self.precision[i, i] * tuning.TIED_BELOW > 1 else self.ridge
+        ridge = _LEAST_RIDGE if self.inverse[i, i] * tuning.TIED_BELOW > 1 else self.noise
         followed = solve(among + ridge * np.eye(len(among)), cross, assume_a="sym")
         market = among @ (among @ cross)  # two steps toward the first eigenvector
         weights = np.column_stack([followed, market])
@@ -100,12 +100,12 @@ def _date(changes: Changes, i: int, since: float) -> None:
 
 def _date_rises(changes: Changes, before: _Before) -> Flags:
     """Returns which assets have risen. Of two twins that part, it is the one that moves more."""
-    d = len(before.unit)
+    d = len(before.deviations)
     evidence, dated = changes.evidence[LOUD, :d], np.zeros(d, bool)
     while evidence[first := int(evidence.argmax())] > tuning.CHANGE_EVIDENCE:
         partners, since = before.partners(first), changes.n_rows - changes.runs[LOUD, first]
         suspects = np.flatnonzero(partners & (evidence > tuning.CHANGE_EVIDENCE / 2))
-        rows = _rows_since(changes, since, first, d)[0] / before.unit
+        rows = _rows_since(changes, since, first, d)[0] / before.deviations
         i = suspects[np.nansum(rows[:, suspects] ** 2, axis=0).argmax()]
         evidence[partners], dated[i] = 0.0, True
         _date(changes, i, since)
@@ -114,7 +114,7 @@ def _date_rises(changes: Changes, before: _Before) -> Flags:
 
 def _date_falls(changes: Changes, before: _Before) -> Flags:
     """Returns which assets have fallen. Their followers are dated a row later, to come after."""
-    fallen = changes.evidence[QUIET, : len(before.unit)] > tuning.CHANGE_EVIDENCE
+    fallen = changes.evidence[QUIET, : len(before.deviations)] > tuning.CHANGE_EVIDENCE
     for i in np.flatnonzero(fallen).tolist():
         _date(changes, i, changes.n_rows - changes.runs[QUIET, i])
         for follower in before.followers(i):
@@ -149,7 +149,7 @@ def _fit(
     rows: Floats, levels: Floats, before: _Before, i: int, known: Flags, has_fallen: bool
 ) -> tuple[Floats, float, float]:
     """Asset i's betas on the `known` assets, the variance of its residual, and the mean of that."""
-    values, rows, unit = rows[:, i], rows - before.means, before.unit
+    values, rows, unit = rows[:, i], rows - before.means, before.deviations
     bulk = 1 - tuning.MOST_OUTLIERS * np.mean(values != 0)  # coarse ticks make most returns 0
     mean = _mean_of(values, bulk)
     for _ in range(2):  # beside a tight spread, the error in the first mean is large
@@ -169,7 +169,7 @@ def _regression(
     betas, y, x = np.zeros(len(known)), rows[:, i], rows[:, known]
     if not known.any():
         return betas, float(np.mean(_tamed(y[:, None], bulk) ** 2))
-    weights, covariance = before.factors(i, known)
+    weights, covariance = before.regressors(i, known)
     factors, prior = np.nan_to_num(x) @ weights, 1.0
     if has_fallen:
         own, followed = np.sum(_tamed(np.column_stack([y, factors[:, 0]]), bulk) ** 2, axis=0)
