@@ -10,19 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from regauge.checks import check_number, check_word
 from regauge.errors import InputError
+from regauge.weights import seem_weights
 
 if TYPE_CHECKING:
     from regauge.arrays import Floats, Integers
 
 _LARGEST, _DAY = 10**15, 86_400
-MOST_LEVERAGE, _LARGEST_WEIGHT = 10, 2
-"""Weights, as fractions, have sizes that add up to no more than the first."""
-
-
-def seem_weights(amounts: Floats) -> bool:
-    """For amounts by asset, or by date and asset, whose unit is not given. 5 may be 5 million."""
-    sizes = abs(amounts)
-    return bool((sizes < _LARGEST_WEIGHT).all() and (sizes.sum(axis=-1) <= MOST_LEVERAGE).all())
 
 
 def is_money(positions: Any) -> bool:

@@ -26,6 +26,7 @@ MADE_FROM: dict[str | None, str] = {"prices": "log", "levels": "difference"}
 """The type of the returns that the reader makes, by the kind of a file."""
 
 _KEY = "regauge"
+_LARGEST_LOG = 100  # so that no bad tick overflows
 _RARE_VOLATILITY, _IMPOSSIBLE_VOLATILITY = 0.25, 0.7
 """Of decimals, a row. With the second, an asset would often lose more than all."""
 _RECENT: deque[str] = deque(maxlen=16)
@@ -75,6 +76,13 @@ def type_shown(values: Floats, stamp: str | None) -> str:
     if found.mean() > (1 + by_chance) / 2 and return_type in MADE_FROM.values():
         return return_type
     return "log" if _are_recent(cells) else "simple"
+
+
+def gains_of(returns: Any, return_type: str) -> Any:
+    """What each of these returns earns on a position of 1."""
+    if return_type == "log":
+        return np.expm1(np.minimum(returns, _LARGEST_LOG))
+    return returns / 100 if return_type == "percent" else returns
 
 
 def check_are_decimals(typical: float, rows: Floats) -> None:

@@ -1,5 +1,6 @@
-"""Every constant that was chosen and not derived, with its reason. Lengths are in rows.
+"""Every chosen constant of the tracker and of batch EM, with its reason. Lengths are in rows.
 
+`clocks` and `risk` each have their own.
 Tolerances of numerical methods are not tuned, and stay beside their methods.
 """
 

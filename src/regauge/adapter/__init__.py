@@ -7,7 +7,8 @@ tracking   a state that a tracker advances, with its portfolios
 books      those portfolios
 grafts     assets that move from one state into another
 clocks     the state of the forecast, made for a set of assets
-regression new assets as a combination of known ones, for those two
+regression new assets as a combination of known ones
+changes    an asset that the clocks learn anew
 next_row   the clocks' law of the next row
 risk       a book's losses under that law, and their gradients
 packed     eta as one vector

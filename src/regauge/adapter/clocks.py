@@ -135,7 +135,7 @@ def _join(
     slow, others = clocks.slow, np.setdiff1d(np.arange(len(plain)), now)
     known, theirs = slow.matrix[np.ix_(now, now)], plain[np.ix_(now, now)]
     own, cross = plain[np.ix_(others, others)], plain[np.ix_(now, others)]
-    ridge = state.covariance.inflation * dense.precisions_and_ridge(state.covariance)[1][slots[now]]
+    ridge = dense.ridge_in_sigma(state.covariance, slots[now])
     betas = betas_of(theirs, cross, own.diagonal(), ridge, 1 / state.weights.squared)
     residual = definite(own - betas @ theirs @ betas.T, own.diagonal())
     # Each is rescaled as the known assets typically are. But a twin takes after its own twin, in

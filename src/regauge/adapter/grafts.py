@@ -100,8 +100,7 @@ def graft_assets(
     # A past is trusted by the share of the state's weights that its rows would hold.
     rows, weights = n_returns[live[is_new]], state.weights
     trust = np.maximum(1 - (1 - weights.ewma) ** rows, np.minimum(rows / weights.count, 1))
-    # The ridge as it stands in Sigma. In A it is larger, but there the factors make up for it.
-    ridge = donor.covariance.inflation * dense.precisions_and_ridge(donor.covariance)[1][slots[:n]]
+    ridge = dense.ridge_in_sigma(donor.covariance, slots[:n])
     betas, residual = _regression(theirs, ridge, trust, 1 / donor.weights.squared)
     skew = trust * (their_g[n:] - betas @ their_g[:n])
     believed = np.vectorize(interpreted(believed_mean))

@@ -89,7 +89,7 @@ class Assessed:
         weights: Floats,
         stretches: Floats,
         levels: Sequence[float],
-        own_past: float,
+        own_past: bool,
     ) -> None:
         self._scene, self._d = scene, len(weights)
         job = self._job = Assessment(slot=scene.sizes["slot"], level=len(levels))

@@ -13,6 +13,7 @@ import pandas as pd
 from regauge.errors import InputError, RegaugeWarning
 from regauge.online.tracker import Tracker
 from regauge.positions import checked_positions
+from regauge.return_types import gains_of
 from regauge.risk.book import Risk
 from regauge.settings import Options
 
@@ -168,11 +169,10 @@ class Morning:
             return None
         old = self.book if self.earlier_book is None else self.earlier_book
         tracker, levels, horizon = self.standpoint.tracker, self.risk.levels, self.risk.horizon
-        gains = self._gains(last_row.returns.reindex(old.index).fillna(0))
+        return_type = tracker.settings.return_type
+        gains = gains_of(last_row.returns.reindex(old.index).fillna(0), return_type)
         # An amount that the file repeats was not revalued, and so was not traded either.
-        grows = (old != self.book.reindex(old.index)) & (
-            tracker.settings.return_type != "difference"
-        )
+        grows = (old != self.book.reindex(old.index)) & (return_type != "difference")
         with warnings.catch_warnings(action="ignore", category=RegaugeWarning):
             try:
                 before, one_row = (last_row.before.risk(old, levels, h) for h in (horizon, 1))
@@ -185,15 +185,6 @@ class Morning:
         by_asset = next(shares).sub(next(shares), fill_value=0)
         table = pd.DataFrame(steps).rename_axis("figure")
         return Change(table, by_asset, float(old @ gains), one_row)
-
-    def _gains(self, returns: pd.Series[float]) -> pd.Series[float]:
-        """What each return earns on a position of 1."""
-        match self.standpoint.tracker.settings.return_type:
-            case "log":
-                return returns.transform(np.expm1)
-            case "percent":
-                return returns / 100
-        return returns
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -18,6 +18,7 @@ from regauge.history_checks import ordered_dates
 from regauge.online.portfolios import level_suffixes
 from regauge.online.steps import Trace
 from regauge.online.times import seconds_of_rows
+from regauge.return_types import gains_of
 from regauge.rows import as_table
 from regauge.settings import Settings
 from regauge.words import MISSING, STALE
@@ -117,11 +118,8 @@ def _in_money(
     closed = (path["status"] == "closed").to_numpy()[:, None]
     values = returns.to_numpy()
     shut = (values == 0) & (closed | np.isin(marks, [STALE, MISSING]))
-    if return_type == "log":
-        values = np.expm1(np.minimum(values, 100))
-    elif return_type == "percent":
-        values = values / 100
-    return pd.DataFrame(np.where(shut, np.nan, values), returns.index, returns.columns)
+    gains = gains_of(values, return_type)
+    return pd.DataFrame(np.where(shut, np.nan, gains), returns.index, returns.columns)
 
 
 def losses_of(

@@ -13,7 +13,8 @@ from regauge.notices import logger
 _TRADING_DAYS, _YEAR = 252, pd.Timedelta(days=365.25)
 _SD_OVER_MEDIAN_SIZE = 1.48  # of a normal
 _WILDEST, _CALMEST_PERCENT, _WILDEST_PERCENT = 1.5, 4.0, 250.0
-"""Volatilities a year. Few coins pass the first, and between the two lie bonds in percent."""
+"""Volatilities a year, if the returns are taken as decimals. Few coins pass the first, and percent
+lies between the other two. Bonds in percent may fall below that range, and are then in doubt."""
 
 
 def rows_a_year(times: pd.Index[Any]) -> float:

@@ -36,7 +36,7 @@ from regauge.monitor.silence import ARCHIVE, is_stale
 from regauge.monitor.times import as_time, as_time_in, iso, ordinal_of
 from regauge.notices import logger
 from regauge.online.archive import File
-from regauge.online.book_risk import checked_book
+from regauge.online.holding import checked_book
 from regauge.online.times import Seconds
 from regauge.online.tracker import Tracker
 from regauge.positions import Dated

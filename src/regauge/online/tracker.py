@@ -25,9 +25,10 @@ from regauge.model.eta import Eta
 from regauge.model.labelled import as_index
 from regauge.model.mixture import Mixture
 from regauge.online import checkpoint, journal
-from regauge.online.book_risk import holding, risk_of, with_book
+from regauge.online.book_risk import risk_of
 from regauge.online.engine import Engine
 from regauge.online.histories import with_assets
+from regauge.online.holding import holding, with_book
 from regauge.online.locks import new_lock
 from regauge.online.starts import model_start
 from regauge.online.steps import Trace, path_of, step_of

@@ -9,6 +9,7 @@ import pandas as pd
 
 from regauge.analysis.prose import number
 from regauge.io.units import may_be_decimals
+from regauge.return_types import gains_of
 from regauge.rows import show_time
 
 _SAMPLE = 250
@@ -76,7 +77,7 @@ class Moves:
 
     def of_price(self, move: float) -> str:
         """One asset's move as its price showed it, from which a large log return is far."""
-        return self(math.expm1(min(move, 100)) if self.are_logs else move, "+")
+        return self(gains_of(move, "log") if self.are_logs else move, "+")
 
 
 def usual_gap(times: pd.Index[Any]) -> pd.Timedelta | None:

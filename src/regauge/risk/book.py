@@ -23,7 +23,7 @@ from regauge.risk.names import check_length, warn_of_unknown
 from regauge.rows import Labels, listing
 
 
-class Setting(NamedTuple):
+class RiskContext(NamedTuple):
     """What a Risk shares with those that `what_if` makes of it."""
 
     scene: Scene
@@ -34,20 +34,20 @@ class Setting(NamedTuple):
     column: dict[Hashable, int]
     """Of those that the scene has."""
     levels: tuple[float, ...]
-    own_past: float
+    own_past: bool
     n_rows: int
 
 
-def by_label(name: str, positions: Any, setting: Setting) -> dict[Hashable, float]:
+def by_label(name: str, positions: Any, context: RiskContext) -> dict[Hashable, float]:
     positions = checked_positions(name, positions)
     if isinstance(positions, Dated):
         positions = positions.at(np.inf)
     elif isinstance(positions, str):
-        listed = [asset for asset, j in setting.column.items() if setting.scene.is_listed[j]]
+        listed = [asset for asset, j in context.column.items() if context.scene.is_listed[j]]
         return dict.fromkeys(listed, 1 / len(listed))
     elif isinstance(positions, list):
-        check_length(name, positions, setting.assets)
-        return dict(zip(setting.assets, positions, strict=True))
+        check_length(name, positions, context.assets)
+        return dict(zip(context.assets, positions, strict=True))
     return dict(positions)
 
 
@@ -66,7 +66,7 @@ class Risk:
     levels: tuple[float, ...]
     n_rows: int
     """The rows of history behind it."""
-    _setting: Setting
+    _context: RiskContext
     _held: dict[Hashable, float]
     _columns: Integers  # -1 for an asset that the scene lacks
     _amounts: Floats
@@ -78,9 +78,9 @@ class Risk:
     _ours: Floats
     _theirs: Floats
 
-    def __init__(self, setting: Setting, held: dict[Hashable, float]) -> None:
-        scene, levels = setting.scene, setting.levels
-        columns = np.fromiter((setting.column.get(asset, -1) for asset in held), int, len(held))
+    def __init__(self, context: RiskContext, held: dict[Hashable, float]) -> None:
+        scene, levels = context.scene, context.levels
+        columns = np.fromiter((context.column.get(asset, -1) for asset in held), int, len(held))
         amounts = scene.worth * np.fromiter(held.values(), float, len(held))
         stand_ins = np.append(scene.stand_ins, scene.unknown)[columns]
         covered, by_column = np.isnan(stand_ins), np.zeros(len(scene.reasons))
@@ -89,13 +89,13 @@ class Risk:
         by_span = np.sqrt(np.append(scene.variances, rows) / rows)
         stretches, deviations = by_span[scene.columns], rows**0.5 * by_span[columns] * stand_ins
         assessed = Assessed(
-            scene, setting.mixture, by_slot * stretches, stretches, levels, setting.own_past
+            scene, context.mixture, by_slot * stretches, stretches, levels, context.own_past
         )
         ours, compounded = np.append(assessed.volatility, assessed.losses), None
-        if setting.draws is not None and assessed.volatility:
+        if context.draws is not None and assessed.volatility:
             with one_numpy_thread():
                 compounded = Compounded(
-                    setting.draws, scene.bend, by_slot, stretches, levels, assessed.losses
+                    context.draws, scene.bend, by_slot, stretches, levels, assessed.losses
                 )
             ours = np.append(compounded.volatility, compounded.losses)
         sizes, deviations = amounts[~covered], deviations[~covered]
@@ -107,8 +107,8 @@ class Risk:
         )
         var, es = (dict(zip(levels, figures[kind::2], strict=True)) for kind in range(2))
         vars(self).update(var=MappingProxyType(var), es=MappingProxyType(es), levels=levels)
-        vars(self).update(volatility=volatility, horizon=rows, n_rows=setting.n_rows)
-        vars(self).update(_setting=setting, _held=held, _columns=columns, _amounts=amounts)
+        vars(self).update(volatility=volatility, horizon=rows, n_rows=context.n_rows)
+        vars(self).update(_context=context, _held=held, _columns=columns, _amounts=amounts)
         vars(self).update(_stand_ins=stand_ins, _stretches=stretches, _assessed=assessed)
         vars(self).update(_compounded=compounded, _ours=ours, _theirs=theirs)
 
@@ -116,7 +116,7 @@ class Risk:
         raise AttributeError(f"A Risk is immutable, so {name} cannot be set. Use what_if.")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Risk, (self._setting, self._held)
+        return Risk, (self._context, self._held)
 
     def __repr__(self) -> str:
         figures = ", ".join(
@@ -138,7 +138,7 @@ class Risk:
 
     def _shares(self, slopes: Floats, ours: float, theirs: Floats) -> Floats:
         """Each amount times the figure's slope in it. By Euler's theorem they sum to the figure."""
-        scene, point = self._setting.scene, np.array([ours, theirs.sum(), theirs @ theirs])
+        scene, point = self._context.scene, np.array([ours, theirs.sum(), theirs @ theirs])
         of_ours, of_sum, of_squares = (
             (
                 (with_stand_ins(*(point + step)) - with_stand_ins(*(point - step)))
@@ -186,7 +186,7 @@ class Risk:
         returns, a stale one's rows for each move, or the rows since another one moved.
         """
         scene, at = (
-            self._setting.scene,
+            self._context.scene,
             np.flatnonzero(~np.isnan(self._stand_ins) & (self._amounts != 0)),
         )
         columns = self._columns[at]
@@ -204,29 +204,29 @@ class Risk:
 
     def what_if(self, trade: Any) -> Risk:
         """The risk after adding these positions."""
-        held, trade = dict(self._held), by_label("The trade", trade, self._setting)
+        held, trade = dict(self._held), by_label("The trade", trade, self._context)
         warn_of_unknown(
-            "The trade", list(trade), (*self._setting.assets, *held), some_must_be_known=False
+            "The trade", list(trade), (*self._context.assets, *held), some_must_be_known=False
         )
         for asset, amount in trade.items():
             held[asset] = held.get(asset, 0.0) + amount
-        return Risk(self._setting, held)
+        return Risk(self._context, held)
 
     def stress(self, moves: Any) -> pd.Series[float]:
         """Each position's expected profit or loss over the horizon, given these simple returns.
 
         A stand-in moves with the market, but is never credited with a gain.
         """
-        setting, scene = self._setting, self._setting.scene
+        context, scene = self._context, self._context.scene
         moves = by_asset(moves)
         moves = checked_positions("moves", moves) if hasattr(moves, "keys") else {}
         if not moves:
             raise InputError('Give the moves by asset, as in {"SPY": -0.07}.')
         if unknown := [
-            asset for asset in moves if asset not in setting.column and asset not in self._held
+            asset for asset in moves if asset not in context.column and asset not in self._held
         ]:
             raise InputError(
-                f"There is no asset {listing(unknown)}. The assets are {listing(setting.assets)}."
+                f"There is no asset {listing(unknown)}. The assets are {listing(context.assets)}."
             )
         worst = min(moves.values())
         if scene.compounds and (worst < -1 or (worst == -1 and scene.from_log)):
@@ -235,7 +235,7 @@ class Risk:
             )
         row = np.full(len(scene.reasons) + 1, np.nan)
         for asset, move in moves.items():
-            row[setting.column.get(asset, -1)] = (
+            row[context.column.get(asset, -1)] = (
                 np.log1p(move) if scene.from_log else move / scene.worth
             )
         expected, size = np.zeros(len(row)), 0.0

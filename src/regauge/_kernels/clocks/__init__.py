@@ -1,4 +1,4 @@
-"""The forecast with several clocks. docs/forecasts.md has the model.
+"""The forecast with several clocks. docs/clocks.md has the model.
 
     x = mean + A (shift + s + (sqrt(U) - 1) v v's + skew (U - E U) v),    s_i = sqrt(Y U_i) n_i
 

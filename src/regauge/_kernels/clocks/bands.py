@@ -8,7 +8,7 @@ the next repeats: closes at different hours and bid-ask bounce leave some.
 import numpy as np
 
 from regauge._kernels.clocks import tuning
-from regauge._kernels.clocks.tails import climb, clipped
+from regauge._kernels.clocks.climb import climb, clipped
 from regauge._kernels.native import vectors
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array

@@ -7,7 +7,7 @@ are shared by all assets, and start at 0, where they stay if the rows have no su
 import numpy as np
 
 from regauge._kernels.clocks import tuning
-from regauge._kernels.clocks.tails import climb, clipped
+from regauge._kernels.clocks.climb import climb, clipped
 from regauge._kernels.native import vectors
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array

@@ -4,7 +4,7 @@ Each is a weighted sum of four fading sums: three of its score, with short, midd
 memories, and one of signed returns, for leverage. The weights are learned, and so the memory is.
 """
 
-from regauge._kernels.clocks.tails import climb, clipped
+from regauge._kernels.clocks.climb import climb, clipped
 from regauge._kernels.clocks.tuning import GAIN_RANGE, LARGEST_LEVERAGE, Bank
 from regauge._kernels.native.jit import kernel, reduction
 from regauge._kernels.native.parts import Part, array

@@ -3,12 +3,13 @@
 import numpy as np
 
 from regauge._kernels.clocks import bands, echo, scatter, tilt, tuning
+from regauge._kernels.clocks.climb import clipped
 from regauge._kernels.clocks.filters import N_SUMS, level_of, move_level, move_levels
 from regauge._kernels.clocks.next_row import aim_at_market, apply_tilt
 from regauge._kernels.clocks.residuals import complete, match_moments
 from regauge._kernels.clocks.seasons import learn_season
 from regauge._kernels.clocks.state import Clocks
-from regauge._kernels.clocks.tails import clipped, learn_clocks, learn_freedom, renew_tails
+from regauge._kernels.clocks.tails import learn_clocks, learn_freedom, renew_tails
 from regauge._kernels.native import vectors
 from regauge._kernels.native.jit import entry, kernel
 from regauge._kernels.native.sums import total

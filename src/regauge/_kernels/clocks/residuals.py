@@ -8,8 +8,8 @@ import numpy as np
 
 from regauge._kernels.clocks import gaps, tuning
 from regauge._kernels.clocks.cells import Cells, Posterior
+from regauge._kernels.clocks.climb import clipped
 from regauge._kernels.clocks.next_row import NextRow
-from regauge._kernels.clocks.tails import clipped
 from regauge._kernels.native import vectors
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array

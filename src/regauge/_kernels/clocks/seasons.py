@@ -7,7 +7,7 @@ seconds since 1970, or NaN. A row without one is taken to follow the last as is 
 import numpy as np
 
 from regauge._kernels.clocks import tuning
-from regauge._kernels.clocks.tails import clipped
+from regauge._kernels.clocks.climb import clipped
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
 from regauge.arrays import Floats, Integers

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from regauge._kernels.clocks import tuning
+from regauge._kernels.clocks.climb import climb, clipped
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
 from regauge._kernels.native.sums import total
@@ -104,23 +105,6 @@ def renew_tails(tails: Tails, shapes: Shapes, d: int) -> None:
         tails.log_norms[i] -= 0.5 * np.log(np.pi * nu)
         # An asymptotic series, within 1% at nu = 2.5.
         tails.norm_slopes[i] = (0.25 - (0.125 - 0.25 / (nu * nu + 2.0)) / (nu * nu)) / (nu * nu)
-
-
-@kernel
-def clipped(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
-
-
-@kernel
-def climb(
-    value: float, information: float, score: float, news: float, prior: float
-) -> tuple[float, float]:
-    """One recursive Newton step on a parameter. Returns it, and the information behind it.
-
-    `score` is the row's gradient, and `news` the information in the row.
-    """
-    information = tuning.PARAMETER_MEMORY * information + news
-    return value + score / (information + prior), information
 
 
 @kernel

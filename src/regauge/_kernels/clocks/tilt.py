@@ -7,7 +7,7 @@ H, with M = H + H'.
 """
 
 from regauge._kernels.clocks import tuning
-from regauge._kernels.clocks.tails import climb, clipped
+from regauge._kernels.clocks.climb import climb, clipped
 from regauge._kernels.native import lapack, vectors
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array

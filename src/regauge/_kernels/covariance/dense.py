@@ -54,6 +54,11 @@ def precisions_and_ridge(cov: Covariance) -> tuple[Floats, Floats]:
     return cov.p_diagonal[: cov.d] / cov.decay, cov.ridge[: cov.d] * cov.decay
 
 
+def ridge_in_sigma(cov: Covariance, slots: Integers) -> Floats:
+    """For these slots. In A it is larger, but there the factors make up for it."""
+    return cov.inflation * precisions_and_ridge(cov)[1][slots]
+
+
 def solve_marginal(
     cov: Covariance, g: Floats, slots: Integers, residual: Floats
 ) -> tuple[Floats, Floats]:

@@ -26,9 +26,7 @@ class RunningEta(Part):
 class Update(NamedTuple):
     """What learning a row has done."""
 
-    w: float
-    y: float  # the row's E[Y | x], as it was learned
-    inverse_y: float
+    inverse_y: float  # the row's E[1/Y | x], as it was learned
     rescale: float  # to stay in the working gauge, Y was then mapped to rescale * Y
     log_rescale: float
     worn: bool  # whether P must be rebuilt
@@ -94,4 +92,4 @@ def update_eta(
     worn = add_row(cov, g, row, w, f, (1.0 - w) / rescale)
     if haste > 1.0:
         _hasten(eta, c, log_y, haste, cov.signal)
-    return Update(w, y, inverse_y, rescale, log_rescale, worn)
+    return Update(inverse_y, rescale, log_rescale, worn)

@@ -7,7 +7,7 @@ from regauge._kernels.laws.families import Law, law_of
 from regauge._kernels.laws.gauges import SigmaSizes, log_size
 from regauge._kernels.laws.posterior import Forms, posterior
 from regauge._kernels.laws.tail import lower_quantile, lower_tail
-from regauge._kernels.native.jit import entry
+from regauge._kernels.native.jit import entry, kernel
 from regauge.arrays import Floats
 
 
@@ -24,10 +24,16 @@ def size_in_gauge(gauge: int, p: float, a: float, b: float, sigma: Floats) -> tu
     return log_size(gauge, law_of(p, a, b), SigmaSizes(sigma[0], sigma[1], sigma[2]))
 
 
+@kernel
+def _unpacked(law: Floats) -> Law:
+    """From `GIG.packed`, which lacks the moments."""
+    return Law(law[0], law[1], law[2], law[3], np.nan, np.nan)
+
+
 @entry
 def score_rows(law: Floats, unit: float, forms: Floats, out: Floats) -> None:
     """For each row of `Forms`, the log density and the posterior means of log Y, 1/Y and Y."""
-    prior = Law(law[0], law[1], law[2], law[3], np.nan, np.nan)
+    prior = _unpacked(law)
     for t in range(len(forms)):
         row = Forms(int(forms[t, 0]), forms[t, 1], forms[t, 2], forms[t, 3], forms[t, 4])
         post = posterior(prior, row, unit, 0.0)
@@ -42,7 +48,7 @@ def score_rows(law: Floats, unit: float, forms: Floats, out: Floats) -> None:
 @entry
 def tails(law: Floats, skew: float, points: Floats, out: Floats) -> None:
     """P(X <= x) at each point, for X = skew * Y + sqrt(Y) Z."""
-    prior = Law(law[0], law[1], law[2], law[3], np.nan, np.nan)
+    prior = _unpacked(law)
     for t in range(len(points)):
         out[t] = lower_tail(prior, skew, points[t], 1e-15).mass
 
@@ -50,7 +56,7 @@ def tails(law: Floats, skew: float, points: Floats, out: Floats) -> None:
 @entry
 def quantiles(law: Floats, skew: float, levels: Floats, out: Floats) -> None:
     """At each level, that X's quantile and its mean below it. Each starts from the last."""
-    prior, x = Law(law[0], law[1], law[2], law[3], np.nan, np.nan), skew
+    prior, x = _unpacked(law), skew
     for t in range(len(levels)):
         x, mean = lower_quantile(prior, skew, levels[t], x, 1e-15)
         out[t, 0], out[t, 1] = x, mean

@@ -26,7 +26,7 @@ from regauge.arrays import Floats
     LOAD,  # d/n
     N_PAST,
     N_ROWS,
-    OWN_PAST,  # 0 for the forecast alone; else the power on what the past adds
+    OWN_PAST,  # 1, or 0 for the forecast alone
 ) = range(17)
 N_FIGURES = OWN_PAST + 1
 _LARGEST_BEND = 3.0
@@ -88,5 +88,5 @@ def blend(f: Floats) -> float:
     """In the tail each asset has moved by about -beta * loss, which gives the book's curve."""
     loss = f[LOSS]
     if f[VARIANCE] > 0.0 and f[OWN_PAST] > 0.0:
-        loss *= np.exp(f[OWN_PAST] * _log_factor(f))
+        loss *= np.exp(_log_factor(f))
     return in_money(loss - f[MEAN], f[CURVE])

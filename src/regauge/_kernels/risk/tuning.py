@@ -56,8 +56,6 @@ TAIL_WINDOW = 0.2, 1.8
 FEWEST_IN_TAIL, WIDEST_TAIL, TRUSTED_FROM = 4.0, 0.1, 400.0
 """Other levels take the tail at the nearest that has so many rows. A shorter past counts less."""
 
-OWN_PAST_OVER_HORIZON = 1.0
-"""The power on all of that, for more than one row."""
 
 # Stand-ins
 

@@ -8,9 +8,8 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from regauge.arrays import Floats
+from regauge.arrays import Flags, Floats
 from regauge.errors import InputError
 from regauge.io.context import ReadContext
 from regauge.io.dates.written import is_date
@@ -21,8 +20,6 @@ from regauge.io.options import listed
 from regauge.io.positions import words
 from regauge.io.table.raw import RawTable, TextRow
 from regauge.io.words import DATE_NAMES, clean_label, fold
-
-type Mask = NDArray[np.bool_]
 
 
 def _names_amount(word: str) -> bool:
@@ -103,7 +100,7 @@ class Columns:
         numbers: Floats = read_companion(self.table, [column], self.context)[0]
         return numbers
 
-    def saying(self, pattern: re.Pattern[str]) -> dict[int, Mask]:
+    def saying(self, pattern: re.Pattern[str]) -> dict[int, Flags]:
         """By column of text that is no asset's name, the rows whose cell is such a word."""
         found = {}
         for j in (j for j in self.textual if self.names[j] not in words.ASSET_NAMES):

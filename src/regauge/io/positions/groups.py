@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from regauge.arrays import Floats, Integers
+from regauge.arrays import Flags, Floats, Integers
 from regauge.io.context import shown
 from regauge.io.positions import words
-from regauge.io.positions.columns import Columns, Mask
+from regauge.io.positions.columns import Columns
 
 TICKER = re.compile(r"[A-Z\d.^=/-]{1,7}")
 ROUNDING = 0.005
@@ -19,8 +19,8 @@ _NAME = re.compile(r"(?=.*[^\W\d]{2})\D+|.*[a-z]{3}.*")  # A code has capitals a
 
 
 def subtotals_of_groups(
-    columns: Columns, asset: int, values: Floats, kept: Mask, known: Collection[str]
-) -> Mask:
+    columns: Columns, asset: int, values: Floats, kept: Flags, known: Collection[str]
+) -> Flags:
     """Among the `kept` rows. Two groups or more that hold every position are no coincidence."""
     options: Any = columns.context.options
     labels, none = np.array(columns.cells(asset)), np.zeros(len(kept), bool)
@@ -56,7 +56,7 @@ def subtotals_of_groups(
     return kept & np.isin(labels, [*groups])
 
 
-def _groups(values: Floats, may_sum: Mask, parts: Integers) -> tuple[Integers, Mask]:
+def _groups(values: Floats, may_sum: Flags, parts: Integers) -> tuple[Integers, Flags]:
     """How many positions above it each row sums, and which rows are so summed.
 
     A group starts with its part of the table, or after another group. Groups may nest.

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regauge.arrays import Integers
+from regauge.arrays import Flags, Integers
 from regauge.io.context import shown
 from regauge.io.numbers import is_missing
 from regauge.io.positions import words
-from regauge.io.positions.columns import Columns, Mask
+from regauge.io.positions.columns import Columns
 from regauge.io.positions.versions import of_one_snapshot
 from regauge.io.words import fold
 
@@ -59,7 +59,7 @@ def check_are_held(columns: Columns, rows: Integers, asset: int) -> None:
 
 def are_lots(
     columns: Columns, lots: pd.Series[float], amounts: list[int], rows: Integers, asset: int
-) -> Mask:
+) -> Flags:
     """For each of `lots`, which are by asset or by date and asset, whether it is no subtotal."""
     kept = np.ones(len(lots), bool)
     if not (at := np.flatnonzero(lots.index.duplicated(keep=False))).size:
@@ -76,7 +76,7 @@ def are_lots(
     return kept
 
 
-def _subtotals(columns: Columns, frame: pd.DataFrame, asset: int) -> Mask:
+def _subtotals(columns: Columns, frame: pd.DataFrame, asset: int) -> Flags:
     """Rows that make up half of their asset's sum, and either say so or do for every asset."""
     options: Any = columns.context.options
     key, value, rows = frame["key"], frame["value"], frame["row"].to_numpy()

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regauge.arrays import Integers
+from regauge.arrays import Flags, Integers
 from regauge.io.context import shown
 from regauge.io.positions import words
-from regauge.io.positions.columns import Columns, Mask
+from regauge.io.positions.columns import Columns
 
 _ALIKE = 0.1
 """By this part of its size, a typical position differs at most between two snapshots."""
@@ -18,7 +18,7 @@ _MOST = 0.75
 
 def of_one_snapshot(
     columns: Columns, lots: pd.Series[float], rows: Integers, taken: list[int]
-) -> Mask:
+) -> Flags:
     """Which of `lots` count. They are by asset, or by date and asset, and `taken` has a role."""
     options: Any = columns.context.options
     rule, every = options.get("repeats"), np.ones(len(lots), bool)

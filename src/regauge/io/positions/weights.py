@@ -7,7 +7,7 @@ import numpy as np
 from regauge.arrays import Floats
 from regauge.io.positions import words
 from regauge.io.positions.columns import Columns
-from regauge.positions import MOST_LEVERAGE, seem_weights
+from regauge.weights import MOST_LEVERAGE, seem_weights
 
 _MOST_IF_CALLED_PERCENT = 2
 """Weights whose sizes add up to more are in percent."""

@@ -28,8 +28,8 @@ from regauge.monitor.seen_rows import SeenRows, digest_of
 from regauge.monitor.times import time_of
 from regauge.online import checkpoint
 from regauge.online.archive import FORMAT, File
-from regauge.online.book_risk import with_book
 from regauge.online.engine import Engine
+from regauge.online.holding import with_book
 from regauge.online.journal import for_tracker
 from regauge.online.times import Seconds
 from regauge.online.tracker import Tracker

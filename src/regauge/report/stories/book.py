@@ -9,10 +9,10 @@ import pandas as pd
 from regauge.analysis.holdings import held_over
 from regauge.analysis.prose import counted, number, percent, share
 from regauge.analysis.replay import Replay
-from regauge.positions import seem_weights
 from regauge.report.stories.unusual import LATELY, worst_and_latest
 from regauge.report.story import Section
 from regauge.report.wording import Amounts, period_of, when
+from regauge.weights import seem_weights
 
 
 @dataclass(frozen=True, eq=False)
