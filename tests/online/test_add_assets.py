@@ -81,7 +81,7 @@ def test_a_label_that_is_known_but_outside_the_model_starts_too(draw, frame, row
     tracker.update_many(sent)
     assert tracker.add_assets(returns[-3:]) == ()
     assert tracker.add_assets(returns) == ("A0",)
-    assert tracker.update(returns.iloc[0]).n_assets == 4
+    assert tracker.update(returns.iloc[0].rename(None)).n_assets == 4
 
 
 @pytest.mark.parametrize("settings", [{}, {"adaptive": True}, {"shrinkage": 0}])

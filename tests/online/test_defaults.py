@@ -64,7 +64,7 @@ def ridge_of(tracker):
 
 RAGGED_RULES = {
     *("closed", "empty", "missing", "stale", "entering", "listed", "retired", "suspect"),
-    *("cap", "changed for good", "outsized", "outsized and believed"),
+    *("cap", "jump", "wild and reversed", "changed for good", "outsized", "outsized and believed"),
     *("unscored", "false start", "settled", "below the knots", "above the knots"),
     *("spans", "one row", "back from retirement"),
 }
@@ -108,7 +108,7 @@ def test_ragged_rows_from_a_model(check):
 
 
 def test_a_wide_model_makes_its_listings_wait(check):
-    assert check(markets.ragged(40), n_fitted=62) >= RAGGED_RULES
+    assert check(markets.ragged(40), n_fitted=62) >= RAGGED_RULES ^ {"changed for good", "loud"}
 
 
 def test_more_assets_than_rows(check):
@@ -152,7 +152,7 @@ def test_calm_rows_meet_the_floor_on_the_posterior(check, policy):
 def test_a_huge_row_renews_the_ridge(check):
     rows = markets.complete(12, 3).to_numpy(copy=True)
     rows[4:8] *= 5000
-    assert "renewal after a huge row" in check(rows, half_life=2)
+    assert "renewal after a huge row" in check(rows, half_life=2, bad_ticks="keep")
 
 
 def test_a_crash_of_the_market_renews_the_factors(check):
@@ -198,7 +198,7 @@ def test_the_last_asset_stays_until_another_has_joined(check):
 @pytest.mark.parametrize("n_unused", [0, 1])
 def test_the_last_strike_is_the_first_row_of_the_new_probation(check, n_unused):
     rows = markets.complete(160, 5).to_numpy(copy=True)
-    rows[[130, 132, 135, 137], 2] = 2, -2, 2, -2
+    rows[[130, 132, 135, 137], 2] = 2, 3, 2, 3
     rows = np.pad(rows, ((0, 0), (0, n_unused)), constant_values=np.nan)
     assert "changed for good" in check(rows, n_fitted=63)
 
@@ -241,6 +241,51 @@ def test_many_listings_at_once(check):
     rows[:70, 3:] = rows[:76, 9:] = np.nan
     rows[:, 4] = 2e-4 + rows[:, 4] / 1000
     assert "cohort" in check(rows, n_fitted=63)
+
+
+@pytest.mark.parametrize("policy", ["eta_consistent", "naive"])
+@pytest.mark.parametrize(
+    ("n_changed", "factor", "rules"),
+    [
+        (3, 10, {"loud", "taken back"}),
+        (3, 0.01, {"quiet"}),
+        (6, 200, {"outsized and believed", "all set aside"}),
+    ],
+)
+def test_assets_that_change_their_scale(check, policy, n_changed, factor, rules):
+    rows = markets.with_gaps(markets.complete(130, 6), 0.03).to_numpy(copy=True)
+    rows[90:, :n_changed] *= factor
+    assert rules <= check(rows, policy=policy, n_fitted=63)
+
+
+@pytest.mark.parametrize("d", [1, 5])
+def test_a_doubtful_value_that_is_reversed(check, d):
+    rows = markets.complete(120, d).to_numpy(copy=True)
+    rows[100] /= 3
+    rows[[100, 102], 0] = np.array([1, -1]) * rows[:, 0].std() * (20 if d == 1 else 9)
+    assert {"reversed", "taken back"} <= check(rows, n_fitted=63)
+
+
+@pytest.mark.parametrize("n_fitted", [None, 63])
+def test_twins_that_have_gaps_and_jump(check, n_fitted):
+    rows = markets.complete(200, 7).to_numpy(copy=True)
+    rows[120, 0] = 1
+    rows[:160, 5:] = rows[:160, :2]
+    rows[90:110] = markets.with_gaps(pd.DataFrame(rows[90:110]), 0.4)
+    wanted = {"hollow", "starved", "jump"} if n_fitted else {"thin"}
+    assert wanted <= check(rows, n_fitted=n_fitted)
+
+
+def test_twins_that_part_for_good(check):
+    rows = markets.complete(130, 4).to_numpy(copy=True)
+    rows[:100, 3] = rows[:100, 0]
+    assert "parted" in check(rows, n_fitted=63)
+
+
+def test_rounding_errors(check):
+    rows = markets.complete(110, 4).to_numpy(copy=True)
+    rows[40:90, :2] = [0, 2e-4] + np.random.default_rng(0).integers(-1, 2, (50, 2)) * 2e-16
+    assert {"rounding", "stale"} <= check(rows, n_fitted=63)
 
 
 class TestLimits:

@@ -198,3 +198,13 @@ def test_a_state_needs_a_path():
     for call in rg.Tracker().save, rg.Tracker.load:
         with pytest.raises(rg.InputError, match=r"path .* not a BytesIO"):
             call(io.BytesIO())
+
+
+def test_a_series_is_dated_by_its_name(draw, frame):
+    returns, tracker = frame(draw(100, 3)), rg.Tracker()
+    tracker.update_many(returns[:90])
+    tracker.update(returns.iloc[90])
+    for at in 50, 90:
+        with pytest.raises(rg.InputError, match="no row is learned twice"):
+            tracker.update(returns.iloc[at])
+    assert tracker.n_rows == 91

@@ -5,7 +5,7 @@ It is the specification that the fast code is tested against. Read it in this or
     textbook    the mixing law, the E-step, the M-step, gauges, and plain online EM
     tracker     what the default tracker does with a row, which draws on the rest
     shrinkage   the ridge, the factors, the inflation, the prior on gamma and the posterior's floor
-    guard       wild cells and outsized rows
+    guard       wild cells, outsized rows, bad quotes and changes of scale
     universe    stale quotes, coarse ticks, listings and retirements
     halts       returns that end a gap
     noise       the floor under kappa

@@ -4,6 +4,8 @@ v = x - m is the centred row, with NaN in its gaps. `unit` turns A into the cova
 ordinary day.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 WILD = 15
@@ -19,9 +21,15 @@ def filled(v, covariance):
     return np.where(seen, v, regression)
 
 
-def judge(v, centred, unit):
-    """Whether the row is outsized, the v to learn, and which of its cells were capped."""
-    seen, capped = ~np.isnan(v), np.zeros(len(v), bool)
+class Verdict(NamedTuple):
+    outsized: bool
+    v: np.ndarray  # with its wild cells made ordinary
+    excess: np.ndarray  # what else is believed of those
+    doubtful: np.ndarray  # the cells that were no returns, if they are reversed
+
+
+def judge(v, centred, unit, rank):
+    seen, excess = ~np.isnan(v), np.zeros(len(v))
     precision = np.linalg.inv(unit * centred.shrunk)
     deviation_alone = np.sqrt(unit * np.diag(centred.scatter))
     deviation = 1 / np.sqrt(np.diag(precision))  # given the other cells
@@ -30,18 +38,20 @@ def judge(v, centred, unit):
         """Each cell's gap from its mean given the others, in deviations."""
         return deviation * (precision @ cells)
 
-    whole = filled(v, centred.shrunk)
-    if np.abs(sizes(whole)).max() <= WILD:
-        return False, v, capped
+    whole, alone = filled(v, centred.shrunk), np.abs(v) / deviation_alone
+    level = np.quantile(alone[seen], 0.5, method="lower") / MEDIAN_OF_NORMAL
+    outsized = level > OUTSIZED_LEVEL and whole @ precision @ whole > OUTSIZED**2 * rank
+    level = 1 if outsized else max(level, 1)
+    doubtful = alone > level * min(np.sqrt(49 + seen.sum()), WILD)
+    doubtful |= (alone > WILD) & (seen.sum() <= 2)
+    if outsized:
+        return Verdict(True, v, excess, doubtful)
 
-    level = np.quantile(np.abs(v / deviation_alone)[seen], 0.5, method="lower") / MEDIAN_OF_NORMAL
-    if level > OUTSIZED_LEVEL and whole @ precision @ whole > OUTSIZED**2 * seen.sum():
-        return True, v, capped
-    level = max(level, 1)
-
-    # One wild cell makes the others look wild too. So the worst is moved to its mean given the
-    # rest, and then the next worst. Gaps and moved cells follow, to within one deviation.
-    calm, moved = whole.copy(), np.zeros(len(v), bool)
+    # One wild cell makes the others look wild too. So those that are wild alone are taken out. Then
+    # the worst is moved to its mean given the rest, and then the next worst. Gaps and moved cells
+    # follow, to within one deviation.
+    moved = alone > WILD * level
+    calm = np.where(moved, 0, whole)
     for _ in range(8 + 2 * len(v)):
         z = sizes(calm)
         too_far = np.abs(z) > np.where(moved | ~seen, 1, WILD * level)
@@ -55,6 +65,27 @@ def judge(v, centred, unit):
     for i in np.flatnonzero(moved & seen):
         z = (v[i] - calm[i]) / (level * deviation[i])
         if abs(z) > WILD:
-            believed = np.sign(z) * max(WILD**2 / abs(z), LEAST_KEPT)
-            learned[i], capped[i] = calm[i] + believed * level * deviation[i], True
-    return False, learned, capped
+            ordinary = np.sign(z) * level * deviation[i]
+            learned[i] = calm[i] + ordinary
+            excess[i] = (max(WILD**2 / abs(z), LEAST_KEPT) - 1) * ordinary
+    return Verdict(False, learned, excess, doubtful | (excess != 0))
+
+
+def cancel(first, second):
+    """As log returns, or as simple ones."""
+    pairs = [(first, second), *([np.log1p([first, second])] if min(first, second) > -1 else [])]
+    return any(abs(a + b) < 0.2 * abs(a) for a, b in pairs)
+
+
+def next_recent(recent, size):
+    """A zero makes no asset quiet."""
+    return 0.85 * recent + 0.15 * (min(size, 8) if size else min(recent, 1))
+
+
+def have_changed(recent, outsized):
+    """Which of the assets with these recent sizes are on another scale."""
+    if outsized and recent.max() > 5:
+        return recent > 1.5
+    calm = np.quantile(recent, 0.1, method="lower")
+    quiet, loud = recent < 0.1 * min(recent.max(), 1), recent > 3 * max(calm / 0.8, 1) ** 2
+    return quiet & (quiet.mean() >= 0.15) | loud & (recent**2 @ loud >= recent @ recent / 4)

@@ -83,13 +83,14 @@ class Factors(NamedTuple):
     market: np.ndarray  # the first factor's part of it
     own: np.ndarray  # what they leave of each asset's variance
     dimensions: float  # how many they hold
+    count: int
 
 
 def find_factors(scatter, past):
     """The part of S that the portfolios 1, C1, C^2 1, ... explain, if seen through some noise."""
     d, variances = len(scatter), np.diag(scatter)
     if d == 1:
-        return Factors(0 * scatter, 0 * scatter, variances, 0.0)
+        return Factors(0 * scatter, 0 * scatter, variances, 0.0, 0)
     n_rows = round(1 / np.sum(past.weight**2))
     wanted = min(1 + d // 16, max(n_rows // 40, 1), 24, d - 1)
     units = np.sqrt(np.outer(variances, variances))
@@ -107,7 +108,7 @@ def find_factors(scatter, past):
 
     own = np.maximum(variances - np.diag(explained(basis)), LEAST_RIDGE * variances)
     dimensions = np.sum(1 - noise / np.diag(np.linalg.cholesky(seen(basis))) ** 2)
-    return Factors(explained(basis), explained(basis[:, :1]), own, dimensions)
+    return Factors(explained(basis), explained(basis[:, :1]), own, dimensions, basis.shape[1])
 
 
 def new_ridge(variances, own, given_the_rest, r):
@@ -118,6 +119,22 @@ def new_ridge(variances, own, given_the_rest, r):
     weight = head_start * r * min(2 + 6 * r, 3)
     ridge = weight * own**0.25 * (given_the_rest / (1 + weight)) ** 0.75
     return np.maximum(ridge, LEAST_RIDGE * variances)
+
+
+def feed_starved(factors, scatter, ridge):
+    """With one more factor for each asset that has under 0.6 of the usual share of ridge.
+
+    Also returns the mean share that the assets then have, of ridge and of those factors.
+    """
+    usual, left = np.mean(ridge / factors.own), scatter - factors.whole
+    more, dimensions, count = 0 * scatter, factors.dimensions, factors.count
+    for i in range(len(ridge) if usual else 0):
+        part = (ridge[i] / usual + more[i, i]) / left[i, i]
+        if part < 0.6 and count < 24:
+            more = more + (1 - part) * np.outer(left[i], left[i]) / left[i, i]
+            dimensions, count = dimensions + 1 - part, count + 1
+    fed = factors._replace(whole=factors.whole + more, dimensions=dimensions, count=count)
+    return fed, usual * (1 + np.mean(np.diag(more) / factors.own))
 
 
 def new_common(factors, share, market_excess, unseen):
@@ -149,6 +166,43 @@ class Fit(NamedTuple):
     optimism: float
     inflation: float
     freedom: float
+    hollow: float = 0  # the dimensions in which S is next to nothing beside the ridge
+    thin: float = 0  # the share of the others that new rows leave empty
+
+    @property
+    def rank(self):
+        return (len(self.model.mu) - self.hollow) * (1 - self.thin)
+
+
+def rank_of_cells(centred, fit, seen):
+    """The dimensions that the cells fill are in proportion to those that the ridge leaves them."""
+    block, n = np.ix_(seen, seen), seen.sum()
+    free = np.trace(
+        np.linalg.solve(centred.shrunk[block], (centred.scatter + centred.common)[block])
+    )
+    filled = np.clip((len(seen) - fit.hollow) * free / fit.freedom, n - fit.hollow, n)
+    return max(filled * (1 - fit.thin), 1)
+
+
+def hollow(d, distance, factor, ridge_share):
+    """The inflation may take no more than the ridge has added. Under 2% of d is put to chance."""
+    filled = distance * (1 + ridge_share)
+    filled -= (1 - 1 / factor) * np.clip(d - filled, 0, filled) / (1 + ridge_share) ** 2
+    return np.clip(2 * (0.98 * d - filled), 0, max(d - max(filled, 1), 0))
+
+
+def contrast(centred, fit, units, v):
+    """Of a row's mean square under Sigma, and that of its cells, each alone."""
+    seen = ~np.isnan(v)
+    square = v[seen] @ np.linalg.solve(centred.shrunk[np.ix_(seen, seen)], v[seen]) / fit.inflation
+    together = square * (1 - fit.thin) / rank_of_cells(centred, fit, seen)
+    alone = np.nanmean((v * units) ** 2)
+    return (together - alone) / (together + alone)
+
+
+def thinness(mean_contrast):
+    filled = (1 + mean_contrast) / (1 - mean_contrast)
+    return (1 - filled) * np.interp(filled, [0.88, 0.95], [1, 0])
 
 
 def optimism(freedom, past):
@@ -165,7 +219,7 @@ def optimism(freedom, past):
     return math.expm1(-math.log1p(-k * load) / k) / load  # ((1 - k load)^(-1/k) - 1) / load
 
 
-def m_step(centred, past, law, r, prior, held, learned):
+def m_step(centred, past, law, r, prior, held, learned, ridge_share, thin):
     """The fit with this law of Y, in the gauge E[1/Y] = 1. `learned` of S came from rows.
 
     The common part takes `held` dimensions from the data.
@@ -176,11 +230,14 @@ def m_step(centred, past, law, r, prior, held, learned):
     spread = centred.c + prior * r * learned
     freedom = np.trace(np.linalg.solve(centred.shrunk, centred.scatter + centred.common))
     factor = optimism(freedom * learned, past)
-    # Under it a new row's Mahalanobis distance averages d, but for the trim.
+    # Under it a new row's Mahalanobis distance averages the rank, but for the trim.
     trim = 1 - 0.35 * min(len(m) * np.sum(past.weight**2) * learned, 1 / 3) ** 2
-    inflation = trim * (factor * freedom - held) / len(m) if r > 0 and learned > 0 else 1.0
+    distance, inflation, empty = factor * freedom - held, 1.0, (0, 0)
+    if r > 0 and learned > 0:
+        filled = len(m) - hollow(len(m), distance, factor, ridge_share)
+        inflation, empty = trim * distance / filled, (len(m) - filled, min(thin, 1 - 1 / filled))
     gamma, sigma = g / spread, inflation * (centred.shrunk - np.outer(g, g) / spread)
-    return Fit(Model(m - gamma, gamma, sigma, law), spread, factor, inflation, freedom)
+    return Fit(Model(m - gamma, gamma, sigma, law), spread, factor, inflation, freedom, *empty)
 
 
 def away_from_gaussian(centred):
@@ -209,9 +266,9 @@ def hastened(old, new, factor):
 # The E-step
 
 
-def least_b(x, typical_y):
+def least_b(rank, typical_y):
     """The posterior's b for a row that is a tenth of a standard deviation from mu."""
-    return 0.1**2 * np.count_nonzero(~np.isnan(x)) * typical_y
+    return 0.1**2 * rank * typical_y
 
 
 def e_step(model, x, law, inflation, ridge):

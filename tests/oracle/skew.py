@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import norm
 
+from oracle.shrinkage import rank_of_cells
+
 
 @dataclass
 class Means:
@@ -41,7 +43,7 @@ def deviations(centred):
 class Skew:
     def __init__(self, centred, fit, market, squared, floor):
         """From a fit with this floor, of rows whose weights have this sum of squares."""
-        c, d, lost = centred.c, len(market), lost_spread(centred.c, len(market))
+        c, d, lost = centred.c, fit.rank, lost_spread(centred.c, fit.rank)
         variance = market @ centred.scatter @ market
         self.means, self.information = Means(1 + c, 1.0, (1 + c) * variance, variance), np.zeros(2)
 
@@ -71,9 +73,10 @@ class Skew:
 
     def learn(self, centred, fit, market, squared, w, v, moments):
         """v has NaN in its gaps. `moments` are E[Y | x], E[1/Y | x] and E[1/Y^2 | x]."""
-        (mean_y, inverse_y, square), c, d = moments, centred.c, len(v)
-        seen, u = ~np.isnan(v), np.zeros(d)
-        n, lost = seen.sum(), self.lost(c, seen.sum())
+        (mean_y, inverse_y, square), c, d = moments, centred.c, fit.rank
+        seen, u = ~np.isnan(v), np.zeros(len(v))
+        n = rank_of_cells(centred, fit, seen)
+        lost = self.lost(c, n)
         u[seen] = np.linalg.solve(fit.inflation * centred.shrunk[np.ix_(seen, seen)], v[seen])
         v = fit.inflation * centred.shrunk @ u  # with its gaps filled
         size, f, share = u @ v, market @ v, n / d
@@ -116,6 +119,20 @@ class Skew:
         self.reached, self.mass = share * self.reached, share**2 * self.mass
         self.slopes_noise *= share**2
 
+    def go_back(self, then, share):
+        """Toward an earlier copy. The rows' noises are a mixture of those of both."""
+        for name in "along", "signal", "slopes_noise":
+            setattr(self, name, (1 - share) * getattr(self, name) + share * getattr(then, name))
+        for name in "y", "inverse_y", "plain":
+            now, was = getattr(self.means, name), getattr(then.means, name)
+            setattr(self.means, name, (1 - share) * now + share * was)
+        slopes = then.slopes * then.deviations / self.deviations
+        self.slopes = (1 - share) * self.slopes + share * slopes
+        self.noises = np.append((1 - share) * self.noises, share * then.noises)
+        self.nulls = np.append((1 - share) * self.nulls, share * then.nulls)
+        self.in_theta = np.append(self.in_theta, then.in_theta)
+        self.in_signal = np.append(self.in_signal, then.in_signal)
+
     def estimate(self, c):
         """Its value, error and interval, by the endings of their columns."""
         spread = max(self.means.y * self.means.inverse_y - 1, 1e-4)
@@ -132,4 +149,5 @@ class Skew:
         null, along, z = scale**2 * null, scale * along / left, norm.ppf(0.975)
         variance = null + along * max(value, 0)
         low, high = np.maximum(value + np.sort(np.roots([1, -z * z * along, -z * z * variance])), 0)
+        low, high = min(low, value), max(high, math.sqrt(variance) / 2)
         return {"_debiased": value, "_se": math.sqrt(variance), "_low": low, "_high": high}

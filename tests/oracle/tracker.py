@@ -3,6 +3,7 @@
 Rows have one cell a column. eta, the ridge and the model cover the `live` columns only.
 """
 
+import copy
 import math
 from collections import Counter
 
@@ -12,12 +13,11 @@ from oracle import alarm, guard, halts, noise, shrinkage, textbook, universe
 from oracle.shrinkage import Fit, Past
 from oracle.skew import Skew, lost_spread
 from oracle.textbook import Eta, moment
-from oracle.universe import PROBATION, Asset
+from oracle.universe import PROBATION, Asset, Doubt
 
 STATUSES = ("ok", "duplicate", "stale", "missing", "entering", "retired", "listed", "suspect")
 """A row takes the last that applies to it or to one of its cells."""
 
-OUTSIZED_ROWS_REFUSED = 3
 LARGEST_GAIN = 1e3
 
 _UNSCORED = dict.fromkeys(
@@ -46,9 +46,12 @@ class Tracker:
         half_life="auto",
         shrinkage="auto",
         cosine_lag=21,
+        bad_ticks="guard",
     ):
+        self.guarded = bad_ticks == "guard"
         self.family, self.policy, self.gauge = family, policy, gauge
         self.half_life, self.shrinkage, self.lag = half_life, shrinkage, cosine_lag
+        self.is_ordinary, self.contrast, self.kept_since_review = False, 0.0, 1.0
         self.reached = Counter()
         """How often each special rule has acted, so that a test can tell that it met them."""
 
@@ -77,7 +80,8 @@ class Tracker:
             self.now = 0
             for asset in self.assets:
                 asset.quoted_at = asset.run = asset.run_shut = 0
-            for row in some:
+            for raw in some:
+                row = self._without_rounding(raw)
                 if not self._idle_status(row):
                     self._quote(row)
         self.eta, self.ridge, self.given = eta, ridge, 0
@@ -92,10 +96,11 @@ class Tracker:
         self.n_rows, self.lacks_ridge = n_rows, lacks_ridge
         self.lead = 1.0  # Y in the model's gauge over Y in eta's; only the naive policy moves it
         self.drift, self.first_model = 0.0, self.model
-        self.floor = noise.first_floor(centred.c, self.fit, lost_spread(centred.c, self.d))
+        self.floor = noise.first_floor(centred.c, self.fit, lost_spread(centred.c, self.fit.rank))
         self.unseen = np.zeros(len(self.assets))
-        self.knots, self.n_sizes = alarm.first_knots(self.d, centred.log_y), 0
-        self.outsized_run, self.n_idle, self.panel_odds = 0, 0, [halts.PRIOR] * 2
+        self.knots, self.n_sizes = alarm.first_knots(self.fit.rank, centred.log_y), 0
+        self.n_idle, self.panel_odds = 0, [halts.PRIOR] * 2
+        self.memories, self.blame = [], 0.0
         self.market = universe.market_weights(centred.scatter, np.ones(self.d, bool))
         self.has_twins = universe.twins(centred.scatter).any()
         squared = np.sum(self.past.weight**2)
@@ -138,6 +143,7 @@ class Tracker:
     def update(self, row):
         """The row's columns of a path, with `marks`, the status of each cell."""
         step = _UNSCORED | {"marks": ["ok"] * len(row)}
+        row = self._without_rounding(row)
         idle = self._idle_status(row)
         self.n_idle += bool(idle)
         step["status"] = idle or self._take(row, step)
@@ -149,31 +155,36 @@ class Tracker:
         marks = step["marks"] = self._screen(row)
         row = np.where(np.isin(marks, ["ok", "entering"]), row, np.nan)
         self._note_stillness(row)
-        row, log_factor, p_after_halts = self._restate(row)
-        x = self._standardised(row)
-        scored, self.scales_before = not np.isnan(x).all(), self.scales
+        raw, (row, log_factor, p_after_halts) = row, self._restate(row)
+        x = row[self.live]
+        scored = not np.isnan(x).all()
 
         if scored:
             step |= self._score(x)
             step["log_density"] += log_factor
         step["p_value"] = np.fmin(step["p_value"], p_after_halts)
+        if scored and self.guarded:
+            n_cells, (x, n_reversed) = np.sum(~np.isnan(x)), self._without_suspects(x, raw, marks)
+            if n_reversed == n_cells:
+                return "suspect"
+            scored = not np.isnan(x).all()
+            self.reached["all set aside"] += not scored
+        if scored and self.guarded:
+            verdict = self._judge(x, marks)
+            x = self._tempered(self.centred.m + verdict.v)
+            self._note_suspects(verdict, raw, x - self.centred.m, self._posterior_of_row(x))
+            if verdict.outsized:
+                return "suspect"
         if scored:
-            outsized, x = self._guard(x, marks)
-            if outsized:
-                status = "suspect"
-                if self.outsized_run <= OUTSIZED_ROWS_REFUSED:
-                    return status
-            x = self._tempered(x)
             law = self._posterior_of_row(x)
             self._note_implied(row, x)
             self._collect_for_the_young(row, marks, x, self._centred_inverse_y(law))
             skew = self._explained()
-            self._follow(x, law)
             renew = self._learn(*self._without_coarse_cells(x, law), skew)
         else:
             self.reached["unscored"] += 1
             self._note_implied(row, np.zeros(self.d) + self.centred.m)
-            self._collect_for_the_young(row, marks, x, 1.0)
+            self._collect_for_the_young(row, marks, x, 1 / (1 + self.centred.c))
             renew = False
 
         # A review costs O(d^3), so a wide model makes its assets wait.
@@ -185,6 +196,11 @@ class Tracker:
             self._apply_policy()
             step |= self._turn(marks)
         return max(status, *marks, key=STATUSES.index)
+
+    def _without_rounding(self, row):
+        rounded, self.is_ordinary = universe.without_rounding(row, self.assets, self.is_ordinary)
+        self.reached["rounding"] += not np.array_equal(row, rounded, equal_nan=True)
+        return rounded
 
     def _idle_status(self, row):
         return universe.idle_status(row, self.assets, self.now + 1)
@@ -210,15 +226,6 @@ class Tracker:
                 self.review_wanted = True
         return marks
 
-    @property
-    def scales(self):
-        """By column. The adaptive tracker's way in."""
-        return np.ones(len(self.assets))
-
-    def _standardised(self, row):
-        """The live cells."""
-        return self.centred.m + (row[self.live] - self.centred.m) / self.scales[self.live]
-
     # Returns that end a gap
 
     def _lasting_mean(self, mean, variance):
@@ -227,16 +234,16 @@ class Tracker:
     def _restate(self, row):
         """The row as one row's returns, what that adds to the log density, and their p-value."""
         centred, row, inside, alarming = self.centred, row.copy(), {}, []
-        v = self._standardised(row) - centred.m
+        v = row[self.live] - centred.m
         v[[self.assets[j].waited > 0 for j in self.live]] = np.nan
         seen, matrix = ~np.isnan(v), centred.shrunk
         slopes = np.linalg.solve(matrix[np.ix_(seen, seen)], matrix[seen]).T
         left = np.diag(matrix - slopes @ matrix[seen]) * self.fit.inflation * (1 + centred.c)
         for j, asset in enumerate(self.assets):
             if asset.waited and j in self.live:
-                i, scale = list(self.live).index(j), self.scales[j]
-                lasting = self._lasting_mean(centred.m[i], centred.scatter[i, i] * scale**2)
-                law = centred.m[i] + scale * slopes[i] @ v[seen], left[i] * scale**2
+                i = list(self.live).index(j)
+                lasting = self._lasting_mean(centred.m[i], centred.scatter[i, i])
+                law = centred.m[i] + slopes[i] @ v[seen], left[i]
                 drift = asset.implied + asset.waited * lasting
                 inside[j] = halts.Resumed(row[j], asset.waited, *law, drift)
             elif asset.waited:
@@ -260,7 +267,7 @@ class Tracker:
         fills[self.live] = guard.filled(x - self.centred.m, self.centred.shrunk)
         for j, asset in enumerate(self.assets):
             in_a_gap = j in self.live and np.isnan(row[j])
-            asset.implied = asset.implied + self.scales[j] * fills[j] if in_a_gap else 0
+            asset.implied = asset.implied + fills[j] if in_a_gap else 0
 
     # Coarse ticks
 
@@ -286,23 +293,26 @@ class Tracker:
         coarse = ~np.isnan(x) & [self.assets[j].is_coarse for j in self.live]
         lumps, moving = np.sum((shares / (1 - shares))[coarse]), np.sum(1 - shares[coarse])
         if lumps < 0.1 * np.sum(~np.isnan(x)) or moving >= 10:
-            return x, law, self.d
+            return x, law, self.fit.rank
         centred, fine = self.centred, np.where(coarse, np.nan, x)
         self.reached["all coarse" if np.isnan(fine).all() else "some coarse"] += 1
         law = self._prior if np.isnan(fine).all() else self._posterior(fine)
         means = textbook.means(law)
         fill = centred.m + guard.filled(fine - centred.m, centred.shrunk)
-        n_fine = max(self.d - coarse.sum(), 1)
+        n_fine = max(self.fit.rank - coarse.sum(), 1)
         return fill + (x - fill) / math.sqrt(means.y * means.inverse_y), law, n_fine
 
     # Scoring and learning
+
+    def _rank(self, x):
+        return shrinkage.rank_of_cells(self.centred, self.fit, ~np.isnan(x))
 
     def _tempered(self, x):
         """A shock in the first year is scaled down."""
         centred, seen = self.centred, ~np.isnan(x)
         v, unit = x - centred.m, self.fit.inflation * math.exp(centred.log_y)
         square = v[seen] @ np.linalg.solve(centred.shrunk[np.ix_(seen, seen)], v[seen])
-        size = math.sqrt(square * (1 - self.stillness) / (unit * seen.sum()))
+        size = math.sqrt(square * (1 - self.stillness) / (unit * self._rank(x)))
         if self.n_rows >= 250 or size <= 6:
             return x
         self.reached["early shock"] += 1
@@ -311,8 +321,9 @@ class Tracker:
     def _posterior(self, x, stillness=0):
         """The law of Y under which a row is learned. The density does not have its floor."""
         law = textbook.posterior(self.model, x)
-        law = law._replace(b=law.b - stillness * (law.b - self.model.law.b))
-        least = shrinkage.least_b(x, self.typical_y) if self.shrinkage != 0 else 0
+        prior, rank = self.model.law, self._rank(x)
+        law = law._replace(p=prior.p - rank / 2, b=law.b - stillness * (law.b - prior.b))
+        least = shrinkage.least_b(rank, self.typical_y) if self.shrinkage != 0 else 0
         self.reached["posterior floor"] += law.b < least
         return law._replace(b=max(law.b, least))
 
@@ -326,7 +337,9 @@ class Tracker:
         unit = moment(model.law, 1) if safe else math.exp(textbook.mean_log(model.law))
 
         size, p_value = (
-            alarm.size(q * (1 - self.stillness) / self.typical_y, n, self.centred.log_y),
+            alarm.size(
+                q * (1 - self.stillness) / self.typical_y, self._rank(x), self.centred.log_y
+            ),
             1,
         )
         if not self.is_still:
@@ -344,24 +357,111 @@ class Tracker:
             "p_value": p_value,
         }
 
-    def _guard(self, x, marks):
-        """Whether the row is outsized, and what is to be learned of it."""
-        centred = self.centred
-        unit = self.fit.inflation * math.exp(centred.log_y)
-        outsized, v, capped = guard.judge(x - centred.m, centred, unit)
-        self.outsized_run = self.outsized_run + 1 if outsized else 0
-        self.reached["outsized"] += outsized
-        self.reached["outsized and believed"] += self.outsized_run > OUTSIZED_ROWS_REFUSED
-        for j in self.live[capped]:
+    # Bad quotes, jumps, and assets that change
+
+    def _without_suspects(self, x, raw, marks):
+        """Note the cells' sizes. Make gaps of changed assets, and of the ends of bad quotes."""
+        centred, x, n_reversed = self.centred, x.copy(), 0
+        sizes = np.minimum(np.abs(x - centred.m), np.abs(x)) * self.units
+        deviations = np.sqrt(self._unit * np.diag(centred.scatter))
+        for i in np.flatnonzero(~np.isnan(x)):
+            j = self.live[i]
+            asset = self.assets[j]
+            asset.recent = guard.next_recent(asset.recent, sizes[i] / math.sqrt(1 + centred.c / 2))
+            if asset.doubt and guard.cancel(asset.doubt.value, raw[j]):
+                self.reached["wild and reversed" if asset.doubt.jump else "reversed"] += 1
+                self._add_blame(asset.doubt.blame)
+                self.review_wanted |= asset.doubt.growth > 1 and self.d < 32
+                asset.acquit()
+                marks[j], x[i], n_reversed = "suspect", np.nan, n_reversed + 1
+            elif asset.change:
+                is_wild = abs(x[i] - centred.m[i]) > guard.WILD * deviations[i]
+                marks[j], x[i] = "suspect" if is_wild else "ok", np.nan
+        return x, n_reversed
+
+    @property
+    def _unit(self):
+        return self.fit.inflation * math.exp(self.centred.log_y)
+
+    def _judge(self, x, marks):
+        verdict = guard.judge(x - self.centred.m, self.centred, self._unit, self._rank(x))
+        self.reached["outsized"] += verdict.outsized
+        for j in self.live[verdict.excess != 0]:
             marks[j] = "suspect"
             self.reached["cap"] += 1
-            if self.assets[j].strike(self.now):
-                self.assets[j].start_anew()
-                self.reached["changed for good"] += 1
-        return outsized, np.where(capped, centred.m + v, x)
+        return verdict
 
-    def _follow(self, x, law):
-        """The adaptive tracker's way in."""
+    @property
+    def _watched(self):
+        return [self.assets[j] for j in self.live if not self.assets[j].change]
+
+    def _share_of_rise(self, asset, size):
+        return size**2 / (size**2 + sum(a.recent**2 for a in self._watched if a is not asset))
+
+    def _add_blame(self, share):
+        self.blame = 1 - (1 - self.blame) * (1 - share)
+
+    def _set_aside(self, asset, change, size):
+        self._add_blame(self._share_of_rise(asset, size))
+        asset.start_anew()
+        asset.change, asset.doubt = change, None
+        self.reached[change] += 1
+
+    def _note_suspects(self, verdict, raw, v, law):
+        y = textbook.means(law).y * self.eta.inverse_y / self.lead
+        w = max(self.ewma_weight, 1 / self.n_rows)
+        growths = 1 + w * self._centred_inverse_y(law) * v**2 / np.diag(self.centred.scatter)
+        for i in np.flatnonzero(verdict.doubtful):
+            asset, excess = self.assets[self.live[i]], verdict.excess[i]
+            is_learned = not (excess or verdict.outsized)
+            harm = (self._share_of_rise(asset, 8), growths[i]) if is_learned else (0, 1)
+            asset.release()
+            asset.doubt = Doubt(raw[self.live[i]], self.now, excess * math.sqrt(w / y), *harm)
+            if excess and asset.strike(self.now):
+                self._set_aside(asset, "rescaled" if asset.recent > 1.5 else "parted", 8)
+                self.reached["changed for good"] += 1
+        if watched := self._watched:
+            changed = guard.have_changed(np.array([a.recent for a in watched]), verdict.outsized)
+            self.reached["outsized and believed"] += verdict.outsized and changed.any()
+            for asset in (watched[i] for i in np.flatnonzero(changed)):
+                self.reached["loud" if asset.recent > 1 else "quiet"] += 1
+                self._set_aside(asset, "rescaled", asset.recent)
+
+    def _look_back(self):
+        """The two memories are 12 rows apart. Blame moves the present toward the older one."""
+        now, share, self.blame = self.centred, self.blame, 0.0
+        if not self.memories or not (share and self.memories[0][0].c < now.c):
+            if not self.memories or self.now % 12 == 0:
+                memory = now, copy.deepcopy(self.skew)
+                self.memories = [self.memories[1] if self.memories else memory, memory]
+            return
+        then, skew = self.memories[1] = self.memories[0]
+        self.reached["taken back"] += 1
+        self.skew.go_back(skew, share)
+        signal = min(
+            (1 - share) * noise.signal(now) + share * noise.signal(then), noise.signal(now)
+        )
+        mixed = (1 - share) * now.c + share * then.c
+        c = max(mixed, min(now.c, 2 * signal))
+        log_y = ((1 - share) * now.log_y + share * then.log_y) * math.log1p(c) / math.log1p(mixed)
+        g = now.g * math.sqrt(signal / noise.signal(now))
+        self.eta = shrinkage.uncentre(now._replace(c=c, log_y=log_y, g=g), self.eta.inverse_y)[0]
+
+    def _learn_jumps(self):
+        """Return by how much they stretch A."""
+        for asset in self.assets:
+            if asset.doubt and self.now - asset.doubt.since >= 5:
+                asset.release()
+        jumps = np.array([self.assets[j].jump for j in self.live])
+        for asset in self.assets:
+            asset.jump = 0
+        self.reached["jump"] += jumps.any()
+        gain = 1 + jumps @ np.linalg.solve(self.centred.shrunk, jumps)
+        square = self.eta.xx_over_y + self.eta.inverse_y * np.outer(jumps, jumps)
+        self.eta = self.eta._replace(xx_over_y=square)
+        return gain
+
+    # Learning
 
     def _explained(self):
         centred = self.centred
@@ -373,6 +473,9 @@ class Tracker:
         longer = math.sqrt(1 - self.stillness) if self.half_life == "auto" else 1
         w = max(longer * self.ewma_weight, 1 / self.n_rows)
         old, before = self.eta, self.centred
+        self.contrast += w * (
+            shrinkage.contrast(before, self.fit, self.units, x - before.m) - self.contrast
+        )
         expected, returned = shrinkage.e_step(
             self.model, x, law, self.fit.inflation, self.ridge / self.lead
         )
@@ -397,6 +500,10 @@ class Tracker:
         f = w * expected.inverse_y / self.eta.inverse_y
         self._learn_skew(before, x - before.m, law, old.inverse_y / self.lead, w, f)
         v = expected.x_over_y / expected.inverse_y - old.x_over_y / old.inverse_y
+        gain, signal = shrinkage.gain(self.centred, v, f), noise.signal(self.centred)
+        self._look_back()
+        gain = max(gain, self._learn_jumps())
+        self.floor *= noise.signal(self.centred) / signal if signal > 0 else 1
         self.weight_since_review += w
         self.kept_since_review *= 1 - f
         period = shrinkage.period(self.shrinkage, self.d)
@@ -406,14 +513,14 @@ class Tracker:
             "renewal on schedule": self.weight_since_review >= period,
             "renewal after calm rows": self.kept_since_review < math.exp(-4 * period),
             "renewal after a crash": self.d > 1 and grown * min(self.ridge_share, 1) > 0.3,
-            "renewal after a huge row": shrinkage.gain(self.centred, v, f) > LARGEST_GAIN,
+            "renewal after a huge row": gain > LARGEST_GAIN,
         }
         self.reached.update(reason for reason, holds in reasons.items() if holds)
         return any(reasons.values())
 
     def _learn_skew(self, before, v, law, to_centred, w, f):
         """The floor and the estimate of the true skew. Y is `to_centred` times the law's."""
-        lost = self.skew.lost(before.c, np.count_nonzero(~np.isnan(v)))
+        lost = self.skew.lost(before.c, shrinkage.rank_of_cells(before, self.fit, ~np.isnan(v)))
         echo = lost / (1 + lost) / self.fit.spread
         self.floor = noise.next_floor(self.floor, before, self.centred, v, w, f, echo)
         if isinstance(law, textbook.Means):  # the row tells nothing of its Y
@@ -429,8 +536,17 @@ class Tracker:
         law = self.fit_law(textbook.move_eta(self.eta, self.eta.inverse_y))
         learned = 1 - self.given / self.d
         self.fit = shrinkage.m_step(
-            self.centred, self.past, law, self.strength, self.PRIOR_ON_GAMMA, self.held, learned
+            self.centred,
+            self.past,
+            law,
+            self.strength,
+            self.PRIOR_ON_GAMMA,
+            self.held,
+            learned,
+            self.ridge_share * self.kept_since_review,
+            shrinkage.thinness(self.contrast),
         )
+        self.reached.update(hollow=self.fit.hollow > 0, thin=self.fit.thin > 0)
 
     def _apply_policy(self):
         self.lead = 1.0
@@ -462,7 +578,7 @@ class Tracker:
                     self.reached["false start"] += asset.age > 0
                     asset.start_anew()
             elif asset.young:
-                asset.collect(row[j], root / self.scales[j], root * market)
+                asset.collect(row[j], root, root * market)
                 if asset.age >= PROBATION:
                     (fresh if asset.age == PROBATION else older).append(asset)
                 self.review_wanted |= asset.age >= asset.due
@@ -480,10 +596,24 @@ class Tracker:
         scatter[np.ix_(self.live, self.live)] = old.scatter
         given_the_rest[self.live] = shrinkage.variances_given_the_rest(old)
 
+        back = np.array([asset.undue for asset in self.assets]) ** -0.5
+        g, scatter, given_the_rest = (
+            back * g,
+            scatter * np.outer(back, back),
+            back**2 * given_the_rest,
+        )
+        for asset in self.assets:
+            asset.undue = 1
         for j in self._admit(marks):  # with no mean, no skew and no correlation
             scatter[j, j] = given_the_rest[j] = np.mean(np.square(self.assets[j].returns))
         self._note_partings(m, np.diag(scatter), old.c)
         self._retire(marks)
+        for j, asset in enumerate(self.assets):
+            if asset.change and asset.age >= PROBATION:
+                if asset.change == "parted":  # from all the others
+                    given_the_rest[j] = scatter[j, j]
+                    scatter[j] = scatter[:, j] = scatter[j, j] * np.eye(width)[j]
+                asset.change, asset.recent = "", 1
         m, g, given_the_rest = m[self.live], g[self.live], given_the_rest[self.live]
         scatter = scatter[np.ix_(self.live, self.live)]
 
@@ -510,7 +640,9 @@ class Tracker:
     def _add_factors(self, factors, more, market_excess, unseen):
         """They get the share that the ridge has of what they leave, and so many times `more`."""
         self.market_excess = market_excess
-        self.ridge_share = np.mean(self.centred.ridge / factors.own)
+        count, centred = factors.count, self.centred
+        factors, self.ridge_share = shrinkage.feed_starved(factors, centred.scatter, centred.ridge)
+        self.reached["starved"] += factors.count > count
         share = more * self.ridge_share
         self.factors = (
             shrinkage.new_common(factors, share, market_excess, unseen) * self.eta.inverse_y
@@ -521,13 +653,13 @@ class Tracker:
         ready = [j for j, a in enumerate(self.assets) if j not in self.live and a.age >= PROBATION]
         for j in ready:
             self.live, marks[j] = np.union1d(self.live, [j]), "listed"
-            self.given += 1
+            self.given, self.memories = self.given + 1, []
         return ready
 
     def _note_partings(self, m, variances, c):
         for j in self.live:
             if self.assets[j].is_gone(self.now) and self.d > 1:
-                variance = variances[j] * self.scales_before[j] ** 2
+                variance = variances[j]
                 self.assets[j].parting = self._lasting_mean(m[j], variance), variance * (1 + c)
 
     def _retire(self, marks):
@@ -536,6 +668,7 @@ class Tracker:
                 self.given *= 1 - 1 / self.d
                 self.live, marks[j] = self.live[self.live != j], "retired"
                 self.assets[j].start_anew()
+                self.assets[j].change, self.assets[j].recent, self.memories = "", 1, []
 
     def _age_the_young(self, scatter, m, w):
         """Set each one's m. Return the change of variables that gives it its own regression."""
@@ -554,20 +687,16 @@ class Tracker:
 
     def _note_review(self):
         self.reviewed_at, self.review_wanted = self.now, False
+        self.units = np.diag(self.centred.scatter) ** -0.5
         self.weight_since_review, self.kept_since_review = 0.0, 1.0
 
     # The report
 
     def _direction(self):
         """Sigma^-1 gamma by column, at unit gross. A lone newcomer has no skew yet, and gives 0."""
-        model, direction = self.next_model, np.zeros(len(self.assets))
+        model, direction = self.model, np.zeros(len(self.assets))
         direction[self.live] = np.linalg.solve(model.sigma, model.gamma)
         return direction / (np.abs(direction).sum() or 1)
-
-    @property
-    def next_model(self):
-        """The law of the next row. Only the adaptive tracker's differs from `model`."""
-        return self.model
 
     def _turn(self, marks):
         now = self._direction()

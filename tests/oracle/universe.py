@@ -7,6 +7,7 @@ its peers, the other young ones.
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,17 @@ def idle_status(row, assets, now):
         return None
     shares = [asset.share_of_zeros for asset in quoted if not asset.is_stale(0, now)]
     return "closed" if not shares or (len(shares) >= 2 and math.prod(shares) < 0.03) else None
+
+
+def without_rounding(row, assets, is_ordinary):
+    """Also returns whether the unit is known to be ordinary, which is asked only if it matters."""
+    last = np.nan_to_num([asset.value for asset in assets])
+    nearest = np.where(np.abs(row) < 1e-13, 0, last)
+    is_near = (np.abs(row - nearest) < 1e-13) & (row != nearest)
+    is_ordinary |= is_near.any() and (np.abs([row, last]) > 1e-8).any()
+    was_zero = (last == 0) & [asset.all_zeros > 0 for asset in assets]
+    is_near &= was_zero | (np.abs(last) > 1e-8) | (np.abs(last) == np.abs(row))
+    return np.where(is_near & is_ordinary, nearest, row), is_ordinary
 
 
 def is_many(some, cells):
@@ -78,6 +90,23 @@ def believed_mean(mean, variance, n, trust=0):
     return mean * max(trust, t**4 / (t**4 + 3**4))
 
 
+def believed(gaps, deviation):
+    """Of a young asset's returns. The more absurd, the less."""
+    sizes = np.abs(gaps) / deviation
+    kept = np.maximum(CLIP**2 / np.maximum(sizes, CLIP), 1.5)
+    return np.where(sizes > CLIP, np.sign(gaps) * kept * deviation, gaps)
+
+
+class Doubt(NamedTuple):
+    """A large value that may yet be reversed."""
+
+    value: float
+    since: int
+    jump: float  # for S, if it is not
+    blame: float  # for the latest rise of Y, if it is
+    growth: float  # of its variance, likewise
+
+
 @dataclass
 class Asset:
     young: bool
@@ -96,6 +125,11 @@ class Asset:
     implied: float = 0  # by the other assets, over its gap so far
     parting: tuple = (0, 0)  # its mean and variance when it left the model
     strikes: list = field(default_factory=list)  # the times at which it was wild
+    recent: float = 1  # the size of its latest cells
+    change: str = ""  # why it is set aside: "rescaled" or "parted"
+    doubt: Doubt | None = None
+    undue: float = 1  # the growth that the next review takes back
+    jump: float = 0  # one that has done waiting
     # While young. Once its probation is over, the returns are centred and weighted.
     returns: list = field(default_factory=list)
     weights: list = field(default_factory=list)
@@ -182,14 +216,22 @@ class Asset:
     def strike(self, now):
         """Note a wild value. Return whether the asset has changed for good."""
         self.strikes.append(now)
-        count = sum(math.exp((then - now) / STRIKE_MEMORY) for then in self.strikes)
-        return count > STRIKES and not (self.young and self.age < PROBATION)
+        return sum(math.exp((then - now) / STRIKE_MEMORY) for then in self.strikes) > STRIKES
+
+    def acquit(self):
+        """Its doubt has been reversed."""
+        self.undue *= self.doubt.growth
+        self.recent = max(self.recent - 2.1, min(self.recent, 1))
+        self.strikes, self.doubt = self.strikes[: -1 if self.doubt.jump else None], None
+
+    def release(self):
+        self.jump, self.doubt = self.jump + (self.doubt.jump if self.doubt else 0), None
 
     def collect(self, x, weight, market):
         """Add a return. After the probation it is clipped, and centred as Welford does it."""
         if (n := self.age) >= PROBATION:
-            bound = CLIP * math.sqrt(np.mean(np.square(self.returns)) / (1 - self.share_of_zeros))
-            gap = np.clip((x - self.mean) * weight, -bound, bound)
+            deviation = math.sqrt(np.mean(np.square(self.returns)) / (1 - self.share_of_zeros))
+            gap = float(believed((x - self.mean) * weight, deviation))
             self.mean += gap / weight / (n + 1)
             x = gap * math.sqrt(n / (n + 1))
         self.returns.append(x)
@@ -199,15 +241,14 @@ class Asset:
             self._end_probation()
 
     def _end_probation(self):
-        """The first ten go by their third largest: glitches come in twos."""
+        """The first ten go by their third largest, since glitches come in twos, or their median."""
         median, weights = np.median(self.returns), np.array(self.weights)
         gaps = np.array(self.returns) - median
-        sizes = np.sort(np.abs(gaps) * weights)[-3:]
+        middle, _, *sizes = np.sort(np.abs(gaps) * weights)[-5:]
         if sizes[-1 if self.is_coarse else 0] == 0:
             self.start_anew()
             return
-        bounds = CLIP * sizes[sizes > 0][0] / weights
-        gaps = np.clip(gaps, -bounds, bounds)
+        gaps = believed(gaps, min(filter(None, [*sizes, 2 * middle])) / weights)
         self.mean, self.returns = median + gaps.mean(), list((gaps - gaps.mean()) * weights)
 
     @property

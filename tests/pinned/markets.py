@@ -50,10 +50,11 @@ def ragged(d=9, seed=0, twin=True):
 
     rows[25, 6], rows[95, 4], rows[155, 1], rows[380, 8] = 1.5, 4.6, -0.9, 3.0  # wild ticks
     rows[200, [4, 7]] = -2.3, 0.8
-    rows[[270, 272, 275, 277, 280], 6] = 0.9, -1.1, 1.0, -1.2, 1.3  # wild again and again
+    rows[[270, 272, 275, 277, 280], 6] = 0.9, 1.1, 1.0, 1.2, 1.3  # wild again and again
+    rows[[350, 352], 7] = 1.1, -1.1  # a bad quote
     rows[230] = -0.2 + 2 * rows[230]  # a crash
     rows[[40, 190]] *= 100  # rows in percent
-    rows[455:459] *= 150  # so many that the last is believed
+    rows[455:461] *= 150  # so many that they are believed
 
     rows[[10, 100, 101, 310]] = 0.0 * rows[[10, 100, 101, 310]]  # closed
     rows[[15, 105, 320]] = np.nan  # empty

@@ -10,9 +10,11 @@ from regauge._kernels.em.eta import clip_spread
 from regauge._kernels.laws.posterior import posterior
 from regauge._kernels.native.jit import entry, kernel
 from regauge._kernels.row import Row, Seen
-from regauge._kernels.rows.guard import CAPPED, OUTSIZED, cap_wild_cells
+from regauge._kernels.rows.guard import CLEAN, OUTSIZED, cap_wild_cells
+from regauge._kernels.rows.jumps import cancels
 from regauge._kernels.start import HEAD
 from regauge._kernels.state import State
+from regauge._kernels.tuning import REVERSAL_ROWS
 from regauge.arrays import Floats, Marks
 from regauge.words import SUSPECT
 
@@ -40,9 +42,21 @@ def _list_gaps(row: Row, values: Floats) -> bool:
     return changed
 
 
+@kernel
+def _drop_reversal(rows: Floats, marks: Marks, t: int, i: int) -> bool:
+    """If the asset's next large value undoes that of row t, make it NaN. Returns if it does."""
+    for later in range(t + 1, min(t + 1 + REVERSAL_ROWS, len(rows))):
+        if cancels(rows[t, i], rows[later, i]):
+            rows[later, i], marks[later, i] = np.nan, SUSPECT
+            return True
+        if abs(rows[later, i]) > 0.5 * abs(rows[t, i]):
+            break
+    return False
+
+
 @entry
 def cap_ticks(state: State, rows: Floats, marks: Marks, diagonal: bool) -> None:
-    """Put the rows, in place, through the guard. Outsized rows become NaN.
+    """Put the rows, in place, through the guard. Outsized rows and bad quotes become NaN.
 
     A model that is known to be `diagonal` costs O(d) a row.
     """
@@ -54,15 +68,16 @@ def cap_ticks(state: State, rows: Floats, marks: Marks, diagonal: bool) -> None:
         if diagonal:
             for i in range(cov.d):
                 row.u[i] = precision_of(cov, i) * row.v[i]
-            n, log_det, vv, vg, gg = measure(cov, row.v, row.u)
-            row.seen = Seen(n - row.n_gaps, log_det, vv, vg, gg)
+            n, rank, log_det, vv, vg, gg = measure(cov, row.v, row.u)
+            row.seen = Seen(n - row.n_gaps, rank - row.n_gaps, log_det, vv, vg, gg)
         else:
             gaps.observe(cov, eta.g, row)
         verdict = cap_wild_cells(state.guard, cov, row, eta.log_y, state.universe.slot, marks[t])
-        for i in range(cov.d):
-            if verdict == OUTSIZED:
+        for i in range(cov.d if verdict > CLEAN else 0):
+            is_reversed = state.guard.doubtful[i] and _drop_reversal(rows, marks, t, i)
+            if is_reversed or verdict == OUTSIZED:
                 values[i], marks[t, i] = np.nan, SUSPECT
-            elif verdict == CAPPED and marks[t, i] == SUSPECT:
+            elif state.guard.excess[i] != 0.0:
                 values[i] = eta.m[i] + row.v[i]
 
 
@@ -79,7 +94,7 @@ def _left_out(seen: Seen, w: float, f: float) -> Seen:
     vg = seen.vg - pull * seen.vv
     gg = (seen.gg - pull * (seen.vg + vg) + odds * stretch * vg * vg) * (1.0 - f) / (keep * keep)
     vv = stretch * seen.vv / (1.0 - f)
-    return Seen(seen.n, seen.log_det, vv, stretch * vg / keep, min(gg, seen.gg))
+    return Seen(seen.n, seen.rank, seen.log_det, vv, stretch * vg / keep, min(gg, seen.gg))
 
 
 @entry
@@ -106,7 +121,8 @@ def expect(
         weighted[i] = plain[i] = 0.0
     sample.solve_factors(cov)
     sample.clear_sum(cov)
-    log_density = log_y = inverse = mean = log_det = 0.0
+    log_density = log_y = inverse = mean = 0.0
+    block = 0.0, 0.0
     floored = row.n_gaps = 0
     for first in range(0, n, len(centred)):
         size, n_gaps = min(len(centred), n - first), 0
@@ -118,12 +134,12 @@ def expect(
             ragged = n_gaps > 0 and _centre(eta.m, rows[at], v) > 0
             # Listings make long runs of rows with the same gaps, which share one factor.
             if ragged and _list_gaps(row, rows[at]):
-                log_det = gaps.factor_gaps(cov, row)
-            seen = gaps.regress_gaps(cov, row, log_det, v, u) if ragged else measure(cov, v, u)
+                block = gaps.factor_gaps(cov, row)
+            seen = gaps.regress_gaps(cov, row, block, v, u) if ragged else measure(cov, v, u)
             scored = seen
             if len(log_weights) > 0:
                 vv = seen.vv + sample.hidden_by_factors(cov, v)
-                scored = Seen(seen.n, seen.log_det, vv, seen.vg, seen.gg)
+                scored = Seen(seen.n, seen.rank, seen.log_det, vv, seen.vg, seen.gg)
                 scored = _left_out(scored, 1.0 / n, np.exp(log_weights[at]) / n)
             post = posterior(state.law, forms_of(cov, scored), np.exp(eta.log_y), config.q_floor)
             if len(log_weights) > 0:

@@ -22,6 +22,7 @@ def graft(config: Config, state: State, lines: Floats) -> None:
     eta, cov = state.eta, state.covariance
     size_before = log_det_per_asset(cov)
     settle(cov)
+    state.hindsight.is_valid = False
     for k in range(len(lines)):
         i, line = cov.d, lines[k]
         add_asset(cov, line[i])

@@ -3,11 +3,18 @@
 import numpy as np
 
 from regauge._kernels.config import Config
-from regauge._kernels.covariance.assets import add_asset, close_up, drop_asset
+from regauge._kernels.covariance.assets import (
+    add_asset,
+    close_up,
+    cut_loose,
+    drop_asset,
+    scale_asset,
+)
 from regauge._kernels.covariance.store import variance_alone
 from regauge._kernels.em.weights import ewma_weight
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.rows import newcomers
+from regauge._kernels.rows.changes import PARTED, UNCHANGED
 from regauge._kernels.rows.halts import lasting_mean
 from regauge._kernels.rows.quotes import is_coarse, is_gone, share_of_zeros
 from regauge._kernels.rows.universe import OUTSIDE, SETTLED, find_duplicates, restart, weigh_market
@@ -69,6 +76,7 @@ def _admit(state: State, j: int) -> None:
     universe.n_waiting -= 1
     add_asset(state.covariance, universe.xx[j] / universe.age[j])
     state.weights.seeded += 1.0
+    state.hindsight.is_valid = False
 
 
 @kernel
@@ -81,19 +89,46 @@ def _retire(state: State, j: int) -> None:
     d = state.covariance.d
     for by_slot in (eta.m, eta.g, state.skew.slopes, state.skew.deviations, universe.market):
         close_up(by_slot, slot, d)
+    close_up(state.changes.recent, slot, d)
     for t in range(len(state.directions.recent)):
         close_up(state.directions.recent[t], slot, d)
-    state.row.v[d] = 0.0
+    state.row.v[d], state.hindsight.is_valid = 0.0, False
     for other in range(len(universe.slot)):
         universe.slot[other] -= universe.slot[other] > slot
-    universe.slot[j] = OUTSIDE
+    universe.slot[j], state.changes.kind[j] = OUTSIDE, UNCHANGED
     restart(universe, state.guard, j)
+
+
+@kernel
+def _take_back_growth(state: State) -> None:
+    """That of the variances that have learned the first end of a bad quote."""
+    undue, slots = state.jumps.undue, state.universe.slot
+    for j in range(len(slots)):
+        if undue[j] > 0.0 and slots[j] != OUTSIDE:
+            factor = np.exp(-0.5 * undue[j])
+            scale_asset(state.covariance, slots[j], factor)
+            state.eta.g[slots[j]] *= factor
+        undue[j] = 0.0
+
+
+@kernel
+def _readmit(state: State) -> None:
+    """The changed assets that are about to be seeded."""
+    changes, universe = state.changes, state.universe
+    changes.any_aside = False
+    for j in range(len(changes.kind)):
+        if changes.kind[j] != UNCHANGED and universe.age[j] >= PROBATION:
+            if changes.kind[j] == PARTED:
+                cut_loose(state.covariance, universe.slot[j])
+            changes.kind[j], changes.recent[universe.slot[j]] = UNCHANGED, 0.0
+        changes.any_aside |= changes.kind[j] != UNCHANGED
 
 
 @kernel
 def review(config: Config, state: State, marks: Marks) -> None:
     """Admit, retire and seed the assets that are due. S must be settled."""
     universe, cov = state.universe, state.covariance
+    _take_back_growth(state)
     for j in range(len(marks)):
         if universe.slot[j] == OUTSIDE and universe.age[j] >= PROBATION:
             _admit(state, j)
@@ -102,6 +137,8 @@ def review(config: Config, state: State, marks: Marks) -> None:
         if universe.slot[j] != OUTSIDE and cov.d > 1 and is_gone(state.quotes, j):
             _retire(state, j)
             marks[j] = RETIRED
+    if state.changes.any_aside:
+        _readmit(state)
     weigh_market(universe, cov)
     newcomers.seed_newcomers(universe, state.eta, cov, state.weights.ewma)
     find_duplicates(universe, cov, state.row.spare)

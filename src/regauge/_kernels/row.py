@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from regauge._kernels.laws.posterior import Posterior
+from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
 from regauge.arrays import Floats, Integers
 
@@ -11,6 +12,7 @@ class Seen(NamedTuple):
     """A row's observed cells, O, in the metric of A."""
 
     n: int  # their number
+    rank: float  # the dimensions that they fill
     log_det: float  # log|A_OO|
     vv: float  # v_O' inverse(A_OO) v_O
     vg: float
@@ -31,3 +33,12 @@ class Row(Part, lasting=False):
     posterior: Posterior
     kept: Floats = array("slot")  # by gap: a cell that is set aside for a moment
     spare: Floats = array("slot")  # for any kernel, until it returns
+
+
+@kernel
+def flag_gaps(row: Row, d: int, is_gap: Floats) -> None:
+    """Write 1 for each gap and 0 for each cell."""
+    for i in range(d):
+        is_gap[i] = 0.0
+    for i in range(row.n_gaps):
+        is_gap[row.gaps[i]] = 1.0

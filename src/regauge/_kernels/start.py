@@ -4,6 +4,7 @@ import numpy as np
 
 from regauge._kernels.config import Config
 from regauge._kernels.covariance.sample import load_scatter
+from regauge._kernels.covariance.store import rank_of
 from regauge._kernels.diagnostics.direction import turn_direction
 from regauge._kernels.diagnostics.noise import start_noise
 from regauge._kernels.diagnostics.skew import start_skew
@@ -43,7 +44,7 @@ def _start_estimates(state: State) -> None:
     eta, cov, market = state.eta, state.covariance, state.universe.market
     means, optimism = state.means, state.shrinkage.optimism
     start_noise(
-        state.noise, cov, eta.c, lost_spread(state.skew.information, eta.c, cov.d), optimism
+        state.noise, cov, eta.c, lost_spread(state.skew.information, eta.c, rank_of(cov)), optimism
     )
     start_skew(state.skew, means, eta, state.weights, cov, market, optimism, state.noise.floor)
 
@@ -60,7 +61,7 @@ def begin_tracking(config: Config, state: State) -> None:
     cov, gauge = state.covariance, state.gauge
     state.weights.ewma = ewma_weight(config, cov.d)
     gauge.log_det_target = log_det_per_asset(cov) - gauge.to_eta - gauge.offset
-    start_knots(state.alarm, state.eta.log_y, cov.d)
+    start_knots(state.alarm, state.eta.log_y, rank_of(cov))
     weigh_market(state.universe, cov)
     _start_estimates(state)
     find_duplicates(state.universe, cov, state.row.spare)

@@ -5,6 +5,7 @@ A new part is one more line here. It is then allocated, copied and saved with th
 
 from regauge._kernels.covariance.store import Covariance
 from regauge._kernels.diagnostics.direction import Directions
+from regauge._kernels.diagnostics.hindsight import Hindsight
 from regauge._kernels.diagnostics.noise import Noise
 from regauge._kernels.diagnostics.skew import Skew
 from regauge._kernels.em.eta import RunningEta
@@ -16,8 +17,10 @@ from regauge._kernels.forecast.alarm import Alarm
 from regauge._kernels.laws.families import Law
 from regauge._kernels.native.parts import Part
 from regauge._kernels.row import Row
+from regauge._kernels.rows.changes import Changes
 from regauge._kernels.rows.guard import Guard
 from regauge._kernels.rows.halts import Halts
+from regauge._kernels.rows.jumps import Jumps
 from regauge._kernels.rows.quotes import Quotes
 from regauge._kernels.rows.universe import Universe
 
@@ -38,9 +41,12 @@ class State(Part):
     universe: Universe
     halts: Halts
     guard: Guard
+    jumps: Jumps
+    changes: Changes
     # What is reported of it.
     noise: Noise
     skew: Skew
+    hindsight: Hindsight
     directions: Directions
     alarm: Alarm
     # Scratch.

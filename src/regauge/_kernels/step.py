@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from regauge._kernels import listings
+from regauge._kernels import listings, suspects
 from regauge._kernels.columns import COLUMN, N_OWN
 from regauge._kernels.config import Config
+from regauge._kernels.covariance.store import rank_of
 from regauge._kernels.covariance.update import settle
 from regauge._kernels.diagnostics.direction import turn_direction
+from regauge._kernels.diagnostics.hindsight import look_back
 from regauge._kernels.diagnostics.noise import advance_noise
 from regauge._kernels.diagnostics.skew import follow_assets, learn_skew
 from regauge._kernels.em.e_step import e_step
@@ -14,7 +16,7 @@ from regauge._kernels.em.eta import update_eta
 from regauge._kernels.em.m_step import m_step
 from regauge._kernels.em.means import move_means
 from regauge._kernels.em.policy import log_det_per_asset, log_scale_to_gauge, regauge
-from regauge._kernels.em.shrinkage import renew_ridge, renewal_is_due
+from regauge._kernels.em.shrinkage import note_distance, renew_ridge, renewal_is_due
 from regauge._kernels.em.weights import add_share, next_weight, shape_haste
 from regauge._kernels.forecast.alarm import move_knots, p_value, size_of
 from regauge._kernels.laws.families import Law
@@ -23,20 +25,24 @@ from regauge._kernels.laws.posterior import Forms
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import dot
 from regauge._kernels.report import report_model, report_row
+from regauge._kernels.rows.changes import note_sizes
 from regauge._kernels.rows.guard import (
     CAPPED,
     CLEAN,
     OUTSIZED,
+    REVERSED,
+    SET_ASIDE,
     UNSCORED,
     cap_wild_cells,
     refuses,
     temper_early_shock,
 )
 from regauge._kernels.rows.halts import note_implied, p_value_after_halts, restate
+from regauge._kernels.rows.jumps import learn_jumps
 from regauge._kernels.rows.marks import mark_cells
-from regauge._kernels.rows.quotes import idle_status
+from regauge._kernels.rows.quotes import idle_status, undo_rounding
 from regauge._kernels.rows.ticks import allow_for_stillness, note_ticks, set_coarse_cells_aside
-from regauge._kernels.rows.universe import count_settled, gather, note_leavers, note_strikes
+from regauge._kernels.rows.universe import count_settled, gather, note_leavers
 from regauge._kernels.state import State
 from regauge.arrays import Floats, Marks
 from regauge.words import DUPLICATE, OK, SUSPECT, WARMUP
@@ -51,20 +57,24 @@ def step(
     A mark or a status is a position in `STATUSES`, where a later one matters more. The verdict is
     the guard's.
     """
+    if undo_rounding(state.quotes, values, learning):
+        values = state.quotes.rounded
     status = _screen(config, state, values, marks, out, learning)
     if status == OK:
         verdict = UNSCORED  # if only assets outside the model have a value
         state.row.log_jacobian = _restate(state, values, learning)
         if state.row.n_gaps < state.covariance.d:
             _score(config, state, out, learning)
-            verdict = _guard(config, state, marks)
+            verdict = _guard(config, state, values, marks, learning)
         if state.row.n_resumed > 0:
             after_halts = p_value_after_halts(state.halts, state.quotes)
             out[COLUMN.p_value] = np.fmin(out[COLUMN.p_value], after_halts)
         status = _status(state, verdict)
+        if learning and verdict >= CLEAN:
+            suspects.note_suspects(state, values, verdict)
         if learning and not refuses(state.guard, verdict):
             rebuild = _learn(config, state, values, marks, verdict)
-            if _maximise(config, state, marks, verdict != UNSCORED, rebuild):
+            if _maximise(config, state, marks, verdict >= CLEAN, rebuild):
                 _apply_policy(config, state)
                 _turn(state, out)
     _report(state, status, marks, out)
@@ -141,13 +151,22 @@ def _score(config: Config, state: State, out: Floats, learning: bool) -> None:
 
 
 @kernel
-def _guard(config: Config, state: State, marks: Marks) -> int:
-    """Cap the wild cells, and redo the E-step with what is left of them."""
+def _guard(config: Config, state: State, values: Floats, marks: Marks, learning: bool) -> int:
+    """Take out the suspect cells, and redo the E-step with what is left."""
     if not config.guard:
         return CLEAN
     cov, row = state.covariance, state.row
+    if learning:
+        note_sizes(state.changes, state.eta, cov, row)
+    if state.jumps.any_waiting or state.changes.any_aside:
+        n_aside, n_reversed = suspects.set_aside(state, values, marks, learning)
+        if row.n_gaps == cov.d:
+            return REVERSED if n_reversed == n_aside else SET_ASIDE
+        if n_aside > 0:
+            _expect(config, state)
     verdict = cap_wild_cells(state.guard, cov, row, state.eta.log_y, state.universe.slot, marks)
     if verdict == CAPPED:
+        suspects.make_ordinary(state)
         _expect(config, state)
     if temper_early_shock(cov, row, state.eta.log_y, state.weights.count):
         _expect(config, state)
@@ -166,25 +185,23 @@ def _status(state: State, verdict: int) -> int:
 def _learn(config: Config, state: State, values: Floats, marks: Marks, verdict: int) -> bool:
     """Move eta, and all that follows it, toward the row. Returns whether P must be rebuilt."""
     eta, cov, row, universe = state.eta, state.covariance, state.row, state.universe
-    scored = verdict != UNSCORED
-    if verdict == CAPPED:
-        note_strikes(universe, state.guard, marks, state.quotes.n_rows)
+    scored = verdict >= CLEAN  # and not all set aside
     if row.n_gaps > 0 or state.halts.any_implied:
         note_implied(state.halts, row, marks, universe.slot, scored)
     if count_settled(universe) < len(values):
-        listings.note_newcomers(state, values, marks, row.posterior.inverse if scored else 1.0)
+        inverse_y = row.posterior.inverse if scored else 1.0 / (1.0 + eta.c)
+        listings.note_newcomers(state, values, marks, inverse_y)
     if not scored:
         return False
     w = next_weight(config, state.weights, row.stillness)
-    n_fine, slots = cov.d, universe.slot
+    n_fine, slots = rank_of(cov), universe.slot
     if state.quotes.any_coarse:
-        n_fine -= set_coarse_cells_aside(
-            config, state.quotes, eta, cov, state.law, row, slots, marks
-        )
-    haste = shape_haste(config, state.weights, w, eta.c, max(n_fine, 1), cov.signal / cov.spread)
+        n_fine -= set_coarse_cells_aside(config, state.quotes, eta, cov, state.law, row, slots)
+    haste = shape_haste(config, state.weights, w, eta.c, max(n_fine, 1.0), cov.signal / cov.spread)
     market, seen, signal = dot(universe.market, row.v, cov.d), row.seen, cov.signal
-    lost = lost_spread(state.skew.information, eta.c, seen.n)
+    lost = lost_spread(state.skew.information, eta.c, seen.rank)
     learn_skew(state.skew, state.means, state.weights, cov, row, eta.c, lost, market, w)
+    note_distance(state.shrinkage, cov, row, w)
     move_means(state.means, row.posterior, market, w)
     update = update_eta(eta, cov, row, w, state.gauge.offset, haste)
     add_share(state.weights, (1.0 - w) / update.rescale, w / update.rescale)
@@ -195,7 +212,11 @@ def _learn(config: Config, state: State, values: Floats, marks: Marks, verdict: 
     # All that is left of the law is a start for its next fit.
     p, a, b = state.law.p, state.law.a / update.rescale, state.law.b * update.rescale
     state.law = Law(p, a, b, np.nan, np.nan, np.nan)
-    return update.worn or renewal_is_due(config, state.shrinkage, state.means, cov)
+    now, worn = state.quotes.n_rows, update.worn
+    look_back(state.hindsight, eta, cov, state.means, state.skew, now)
+    if state.jumps.any_waiting:
+        worn |= learn_jumps(state.jumps, cov, eta.g, row, slots, now)
+    return worn or renewal_is_due(config, state.shrinkage, state.means, cov)
 
 
 @kernel

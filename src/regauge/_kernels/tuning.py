@@ -38,6 +38,16 @@ With less, a wide model's variances are too large. With more, real spreads are b
 TRIM, TRIM_GROWS_TO = 0.35, 1.0 / 3.0
 """Sigma is cut by 0.35 (d/n)^2, at most 4%. An inverse that is right leaves Sigma too large."""
 
+LEAST_HOLLOW = 0.02
+"""Of the dimensions. So many look empty by chance; from twice that on, they count in full."""
+
+STARVED = 0.6
+"""An asset whose ridge has less than this part of the usual share gets a factor of its own."""
+
+THIN_FROM, THIN_TO = 0.95, 0.88
+"""Rows whose distance is this part of what their cells' sizes suggest fill fewer dimensions. Down
+to the first it may be chance, and from the second it counts in full."""
+
 MOST_FACTORS, ASSETS_A_FACTOR, ROWS_A_FACTOR = 24, 16, 40
 """Each costs a product with S, and with few rows it would fit one of them."""
 
@@ -85,10 +95,17 @@ MARKET_NOISE = 1.5
 LEAST_ODDS, MOST_ODDS = 0.5, 5.0
 """Of information being lost with Y, over Student's t's. VG has 2; a few rows may say anything."""
 
+LEAST_HIGH = 0.5
+"""In errors: about where Feldman and Cousins end an interval whose estimate is far below 0."""
+
 LARGEST_SHARE = 0.9
 """At 1 kappa has no bound."""
 
 # Quotes and listings
+
+ROUNDING, ORDINARY = 1e-13, 1e-8
+"""A return made from prices is known to a few times 1e-16, or a hundred times that in percent.
+Values that are never ordinary are in some other unit."""
 
 STALE_FROM = 5
 """A run of one value, mostly of zeros, is a stale quote from this row of it on."""
@@ -148,8 +165,8 @@ PROBATION = 10
 LONGEST_YOUTH = 252
 """After a year, the EWMA knows a newcomer as well as its own regression does."""
 
-NEWCOMER_CLIP = 6.0
-"""Standard deviations, in a newcomer's own sums, which the guard does not yet protect."""
+NEWCOMER_CLIP, NEWCOMER_LEAST = 6.0, 1.5
+"""Standard deviations, in a newcomer's own sums: the most that counts, and an absurd value."""
 
 LEAST_RESIDUAL = 1e-3
 """The share of a newcomer's variance that the market may never explain."""
@@ -191,6 +208,9 @@ SHORT_GAP_FREEDOM, LONG_GAP_FREEDOM = 4, 16
 WILD = 15.0
 """A cell is wild past this size, times the level of the whole row if that is above 1."""
 
+DOUBTFUL = 7.0
+"""A cell past the root of this squared plus the row's cells upsets Y. It is suspect if reversed."""
+
 LEAST_KEPT = 4.0
 """What is learned of even the most absurd value, since it may have been a real shock."""
 
@@ -198,13 +218,37 @@ OUTSIZED_SIZE, OUTSIZED_LEVEL = 35.0, 15.0
 """A row with this mean and this median size is beyond any crash. One in percent has 100."""
 
 OUTSIZED_ROWS_REFUSED = 3
-"""In a row. After that the new size is taken to be real."""
+"""In a row, by the clocks. After that they take the new size to be real."""
 
 EARLY_ROWS, EARLY_SHOCK = 250.0, 6.0
 """Row n of the first year is learned at n/250 of its mean size, but at no less than this size."""
 
 STRIKES, STRIKE_MEMORY = 3.0, 20.0
 """An asset with more wild values than this, within about that memory, has changed for good."""
+
+REVERSAL, REVERSAL_ROWS = 0.2, 5
+"""A wild value that another cancels to this share within a week was a bad quote."""
+
+# Changes of an asset's scale
+
+RECENT_WEIGHT, RECENT_CAP = 0.15, 8.0
+"""Of a cell in its asset's recent size, in standard deviations. Two cells cannot make it loud."""
+
+LOUD, QUIET = 3.0, 0.1
+"""Recent sizes of a fourfold rise and an eightfold fall. Lesser ones are common in real stocks."""
+
+LOUD_WHEN_OUTSIZED = 5.0
+"""It takes six such rows, so that two or three bad quotes in close succession are no change."""
+
+MANY_QUIET, MUCH_LOUD = 0.15, 0.25
+"""Shares of the assets, and of their squared sizes. Lesser ones do Y no harm."""
+
+CALM_PART, USUAL_SIZE = 0.1, 0.8
+"""In a crisis the calmest tenth of the assets is above its usual size too, and the bar for a loud
+one rises with the square of that."""
+
+HINDSIGHT_ROWS = 12
+"""A change is found within so many rows, so the law of Y is kept from one to two such spans ago."""
 
 # Batch fits of ragged tables
 
@@ -230,9 +274,6 @@ MOST_REGRESSORS = 500
 
 NEW_SCALE_ROWS, NEW_SCALE_SHARE = 41, 0.2
 """Where this share of two months' values is wild, they are no ticks: the scale has changed."""
-
-REVERSAL, REVERSAL_ROWS = 0.2, 5
-"""Two wild values that cancel to this share within a week are a bad quote and its end."""
 
 REFIT_ABOVE, MOST_REFITS = 0.002, 5
 """A fit is redone if its own guard takes out this share of the rows' squared distances. cv2 moves

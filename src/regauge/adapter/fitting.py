@@ -23,7 +23,10 @@ ticks_upset_y = interpreted(upset_y)
 
 
 def marks_of(rows: Floats, settings: Settings) -> Marks:
-    """Each cell as the tracker would mark it: OK, MISSING or STALE, or CLOSED or EMPTY by rows."""
+    """Each cell as the tracker would mark it: OK, MISSING or STALE, or CLOSED or EMPTY by rows.
+
+    A zero or a repeat that rounding has hidden is written to `rows`.
+    """
     marks = np.empty(rows.shape, np.int8)
     mark_table(config_of(settings), Quotes(column=rows.shape[1]), rows, marks)
     return marks

@@ -25,7 +25,7 @@ from regauge.arrays import Floats
 from regauge.batch.fit import fit_batch
 from regauge.batch.sample import screen
 from regauge.checks import check_number
-from regauge.errors import RegaugeWarning
+from regauge.errors import InputError, RegaugeWarning
 from regauge.model.mixture import Mixture
 from regauge.online.tracker import Tracker
 from regauge.rows import as_table
@@ -213,11 +213,18 @@ def bootstrap_direction(
     frame = history_of(returns).returns
     check_number("block", block, 1, len(frame) // 2, whole=True)
     whole = fit_batch(frame, **settings).model
+    if not whole.arrays.gamma.any():
+        raise InputError(
+            "The fit has no skew, as when every asset has coarse ticks, so there is no direction "
+            "to resample. Use returns over longer periods, which have fewer zeros."
+        )
     job = partial(_resampled_direction, frame, whole, block, settings)
     directions = np.vstack([whole.direction, _replicate(job, n, seed, executor, progress)])
     risks = directions @ whole.arrays.sigma
     lengths = np.sqrt((risks * directions).sum(axis=1))
-    weights = directions / np.abs(directions).sum(axis=1, keepdims=True)
+    lengths[lengths == 0] = np.inf  # a resample may have no skew, and then a cosine of 0
+    gross = np.abs(directions).sum(axis=1, keepdims=True)
+    weights = directions / np.where(gross > 0, gross, 1)
     table = np.vstack([weights[0], _band(weights[1:])]).T
     return Bootstrap(
         (risks[1:] @ directions[0]) / (lengths[1:] * lengths[0]),

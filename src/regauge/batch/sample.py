@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from regauge._kernels.tuning import NEW_SCALE_ROWS, NEW_SCALE_SHARE, REVERSAL, REVERSAL_ROWS
+from regauge._kernels.tuning import NEW_SCALE_ROWS, NEW_SCALE_SHARE
 from regauge.adapter.fitting import BatchCore, marks_of
 from regauge.arrays import Flags, Floats, Integers, Marks
 from regauge.errors import InputError
@@ -45,8 +45,9 @@ def _counts(rows: Floats) -> Any:
 
 def screen(table: Table, settings: Settings) -> Sample:
     check_are_returns(table, settings.price_like)
-    marks = marks_of(table.values, settings)
-    rows = np.where(marks == OK, table.values, np.nan)
+    rows = table.values.copy()
+    marks = marks_of(rows, settings)
+    rows[marks != OK] = np.nan
     sample = Sample(table, rows, marks, _counts(rows))
     check_width(int(np.count_nonzero(sample.counts)) or 1)
     if settings.bad_ticks == "guard" and sample.counts.any():
@@ -96,31 +97,17 @@ def _in_crowds(wild: Flags) -> Flags:
     return np.asarray(scipy.ndimage.maximum_filter1d(shares, NEW_SCALE_ROWS) > NEW_SCALE_SHARE)
 
 
-def review_with_hindsight(sample: Sample) -> Integers:
-    """Drop the wild values that are soon reversed, and restore those that go on for weeks.
-
-    The first are bad quotes, and the others a new scale, as when a peg ends. Returns the assets
-    with a new scale.
-    """
+def restore_new_scales(sample: Sample) -> Integers:
+    """Restore the wild values that go on for weeks, as when a peg ends. Returns their assets."""
     changed = []
     for j in np.flatnonzero((sample.marks == SUSPECT).any(axis=0)):
         own = np.flatnonzero(np.isin(sample.marks[:, j], (OK, SUSPECT)))
         wild = sample.marks[own, j] == SUSPECT
-        undone = _reversed(sample.table.values[own, j], wild)
-        sample.rows[own[undone], j] = np.nan
+        undone = np.isnan(sample.rows[own, j])
         if len(real := own[wild & _in_crowds(wild & ~undone)]):
             sample.rows[real, j], sample.marks[real, j] = sample.table.values[real, j], OK
             changed.append(j)
     return np.array(changed, np.int64)
-
-
-def _reversed(values: Floats, wild: Flags) -> Flags:
-    at, undone = np.flatnonzero(wild), np.zeros_like(wild)
-    first, second = at[:-1], at[1:]
-    pairs = np.abs(values[first] + values[second]) < REVERSAL * np.abs(values[first])
-    pairs &= second - first <= REVERSAL_ROWS
-    undone[first[pairs]] = undone[second[pairs]] = True
-    return undone
 
 
 def usable_rows(sample: Sample, columns: Any, settings: Settings) -> Floats:

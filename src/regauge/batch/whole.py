@@ -11,7 +11,7 @@ from regauge.batch.block import fullest_block, ordinary, precision_of, redundant
 from regauge.batch.coarse import blurred, too_coarse
 from regauge.batch.em import TOLERANCE, Effort, Solution, solve
 from regauge.batch.joining import joined
-from regauge.batch.sample import Sample, capped_given_the_others, review_with_hindsight
+from regauge.batch.sample import Sample, capped_given_the_others, restore_new_scales
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.mixture import Mixture, eta_given
@@ -67,11 +67,12 @@ def fit_whole(sample: Sample, settings: Settings, may_shrink: bool, effort: Effo
     roles = _Roles(sample, fixed=settings.shrinkage == 0 and not may_shrink)
     rows = np.ones(len(sample.rows), bool)
     if not roles.fixed and sample.counts.any():
-        rows, long = fullest_block(~np.isnan(sample.rows) & (sample.counts > 0))
+        quoted = ~np.isnan(sample.rows) | (sample.marks == SUSPECT)
+        rows, long = fullest_block(quoted & (sample.counts > 0))
         roles.take_from_em(np.flatnonzero(~long & (sample.counts < PROBATION)), TOO_SHORT)
         roles.take_from_em(np.flatnonzero(~long | (sample.within(rows).counts == 0)), SHORT)
 
-    roles.take_from_em(review_with_hindsight(sample), RESCALED)
+    roles.take_from_em(restore_new_scales(sample), RESCALED)
     is_rough = settings.stale_runs == "skip" and not roles.fixed
     coarse = too_coarse(sample, roles.having(FITTED)) if is_rough else np.zeros(0, np.int64)
     # If all are coarse, EM gets the finest one, with its zeros blurred.
@@ -92,7 +93,7 @@ def fit_whole(sample: Sample, settings: Settings, may_shrink: bool, effort: Effo
         precisions = precision_of(model.arrays.sigma).diagonal()
         if settings.bad_ticks == "guard":  # a tick that is tame alone is wild beside a near twin
             capped = capped_given_the_others(sample, rows, columns, used, solution.eta)
-            rescaled = roles.take_from_em(review_with_hindsight(capped), RESCALED)
+            rescaled = roles.take_from_em(restore_new_scales(capped), RESCALED)
             if rescaled or _share_removed(sample, capped, columns, precisions) > REFIT_ABOVE:
                 sample = capped
                 continue

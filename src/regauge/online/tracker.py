@@ -44,6 +44,7 @@ from regauge.settings import SETTINGS, Options, Settings, checked_levels, settin
 _CELLS_A_CALL = 10**9  # rows x assets^2: about a fifth of a second between two looks at Ctrl-C
 _PYTHON_ROWS_A_CALL = 256
 _LARGEST_LOG_SCALE = 230.0
+_SERIES = pd.Series
 _EXPLAINED = ("value", "expected", "z")
 
 
@@ -152,9 +153,11 @@ class Tracker:
     def update(self, row: Any, time: Hashable = None) -> Step:
         """Score one row, then learn it. A dict or Series is matched by label; NaN is missing.
 
-        A `time` that is a date must be later than the last one learned.
+        A `time` that is a date must be later than the last one learned. Without one, so must the
+        name of a Series.
         """
-        if time is None or (moment := moment_of(time)) is None:
+        dated = row.name if time is None and type(row) is _SERIES else time
+        if dated is None or (moment := moment_of(dated)) is None:
             return self._step(row, time, True)
         with self._lock:
             check_is_later(moment, self._engine.last_time)

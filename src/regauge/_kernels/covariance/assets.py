@@ -31,6 +31,23 @@ def set_covariances(cov: Covariance, i: int, line: Floats) -> None:
 
 
 @kernel
+def scale_asset(cov: Covariance, i: int, factor: float) -> None:
+    for j in range(cov.d):
+        cov.scatter[max(i, j), min(i, j)] *= factor * factor if j == i else factor
+    cov.s_diagonal[i] = cov.scatter[i, i]
+    cov.p_diagonal[i] /= factor * factor
+
+
+@kernel
+def cut_loose(cov: Covariance, i: int) -> None:
+    """Make the asset uncorrelated with the others."""
+    for j in range(cov.d):
+        if j != i:
+            cov.scatter[max(i, j), min(i, j)] = 0.0
+    cov.p_diagonal[i] = 1.0 / cov.s_diagonal[i]
+
+
+@kernel
 def drop_asset(cov: Covariance, slot: int) -> None:
     cov.d -= 1
     d, scatter = cov.d, cov.scatter

@@ -8,10 +8,11 @@ import numpy as np
 
 from regauge._kernels.covariance.sigma import unexplained
 from regauge._kernels.covariance.store import Covariance, adopt_precision, symmetric
+from regauge._kernels.covariance.update import rank_of_cells
 from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import dot
-from regauge._kernels.row import Row, Seen
+from regauge._kernels.row import Row, Seen, flag_gaps
 from regauge.arrays import Floats
 
 
@@ -19,10 +20,7 @@ from regauge.arrays import Floats
 def _list_cells(row: Row, d: int) -> None:
     """Write the slots of O to `row.gaps`, after those of M."""
     is_gap, at = row.spare, row.n_gaps
-    for i in range(d):
-        is_gap[i] = 0.0
-    for i in range(row.n_gaps):
-        is_gap[row.gaps[i]] = 1.0
+    flag_gaps(row, d, is_gap)
     for i in range(d):
         if is_gap[i] == 0.0:
             row.gaps[at] = i
@@ -72,7 +70,10 @@ def regress(cov: Covariance, g: Floats, row: Row) -> Seen:
             row.slope[j] -= g_i * line[slots[j]]
     for j in range(k):
         row.slope[j] /= unexplained(cov.spread, gg)
-    return Seen(d - k, log_det, vv, vg, gg)
+    free = float(d - k)
+    for i in range(d - k):
+        free -= cov.decay * cov.ridge[slots[k + i]] * cov.block_inverse[i, i]
+    return Seen(d - k, rank_of_cells(cov, d - k, free), log_det, vv, vg, gg)
 
 
 @kernel

@@ -23,6 +23,7 @@ from regauge._kernels.covariance.store import (
     symmetric,
 )
 from regauge._kernels.covariance.target import note_unseen
+from regauge._kernels.covariance.update import freedom, rank_of_cells
 from regauge._kernels.laws.posterior import Posterior
 from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
@@ -37,19 +38,50 @@ def _is_mostly_gaps(cov: Covariance, row: Row) -> bool:
 
 
 @kernel
-def factor_gaps(cov: Covariance, row: Row) -> float:
-    """Write L, the factor of P_MM, to `block_factor` and K to `block_inverse`. Return log|P_MM|."""
+def _whiten_lines(cov: Covariance, row: Row) -> None:
+    """Write inverse(L) P_M. to `lines`, with P as it is stored."""
+    for i in range(row.n_gaps):
+        gap, line = row.gaps[i], cov.lines[i]
+        for j in range(gap):
+            line[j] = cov.precision[gap, j]
+        for j in range(gap, cov.d):
+            line[j] = cov.precision[j, gap]
+    lapack.solve_lower(cov.block_factor, row.n_gaps, cov.lines, cov.d)
+
+
+@kernel
+def _rank_without_gaps(cov: Covariance, row: Row) -> float:
+    """inverse(A_OO) is P - P_.M K P_M., so that gives back a part of what the ridge has taken."""
+    if cov.hollow == 0.0:
+        return rank_of_cells(cov, cov.d - row.n_gaps, np.nan)
+    _whiten_lines(cov, row)
+    returned = 0.0
+    for i in range(row.n_gaps):
+        for j in range(cov.d):
+            returned += cov.ridge[j] * cov.lines[i, j] ** 2
+    return rank_of_cells(cov, cov.d - row.n_gaps, freedom(cov) - row.n_gaps + returned / cov.decay)
+
+
+@kernel
+def factor_gaps(cov: Covariance, row: Row) -> tuple[float, float]:
+    """Write L, the factor of P_MM, to `block_factor` and K to `block_inverse`.
+
+    Returns log|P_MM| and the rank of the other cells.
+    """
     factor, inverse, gaps, k = cov.block_factor, cov.block_inverse, row.gaps, row.n_gaps
     scale = 1.0 / cov.decay
     for i in range(k):
         for j in range(i + 1):
             factor[i, j] = scale * symmetric(cov.precision, gaps[i], gaps[j])
-    return lapack.factor_and_invert(factor, inverse, k)
+    log_det = lapack.factor_and_invert(factor, inverse, k)
+    return log_det, _rank_without_gaps(cov, row)
 
 
 @kernel
-def regress_gaps(cov: Covariance, row: Row, log_det: float, v: Floats, u: Floats) -> Seen:
-    """Given K, log|P_MM|, and u = Pv with zeros in v's gaps, fill those and set the slope."""
+def regress_gaps(
+    cov: Covariance, row: Row, block: tuple[float, float], v: Floats, u: Floats
+) -> Seen:
+    """Given `factor_gaps`, and u = Pv with zeros in v's gaps, fill those and set the slope."""
     inverse, h, gaps, k = cov.block_inverse, cov.h, row.gaps, row.n_gaps
     slope, fill = row.slope, row.spare
     for i in range(k):
@@ -67,8 +99,8 @@ def regress_gaps(cov: Covariance, row: Row, log_det: float, v: Floats, u: Floats
         signal -= slope[i] * h[gaps[i]]
     for i in range(k):
         slope[i] /= unexplained(cov.spread, signal)
-    whole = measure(cov, v, u)
-    return Seen(cov.d - k, cov.log_det + log_det, whole.vv, whole.vg, signal)
+    whole, (log_det, rank) = measure(cov, v, u), block
+    return Seen(cov.d - k, rank, cov.log_det + log_det, whole.vv, whole.vg, signal)
 
 
 @kernel
@@ -146,21 +178,17 @@ def _narrow_precision(cov: Covariance, row: Row, excess: float, weight: float) -
     """
     factor, lines, slope, along = cov.block_factor, cov.lines, row.slope, row.spare
     d, k, length = cov.d, row.n_gaps, 0.0
+    _whiten_lines(cov, row)
     for j in range(d):
         along[j] = 0.0
     for i in range(k):
-        gap, line, slope_i, t_i = row.gaps[i], lines[i], slope[i], 0.0
-        for j in range(gap):
-            line[j] = cov.precision[gap, j]
-        for j in range(gap, d):
-            line[j] = cov.precision[j, gap]
-        for j in range(d):
-            along[j] += slope_i * line[j]
+        line, t_i = lines[i], 0.0
         for j in range(i, k):
             t_i += factor[j, i] * slope[j]
+        for j in range(d):
+            along[j] += t_i * line[j]
         slope[i] = t_i
         length += t_i * t_i
-    lapack.solve_lower(factor, k, lines, d)
     stretched = weight * max(1.0 + excess * length, 0.0)
     tilt = np.sqrt(stretched / (1.0 + stretched) * (1.0 + weight) / weight) - 1.0
     for i in range(k):

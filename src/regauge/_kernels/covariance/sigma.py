@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regauge._kernels.covariance.store import Covariance, shrunk_variance
+from regauge._kernels.covariance.store import Covariance, rank_of, shrunk_variance
 from regauge._kernels.laws.posterior import Forms
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import dot
@@ -19,7 +19,8 @@ def unexplained(spread: float, signal: float) -> float:
 @kernel
 def measure(cov: Covariance, v: Floats, u: Floats) -> Seen:
     """A complete row, given u = Pv."""
-    return Seen(cov.d, cov.log_det, dot(v, u, cov.d), dot(v, cov.h, cov.d), cov.signal)
+    d = cov.d
+    return Seen(d, rank_of(cov), cov.log_det, dot(v, u, d), dot(v, cov.h, d), cov.signal)
 
 
 @kernel
@@ -37,6 +38,7 @@ def forms_of(cov: Covariance, seen: Seen) -> Forms:
     rr = seen.vv + (seen.vg + rg) / spread
     return Forms(
         seen.n,
+        seen.rank,
         seen.log_det + seen.n * np.log(inflation) + np.log(rest / spread),
         max(rr + rg * rg / rest, 0.0) / inflation,
         rg / (rest * inflation),
@@ -46,7 +48,7 @@ def forms_of(cov: Covariance, seen: Seen) -> Forms:
 
 @kernel
 def log_det_sigma(cov: Covariance) -> float:
-    return forms_of(cov, Seen(cov.d, cov.log_det, 0.0, 0.0, cov.signal)).log_det
+    return forms_of(cov, Seen(cov.d, rank_of(cov), cov.log_det, 0.0, 0.0, cov.signal)).log_det
 
 
 @kernel

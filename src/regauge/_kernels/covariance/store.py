@@ -32,11 +32,14 @@ class Covariance(Part):
     d: int
     spread: float  # c and the prior on gamma
     inflation: float
+    hollow: float  # the dimensions in which rows hardly vary beside the ridge; see `calibrate`
+    thin: float  # the share of the others that new rows leave empty
     log_det: float  # of A
     h: Floats = array("slot")  # P g, which lies along Sigma^-1 gamma
     signal: float  # g' P g
     held: float  # about tr(P F'F): the dimensions that the factors take
     ridge_share: float  # of the variances that the factors leave, when S was last settled
+    unit: Floats = array("slot")  # one over the root of S_ii, at the last renewal
     collinearity: float  # at the last rebuild; see `rebuild`
     singular: bool  # found so at the last rebuild, and not yet reported
     # The rest belongs to this one.
@@ -55,7 +58,6 @@ class Covariance(Part):
     p_diagonal: Floats = array("slot")  # P_ii * decay
     # For finding the factors.
     basis: Floats = array(MOST_FACTORS + 1, "slot", lasting=False)
-    unit: Floats = array("slot", lasting=False)
     # For rows with gaps. Their pages stay untouched until one comes.
     block_factor: Floats = array("gap", "gap", lasting=False)
     block_inverse: Floats = array("gap", "gap", lasting=False)
@@ -123,6 +125,11 @@ def covariances_with(cov: Covariance, weights: Floats, out: Floats) -> None:
             out[i] += along * line[i]
     for i in range(cov.d):
         out[i] *= cov.decay
+
+
+@kernel
+def rank_of(cov: Covariance) -> float:
+    return (cov.d - cov.hollow) * (1.0 - cov.thin)
 
 
 @kernel

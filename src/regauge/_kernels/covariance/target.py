@@ -10,16 +10,17 @@ The factors are the part of C that these portfolios explain, if each is seen thr
     F'F = CQ inverse(Q'CQ + noise) Q'C
 
 So an eigenvalue far above the noise is kept nearly whole, and one near it only in part. Q'CQ is
-tridiagonal, so each line of F follows from the one before, for one product with S.
+tridiagonal, so each line of F follows from the one before, for one product with S. Twins may add
+lines of their own.
 """
 
 import numpy as np
 
-from regauge._kernels.covariance.store import Covariance
+from regauge._kernels.covariance.store import Covariance, symmetric
 from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import dot
-from regauge._kernels.tuning import FACTOR_NOISE, SMALLEST_RIDGE
+from regauge._kernels.tuning import FACTOR_NOISE, MOST_FACTORS, SMALLEST_RIDGE, STARVED
 from regauge.arrays import Integers
 
 _NOTHING = 1e-6  # of a length or a variance, in units of the assets' own
@@ -57,7 +58,7 @@ def _find_factors(cov: Covariance, wanted: int) -> None:
     """Write F, in the assets' units, and add its squares to `factor_diagonal`."""
     d, basis, factors, unit, squares = cov.d, cov.basis, cov.factors, cov.unit, cov.factor_diagonal
     for i in range(d):
-        basis[0, i], unit[i] = 1.0 / np.sqrt(d), 1.0 / np.sqrt(cov.s_diagonal[i])
+        basis[0, i] = 1.0 / np.sqrt(d)
     noise = below = 0.0
     for j in range(wanted):
         _correlate(cov, j)
@@ -95,6 +96,37 @@ def _set_ridge(cov: Covariance, strength: float) -> float:
 
 
 @kernel
+def _feed_starved(cov: Covariance, usual: float) -> float:
+    """Twins get next to no ridge, so what they share is made a factor, while there is room.
+
+    Returns what that adds to the mean share.
+    """
+    d, factors, squares, added = cov.d, cov.factors, cov.factor_diagonal, 0.0
+    first = cov.n_factors
+    for i in range(d):
+        own, has = cov.s_diagonal[i] - squares[i], cov.ridge[i] / usual
+        for j in range(first, cov.n_factors):
+            has += factors[j, i] * factors[j, i]
+        if has >= STARVED * own or cov.n_factors == MOST_FACTORS:
+            continue
+        line, part = factors[cov.n_factors], 1.0 - has / own
+        for k in range(d):
+            line[k] = symmetric(cov.scatter, i, k)
+        for j in range(first):
+            for k in range(d):
+                line[k] -= factors[j, i] * factors[j, k]
+        for k in range(d):
+            line[k] *= np.sqrt(part / own)
+            added += (
+                line[k]
+                * line[k]
+                / max(cov.s_diagonal[k] - squares[k], SMALLEST_RIDGE * cov.s_diagonal[k])
+            )
+        cov.n_factors, cov.held = cov.n_factors + 1, cov.held + part
+    return usual * added / d
+
+
+@kernel
 def _kept(share: float, unseen: float) -> float:
     """Gaps are filled under A, so S learns a part of F'F back. So much less of it is added."""
     return float(np.sqrt(share * max(1.0 - unseen, 0.0) / (1.0 + share * unseen)))
@@ -103,7 +135,7 @@ def _kept(share: float, unseen: float) -> float:
 @kernel
 def _scale_factors(cov: Covariance, share: float, excess: float) -> None:
     """F'F becomes `share` of what it was. The market gains that share of its `excess`, or all."""
-    d, squares, scale, typical = cov.d, cov.factor_diagonal, cov.unit, 0.0
+    d, squares, scale, typical = cov.d, cov.factor_diagonal, cov.basis[0], 0.0
     for i in range(d):
         typical += np.sqrt(cov.unseen[i]) / d
         scale[i], squares[i] = _kept(share, cov.unseen[i]), 0.0
@@ -128,9 +160,11 @@ def renew_target(cov: Covariance, strength: float, n_factors: int, excess: float
     cov.n_factors, cov.held, cov.ridge_share = 0, 0.0, 0.0
     for i in range(cov.d):
         cov.ridge[i] = cov.factor_diagonal[i] = 0.0
+        cov.unit[i] = 1.0 / np.sqrt(cov.s_diagonal[i])
     if strength > 0.0:
         _find_factors(cov, n_factors)
         cov.ridge_share = _set_ridge(cov, strength)
+        cov.ridge_share += _feed_starved(cov, cov.ridge_share)
         _scale_factors(cov, cov.ridge_share * max(shortfall, 1.0), excess)
 
 

@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from regauge._kernels.covariance.store import BACKLOG, Covariance, adopt_precision, solve, symmetric
+from regauge._kernels.covariance.store import (
+    BACKLOG,
+    Covariance,
+    adopt_precision,
+    solve,
+    symmetric,
+)
 from regauge._kernels.native import lapack
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import dot
@@ -24,15 +30,17 @@ def flush_backlog(cov: Covariance) -> None:
 
 
 @kernel
-def add_row(cov: Covariance, g: Floats, row: Row, w: float, f: float, keep: float) -> bool:
-    """A <- keep * (A + f vv'), after g <- (1 - w) g + (w - f) v. Needs u = Pv.
+def add_row(
+    cov: Covariance, g: Floats, row: Row, w: float, to_g: float, f: float, keep: float
+) -> bool:
+    """A <- keep * (A + f vv'), after g <- (1 - w) g + to_g * v. Needs u = Pv.
 
     Returns whether P has lost so many digits that it must be rebuilt.
     """
     d, v, u, h = cov.d, row.v, row.u, cov.h
     gain = 1.0 + f * max(row.seen.vv, 0.0)
     to_s, to_p = np.sqrt(f / cov.decay), np.sqrt(f * cov.decay / gain)
-    from_h, from_u = (1.0 - w) / keep, (w - f - (1.0 - w) * f * row.seen.vg) / (gain * keep)
+    from_h, from_u = (1.0 - w) / keep, (to_g - (1.0 - w) * f * row.seen.vg) / (gain * keep)
     waiting, s_diagonal = cov.backlog[cov.n_backlog], cov.s_diagonal
     pending, p_diagonal, unseen = cov.pending, cov.p_diagonal, cov.unseen
     for i in range(d):
@@ -53,9 +61,22 @@ def add_row(cov: Covariance, g: Floats, row: Row, w: float, f: float, keep: floa
 
 
 @kernel
+def scale_skew(cov: Covariance, g: Floats, factor: float) -> None:
+    for i in range(cov.d):
+        g[i] *= factor
+        cov.h[i] *= factor
+    cov.signal *= factor * factor
+
+
+@kernel
 def log_ridge_left(cov: Covariance) -> float:
     """The log of the factor by which the ridge has decayed since S was settled."""
     return float(np.log(cov.decay))
+
+
+@kernel
+def ridge_share_now(cov: Covariance) -> float:
+    return cov.ridge_share * cov.decay
 
 
 @kernel
@@ -119,9 +140,16 @@ def freedom(cov: Covariance) -> float:
 
 
 @kernel
-def move_to_mean(cov: Covariance, row: Row, i: int) -> None:
-    """Move v_i to its mean given the rest of v, and keep u = Pv."""
-    u, share = row.u, row.u[i] / cov.p_diagonal[i]
-    row.v[i] -= share * cov.decay
+def rank_of_cells(cov: Covariance, n: int, free: float) -> float:
+    """Of n cells that have this `freedom`. A twin's gap costs no dimension, so it is exact."""
+    lost = n - (cov.d - cov.hollow) * free / freedom(cov) if cov.hollow > 0.0 else 0.0
+    return max((n - min(max(lost, 0.0), cov.hollow)) * (1.0 - cov.thin), 1.0)
+
+
+@kernel
+def move_cell(cov: Covariance, row: Row, i: int, step: float) -> None:
+    """Add to v_i, and keep u = Pv."""
+    u, share = row.u, step / cov.decay
+    row.v[i] += step
     for j in range(cov.d):
-        u[j] -= share * symmetric(cov.precision, j, i)
+        u[j] += share * symmetric(cov.precision, j, i)

@@ -17,7 +17,13 @@ from typing import NamedTuple
 import numpy as np
 
 from regauge._kernels import tuning
-from regauge._kernels.covariance.store import Covariance, covariances_with, solve, variance_alone
+from regauge._kernels.covariance.store import (
+    Covariance,
+    covariances_with,
+    rank_of,
+    solve,
+    variance_alone,
+)
 from regauge._kernels.covariance.update import freedom
 from regauge._kernels.em.eta import RunningEta
 from regauge._kernels.em.means import Means, start_means
@@ -72,10 +78,11 @@ def start_skew(
     floor: float,
 ) -> None:
     """From a fit, whose signal is its floor and a share of the true one. Starts `means` too."""
-    d, lost = cov.d, lost_spread(skew.information, eta.c, cov.d)
+    d, rank = cov.d, rank_of(cov)
+    lost = lost_spread(skew.information, eta.c, rank)
     observed, corrected = 1.0 - lost / eta.c, 1.0 - lost / cov.spread
     to_true, free = corrected / observed, freedom(cov)
-    kept = free / d
+    kept = free / rank
     # The market's own regression is not shrunk. The rest is of the g that it leaves, and is scaled
     # up so far in a wide fit that no trace of the market may stay in it.
     left, along = skew.deviations, dot(market, eta.g, d)
@@ -98,7 +105,10 @@ def start_skew(
     skew.signal = to_true * to_true * (of_market - by_chance + rest * optimism / kept)
     skew.mass = skew.reached * skew.reached
     noise = eta.c / observed * weights.squared * optimism
-    skew.slopes_noise, skew.null_variance = skew.mass * d * noise, 2.0 * d * skew.mass * noise**2
+    skew.slopes_noise, skew.null_variance = (
+        skew.mass * rank * noise,
+        2.0 * rank * skew.mass * noise**2,
+    )
     skew.theta_along, skew.both_along, skew.signal_along = noise, 2.0 * noise, 4.0 * noise
 
 
@@ -152,7 +162,8 @@ def learn_skew(
     by_market, by_rest = _market_slope(skew, means) * market, dot(slopes, row.v, d)
 
     # A row counts by what theta has reached, and by its share of the cells.
-    share, reached, size = seen.n / d, skew.reached, max(seen.vv, 0.0) / cov.inflation
+    rank = rank_of(cov)
+    share, reached, size = seen.rank / rank, skew.reached, max(seen.vv, 0.0) / cov.inflation
     skew.mass = (1.0 - w) * ((1.0 - w) * skew.mass + 2.0 * w * share * reached)
     unit = 2.0 * w * (1.0 - w) / skew.mass if skew.mass > 0.0 else 0.0
     weight = unit * share * reached
@@ -162,16 +173,16 @@ def learn_skew(
     )
 
     residual, gain = y - inverse_y * (by_market + by_rest), w / (1.0 + w * inverse_y * size)
-    move, rate = gain * residual / cov.inflation, gain * inverse_y * size / d
+    move, rate = gain * residual / cov.inflation, gain * inverse_y * size / rank
     for i in range(d):
         slopes[i] += move * u[i]
     skew.along += w * (y * market - skew.along)
     skew.reached += rate * (1.0 - reached)
     skew.slopes_noise = (1.0 - rate) ** 2 * skew.slopes_noise + (gain * residual) ** 2 * size
-    move_information(skew.information, row.posterior, c, seen.n, size / seen.n, w)
+    move_information(skew.information, row.posterior, c, seen.rank, size / seen.rank, w)
     step = rate / skew.reached if rate > 0.0 else 0.0
-    noise = y * y * size / (seen.n * share)
-    more = tuning.ERROR_ALONG * (1.0 - tuning.ERROR_OFFSET / (d + tuning.ERROR_OFFSET_FADES))
+    noise = y * y * size / (seen.rank * share)
+    more = tuning.ERROR_ALONG * (1.0 - tuning.ERROR_OFFSET / (rank + tuning.ERROR_OFFSET_FADES))
     _add_variances(skew, weight, step, more * noise, (unit * share) ** 2 * noise * theta_noise)
 
 
@@ -181,7 +192,8 @@ def true_skew(skew: Skew, means: Means, c: float) -> Estimate:
 
     It is x / (1 - x) / c, for x the share of Y's spread that the returns explain. The error grows
     with the true value, so the interval holds each value from which the estimate is no more than
-    1.96 of that value's own errors away.
+    1.96 of that value's own errors away. No true value is negative, so the interval goes below 0
+    only as far as the estimate does, and always some way above.
     """
     spread = max(means.y * means.inverse - 1.0, tuning.LEAST_SPREAD)
     to_share = means.inverse / spread
@@ -197,4 +209,5 @@ def true_skew(skew: Skew, means: Means, c: float) -> Estimate:
     variance, lean = null + along * max(value, 0.0), 0.5 * _Z * _Z * along
     reach = np.sqrt(_Z * _Z * variance + lean * lean)
     low, high = value + lean - reach, value + lean + reach
-    return Estimate(value, np.sqrt(variance), max(low, 0.0), max(high, 0.0))
+    error = np.sqrt(variance)
+    return Estimate(value, error, min(max(low, 0.0), value), max(high, tuning.LEAST_HIGH * error))

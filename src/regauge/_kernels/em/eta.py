@@ -89,7 +89,7 @@ def update_eta(
     for i in range(cov.d):
         m[i] += f * v[i]
         g[i] = (1.0 - w) * g[i] + (w - f) * v[i]
-    worn = add_row(cov, g, row, w, f, (1.0 - w) / rescale)
+    worn = add_row(cov, g, row, w, w - f, f, (1.0 - w) / rescale)
     if haste > 1.0:
         _hasten(eta, c, log_y, haste, cov.signal)
     return Update(inverse_y, rescale, log_rescale, worn)

@@ -6,16 +6,19 @@ from regauge._kernels import tuning
 from regauge._kernels.config import Config
 from regauge._kernels.covariance.store import Covariance
 from regauge._kernels.covariance.target import renew_target
-from regauge._kernels.covariance.update import freedom, log_ridge_left, rebuild
+from regauge._kernels.covariance.update import freedom, log_ridge_left, rebuild, ridge_share_now
 from regauge._kernels.em.means import Means, market_excess
 from regauge._kernels.em.weights import Weights
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part
+from regauge._kernels.native.sums import scaled_squares
+from regauge._kernels.row import Row
 from regauge.arrays import Floats
 
 
 class Shrinkage(Part):
     optimism: float  # see `_optimism`
+    contrast: float  # see `note_distance`
     weight_since_renewal: float  # of the ridge
     excess: float  # of the market, at the renewal
     renewed_at: int  # a count of rows; -1 for a model that was given, and has no ridge yet
@@ -89,15 +92,50 @@ def _optimism(weights: Weights, learned: float) -> float:
 
 
 @kernel
+def _hollow(d: int, distance: float, optimism: float, share: float) -> float:
+    """The dimensions that are not `filled`, unless they are so few that it may be chance."""
+    filled = distance * (1.0 + share)
+    filled -= (optimism - 1.0) * max(min(d - filled, filled), 0.0) / (optimism * (1.0 + share) ** 2)
+    return max(min(d - max(filled, 1.0), 2.0 * (d * (1.0 - tuning.LEAST_HOLLOW) - filled)), 0.0)
+
+
+@kernel
+def note_distance(shrinkage: Shrinkage, cov: Covariance, row: Row, w: float) -> None:
+    """Set a new row's squared size under Sigma against that of its cells, each taken alone.
+
+    Their difference over their sum is free of Y, and no crash can move its mean far.
+    """
+    v, unit, seen = row.v, cov.unit, row.seen
+    squares = scaled_squares(v, unit, cov.d)
+    for at in range(row.n_gaps):
+        squares -= (v[row.gaps[at]] * unit[row.gaps[at]]) ** 2
+    together = seen.vv * (1.0 - cov.thin) / (cov.inflation * seen.rank)
+    if squares > 0.0 and together > 0.0:
+        alone = squares / seen.n
+        shrinkage.contrast += w * ((together - alone) / (together + alone) - shrinkage.contrast)
+
+
+@kernel
+def _thin(shrinkage: Shrinkage) -> float:
+    """S has yet to learn of a new twin, and never quite does if the twin has many gaps."""
+    filled = (1.0 + shrinkage.contrast) / (1.0 - shrinkage.contrast)
+    believed = (tuning.THIN_FROM - filled) / (tuning.THIN_FROM - tuning.THIN_TO)
+    return min(believed, 1.0) * (1.0 - filled) if believed > 0.0 else 0.0
+
+
+@kernel
 def calibrate(
     config: Config, weights: Weights, cov: Covariance, shrinkage: Shrinkage, c: float
 ) -> None:
-    """Set the spread, the optimism, and the inflation, under which v' Sigma^-1 v averages d.
+    """Set the spread, the optimism, and the inflation, under which v' Sigma^-1 v averages the rank.
 
     The spread is c and a normal prior on gamma, of the order of Sigma / d. Without that, nearly
     Gaussian rows let gamma grow until Sigma is singular along it, and the noise in gamma pulls
     every row's posterior toward E[Y], which reads as a small cv2. Without the inflation the gauge
     would drift, and the drift would read as variance of Y.
+
+    The rank is d, unless the inflation would then take more from the assets' variances than the
+    ridge has added. That is so if some repeat others, as twins do, or an index its members.
     """
     d, free = cov.d, freedom(cov)
     from_data = 1.0 - weights.seeded / d
@@ -107,4 +145,7 @@ def calibrate(
     plain = config.shrinkage == 0.0 or weights.seeded == d
     load = min(d * weights.squared * from_data, tuning.TRIM_GROWS_TO)
     trim = 1.0 - tuning.TRIM * load * load
-    cov.inflation = 1.0 if plain else trim * (free * shrinkage.optimism - cov.held) / d
+    distance = free * shrinkage.optimism - cov.held  # v'Pv, on a new row
+    cov.hollow = 0.0 if plain else _hollow(d, distance, shrinkage.optimism, ridge_share_now(cov))
+    cov.inflation = 1.0 if plain else trim * distance / (d - cov.hollow)
+    cov.thin = 0.0 if plain else min(_thin(shrinkage), 1.0 - 1.0 / (d - cov.hollow))

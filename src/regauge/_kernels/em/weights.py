@@ -52,7 +52,9 @@ def next_weight(config: Config, weights: Weights, stillness: float) -> float:
 
 
 @kernel
-def shape_haste(config: Config, weights: Weights, w: float, c: float, d: int, skew: float) -> float:
+def shape_haste(
+    config: Config, weights: Weights, w: float, c: float, d: float, skew: float
+) -> float:
     """By how much the step of Y's shape is lengthened, for a row of weight w.
 
     EM corrects only the share of an error in the shape that the rows carry information on: for one

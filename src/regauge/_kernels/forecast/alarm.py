@@ -31,7 +31,7 @@ class Alarm(Part):
 
 
 @kernel
-def _cell_variance(n: int) -> float:
+def _cell_variance(n: float) -> float:
     """About that of log chi^2 with n degrees of freedom."""
     return 2.0 / n + 2.0 / (n * n)
 
@@ -39,13 +39,13 @@ def _cell_variance(n: int) -> float:
 @kernel
 def size_of(forms: Forms, log_y: float) -> float:
     """The log of the row's Mahalanobis distance, standardised so that gaps hardly matter."""
-    n = forms.n
+    n = forms.rank
     size = np.log(max(forms.q / n, 1e-12)) - log_y + 1.0 / n + 1.0 / (3.0 * n * n)
     return float(size / np.sqrt(2.0 * log_y + _cell_variance(n)))
 
 
 @kernel
-def start_knots(alarm: Alarm, log_y: float, d: int) -> None:
+def start_knots(alarm: Alarm, log_y: float, d: float) -> None:
     """Normal quantiles, skewed left by the share of chi^2 in the size, and right by Y's."""
     knots, share = alarm.knots, _cell_variance(d) / (2.0 * log_y + _cell_variance(d))
     skew = tuning.SKEW_FROM_Y * (1.0 - share) + tuning.SKEW_FROM_CELLS * share / np.sqrt(d)

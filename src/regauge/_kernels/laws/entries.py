@@ -35,7 +35,9 @@ def score_rows(law: Floats, unit: float, forms: Floats, out: Floats) -> None:
     """For each row of `Forms`, the log density and the posterior means of log Y, 1/Y and Y."""
     prior = _unpacked(law)
     for t in range(len(forms)):
-        row = Forms(int(forms[t, 0]), forms[t, 1], forms[t, 2], forms[t, 3], forms[t, 4])
+        row = Forms(
+            int(forms[t, 0]), forms[t, 0], forms[t, 1], forms[t, 2], forms[t, 3], forms[t, 4]
+        )
         post = posterior(prior, row, unit, 0.0)
         out[t, 0], out[t, 1], out[t, 2], out[t, 3] = (
             post.log_density,

@@ -7,7 +7,7 @@ from regauge._kernels.tuning import LEAST_ODDS, MOST_ODDS
 
 
 @kernel
-def skew_rates(c: float, spread: float, d: int) -> tuple[float, float]:
+def skew_rates(c: float, spread: float, d: float) -> tuple[float, float]:
     """The share of the information on gamma that X carries, and of its error that a row corrects.
 
     The first is exact for Student's t with the same c, and close for the other families.
@@ -24,7 +24,7 @@ class Information(Part):
 
 
 @kernel
-def lost_spread(information: Information, c: float, n: int) -> float:
+def lost_spread(information: Information, c: float, n: float) -> float:
     """The part of c that n cells do not reveal. The information on gamma is c less that.
 
     It is the mean of Var(1/Y | x) / E[1/Y | x]^2. For Student's t the odds against the rest of c
@@ -37,7 +37,7 @@ def lost_spread(information: Information, c: float, n: int) -> float:
 
 @kernel
 def move_information(
-    information: Information, post: Posterior, c: float, n: int, size: float, w: float
+    information: Information, post: Posterior, c: float, n: float, size: float, w: float
 ) -> None:
     """For a row with this Mahalanobis `size` a cell. It weighs as in the information on mu."""
     weight = size * post.inverse * post.inverse / (c * c * (n + 2.0))

@@ -16,6 +16,7 @@ class Forms(NamedTuple):
     """All that the E-step needs of a row's observed cells. With r = x - mu:"""
 
     n: int  # their number
+    rank: float  # the dimensions that they fill: fewer, if some only repeat others
     log_det: float  # log|Sigma|
     q: float  # r' Sigma^-1 r
     cross: float  # gamma' Sigma^-1 r
@@ -35,8 +36,8 @@ class Posterior(NamedTuple):
 def posterior(law: Law, forms: Forms, unit: float, q_floor: float) -> Posterior:
     """Y | x is GIG(p - n/2, a + q_tilde, b + q).
 
-    For the expectations, b + q is held above q_floor * n * unit, so that a row next to mu cannot
-    take all the weight. The density is that of the row as it is.
+    For the expectations, n is the rank, and b + q is held above q_floor * n * unit, so that a row
+    next to mu cannot take all the weight. The density is that of the row as it is.
     """
     p = law.p - 0.5 * forms.n
     a = max(law.a + forms.q_tilde, _TINY * _TINY / unit)
@@ -45,9 +46,10 @@ def posterior(law: Law, forms: Forms, unit: float, q_floor: float) -> Posterior:
     log_density = (
         forms.cross + means.log_norm - law.log_norm - 0.5 * (forms.n * _LOG_2PI + forms.log_det)
     )
-    least = max(q_floor * forms.n, _TINY) * unit
-    if b < least:
-        means = gig.moments(p, a, least)
+    least = max(q_floor * forms.rank, _TINY) * unit
+    if b < least or forms.rank < forms.n:
+        p = law.p - 0.5 * forms.rank
+        means = gig.moments(p, a, max(b, least))
     square = (a - 2.0 * (p - 1.0) * means.inverse) / max(b, least)  # by the Bessel recurrence
     variation = max(square / (means.inverse * means.inverse) - 1.0, 0.0)
     floored = 1 if b <= least else 0

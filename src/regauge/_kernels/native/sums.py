@@ -13,6 +13,14 @@ def dot(left: Floats, right: Floats, n: int) -> float:
 
 
 @reduction
+def scaled_squares(values: Floats, scales: Floats, n: int) -> float:
+    result = 0.0
+    for i in range(n):
+        result += (values[i] * scales[i]) ** 2
+    return result
+
+
+@reduction
 def total(values: Floats, n: int) -> float:
     result = 0.0
     for i in range(n):

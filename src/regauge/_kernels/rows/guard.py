@@ -8,7 +8,7 @@ import numpy as np
 
 from regauge._kernels import tuning
 from regauge._kernels.covariance.store import Covariance, precision_of, variance_alone
-from regauge._kernels.covariance.update import move_to_mean
+from regauge._kernels.covariance.update import move_cell
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
 from regauge._kernels.native.sums import lower_median
@@ -17,8 +17,9 @@ from regauge._kernels.tuning import WILD
 from regauge.arrays import Floats, Integers, Marks
 from regauge.words import SUSPECT
 
-# The verdicts on a row.
-UNSCORED, CLEAN, CAPPED, OUTSIZED = range(4)
+# The verdicts on a row. The first three leave no cell to learn. One that is LARGE may have doubtful
+# cells, but has no wild one.
+UNSCORED, SET_ASIDE, REVERSED, CLEAN, LARGE, CAPPED, OUTSIZED = range(7)
 _OBSERVED, _GAP, _WILD = range(3)
 _MEDIAN_OF_NORMAL = 0.6745  # of its absolute value
 
@@ -28,15 +29,34 @@ class Guard(Part):
     strikes: Floats = array("column")  # a fading count of wild values
     last_strike: Integers = array("column", dtype=int)
     raw: Floats = array("slot", lasting=False)  # v before the caps
+    excess: Floats = array("slot", lasting=False)  # of a capped cell, over an ordinary one
+    doubtful: Integers = array("slot", dtype=int, lasting=False)  # if reversed, it was no return
     role: Integers = array("slot", dtype=int, lasting=False)
 
 
 @kernel
-def _has_wild_cell(cov: Covariance, row: Row, unit: float) -> bool:
-    u, wild = row.u, 0
+def _doubtful_square(n: int) -> float:
+    """The squared size from which one of n cells upsets Y."""
+    return min(tuning.DOUBTFUL**2 + n, WILD * WILD)
+
+
+@kernel
+def _has_large_cell(cov: Covariance, row: Row, bar: float) -> bool:
+    v, u, large = row.v, row.u, 0
     for i in range(cov.d):
-        wild += u[i] * u[i] > WILD * WILD * unit * precision_of(cov, i)
-    return wild > 0
+        large += u[i] * u[i] > bar * precision_of(cov, i)
+        large += v[i] * v[i] > bar * variance_alone(cov, i)
+    return large > 0
+
+
+@kernel
+def _flag_doubtful(guard: Guard, cov: Covariance, row: Row, unit: float, level: float) -> None:
+    """One or two cells tell little of the level, so it excuses none that is wild alone."""
+    bar = _doubtful_square(row.seen.n) * level * level
+    bar = unit * (bar if row.seen.n > 2 else min(bar, WILD * WILD))
+    for i in range(cov.d):
+        is_large = row.v[i] * row.v[i] > bar * variance_alone(cov, i)
+        guard.doubtful[i] = is_large and guard.role[i] == _OBSERVED
 
 
 @kernel
@@ -54,6 +74,10 @@ def _level(guard: Guard, cov: Covariance, row: Row, unit: float) -> float:
 def _isolate(guard: Guard, cov: Covariance, row: Row, unit: float, limit: float) -> None:
     """Move wild cells and gaps to their means given the rest, worst first (Gauss-Seidel)."""
     v, u, role = row.v, row.u, guard.role
+    for i in range(cov.d):  # twins that jump together vouch for each other, so these go at once
+        if role[i] == _OBSERVED and v[i] * v[i] > unit * limit * limit * variance_alone(cov, i):
+            move_cell(cov, row, i, -v[i])
+            role[i] = _WILD
     for _ in range(8 + 2 * cov.d):
         worst, most = -1, 0.0
         for i in range(cov.d):
@@ -65,7 +89,7 @@ def _isolate(guard: Guard, cov: Covariance, row: Row, unit: float, limit: float)
                     worst, most = i, size
         if worst < 0:
             return
-        move_to_mean(cov, row, worst)
+        move_cell(cov, row, worst, -u[worst] / precision_of(cov, worst))
         if role[worst] == _OBSERVED:
             role[worst] = _WILD
 
@@ -74,22 +98,30 @@ def _isolate(guard: Guard, cov: Covariance, row: Row, unit: float, limit: float)
 def cap_wild_cells(
     guard: Guard, cov: Covariance, row: Row, log_y: float, slots: Integers, marks: Marks
 ) -> int:
-    """Cap the wild cells of an observed row in v, and mark them. Spoils u unless CLEAN."""
-    if row.seen.vv <= WILD * WILD * cov.inflation:  # log_y is positive, so no cell can be wild
+    """Cap the wild cells of an observed row in v, and mark them. Spoils u if CAPPED.
+
+    Unless the row is CLEAN, sets `excess` and `doubtful`.
+    """
+    bar = _doubtful_square(row.seen.n)
+    if row.seen.vv <= bar * cov.inflation:  # log_y is positive, so no cell can be that large
         return CLEAN
     v, raw, role, unit = row.v, guard.raw, guard.role, cov.inflation * np.exp(log_y)
-    if not _has_wild_cell(cov, row, unit):
+    if not _has_large_cell(cov, row, bar * unit):
         return CLEAN
     for i in range(cov.d):
-        raw[i], role[i] = v[i], _OBSERVED
+        raw[i], role[i], guard.excess[i] = v[i], _OBSERVED, 0.0
     for i in range(row.n_gaps):
         role[row.gaps[i]] = _GAP
     level = _level(guard, cov, row, unit)
     # A crash is large, but along the market. A row in the wrong unit is large in every direction.
-    mean_size = np.sqrt(row.seen.vv / (unit * row.seen.n))
+    mean_size = np.sqrt(row.seen.vv / (unit * row.seen.rank))
     if level > tuning.OUTSIZED_LEVEL and mean_size > tuning.OUTSIZED_SIZE:
+        _flag_doubtful(guard, cov, row, unit, 1.0)
         return OUTSIZED
     level = max(level, 1.0)
+    _flag_doubtful(guard, cov, row, unit, level)
+    if not _has_large_cell(cov, row, (WILD * level) ** 2 * unit):
+        return LARGE
     _isolate(guard, cov, row, unit, WILD * level)
     for j in range(len(marks)):
         i = slots[j]
@@ -100,7 +132,8 @@ def cap_wild_cells(
                 # The more absurd a value, the less of it is believed.
                 kept = max(WILD * WILD / abs(size), tuning.LEAST_KEPT)
                 v[i] += np.copysign(kept, size) * deviation
-                marks[j] = SUSPECT
+                guard.excess[i] = np.copysign(kept - 1.0, size) * deviation
+                marks[j], guard.doubtful[i] = SUSPECT, 1
             else:
                 v[i] = raw[i]
     return CAPPED
@@ -112,7 +145,7 @@ def temper_early_shock(cov: Covariance, row: Row, log_y: float, count: float) ->
     if count >= tuning.EARLY_ROWS:
         return False
     size = np.sqrt(
-        row.seen.vv * (1.0 - row.stillness) / (row.seen.n * cov.inflation * np.exp(log_y))
+        row.seen.vv * (1.0 - row.stillness) / (row.seen.rank * cov.inflation * np.exp(log_y))
     )
     if not size > tuning.EARLY_SHOCK:
         return False
@@ -123,15 +156,16 @@ def temper_early_shock(cov: Covariance, row: Row, log_y: float, count: float) ->
 
 @kernel
 def refuses(guard: Guard, verdict: int) -> bool:
-    """Count a run of outsized rows. Its first few are not learned."""
-    if verdict == UNSCORED:
-        return False
-    guard.outsized_run = guard.outsized_run + 1 if verdict == OUTSIZED else 0
-    return is_refusing(guard)
+    """An outsized row is not learned, nor one that only undoes an earlier one. Count their run."""
+    is_refused = verdict in (OUTSIZED, REVERSED)
+    if verdict != UNSCORED:
+        guard.outsized_run = guard.outsized_run + 1 if is_refused else 0
+    return is_refused
 
 
 @kernel
 def is_refusing(guard: Guard) -> bool:
+    """Whether the last row was refused, and too early in such a run to be a new scale."""
     return 0 < guard.outsized_run <= tuning.OUTSIZED_ROWS_REFUSED
 
 

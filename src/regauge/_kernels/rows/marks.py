@@ -5,7 +5,14 @@ import numpy as np
 from regauge._kernels import tuning
 from regauge._kernels.config import Config
 from regauge._kernels.native.jit import entry, kernel
-from regauge._kernels.rows.quotes import Quotes, idle_status, is_coarse, is_frozen, is_stale
+from regauge._kernels.rows.quotes import (
+    Quotes,
+    idle_status,
+    is_coarse,
+    is_frozen,
+    is_stale,
+    undo_rounding,
+)
 from regauge._kernels.rows.shut import Crowd, are_many, crowd_of, stillness_of
 from regauge._kernels.tuning import MOVES_REMEMBERED
 from regauge.arrays import Floats, Marks
@@ -132,9 +139,10 @@ def mark_cells(config: Config, quotes: Quotes, values: Floats, marks: Marks, rec
 @kernel
 def _mark_rows(config: Config, quotes: Quotes, rows: Floats, n: int, marks: Marks) -> None:
     for t in range(n):
-        idle = idle_status(config, quotes, rows[t])
+        values = quotes.rounded if undo_rounding(quotes, rows[t], True) else rows[t]
+        idle = idle_status(config, quotes, values)
         for j in range(rows.shape[1]):
-            marks[t, j] = idle
+            rows[t, j], marks[t, j] = values[j], idle
         if idle == OK:
             mark_cells(config, quotes, rows[t], marks[t], True)
         for j in range(rows.shape[1]):
@@ -147,7 +155,7 @@ def _mark_rows(config: Config, quotes: Quotes, rows: Floats, n: int, marks: Mark
 
 @entry
 def mark_table(config: Config, quotes: Quotes, rows: Floats, marks: Marks) -> None:
-    """`mark_cells` for each row. Those of an idle row are all CLOSED or EMPTY.
+    """`mark_cells` for each row. Those of an idle row are all CLOSED or EMPTY. Overwrites rounding.
 
     The first rows are read twice, so that their zeros too are judged by the assets' habits.
     """

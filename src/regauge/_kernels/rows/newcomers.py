@@ -39,6 +39,15 @@ def believed_mean(mean: float, variance: float, n: float, trust: float) -> float
 
 
 @kernel
+def _believed(gap: float, deviation: float) -> float:
+    """As in the guard, the more absurd a value, the less of it counts."""
+    bound = NEWCOMER_CLIP * deviation
+    if abs(gap) <= bound:
+        return gap
+    return float(np.copysign(max(bound * bound / abs(gap), tuning.NEWCOMER_LEAST * deviation), gap))
+
+
+@kernel
 def _add(universe: Universe, j: int, x: float, market: float) -> None:
     universe.xx[j] += x * x
     universe.xf[j] += x * market
@@ -75,8 +84,8 @@ def add_return(
         universe.first_returns[j, age], universe.first_market[j, age] = x, market
         universe.first_weights[j, age] = root
         return
-    bound = NEWCOMER_CLIP * np.sqrt(universe.xx[j] / (age * (1.0 - coarse)))
-    gap = min(max((x - universe.mean[j]) * root, -bound), bound)
+    deviation = np.sqrt(universe.xx[j] / (age * (1.0 - coarse)))
+    gap = _believed((x - universe.mean[j]) * root, deviation)
     universe.mean[j] += gap / root / (age + 1)
     _add(universe, j, gap * np.sqrt(age / (age + 1)), market)
     universe.deviation[j] = np.sqrt(universe.xx[j] / age)
@@ -87,7 +96,8 @@ def end_probation(universe: Universe, j: int, is_coarse: bool, sizes: Floats) ->
     """Clip and centre the first returns. Returns False if they have hardly moved.
 
     Their scale is their third largest gap from the median, since glitches come in twos. Coarse
-    ticks may not have so many, and then it is the smallest that is not 0.
+    ticks may not have so many, and then it is the smallest that is not 0. It is held near
+    their median gap, in case there are more glitches.
     """
     returns, weights = universe.first_returns[j], universe.first_weights[j]
     for t in range(PROBATION):
@@ -103,9 +113,10 @@ def end_probation(universe: Universe, j: int, is_coarse: bool, sizes: Floats) ->
     if sizes[at] == 0.0:
         return False
     mean = squares = 0.0
+    middle = 2.0 * sizes[PROBATION // 2]
+    scale = min(sizes[at], middle) if middle > 0.0 else sizes[at]
     for t in range(PROBATION):
-        bound = NEWCOMER_CLIP * sizes[at] / weights[t]
-        returns[t] = min(max(returns[t] - median, -bound), bound)
+        returns[t] = _believed(returns[t] - median, scale / weights[t])
         mean += returns[t] / PROBATION
     for t in range(PROBATION):
         returns[t] = (returns[t] - mean) * weights[t]

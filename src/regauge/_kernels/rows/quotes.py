@@ -9,7 +9,7 @@ from regauge._kernels import tuning
 from regauge._kernels.config import Config
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
-from regauge._kernels.tuning import STALE_FROM
+from regauge._kernels.tuning import ORDINARY, ROUNDING, STALE_FROM
 from regauge.arrays import Floats, Integers
 from regauge.limits import LARGEST_VALUE
 from regauge.words import CLOSED, EMPTY, OK
@@ -36,6 +36,8 @@ class Quotes(Part):
     # Of a row's return, when the asset left the model.
     parting_mean: Floats = array("column")
     parting_variance: Floats = array("column")
+    has_ordinary_unit: bool  # known only once a value has looked like rounding
+    rounded: Floats = array("column", lasting=False)
     waited: Integers = array("column", dtype=int, lasting=False)
     """For the row at hand: the rows of gap or halt that end with this cell. Mostly 0."""
 
@@ -46,6 +48,41 @@ def is_readable(values: Floats) -> bool:
     for j in range(len(values)):
         too_large += abs(values[j]) > LARGEST_VALUE
     return too_large == 0
+
+
+@kernel
+def _has_rounding(last_value: Floats, values: Floats) -> bool:
+    n = 0
+    for j in range(len(values)):
+        size, move = abs(values[j]), abs(values[j] - last_value[j])
+        n += (size > 0.0) & (size < ROUNDING) | (move > 0.0) & (move < ROUNDING)
+    return n > 0
+
+
+@kernel
+def undo_rounding(quotes: Quotes, values: Floats, record: bool) -> bool:
+    """A value that only rounding parts from zero, or from the last one, is that value.
+
+    Returns whether there may be any. The row is then in `rounded`.
+    """
+    last_value, rounded = quotes.last_value, quotes.rounded
+    if not _has_rounding(last_value, values):
+        return False
+    is_ordinary = quotes.has_ordinary_unit
+    for j in range(len(values)):
+        is_ordinary |= abs(values[j]) > ORDINARY or abs(last_value[j]) > ORDINARY
+    if record:
+        quotes.has_ordinary_unit = is_ordinary
+    for j in range(len(values)):
+        value, last = values[j], last_value[j]
+        # An asset in a tiny unit of its own has neither zeros nor repeats.
+        was_zero = last == 0.0 and quotes.all_zeros[j] > 0
+        if is_ordinary and (was_zero or abs(last) > ORDINARY or abs(last) == abs(value)):
+            value = (
+                0.0 if abs(value) < ROUNDING else last if abs(value - last) < ROUNDING else value
+            )
+        rounded[j] = value
+    return True
 
 
 @kernel

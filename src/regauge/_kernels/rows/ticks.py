@@ -16,10 +16,10 @@ from regauge._kernels.em.eta import RunningEta
 from regauge._kernels.laws.families import Law
 from regauge._kernels.laws.posterior import Forms, Posterior, posterior
 from regauge._kernels.native.jit import kernel
-from regauge._kernels.row import Row
+from regauge._kernels.row import Row, flag_gaps
 from regauge._kernels.rows.quotes import Quotes, is_coarse, share_of_zeros
 from regauge.arrays import Floats, Integers, Marks
-from regauge.words import OK, SUSPECT
+from regauge.words import OK
 
 
 @kernel
@@ -45,7 +45,8 @@ def _prior(eta: RunningEta, row: Row) -> Posterior:
 @kernel
 def allow_for_stillness(config: Config, eta: RunningEta, law: Law, row: Row, forms: Forms) -> Forms:
     """Redo the posterior of Y, but not the density. Returns the forms among the rows that move."""
-    moving = Forms(forms.n, forms.log_det, forms.q * (1.0 - row.stillness), 0.0, forms.q_tilde)
+    q = forms.q * (1.0 - row.stillness)
+    moving = Forms(forms.n, forms.rank, forms.log_det, q, 0.0, forms.q_tilde)
     _, log_y, inverse, mean, variation, _ = (
         _prior(eta, row)
         if row.is_still
@@ -56,8 +57,8 @@ def allow_for_stillness(config: Config, eta: RunningEta, law: Law, row: Row, for
 
 
 @kernel
-def _is_coarse_cell(quotes: Quotes, slots: Integers, marks: Marks, j: int) -> bool:
-    return bool(slots[j] >= 0 and marks[j] in (OK, SUSPECT) and is_coarse(quotes, j))
+def _is_coarse_cell(quotes: Quotes, slots: Integers, is_gap: Floats, j: int) -> bool:
+    return bool(slots[j] >= 0 and is_gap[slots[j]] == 0.0 and is_coarse(quotes, j))
 
 
 @kernel
@@ -67,16 +68,17 @@ def upset_y(lumps: float, moving: float, n: int) -> bool:
 
 
 @kernel
-def _list_coarse(quotes: Quotes, slots: Integers, marks: Marks, row: Row) -> int:
+def _list_coarse(quotes: Quotes, slots: Integers, row: Row, d: int) -> int:
     """Write the coarse cells' slots after the gaps, unless they are too few or many to matter."""
-    lumps, moving, k = 0.0, 0.0, 0
+    lumps, moving, k, is_gap = 0.0, 0.0, 0, row.spare
+    flag_gaps(row, d, is_gap)
     for j in range(len(slots)):
-        if _is_coarse_cell(quotes, slots, marks, j):
+        if _is_coarse_cell(quotes, slots, is_gap, j):
             share = share_of_zeros(quotes, j)
             lumps, moving = lumps + share / (1.0 - share), moving + 1.0 - share
     if upset_y(lumps, moving, row.seen.n):
         for j in range(len(slots)):
-            if _is_coarse_cell(quotes, slots, marks, j):
+            if _is_coarse_cell(quotes, slots, is_gap, j):
                 row.gaps[row.n_gaps + k], k = slots[j], k + 1
     return k
 
@@ -90,14 +92,13 @@ def set_coarse_cells_aside(
     law: Law,
     row: Row,
     slots: Integers,
-    marks: Marks,
 ) -> int:
     """Take the posterior of Y from the fine cells, or from the law if there are none.
 
     Under it, a coarse cell's gap from its mean given the fine ones would add E[Y] E[1/Y] times too
     much to S, and is scaled down for that. Returns how many were set aside.
     """
-    n_gaps, k = row.n_gaps, _list_coarse(quotes, slots, marks, row)
+    n_gaps, k = row.n_gaps, _list_coarse(quotes, slots, row, cov.d)
     if k == 0:
         return 0
     v, kept = row.v, row.kept

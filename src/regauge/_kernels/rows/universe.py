@@ -12,11 +12,11 @@ from regauge._kernels.covariance.store import Covariance, variance_alone
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
 from regauge._kernels.row import Row
-from regauge._kernels.rows.guard import Guard, strikes_out
+from regauge._kernels.rows.guard import Guard
 from regauge._kernels.rows.quotes import Quotes, is_gone
 from regauge._kernels.tuning import PROBATION
 from regauge.arrays import Floats, Integers, Marks
-from regauge.words import ENTERING, MISSING, OK, SUSPECT
+from regauge.words import ENTERING, MISSING, OK
 
 OUTSIDE = -1  # in place of a slot
 SETTLED = -1  # in place of an age
@@ -104,15 +104,6 @@ def note_leavers(universe: Universe, quotes: Quotes) -> None:
 def restart(universe: Universe, guard: Guard, j: int) -> None:
     """Make the asset a newcomer with a clean record."""
     universe.age[j], universe.due[j], guard.strikes[j] = 0, PROBATION, 0.0
-
-
-@kernel
-def note_strikes(universe: Universe, guard: Guard, marks: Marks, now: int) -> None:
-    """An asset that is wild again and again is learned anew."""
-    for j in range(len(marks)):
-        on_probation = 0 <= universe.age[j] < PROBATION
-        if marks[j] == SUSPECT and strikes_out(guard, j, now) and not on_probation:
-            restart(universe, guard, j)
 
 
 @kernel
