@@ -35,7 +35,7 @@ def follow(rows, times=None, warmup=WARMUP):
         part = rows[start : start + STRIDE]
         path, marks, _ = tracker.trace(part)
         wild = marks.to_numpy() == SUSPECT
-        refused = (path.status == "suspect") & ~wild.any(axis=1)
+        refused = (path.status == "suspect") & (wild.all(axis=1) | ~wild.any(axis=1))
         at = seconds[start : start + STRIDE]
         steps = map(clocks.update, part.to_numpy(), wild, refused, at, strict=True)
         log_densities, p_values, causes = zip(*steps, strict=True)
@@ -98,8 +98,8 @@ def test_a_leap_in_volatility_and_ticks_that_are_undone(returns, d):
     rows = returns(d)
     rows[90:92, 0] += 0.3, -0.3
     rows[150, -1], rows[151:153, -1], rows[153, -1] = 1, 0.001, -0.5
-    rows[-30:, 0] *= 10
-    rows[-31, 0] = 0.5
+    rows[-10:, 0] *= 10  # any longer, and it would be started anew from eta
+    rows[-11, 0] = 0.5
     _, clocks = follow(rows)
     assert clocks.surges[0].level > 0
 
