@@ -92,7 +92,7 @@ def test_books_cannot_share_a_column(returns):
         ).update_many(returns)
 
 
-@pytest.mark.parametrize("way", ["table", "row"])
+@pytest.mark.parametrize("way", ["table", "row", "series"])
 @pytest.mark.parametrize("spelling", ["zone", "offsets", "text"])
 @pytest.mark.parametrize(
     ("zone", "hour"), [("Europe/Berlin", 0), ("America/New_York", 21), ("America/Denver", 0)]
@@ -109,7 +109,9 @@ def test_the_next_book_goes_by_the_rows_own_clock(
     rows, daily = returns[:100].set_axis(times), pd.DataFrame({"A0": np.arange(100.0)}, days)
     tracker = learned(rows[:97], portfolios={"p": daily})
     if way == "row":
-        tracker.update(rows.iloc[97], times[97])
+        tracker.update(rows.iloc[97].to_dict(), times[97])
+    elif way == "series":
+        tracker.update(rows.iloc[97])
     else:
         tracker.update_many(rows[97:98])
     tracker.save(tmp_path / "state")

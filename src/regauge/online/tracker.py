@@ -162,7 +162,7 @@ class Tracker:
         with self._lock:
             check_is_later(moment, self._engine.last_time)
             step = self._step(row, time, True)
-            self._engine.last_time, self._engine.utc_offset = moment, utc_offset_of(time, moment)
+            self._engine.last_time, self._engine.utc_offset = moment, utc_offset_of(dated, moment)
         return step
 
     def score(self, row: Any, time: Hashable = None) -> Step:
