@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from regauge._kernels.native.sums import MEDIAN_OF_NORMAL
 from regauge._kernels.tuning import NEW_SCALE_ROWS, NEW_SCALE_SHARE
 from regauge.adapter.fitting import BatchCore, marks_of
 from regauge.arrays import Flags, Floats, Integers, Marks
@@ -65,7 +66,7 @@ def centre_and_deviation(rows: Floats) -> tuple[Floats, Floats]:
     """Each column's median, and a standard deviation that neither outliers nor ties can move."""
     centre = _medians(rows)
     distance = np.abs(rows - centre)
-    return centre, _medians(np.where(distance > 0, distance, np.nan)) / 0.6745
+    return centre, _medians(np.where(distance > 0, distance, np.nan)) / MEDIAN_OF_NORMAL
 
 
 def _cap_bad_ticks(sample: Sample) -> None:

@@ -14,6 +14,7 @@ from regauge._kernels.clocks.next_row import apply_tilt
 from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.native import lapack, vectors
 from regauge._kernels.native.jit import kernel
+from regauge._kernels.native.sums import MEDIAN_OF_NORMAL
 from regauge._kernels.tuning import LONGEST_YOUTH, PROBATION
 from regauge.arrays import Floats
 
@@ -51,7 +52,7 @@ def _take_out_breaks(clocks: Clocks, projections: Floats) -> bool:
     for k in range(d):
         sizes[k] = abs(projections[k])
     lapack.sort(sizes, d)
-    unit = max(1.0, sizes[(d - 1) // 2] / tuning.MEDIAN_SIZE)
+    unit = max(1.0, sizes[(d - 1) // 2] / MEDIAN_OF_NORMAL)
     limit = tuning.BREAK * unit
     vectors.clear(given)
     for b in range(1, len(bands.slow)):

@@ -62,7 +62,7 @@ TWIN_PRIOR_CELLS = 4.0
 NEAR_TWINS_BELOW = 0.02
 """An eigenvector with less variance does not make its assets' units smaller."""
 
-TIGHT_BELOW, BREAK, MEDIAN_SIZE = 0.1, 3.5, 0.6745
+TIGHT_BELOW, BREAK = 0.1, 3.5
 """An eigenvector with less variance is broken from so many standard deviations on."""
 
 BLAMED_FROM, PART_OF_A_RELATION = 0.7, 0.3

@@ -1,1 +1,1 @@
-"""What is reported of the model. Nothing here feeds back into it."""
+"""What is reported of the model. Only `hindsight`, which takes rows back, changes it."""

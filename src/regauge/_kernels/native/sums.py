@@ -3,6 +3,9 @@
 from regauge._kernels.native.jit import kernel, reduction
 from regauge.arrays import Floats
 
+MEDIAN_OF_NORMAL = 0.6745
+"""Of its absolute value. A median size over this is a standard deviation."""
+
 
 @reduction
 def dot(left: Floats, right: Floats, n: int) -> float:

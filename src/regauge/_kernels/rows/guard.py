@@ -11,7 +11,7 @@ from regauge._kernels.covariance.store import Covariance, precision_of, variance
 from regauge._kernels.covariance.update import move_cell
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
-from regauge._kernels.native.sums import lower_median
+from regauge._kernels.native.sums import MEDIAN_OF_NORMAL, lower_median
 from regauge._kernels.row import Row
 from regauge._kernels.tuning import WILD
 from regauge.arrays import Floats, Integers, Marks
@@ -21,7 +21,6 @@ from regauge.words import SUSPECT
 # cells, but has no wild one.
 UNSCORED, SET_ASIDE, REVERSED, CLEAN, LARGE, CAPPED, OUTSIZED = range(7)
 _OBSERVED, _GAP, _WILD = range(3)
-_MEDIAN_OF_NORMAL = 0.6745  # of its absolute value
 
 
 class Guard(Part):
@@ -67,7 +66,7 @@ def _level(guard: Guard, cov: Covariance, row: Row, unit: float) -> float:
         if guard.role[i] == _OBSERVED:
             sizes[n] = row.v[i] * row.v[i] / (variance_alone(cov, i) * unit)
             n += 1
-    return float(np.sqrt(lower_median(sizes, n)) / _MEDIAN_OF_NORMAL)
+    return float(np.sqrt(lower_median(sizes, n)) / MEDIAN_OF_NORMAL)
 
 
 @kernel
