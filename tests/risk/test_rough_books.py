@@ -172,3 +172,26 @@ def test_money_never_meets_percent_as_decimals(returns):
 def test_no_price_falls_by_more_than_all(tracker, book):
     with pytest.raises(rg.InputError, match="cannot fall"):
         tracker.risk(book).stress({"A0": -5})
+
+
+@pytest.mark.parametrize("shut", [np.nan, 0.0])
+@pytest.mark.parametrize(("step", "a_week", "weeks"), [("h", 168, 16), ("15min", 672, 6)])
+def test_stocks_among_a_coins_bars_keep_their_past(learned, shut, step, a_week, weeks):
+    times = pd.date_range("2026-01-05", periods=a_week * weeks + a_week // 14, freq=step)
+    noise = np.random.default_rng(0).normal(0, 0.004, (len(times), 7))
+    returns = pd.DataFrame(noise[:, 1:], times)
+    returns.iloc[:, :4] = 0.8 * noise[:, :1] + 0.6 * noise[:, 1:5]
+    returns.iloc[(times.day_of_week > 4) | (times.hour < 10) | (times.hour > 16), :4] = shut
+    tracker = learned(returns)
+    pair, week = tracker.risk({0: 1, 1: -1}), tracker.risk({0: 1}, horizon=a_week)
+    assert pair.uncovered.empty
+    assert pair.volatility == pytest.approx(0.004 * 0.6 * 2**0.5, rel=0.2)
+    assert 0.85 < week.volatility / (0.004 * (35 * a_week / 168) ** 0.5) < 1.45
+
+
+def test_a_long_run_of_zeros_does_not_raise_a_stale_stand_in(learned):
+    rng = np.random.default_rng(0)
+    moves = rng.normal(0, 0.01, (900, 4))
+    moves[:, 0] = np.diff(0.035 * (moves[:, 0].cumsum() / 0.035).round(), prepend=0)
+    moves[-60:, 0] = 0
+    assert learned(moves).risk([1, 0, 0, 0]).volatility < 1.3 * moves[-500:, 0].std()

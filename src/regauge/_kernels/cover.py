@@ -10,7 +10,7 @@ from regauge._kernels.native.parts import Part, array
 from regauge._kernels.risk import tuning
 from regauge._kernels.rows.halts import odds_of_spanning
 from regauge._kernels.rows.marks import rows_waited
-from regauge._kernels.rows.quotes import is_coarse, share_of_zeros
+from regauge._kernels.rows.quotes import is_coarse, patience, share_of_zeros
 from regauge._kernels.rows.universe import OUTSIDE, SETTLED
 from regauge._kernels.state import State
 from regauge._kernels.tuning import MOVES_PRESUMED, PROBATION, RETIRE_ABSENT
@@ -92,7 +92,7 @@ def _stand_in_for_stale(past: Past, j: int, share_of_moves: float, cover: Cover)
         variance += past.rows[t, cover.slots[j]] ** 2 / n
     variance *= _margin(n * share_of_moves)
     cover.reasons[j], cover.rows[j] = STALE, int(1.0 / share_of_moves + 0.5)
-    cover.volatilities[j] = np.sqrt(variance)
+    cover.volatilities[j], cover.spans[j] = np.sqrt(variance), 1.0
 
 
 @kernel
@@ -102,7 +102,9 @@ def find_cover(state: State, clocks: Clocks, cover: Cover) -> None:
         cover.slots[j], cover.is_often_shut[j], cover.rests_when_shut[j] = OUTSIDE, False, False
     for i in range(d):
         j = clocks.columns[i]
-        cover.slots[j], cover.is_often_shut[j] = i, past.gap_rate[i] > tuning.OFTEN_SHUT
+        cover.slots[j] = i
+        has_hours = patience(state.quotes, j) > 0 and past.absence[i] > tuning.MUCH_SHUT
+        cover.is_often_shut[j] = past.gap_rate[i] > tuning.OFTEN_SHUT or has_hours
         typical += _own_variance(state, j) / d
     cover.unknown = tuning.STAND_IN_OVER_TYPICAL * np.sqrt(typical)
     for j in range(len(cover.slots)):
@@ -110,8 +112,8 @@ def find_cover(state: State, clocks: Clocks, cover: Cover) -> None:
         is_coming = i != OUTSIDE or state.universe.age[j] != 0 or d == 0
         cover.is_listed[j] = is_coming and _is_quoted_of_late(state, j)
         if cover.is_often_shut[j]:
-            usual_gap = past.absence[i] / past.gap_rate[i]
-            excused = tuning.USUAL_GAPS * usual_gap
+            usual_gap = past.absence[i] / max(past.gap_rate[i], tuning.OFTEN_SHUT)
+            excused = max(tuning.USUAL_GAPS * usual_gap, patience(state.quotes, j))
             cover.rests_when_shut[j] = odds_of_spanning(state.halts, j, int(usual_gap + 0.5)) <= 0
         _classify(state, j, excused, cover)
         if cover.reasons[j] == COVERED and share_of_zeros(state.quotes, j) >= tuning.STALE_FROM:

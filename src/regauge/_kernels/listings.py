@@ -16,7 +16,7 @@ from regauge._kernels.native.jit import kernel
 from regauge._kernels.rows import newcomers
 from regauge._kernels.rows.changes import PARTED, UNCHANGED
 from regauge._kernels.rows.halts import lasting_mean
-from regauge._kernels.rows.quotes import is_coarse, is_gone, share_of_zeros
+from regauge._kernels.rows.quotes import is_coarse, is_gone, patience, share_of_zeros
 from regauge._kernels.rows.universe import OUTSIDE, SETTLED, find_duplicates, restart, weigh_market
 from regauge._kernels.state import State
 from regauge._kernels.tuning import ASSETS_A_ROW_OF_DELAY, PROBATION, RETIRE_ABSENT
@@ -32,7 +32,8 @@ def _add_returns(state: State, values: Floats, marks: Marks, root: float) -> Non
         i, age = universe.slot[j], universe.age[j]
         universe.news[j] = np.nan
         if marks[j] == STALE or np.isnan(values[j]):
-            if i == OUTSIDE and quotes.n_rows - quotes.last_moved[j] >= RETIRE_ABSENT:
+            still = quotes.n_rows - quotes.last_moved[j]
+            if i == OUTSIDE and still >= max(RETIRE_ABSENT, patience(quotes, j)):
                 restart(universe, state.guard, j)
         elif age != SETTLED:
             # Outside the model nothing tells whether a return spans, but for one that ends a halt.

@@ -159,6 +159,9 @@ LUMPS_A_CELL, ENOUGH_MOVES = 0.1, 10.0
 RETIRE_ABSENT, RETIRE_STALE = 21, 126
 """An asset leaves after a month without a quote, or half a year without a move."""
 
+PATIENCE = 2
+"""But one that keeps coming back may be silent for so many times its second longest silence."""
+
 PROBATION = 10
 """Returns of a new asset that are collected before it joins: enough for a robust scale."""
 

@@ -79,6 +79,9 @@ OFTEN_SHUT, USUAL_GAPS = 0.02, 3.0
 """An asset whose gaps begin on this share of the rows keeps hours of its own. A halt begins only
 after so many times their mean length."""
 
+MUCH_SHUT = 0.3
+"""So does one whose long gaps recur, and take this share of the rows."""
+
 # Named books
 
 RECALIBRATION, LARGEST_RECALIBRATION = 0.035, 0.7

@@ -11,6 +11,7 @@ from regauge._kernels.rows.quotes import (
     is_coarse,
     is_frozen,
     is_stale,
+    note_silence,
     undo_rounding,
 )
 from regauge._kernels.rows.shut import Crowd, are_many, crowd_of, stillness_of
@@ -36,6 +37,8 @@ def _record(
     config: Config, quotes: Quotes, j: int, value: float, stale: bool, crowd: Crowd
 ) -> None:
     now = quotes.n_rows + 1
+    if value != quotes.last_value[j] and value != 0.0:
+        note_silence(quotes, j)
     if value != quotes.last_value[j] or quotes.last_quoted[j] == 0 or not config.skip_stale:
         quotes.last_moved[j] = now
     quotes.last_quoted[j] = now
@@ -163,4 +166,5 @@ def mark_table(config: Config, quotes: Quotes, rows: Floats, marks: Marks) -> No
     quotes.n_rows = 0
     for j in range(rows.shape[1]):
         quotes.last_quoted[j] = quotes.run[j] = quotes.run_shut[j] = 0
+        quotes.silences[j, 0] = quotes.silences[j, 1] = 0
     _mark_rows(config, quotes, rows, len(rows), marks)

@@ -32,6 +32,7 @@ class Quotes(Part):
     with_its_kind: Integers = array("column", dtype=np.int32)  # shared by all of its kind
     run: Integers = array("column", dtype=int)  # zeros since the last move, unless stale or apart
     run_shut: Integers = array("column", dtype=int)  # zeros that were apart, since the last return
+    silences: Integers = array("column", 2, dtype=np.int32)  # the two longest that a move has ended
     any_coarse: bool  # it may stay set for some rows too long
     # Of a row's return, when the asset left the model.
     parting_mean: Floats = array("column")
@@ -137,7 +138,22 @@ def idle_status(config: Config, quotes: Quotes, values: Floats) -> int:
 
 
 @kernel
+def note_silence(quotes: Quotes, j: int) -> None:
+    """At a move. A silence too short to end in leaving is of no account."""
+    rows, longest = quotes.n_rows - quotes.last_moved[j], quotes.silences[j, 0]
+    if rows >= tuning.RETIRE_ABSENT and quotes.last_quoted[j] > 0:
+        quotes.silences[j, 0] = max(rows, longest)
+        quotes.silences[j, 1] = max(min(rows, longest), quotes.silences[j, 1])
+
+
+@kernel
+def patience(quotes: Quotes, j: int) -> int:
+    """The rows of silence that its habits explain; 0 unless it has come back twice."""
+    return int(tuning.PATIENCE * quotes.silences[j, 1])
+
+
+@kernel
 def is_gone(quotes: Quotes, j: int) -> bool:
     absent, still = quotes.n_rows - quotes.last_quoted[j], quotes.n_rows - quotes.last_moved[j]
     pegged = still >= tuning.RETIRE_STALE and is_frozen(quotes, j)
-    return bool(absent >= tuning.RETIRE_ABSENT or pegged)
+    return bool((absent >= tuning.RETIRE_ABSENT or pegged) and still >= patience(quotes, j))

@@ -216,6 +216,10 @@ def check_one_unit(columns: Columns, formula: Formula, rows: Integers, asset: in
     units = {_SIGN_OF.get(unit, unit) for unit in found}
     if any("%" in cell for cell in cells):
         units |= {"%" if "%" in cell else "money" for cell in cells if re.search("[1-9]", cell)}
+    if units == {"%", "money"}:
+        raise columns.context.error(
+            "has amounts with a percent sign and without, which cannot be added. Write all alike."
+        )
     if len(units) > 1:
         text = formula.text(columns.table)
         raise columns.context.error(

@@ -17,6 +17,7 @@ from regauge.io.words import fold
 _CONTRACT = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{9,}")  # It has an expiry or a strike in it.
 _PUT_OR_CALL = re.compile(r"(?i)\b(?:put|call)s?\b")
 _SUMMARY = {"summary", "aggregate", "consolidated", "all", "allaccounts"}
+_CASH = 0.05  # by which a whole book's weights may miss 100%
 _ROUNDING = 1e-3  # of the sum of the sizes, by which a subtotal may be off
 
 
@@ -62,6 +63,7 @@ def are_lots(
 ) -> Flags:
     """For each of `lots`, which are by asset or by date and asset, whether it is no subtotal."""
     kept = np.ones(len(lots), bool)
+    _check_one_whole(columns, lots, amounts, rows)
     if not (at := np.flatnonzero(lots.index.duplicated(keep=False))).size:
         return kept
     frame = pd.DataFrame(
@@ -74,6 +76,25 @@ def are_lots(
     if not ("asset_column" in columns.context.options or _are_exposures(columns, amounts)):
         _check_one_instrument(columns, frame[kept[at]], asset)
     return kept
+
+
+def _check_one_whole(
+    columns: Columns, lots: pd.Series[float], amounts: list[int], rows: Integers
+) -> None:
+    """Weights that add up to 100% in each of several funds are no parts of one book."""
+    if "repeats" in columns.context.options or not words.WEIGHT.fullmatch(
+        columns.names[amounts[0]]
+    ):
+        return
+    dates = [lots.index.get_level_values(0)] * (lots.index.nlevels - 1)
+    for column in (j for j in columns.textual if words.PART.search(columns.names[j])):
+        sums = lots.groupby([np.array(columns.cells(column))[rows], *dates]).sum()
+        are_whole = any(np.allclose(sums, whole, rtol=_CASH) for whole in (1, 100))
+        if are_whole and len(sums) > (dates[0].nunique() if dates else 1):
+            raise columns.context.error(
+                f"has weights that add up to 100% for each {columns.table.name(column)!r}. Keep "
+                "one, or give amounts of money. To add the weights, pass --repeats lots."
+            )
 
 
 def _subtotals(columns: Columns, frame: pd.DataFrame, asset: int) -> Flags:

@@ -36,6 +36,7 @@ def find_side(columns: Columns, amounts: list[int], known: Collection[str]) -> S
         signed = (_signs_of_size(columns, j) for j in beside)
         sides = [side for side in signed if (side.signs < 0).any()][:1]
     if not sides:
+        _check_no_codes(columns, free, amounts)
         return None
     first, names = sides[0], columns.listed([side.column for side in sides])
     if any((first.signs * other.signs < 0).any() for other in sides[1:]):
@@ -44,6 +45,20 @@ def find_side(columns: Columns, amounts: list[int], known: Collection[str]) -> S
         )
     columns.context.assume("side_column", f"long or short in {columns.listed([first.column])}")
     return first
+
+
+def _check_no_codes(columns: Columns, free: list[int], amounts: list[int]) -> None:
+    """Beside amounts without signs, 1 and -1 or B and S may be sides under any name."""
+    if any((columns.numbers(j) < 0).any() for j in amounts):
+        return
+    for column in free:
+        codes = {cell.removeprefix("+").removesuffix(".0") for cell in columns.distinct(column)}
+        if codes - {"0"} in ({"1", "-1"}, {"-1"}, {"B", "S"}, {"L", "S"}):
+            name = columns.table.name(column)
+            raise columns.context.error(
+                f"{name!r} may say which positions are short. If so, pass --side-column {name!r}, "
+                "and otherwise --side-column none."
+            )
 
 
 def _signs_of_size(columns: Columns, column: int) -> Side:
