@@ -17,6 +17,7 @@ ROWS_COMPARED = 1000
 _ROWS_SHOW_FORMAT = 10  # A few rows may have been typed by hand, in no one format.
 _ROWS_SHOW_NO_ROUND = 200  # Among so many, a column that can be 0 or 101.5 has been so before.
 _UNLIKELY_ZEROS = 4  # characters, of which a whole number lacks so many once in 1,000 at most
+_FINEST = 10  # characters of a fraction. Beyond that, a float32 may well end early.
 _ROWS_SHOW_LEVEL = 20
 _BARE = re.compile(r"[-−\d.,'\s()]|[eE][-+]")  # What is left is a column's one spelling.
 _OPEN_END = re.compile(r"[-+.,]$|[eE][-+]?0?$")
@@ -51,7 +52,8 @@ def is_cut(cell: str, above: Iterable[str], decimal: str) -> bool:
     if any(len(each) == least and re.match(r".\d*0(?!\d)", each) for each in fractions):
         return True  # The writer fills up with zeros.
     may_be_round = (4 * size).is_integer() and len(texts) < _ROWS_SHOW_NO_ROUND
-    return median(map(len, fractions)) - own >= _UNLIKELY_ZEROS and not may_be_round
+    usual = min(median(map(len, fractions[-_ROWS_SHOW_FORMAT:])), _FINEST)
+    return usual - own >= _UNLIKELY_ZEROS and not may_be_round
 
 
 def completes(whole: Floats, cut: Floats) -> bool:
