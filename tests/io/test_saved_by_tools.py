@@ -95,7 +95,7 @@ def test_stamps_within_one_microsecond_are_refused_as_that(refusal):
     assert "kept to the microsecond" in refusal("time,A\n" + rows)
 
 
-@pytest.mark.parametrize("suffix", ["_mid", "_vwap", " Prev", "_lag1", "_52w_high", "_sma20"])
+@pytest.mark.parametrize("suffix", ["_vwap", " Prev", "_lag1", "_52w_high", "_sma20"])
 def test_columns_derived_from_each_asset_are_left_out(load, suffix):
     reading = load(PRICES.join(PRICES.shift().add_suffix(suffix)).to_csv())
     assert reading.prices.to_dict() == PRICES.to_dict()
@@ -158,3 +158,58 @@ def test_times_that_lose_their_offset_ask_for_a_zone(load, refusal):
     assert "--zone" in message
     found = load(text, zone="America/New_York").prices.index
     assert found.tolist() == times.tz_convert(None).tolist()
+
+
+@pytest.mark.parametrize("suffix", ["_mid", "_mcap", " Mkt Cap", "_adj_factor", "_log"])
+def test_columns_that_follow_each_asset_ask(load, refusal, suffix):
+    derived = {"_mid": PRICES + 0.01, "_adj_factor": PRICES * 0 + 1, "_log": np.log(PRICES)}
+    text = PRICES.join(derived.get(suffix, PRICES * 7e6).add_suffix(suffix)).to_csv()
+    assert f"'A{suffix}'" in refusal(text)
+    assert load(text, columns=["A", "B", "C"]).prices.to_dict() == PRICES.to_dict()
+
+
+def test_indices_of_mid_caps_are_assets(load):
+    table = PRICES.join((1.3 * PRICES[::-1].set_axis(DAYS)).add_suffix(" Mid"))
+    assert list(load(table.to_csv()).prices) == list(table)
+
+
+BY_ASSET = LONG.sort_values(["ticker", "date"]).set_index("date")
+ONE = PRICES.A.rename("close").to_frame()
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        ONE.assign(adj_close=ONE.close.where(np.arange(60) > 40)),
+        ONE.assign(ret=ONE.close[::-1].pct_change()),
+        ONE.assign(ret=ONE.close.pct_change(5)),
+        BY_ASSET.assign(ret=BY_ASSET.close.pct_change()),
+        BY_ASSET.assign(adj_close=BY_ASSET.close.where(BY_ASSET.ticker != "B")),
+    ],
+)
+def test_a_field_that_the_close_contradicts_asks(load, refusal, table):
+    assert "--field 'close'" in refusal(table.to_csv())
+    assert load(table.to_csv(), field="close").prices.iloc[:, 0].tolist() == PRICES.A.tolist()
+
+
+@pytest.mark.parametrize("unit", [1, 100])
+def test_returns_that_the_close_bears_out_are_used(load, unit):
+    table = BY_ASSET.assign(ret=unit * BY_ASSET.groupby("ticker").close.pct_change())
+    np.testing.assert_allclose(load(table.to_csv()).returns, unit * PRICES.pct_change())
+
+
+@pytest.mark.parametrize("year", ["2042", "2014"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_mistyped_year_is_not_sorted_in(refusal, year, step):
+    text = PRICES[::step].to_csv().replace("2024-02-07", f"{year}-02-07")
+    assert f"{year}-02-07 lies far" in refusal(text)
+
+
+@pytest.mark.parametrize("freq", ["h", "5min"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_local_times_keep_the_hour_that_repeats_given_their_zone(load, refusal, freq, step):
+    times = pd.date_range("2023-11-04 23:00", periods=60, freq=freq, tz="America/New_York")
+    text = PRICES.set_axis(times.tz_localize(None))[::step].to_csv()
+    assert "--zone" in refusal(text)
+    found = load(text, zone="America/New_York").prices
+    assert found.to_dict() == PRICES.set_axis(times.tz_convert(None)).to_dict()

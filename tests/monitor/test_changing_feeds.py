@@ -1,7 +1,9 @@
 """A feed that changes its form between runs goes on rightly, or is refused with its remedy."""
 
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -91,3 +93,54 @@ def test_a_file_that_a_flag_has_swallowed_is_not_passed_over(monitor, lines):
     run = monitor("--columns", "A", "prices.csv")
     assert run.code == 2
     assert "before the flags" in run.err
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Asia/Tokyo"])
+def test_unix_times_are_instants(send, prices, zone):
+    times = pd.date_range("2023-03-01 09:30", periods=60, freq="min", tz=zone, name="date")
+    zoned = prices[:60].set_axis(times)
+    unix, local = zoned.set_axis(times.as_unit("ms").astype("int64")), zoned.tz_localize(None)
+    assert send(unix[:30]).records + send(zoned[25:]).records == send(zoned, state="a").records
+    records = send(local[:30], state="b").records
+    assert "--zone" in send(unix[25:], state="b").err
+    records += send(unix[25:], "--zone", zone, state="b").records
+    assert records == send(local, state="c").records
+
+
+@pytest.mark.parametrize(("freq", "cuts"), [("h", [2, 3, 4]), ("5min", [27, 36, 40])])
+def test_local_times_keep_the_hour_that_repeats(send, prices, freq, cuts):
+    times = pd.date_range("2023-11-04 23:00", periods=60, freq=freq, tz="America/New_York")
+    local = prices[:60].set_axis(times.tz_localize(None).rename("date"))
+    parts = [local[start:stop] for start, stop in pairwise([0, *cuts, 60])]
+    records = [r for part in parts for r in send(part, "--zone", "America/New_York").records]
+    assert [pd.Timestamp(r["time"]) for r in records] == times.tz_convert(None).tolist()
+
+
+def test_an_export_in_the_other_order_of_day_and_month_is_refused(send, prices):
+    send(prices[:30].set_axis(prices.index[:30].strftime("%m/%d/%Y")))
+    later = prices[30:60].set_axis(prices.index[30:60].strftime("%d/%m/%Y"))
+    assert "--date-order dmy" in send(later).err
+    assert len(send(later, "--date-order", "dmy").records) == 30
+
+
+def test_frames_of_several_assets_fields_are_refused(prices, bars):
+    table = prices.iloc[:60, :3]
+    for frame in pd.concat({"A": bars, "B": bars}, axis=1), table.join(table.add_suffix("_mid")):
+        with rg.Monitor(kind="prices") as running, pytest.raises(rg.InputError, match="fields"):
+            list(running.run(frame))
+
+
+@pytest.mark.parametrize("spelling", [None, "%d/%m/%Y"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_frame_is_seen_whole(prices, spelling, step):
+    table = prices[:40]
+    given = table.set_axis(table.index.strftime(spelling)) if spelling else table
+    with rg.Monitor(kind="prices") as plain, rg.Monitor(kind="prices") as other:
+        assert pd.DataFrame(other.run(given[::step])).equals(pd.DataFrame(plain.run(table)))
+
+
+def test_a_key_that_moves_like_no_price_asks(monitor, prices):
+    table = prices.iloc[:60, :3].assign(latency_ms=np.random.default_rng(0).integers(5, 90, 60))
+    text = table.reset_index().to_json(orient="records", lines=True, date_format="iso")
+    assert "'latency_ms' moves like" in monitor(stdin=text).err
+    assert len(monitor("--columns", "A,B,C", stdin=text).records) == 60

@@ -1,6 +1,6 @@
 """What goes along with one source while it is read: the options, the guesses and the errors."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -71,6 +71,8 @@ class ReadContext:
     """A rule for time zones from outside, such as a monitor's, which the stamps may yet settle."""
     rows_are_days: bool | None = None
     """Whether a running monitor's rows are days, if it has enough of them to tell."""
+    latest: Sequence[int] = ()
+    """The times of its last few rows, in microseconds, oldest first."""
     damaged: dict[int, Damage] = field(default_factory=dict)
     """The lines that were set aside, by their number."""
     is_unended: bool = False

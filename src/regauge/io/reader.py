@@ -99,6 +99,7 @@ def read_values(
     known: Collection[str] | None = None,
     zones: FeedZones | None = None,
     rows_are_days: bool | None = None,
+    latest: Sequence[int] = (),
 ) -> tuple[AssetSeries, list[ReadContext]]:
     """Unadjusted values as the sources have them, a context for each source, and one for all.
 
@@ -114,7 +115,7 @@ def read_values(
     contexts = [ReadContext(name, options, alone=alone, known=known, zones=zones) for name in names]
     whole = ReadContext(names[0] if alone else f"{names[0]} and {len(names) - 1} more", options)
     for context in *contexts, whole:
-        context.rows_are_days = rows_are_days
+        context.rows_are_days, context.latest = rows_are_days, latest
     choice = AssetChoice(options.get("columns"), known or ())
     parts, filled = [], []
     for each, context in zip(sources, contexts, strict=True):

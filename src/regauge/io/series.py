@@ -17,6 +17,8 @@ from regauge.io.options import Kind
 from regauge.io.table.raw import LineNumbers
 from regauge.limits import MAX_ASSETS, MAX_CELLS
 
+_ROWS_SHOW_ORDER = 10
+
 type Ints = NDArray[np.signedinteger[Any]]
 type Hint = Kind | Literal["percent", "log"] | None
 
@@ -77,10 +79,12 @@ def in_order(series: AssetSeries, lines: LineNumbers, context: ReadContext) -> A
         return series
     if (ticks[1:] < ticks[:-1]).all():
         order = slice(None, None, -1)
-    elif context.known is not None and runs_backwards(ticks):
+    elif runs_backwards(ticks) and (
+        context.known is not None or _strays(ticks[::-1], times, context)
+    ):
         turned = series.rows(slice(None, None, -1))  # Its flaws are judged as on a pipe.
         return in_order(turned, lines[::-1], context)
-    elif context.known is not None and (wrong := strays(ticks, times.dtype.kind == "M")):
+    elif wrong := _strays(ticks, times, context):
         for row, neighbour in wrong.items():
             explain = why_early if neighbour < row else why_stray
             why = explain(time_text(times[row]), time_text(times[neighbour]))
@@ -98,6 +102,15 @@ def in_order(series: AssetSeries, lines: LineNumbers, context: ReadContext) -> A
         if (steps > 0).any() and (steps < 0).any():
             context.notice("sorted the rows, which were not in the order of their dates")
     return replace(series.map(lambda matrix: matrix[:, order]), times=times[order])
+
+
+def _strays(ticks: Ints, times: NDArray[Any], context: ReadContext) -> dict[int, int]:
+    """Outside a monitor, only a lone date or two are mistakes. More are blocks out of order."""
+    dated, is_lenient = times.dtype.kind == "M", context.known is not None
+    if not (is_lenient or (dated and len(np.unique(ticks)) == len(ticks) > _ROWS_SHOW_ORDER)):
+        return {}
+    wrong = strays(ticks.astype(np.int64), dated)
+    return wrong if is_lenient or len(wrong) <= 2 else {}
 
 
 def spread(
@@ -193,6 +206,8 @@ def _first_of_each(
     )
     if times.dtype.kind == "M" and (times.view(np.int64) % 1000).any():
         remedy = TOO_FINE
+    elif times.dtype.kind == "M" and times[repeats[0]] != times[repeats[0]].astype("M8[D]"):
+        remedy += " If the clocks went back, name the zone with --zone."
     latest = np.maximum.accumulate(times)
     for row, original in zip(repeats[differs], originals[differs], strict=True):
         labels = tuple(rows.labels) if assets is None else (rows.labels[assets[row]],)

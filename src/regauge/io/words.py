@@ -62,8 +62,8 @@ PIVOT_TOTALS = frozenset(
 
 _LOG_RETURNS = _words("logreturn logreturns logret lnret")
 _ADJUSTED = _words("""adjclose adjustedclose adjusted closeadj adjclosing adjustedclosing
-    adjprice adjustedprice adjustmentclose splitadjustedclose closesplitadjusted
-    totreturnindexgrossdvds""")
+    adjprice adjustedprice adjustmentclose splitadjustedclose closesplitadjusted adjprc
+    closeqfq closehfq totalreturnindex totreturnindexgrossdvds""")
 _RETURNS = _words("""return returns ret dlyret mthret dailyreturn dailyreturns monthlyreturn
     simplereturn totalreturn retx rendite""")
 CLOSES = _words("""close closelast closing settle settlement pxlast last price prices prc
@@ -106,10 +106,10 @@ INDICATOR = re.compile(
 )
 """Without a `window`, these may be tickers too."""
 DERIVED = re.compile(
-    rf"open|close|last|high|low|bid|ask|mid|vwap|prev|yest|lag\d*|\d+w(?:eek)?(?:high|low)"
+    rf"open|close|last|bid|ask|vwap|prev|yest|lag\d*|\d+w(?:eek)?(?:high|low)"
     rf"|[sew]?ma\d+|{PREVIOUS_CLOSE.pattern}"
 )
-"""After an asset's name, these are its fields. "Vol" and "Value" may name another asset."""
+"""After an asset's name, these are its fields. "Vol" and "Mid" may name another asset."""
 ADJUSTED = frozenset(("adj", *_ADJUSTED))
 RATE = re.compile(r"(?i)(?<!high.)yield|spread|sofr|sonia|ibor(?![a-z])|^dgs\d")
 TERM = re.compile(

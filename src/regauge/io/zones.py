@@ -4,9 +4,11 @@ Daily rows keep their calendar day, since in UTC a midnight east of London falls
 Other rows move to UTC, in which no hour comes twice.
 """
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from itertools import pairwise
 
 # The American names are those of RFC 5322. IST and others with several meanings are left out.
 _HOURS_EAST = {
@@ -38,38 +40,33 @@ class Zones:
         timed = {each.date() for each in times if each and each.tzinfo and not is_midnight(each)}
         self.days = self.days is not False and (not timed or _are_few(timed, times))
 
-    def is_zoned(self, zone: tzinfo | None) -> bool | None:
+    def is_zoned(self) -> bool | None:
         """Whether the times of day so far had a zone. None if unknown or of no account."""
         return None
 
-    def on_one_clock(
-        self, times: list[datetime | None], zone: tzinfo | None
-    ) -> list[datetime | None]:
+    def on_one_clock(self, times: list[datetime | None]) -> list[datetime | None]:
         """Stamps that all have an offset, or all lack one, as most have or the earlier ones had.
 
-        Those without are in the `zone`. If it is not given, only a stray or two can be placed.
+        A stray or two are read on the clock of their neighbours. More raise MixedZonesError.
         """
-        is_zoned, timed = (
-            self.is_zoned(zone),
-            [each for each in times if each and _tells_hour(each)],
-        )
+        is_zoned = self.is_zoned()
+        timed = [each for each in times if each and (is_zoned is False or _tells_hour(each))]
         zoned = [each for each in timed if each.tzinfo]
-        if is_zoned is False and any(each and each.utcoffset() == timedelta() for each in times):
-            is_zoned = None  # They were in UTC, as London's are in winter.
         if is_zoned is None:
             is_zoned = 2 * len(zoned) > len(timed)
-        n_odd = len(timed) - len(zoned) if is_zoned else len(zoned)
-        if self.days or not (n_odd or (zone and is_zoned)):
+        odd = [each for each in timed if bool(each.tzinfo) != is_zoned]
+        if self.days or not odd:
             return times
-        if zone is None and (n_odd > _STRAYS or n_odd == len(timed)):
-            raise MixedZonesError(next(each for each in timed if bool(each.tzinfo) != is_zoned))
-        if not is_zoned:
-            return [_bare(t.astimezone(zone or t.tzinfo)) if t and t.tzinfo else t for t in times]
-        placed, own = list[datetime | None](), zoned[0].tzinfo if zoned else None
+        if len(odd) > _STRAYS or len(odd) == len(timed):
+            raise MixedZonesError(odd[0])
+        placed, own = list[datetime | None](), zoned[0].tzinfo
         for each in times:
             own = (each and each.tzinfo) or own
-            placed.append(each and each.replace(tzinfo=each.tzinfo or zone or own))
+            placed.append(each and each.replace(tzinfo=own if is_zoned else None))
         return placed
+
+    def see_instant(self) -> None:
+        """Take note of a Unix time, which is in UTC without saying so."""
 
     def see_plain(self, times: Iterable[datetime | None]) -> None:
         """Take note of stamps without a zone, which matter only to a feed."""
@@ -118,10 +115,13 @@ class FeedZones(Zones):
     plain: tuple[str, ...] = ()
     """The first few stamps, if they had no zone."""
 
-    def is_zoned(self, zone: tzinfo | None) -> bool | None:
+    def see_instant(self) -> None:
+        self.first_offset = self.first_offset or 0
+
+    def is_zoned(self) -> bool | None:
         if self.first_offset is None and sum("T00:00:00" not in each for each in self.plain) > 1:
             return False
-        return True if self.days is False and (self.offset or zone) else None
+        return True if self.days is False and self.offset else None
 
     def see_plain(self, times: Iterable[datetime | None]) -> None:
         """After plain dates, a close at 20:00 in New York must stay on its own date."""
@@ -169,6 +169,20 @@ class FeedZones(Zones):
             if kept >= self.timed:
                 return kept
         return utc if is_respelled else super().place(zoned)
+
+
+def in_zone(moment: datetime, zone: tzinfo, latest: deque[float]) -> datetime:
+    """A time with its zone. Of an hour that comes twice, the one that keeps the rows' pace.
+
+    `latest` has the Unix times of the rows before it, and gets this one's.
+    """
+    if not moment.tzinfo:
+        steps = (after - before for before, after in pairwise(latest))
+        due = latest[-1] + min(steps, key=abs, default=0) if latest else 0
+        both = (moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+        moment = min(both, key=lambda each: abs(each.timestamp() - due))
+    latest.append(moment.timestamp())
+    return moment
 
 
 def is_midnight(moment: datetime) -> bool:

@@ -1,5 +1,7 @@
 """A monitor's state made from a whole history, for `regauge replay --save-state`."""
 
+import re
+
 from regauge.io import Reading
 from regauge.io.options import ReadOptions
 from regauge.io.stream.row import Row
@@ -25,6 +27,6 @@ def state_after(reading: Reading, options: ReadOptions, settings: Settings) -> M
     if reading.unadjusted and reading.kind == "prices" and state.seen.dated:
         state.unadjusted = latest_rows(reading.unadjusted)
     state.zones.days = state.seen.are_days()
-    if any("UTC" in str(each) for each in reading.assumptions):  # Its midnights are those of UTC.
+    if any(re.search("UTC|Unix", each.what) for each in reading.assumptions):  # Its times are UTC.
         state.zones.first_offset = 0
     return state

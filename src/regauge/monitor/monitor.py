@@ -11,18 +11,20 @@ from typing import Any, Self, Unpack
 import numpy as np
 import pandas as pd
 
+from regauge.arrays import Floats
 from regauge.checks import check_number, check_word
 from regauge.errors import InputError
 from regauge.frames import as_pandas, as_series, is_frame, times_of
 from regauge.io.context import Damage, ReadContext
 from regauge.io.dates.parser import DateParser, Time
-from regauge.io.dates.rhythm import HOUR, SECOND
+from regauge.io.dates.rhythm import HOUR, RECENT, SECOND, runs_backwards
+from regauge.io.layout.lookalikes import find_derived
 from regauge.io.options import KINDS, Kind, listed
 from regauge.io.returns import find_kind, guess_kind
 from regauge.io.series import AssetSeries
 from regauge.io.stream.json_lines import Remarks, is_bookkeeping, time_key
 from regauge.io.stream.row import Row
-from regauge.io.table.header import are_fields
+from regauge.io.table.header import are_fields, split_labels
 from regauge.io.units import are_log_returns
 from regauge.monitor import stamps
 from regauge.monitor.alerts import Alert, before_first, book_fault, stale_feed
@@ -156,9 +158,12 @@ class Monitor:
         times: Any = ()
         if is_frame(rows):
             frame = as_pandas(rows)
+            numbers = frame.select_dtypes("number")
+            self._check_are_assets(numbers.columns, numbers.to_numpy(float, na_value=np.nan).T)
             if times_of(frame, rows) is None:
                 items = (row.rename(None) for _, row in frame.iterrows())
             else:
+                frame = self._oldest_first(frame)
                 items, times = frame.iterrows(), frame.index
         for at, item in enumerate(items, start=1):
             paired = isinstance(item, tuple) and len(item) == 2 and np.iterable(item[1])
@@ -167,6 +172,19 @@ class Monitor:
             yield from self._process(row, time, delivered=False, following=following)
             # Only now, so that a crash while the caller acts on a record brings it up again.
             self._save_if_due()
+
+    def _oldest_first(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A frame is seen whole, as a file is: all its stamps settle how they are spelled."""
+        index = frame.index
+        if pd.api.types.is_string_dtype(index):
+            with self._lock, suppress(InputError):  # A bad stamp is rejected in its turn.
+                self._dates.settle(index.tolist())
+        ticks, reading = [], self.state.read_options | self._context.settled
+        for stamp in index[:RECENT]:
+            with suppress(InputError):
+                ticks.append(ordinal_of(as_time_in(stamp, reading, self.state.zones, False)))
+        is_dated = not pd.api.types.is_integer_dtype(index)
+        return frame[::-1] if is_dated and runs_backwards(np.array(ticks), True) else frame
 
     def hold(self, name: str, positions: Any) -> Record | None:
         """Open, change or close a named book from the next row on, as `Tracker.hold` does.
@@ -294,11 +312,7 @@ class Monitor:
             return None
         if not self._kind_settled and table.values.size:
             labels = [str(table.name(at)) for at in range(len(row.values))]
-            if len(labels) > 1 and not self.tracker.engine.width and are_fields(labels):
-                raise InputError(
-                    f"{listed(labels)} seem to be fields of one asset. Give only the one to use, "
-                    "or the frame of read_returns. If they are assets, rename them."
-                )
+            self._check_are_assets(table.labels or (), table.values.T)
             sample = AssetSeries(table.values.T, labels, np.arange(1), None)
             self.settle_kind(sample, ReadContext("The first row", {}), default="returns")
         if table.stamp and self.tracker.settings.return_type == "auto":
@@ -309,6 +323,18 @@ class Monitor:
                 after = [ordinal_of(as_time(following, self._dates))]
         self.processor.process(row, after)
         return row.time
+
+    def _check_are_assets(self, given: Iterable[Any], values: Floats) -> None:
+        """Of a new state's first rows. `values` has a row for each label."""
+        if self.tracker.engine.width or len(labels := list(map(str, given))) < 2:
+            return
+        names = split_labels(labels)[0]
+        are_bars = are_fields(names) and len(set(names)) > 1
+        if fields := labels if are_bars else find_derived(labels, values):
+            raise InputError(
+                f"{listed(fields)} seem to be fields, not assets. Give one column for each asset, "
+                "or the frame of read_returns. If they are assets, rename them."
+            )
 
     @property
     def kind(self) -> Kind | None:

@@ -96,6 +96,10 @@ class SeenRows:
         """The times of the latest rows, newest first."""
         return list(islice(reversed(self.digests), count))
 
+    def last_few(self) -> list[int]:
+        """The times that show the pace, oldest first."""
+        return self.latest(_ROWS_SHOW_PACE)[::-1]
+
     def pace(self) -> float:
         """The shortest of the last few gaps between rows, in seconds; NaN if none is known."""
         times = self.latest(_ROWS_SHOW_PACE) if self.dated else []

@@ -13,7 +13,7 @@ _DIGIT_FORMS = {"YYYYMMDD": (1, 0), "YYYYMM": (100, 1), "years": (10_000, 101)}
 """The factor and the addend that complete such a number to YYYYMMDD."""
 MONTH_FORMS = {"YYYY.MM": (100, 0), "years in twelfths": (12, 1)}
 """The factor and the addend that turn the fraction of such a year into its month."""
-_UNIX_FORMS = {
+UNIX_FORMS = {
     "Unix time in ns": 1e9,
     "Unix time in µs": 1e6,
     "Unix time in ms": 1e3,
@@ -43,7 +43,7 @@ def find_form(values: Floats, named: bool, given: str | None = None) -> str | No
                 return form
     sure = given or named or (whole and ordered)
     late = np.quantile(values, 0.9, method="lower")  # The largest may be a stray.
-    for form, ticks in _UNIX_FORMS.items():  # 9e8 is in 1998.
+    for form, ticks in UNIX_FORMS.items():  # 9e8 is in 1998.
         fits = (_EARLIEST if named else 9e8) < late / ticks < _LATEST or (given and ticks == 1)
         if fits and (sure or (whole and is_ordered(_unix_seconds(values, ticks)))):
             return form
@@ -62,9 +62,9 @@ def are_surely_dates(values: Floats) -> bool:
     if (distinct := len(np.unique(values))) < 2 or (values != np.floor(values)).any():
         return False
     form = find_form(values, named=True)
-    if form not in _UNIX_FORMS:
+    if form not in UNIX_FORMS:
         return form == "YYYYMMDD"
-    seconds = _unix_seconds(values, _UNIX_FORMS[form])
+    seconds = _unix_seconds(values, UNIX_FORMS[form])
     if (seconds % 60 == 0).all():  # So is every third round number.
         return distinct > 7 or (distinct > 2 and is_ordered(seconds))
     return distinct > 20 and _never_turns(seconds)
@@ -92,8 +92,8 @@ def is_ordered(values: Floats | Integers) -> bool:
 
 def to_times(values: Floats, form: str) -> Times:
     """Numbers as dates in this form, with NaT for impossible ones."""
-    if form in _UNIX_FORMS:
-        return _from_seconds(_unix_seconds(values, _UNIX_FORMS[form]), decimals=6)
+    if form in UNIX_FORMS:
+        return _from_seconds(_unix_seconds(values, UNIX_FORMS[form]), decimals=6)
     if form == SPREADSHEET:  # A day number is exact only to about a microsecond.
         return _from_seconds((values - _SPREADSHEET_DAY_OF_1970) * 86_400, decimals=3)
     if form in MONTH_FORMS:
@@ -133,7 +133,7 @@ def _unix_seconds(values: Floats, ticks: float) -> Floats:
         return seconds
     if usual.any():
         seconds[~usual] = np.nan
-    for unit in _UNIX_FORMS.values():
+    for unit in UNIX_FORMS.values():
         fits = (values > _EARLIEST * unit) & (values < _LATEST * unit)
         seconds[fits] = values[fits] / unit
     return seconds

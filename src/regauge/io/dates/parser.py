@@ -2,9 +2,11 @@
 
 import math
 import re
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import chain
 from statistics import mode
 from zoneinfo import ZoneInfo
 
@@ -14,11 +16,11 @@ import pyarrow.compute as pc
 
 from regauge.arrays import Floats
 from regauge.io.context import CellError, ReadContext, shown
-from regauge.io.dates.numeric import Times, find_form, to_times
+from regauge.io.dates.numeric import UNIX_FORMS, Times, find_form, to_times
 from regauge.io.dates.written import OpenOrderError, in_one_era, is_date, open_parts, parse_date
 from regauge.io.numbers import find_decimal, is_missing, is_number, parse_number
 from regauge.io.options import DATE_FORMAT_WORDS
-from regauge.io.zones import MixedZonesError, Zones
+from regauge.io.zones import MixedZonesError, Zones, in_zone
 
 type Time = datetime | int
 """A date and time without a zone, or the number of a row."""
@@ -45,10 +47,14 @@ class DateParser:
         self._zones = context.zones or Zones()
         self._context, self._are_rows = context, are_rows
         self._zone = ZoneInfo(name) if (name := context.options.get("zone")) else None
+        self._latest = self._first_pace()
         self._lone: float | None = None
         """The number on which the form rests, while there has been no other."""
         self._given = context.options.get("date_format")
         self._pattern = None if self._given in DATE_FORMAT_WORDS else self._given
+
+    def _first_pace(self) -> deque[float]:
+        return deque((each / 1e6 for each in self._context.latest), maxlen=3)
 
     def parse(self, stamp: object) -> Time:
         """The time of one row of a feed. Raises CellError if the stamp is none."""
@@ -68,7 +74,7 @@ class DateParser:
             [found] = self._parse_written([_text(stamp)])
             self.form = form
         else:
-            found = to_times(np.array([number]), self.form).item()
+            found = self.times_of(np.array([number]), self.form).item()
             self._lone = number if number == self._lone else None
         if found is None:
             raise CellError(why_no_date(_text(stamp)))
@@ -79,8 +85,21 @@ class DateParser:
         texts = list(map(_text, stamps))
         if not self.are_numbers(texts):
             self._parse_written(texts)
+            self._latest = self._first_pace()  # These rows are yet to be read, one by one.
         elif numbers := list(filter(math.isfinite, map(self._number, stamps))):
-            self.settle_numbers(np.array(numbers), named=True)
+            self.times_of(np.array(numbers), self.settle_numbers(np.array(numbers), named=True))
+
+    def times_of(self, values: Floats, form: str) -> Times:
+        """Stamps that are numbers. A feed in local time needs its Unix times on that clock."""
+        if form == ROW_NUMBERS:
+            return np.empty(0, "M8[us]")
+        times = to_times(values, form)
+        if form in UNIX_FORMS and self._zones.is_zoned() is False:
+            instants = [each and each.replace(tzinfo=UTC) for each in times.tolist()]
+            return np.array(self._without_zones(instants), times.dtype)
+        if form in UNIX_FORMS:
+            self._zones.see_instant()
+        return times
 
     def are_numbers(self, stamps: Sequence[str]) -> bool:
         """Whether a column that starts with these stamps holds numbers, not written dates."""
@@ -126,12 +145,19 @@ class DateParser:
     def parse_column(self, column: pa.ChunkedArray) -> Times:
         """The times in a column of written dates, with NaT where a stamp is none."""
         self.form = WRITTEN
-        is_bulk = not self._zones.is_zoned(self._zone)
+        is_bulk = not (self._zone or self._zones.is_zoned())
         if column.type == _MICROSECONDS and is_bulk:
             return np.asarray(column.to_numpy())
-        if pa.types.is_timestamp(column.type):
-            zoned = pa.array(self._without_zones(column.to_pylist()), _MICROSECONDS)
-            return np.asarray(zoned.to_numpy(zero_copy_only=False))
+        if (is_typed := pa.types.is_timestamp(column.type)) or self._zone:
+            # With a zone, one stamp may stand for two times.
+            cells = column.to_pylist()
+            found = (
+                self._without_zones(cells)
+                if is_typed
+                else self._parse_written([*map(_text, cells)])
+            )
+            self._latest = self._first_pace()
+            return np.asarray(pa.array(found, _MICROSECONDS).to_numpy(zero_copy_only=False))
         stamps = column.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
         distinct, places = stamps.dictionary, stamps.indices.to_numpy()
         if (times := _cast(distinct) if is_bulk and not self._pattern else None) is None:
@@ -143,7 +169,13 @@ class DateParser:
         return np.asarray(times[places])
 
     def _without_zones(self, times: list[datetime | None]) -> list[datetime | None]:
-        if not (self._zones.is_zoned(self._zone) or any(each and each.tzinfo for each in times)):
+        if (zone := self._zone) and self._zones.is_zoned() is False:
+            return [
+                t and (t.astimezone(zone) if t.tzinfo else t).replace(tzinfo=None) for t in times
+            ]
+        if zone and self._are_rows:
+            times = [each and in_zone(each, zone, self._latest) for each in times]
+        if not (self._zones.is_zoned() or any(each and each.tzinfo for each in times)):
             self._zones.see_plain(times)
             return times
         if self._are_rows:
@@ -151,13 +183,14 @@ class DateParser:
         if not (zoned := [each for each in times if each and each.tzinfo]):
             return times
         self._zones.settle(times)
-        if self._zones.days is False and any(each.utcoffset() for each in zoned):
-            self._context.assume("date_format", "times moved to UTC")
+        if self._zones.days is False:
+            how = "moved to" if any(each.utcoffset() for each in zoned) else "in"
+            self._context.assume("date_format", f"times {how} UTC")
         return [self._without_zone(each) if each and each.tzinfo else each for each in times]
 
     def _on_one_clock(self, times: list[datetime | None]) -> list[datetime | None]:
         try:
-            return self._zones.on_one_clock(times, self._zone)
+            return self._zones.on_one_clock(times)
         except MixedZonesError as error:
             [odd] = error.args
             raise CellError(
@@ -188,22 +221,31 @@ class DateParser:
             return self._parse_written(stamps)
         if any(found):
             self.form = WRITTEN
+        if self.order in _ORDERS and not self._pattern and found.count(None) > 2:
+            self._check_order(stamps)
         return self._without_zones(found)
+
+    def _check_order(self, stamps: list[str]) -> None:
+        """Refuse an input that has the other order throughout, and not only in a row or two."""
+        votes = _votes(stamps)
+        if len(votes) > 2 and self.order not in votes.values():
+            at, order = next(iter(votes.items()))
+            raise CellError(
+                f"{shown(stamps[at])} has the {_ORDERS[order]}, unlike what was given or read "
+                f"before. Pass --date-order {order}.",
+                at,
+            )
 
     def _settle_order(self, stamps: list[str]) -> None:
         """Take the order of day and month from the first few dates that allow only one."""
-        votes, witness = dict[int, str](), None
-        for at, stamp in enumerate(stamps):
-            if parts := open_parts(stamp):
-                one, two = int(parts[0]), int(parts[1])
-                if max(one, two) > 12:
-                    votes[at] = "dmy" if one > 12 else "mdy"
-                elif one != two and witness is None:
-                    witness = at
-                if len(votes) == _FEW:
-                    break
+        votes = _votes(stamps)
         order = mode(votes.values()) if votes else None
-        witness = next((at for at in votes if votes[at] == order), witness)
+        doubts = (
+            at
+            for at, parts in enumerate(map(open_parts, stamps))
+            if parts and int(parts[0]) != int(parts[1])
+        )
+        witness = next(chain((at for at in votes if votes[at] == order), doubts), None)
         stamp = stamps[witness or 0]
         order = order or _order_of_months(stamps)
         if order is None and re.match(r"\s*\d+\.", stamp):
@@ -249,6 +291,17 @@ def _cast(stamps: pa.Array) -> Times | None:
     except pa.ArrowInvalid:
         return None
     return None if (times < np.datetime64(datetime.min)).any() else times  # Arrow has a year 0.
+
+
+def _votes(stamps: list[str]) -> dict[int, str]:
+    """By their place, the order of the first few dates that allow only one."""
+    votes = {}
+    for at, parts in enumerate(map(open_parts, stamps)):
+        if parts and max(int(parts[0]), int(parts[1])) > 12:
+            votes[at] = "dmy" if int(parts[0]) > 12 else "mdy"
+        if len(votes) == _FEW:
+            break
+    return votes
 
 
 def _order_of_months(stamps: list[str]) -> str | None:

@@ -16,9 +16,10 @@ from regauge.io.choice import Select
 from regauge.io.context import ReadContext
 from regauge.io.dates.swapped import unswapped
 from regauge.io.layout.extent import first_table
-from regauge.io.layout.fields import check_filled, companions, field_kind, pick_field
+from regauge.io.layout.fields import check_filled, field_kind, pick_field
 from regauge.io.layout.long import find_asset_column, read_long
-from regauge.io.layout.lookalikes import check_are_assets, check_are_fields
+from regauge.io.layout.lookalikes import check_are_assets, check_are_fields, is_open_to_doubt
+from regauge.io.layout.rivals import checked_by_close, to_consult
 from regauge.io.layout.timeline import Timeline, date_columns, find_timeline
 from regauge.io.layout.values import read_columns, read_companion, refuse_cell
 from regauge.io.numbers import is_missing, is_number, parse_number
@@ -46,9 +47,10 @@ def read_series(table: RawTable, select: Select, context: ReadContext) -> AssetS
             )
             timeline = timeline._replace(times=times)
         if (asset := find_asset_column(timeline, context)) is not None:
-            parts.append(read_long(timeline, asset, select, context))
+            series = read_long(timeline, asset, select, context)
         else:
-            parts.append(_read_wide(timeline, select, context))
+            series = _read_wide(timeline, select, context)
+        parts.append(checked_by_close(series, context))
     return join(parts, [context.source] * len(parts), context)
 
 
@@ -101,8 +103,7 @@ def _read_wide(timeline: Timeline, select: Select, context: ReadContext) -> Asse
     beside = _read_companions(table, columns, context) if field else {}
     series = AssetSeries(values, labels, times, timeline.name, hint, beside).take(keep)
     series = in_order(series, table.lines, context)
-    told = {"layout", "columns", "field"} & context.options.keys()
-    if not told and len(series.times) and set(labels).isdisjoint(context.known or ()):
+    if len(series.times) and is_open_to_doubt(labels, context):
         if not field:
             owned = fields_of_others(table.names)
             check_are_assets(series, [name for name in table.names if name not in owned], context)
@@ -116,7 +117,7 @@ def _read_companions(
 ) -> dict[str, Floats]:
     matrices = defaultdict[str, Floats](lambda: np.full((len(columns), len(table)), np.nan))
     for at, column in enumerate(columns):
-        for name, j in companions(table, column, context).items():
+        for name, j in to_consult(table, column, context).items():
             matrices[name][at] = read_companion(table, [j], context)[0]
     return dict(matrices)
 

@@ -15,11 +15,11 @@ from regauge.io.layout.fields import (
     best_field,
     check_filled,
     companion_names,
-    companions,
     field_kind,
     pick_field,
 )
 from regauge.io.layout.lookalikes import find_close
+from regauge.io.layout.rivals import to_consult
 from regauge.io.layout.timeline import Timeline
 from regauge.io.layout.values import read_columns, read_companion, refuse_cell
 from regauge.io.numbers import is_missing, is_number
@@ -172,7 +172,7 @@ def _read_rows(timeline: Timeline, asset: int, select: Select, context: ReadCont
     hint: Hint = "percent" if percent else field_kind(table.name(column))
     beside = {
         name: read_companion(table, [j], context)
-        for name, j in companions(table, column, context).items()
+        for name, j in to_consult(table, column, context).items()
     }
     series = AssetSeries(values, labels, times, timeline.name, hint, beside)
     return spread(series, codes, table.lines, context)

@@ -1,5 +1,6 @@
 """Telling one instrument's fields from assets, where the names of the columns could mislead."""
 
+from collections import defaultdict
 from itertools import permutations
 
 import numpy as np
@@ -11,6 +12,7 @@ from regauge.io.context import ReadContext
 from regauge.io.layout.values import read_companion
 from regauge.io.options import listed
 from regauge.io.series import AssetSeries
+from regauge.io.table.header import extensions
 from regauge.io.table.raw import RawTable
 from regauge.io.words import (
     CLOSES,
@@ -27,17 +29,47 @@ from regauge.io.words import (
 _MOST_FIELDS = 24
 _MANY_BARS = 20
 _LATEST_ROWS = 100
+_SIDES = "mid", "high", "low"
 _WILD = 0.04
 """A median move beyond that of most prices, and usual for volumes and oscillators."""
 
 
-def check_are_assets(series: AssetSeries, header: list[str], context: ReadContext) -> None:
+def is_open_to_doubt(labels: list[str], context: ReadContext) -> bool:
+    """Whether neither the user nor a monitor's past says what these columns are."""
+    is_told = {"layout", "columns", "field"} & context.options.keys()
+    return not is_told and set(labels).isdisjoint(context.known or ())
+
+
+def find_derived(labels: list[str], values: Floats) -> list[str]:
+    """Columns like 'AAPL_mcap' beside 'AAPL', if most with that ending move like no other asset."""
+    place, votes = (
+        {label: at for at, label in enumerate(labels)},
+        defaultdict[str, dict[str, bool]](dict),
+    )
+    for owner, words in extensions(labels).items() if values.shape[1] >= _MANY_BARS else ():
+        own = values[[place[label] for label in (owner, *words)], -_LATEST_ROWS:]
+        is_bound = pd.DataFrame(np.diff(own).T).corr().abs().to_numpy()[0] > 0.99
+        likes = _like_other_assets(own, 0) & ~is_bound
+        for (label, word), like in zip(words.items(), likes[1:], strict=True):
+            votes[word][label] = not like
+    common = (each for word, each in votes.items() if len(each) > 1 or word in _SIDES)
+    return [label for each in common if 2 * sum(each.values()) > len(each) for label in each]
+
+
+def check_are_assets(
+    series: AssetSeries, header: list[str], context: ReadContext, flag: str = "--field"
+) -> None:
     """Ask which column to use, if these seem to be fields. The `header` has all of the table's."""
+    if derived := find_derived(series.labels, series.values):
+        raise context.error(
+            f"{listed(derived)} seem to be fields of the assets whose names they bear. Pick the "
+            "assets with --columns, or take all with --layout wide."
+        )
     if len(series.labels) > 1 and (found := _evidence(series, header)):
         why, close = found
         raise context.error(
             f"{why}, so the columns seem to be fields of one asset. Name the one to use, as in "
-            f"--field {series.labels[close]!r}. If they are assets, pick them with --columns, or "
+            f"{flag} {series.labels[close]!r}. If they are assets, pick them with --columns, or "
             "take all with --layout wide."
         )
 
@@ -264,7 +296,8 @@ def _find_volume(values: Floats) -> int | None:
     calm, leaps = (
         2 * (np.isfinite(moves) & mask).sum(axis=1) > rows for mask in (moves < 0.03, moves > 0.12)
     )
-    leaps &= (rows > 3) & ~(values % 1 > 0).any(axis=1) & (np.fmax.reduce(values, axis=1) > 500)
+    is_large = np.fmax.reduce(values, axis=1) > np.where(rows < _MANY_BARS, 500, 50)
+    leaps &= (rows > 3) & ~(values % 1 > 0).any(axis=1) & is_large
     # The moves of a price add up: ten come to 3.2 times one. A volume's seldom pass 2 times.
     far, near = (_rms(logs[:, lag:] - logs[:, :-lag]) for lag in (10, 1))
     leaps &= ~(far > (2 + 15 / rows) * near)

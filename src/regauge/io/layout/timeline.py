@@ -246,7 +246,7 @@ def _numbered(
             "--date-format rows. If they are a spreadsheet's, pass --date-format excel.",
             column=table.name(key),
         )
-    times = to_times(values, form)
+    times = parser.times_of(values, form)
     if (impossible := np.isnat(times)).any():
         for row in np.flatnonzero(impossible).tolist():
             table.refuse(row, key, why_no_date(table.cell(row, key)), context)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import chain
 from typing import NamedTuple
 
 from regauge.io.dates.written import is_date
@@ -126,14 +127,9 @@ def split_labels(labels: list[str]) -> tuple[list[str], list[str] | None]:
 
 def fields_of_others(labels: list[str]) -> set[str]:
     """Labels like 'AAPL Volume' or 'AAPL_mid' beside 'AAPL', and 'AAPL' beside 'AAPL_adj'."""
-    assets, fields = set(labels), defaultdict[str, dict[str, str]](dict)
-    for label in labels:
-        name, owner = (label, "") if label.isalnum() else _split_label(label, assets)
-        if owner and owner in assets:
-            fields[owner][label] = field_word(name)
     left = set[str]()
-    for owner, words in fields.items():
-        # Beside a volume, any field is one. "US Mid" beside "US Small" is none.
+    for owner, words in extensions(labels).items():
+        # Beside a volume, any field is one.
         if any(map(VOLUME.fullmatch, words.values())):
             left |= {
                 label for label, word in words.items() if is_field(word) or DERIVED.fullmatch(word)
@@ -145,14 +141,25 @@ def fields_of_others(labels: list[str]) -> set[str]:
     return left
 
 
+def extensions(labels: list[str]) -> dict[str, dict[str, str]]:
+    """For a label like 'AAPL', those like 'AAPL_mid', each with the word that it adds."""
+    assets, found = set(labels), defaultdict[str, dict[str, str]](dict)
+    for label in labels:
+        name, owner = (label, "") if label.isalnum() else _split_label(label, assets)
+        if owner and owner in assets:
+            found[owner][label] = field_word(name)
+    return found
+
+
 def _split_label(label: str, owners: Collection[str] = ()) -> tuple[str, str]:
     """A field and its asset, or else the whole label and no asset."""
     splits = [(label[: at.start()], label[at.end() :]) for at in _JOINT.finditer(label)]
     # Longest field first, or "AAPL Adj Close" would be the close of "AAPL Adj".
-    for name, owner in [(tail, head) for head, tail in splits] + splits[::-1]:
-        if owner and (owner in owners or is_field(field_word(name))):
-            return name, owner
-    return label, ""
+    pairs = [(tail, head) for head, tail in splits] + splits[::-1]
+    fielded = (pair for pair in pairs if pair[1] and is_field(field_word(pair[0])))
+    return next(
+        chain((pair for pair in pairs if pair[1] and pair[1] in owners), fielded), (label, "")
+    )
 
 
 def uncommented(row: TextRow, width: int) -> TextRow:

@@ -53,7 +53,9 @@ def batches(
         for file, is_text, is_file in zip(files, plain, regular, strict=True)
     ]
     zones, days = monitor.state.zones, monitor.state.seen.are_days()
-    series, contexts = read_values(copies, options, known_assets(monitor), zones, days)
+    series, contexts = read_values(
+        copies, options, known_assets(monitor), zones, days, monitor.state.seen.last_few()
+    )
     return _table_batches(monitor, series, contexts)
 
 

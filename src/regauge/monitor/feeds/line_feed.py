@@ -12,6 +12,7 @@ from regauge.errors import InputError
 from regauge.io.context import Damage, ReadContext
 from regauge.io.cut_short import ROWS_COMPARED
 from regauge.io.dates.rhythm import runs_backwards
+from regauge.io.layout.lookalikes import check_are_assets, is_open_to_doubt
 from regauge.io.options import ReadOptions
 from regauge.io.series import AssetSeries
 from regauge.io.source import source_name, split_name
@@ -148,6 +149,7 @@ class LineFeed:
             known=known_assets(self._monitor),
             zones=state.zones,
             rows_are_days=state.seen.are_days(),
+            latest=state.seen.last_few(),
         )
         above, complete = 0, last or len(head) > _LONGEST_HEAD
         if any(map(STARTS_JSON.match, head[:10])):
@@ -194,6 +196,8 @@ class LineFeed:
                 [first.time or 0], None if isinstance(first.time, int | None) else "M8[us]"
             )
             sample = AssetSeries(values, list(map(str, first.labels or ())), times, None)
+            if is_open_to_doubt(sample.labels, self._context):
+                check_are_assets(sample, sample.labels, self._context, flag="--columns")
         self._unnamed = check_input(self._monitor, sample, [self._context]) is None
         self._accepted, self._by_position = True, first.time is None and self._places is not None
         self._monitor.processor.start_input(self._by_position)
