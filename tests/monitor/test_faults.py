@@ -140,10 +140,10 @@ def test_a_damaged_state_is_left_alone_until_a_rewind(monitor, lines, assert_rep
     assert_replays(records + monitor("prices.csv", "--rewind", "2030-01-01").records, "prices.csv")
 
 
-@pytest.mark.parametrize("room", [1000, 80_000], ids=["for the state", "for the output"])
+@pytest.mark.parametrize("room", [1000, 120_000], ids=["for the state", "for the output"])
 def test_a_full_disk(monitor, spawn, lines, room, read_records, assert_replays):
     resource = pytest.importorskip("resource")
-    monitor("--output", "out", stdin="".join(lines[:70]))
+    monitor("--output", "out", stdin="".join(lines[:170]))
     process = spawn(
         "prices.csv",
         *("--output", "out"),
