@@ -241,3 +241,10 @@ def test_a_stamp_with_a_zone_counts_on_its_own_date(prices, report):
 def test_a_small_amount_is_not_shown_as_a_percentage(prices, report):
     write("five.csv", {"A": 5})
     assert "5.00 long" in report("prices.csv", book="five.csv")["text"]
+
+
+def test_a_past_jump_that_drives_the_figures_is_named(prices, report):
+    prices.iloc[-20:-10, 0] *= 100
+    prices[:-1].to_csv("pence.csv")
+    assert "above all of A" in report("pence.csv")["text"]
+    assert "above all of" not in report("prices.csv")["text"]

@@ -81,6 +81,8 @@ def test_what_the_other_columns_say_is_used(text, caplog):
         ("Symbol,Amount,Price|A,10,2|B,1,4", "amount-column 'Amount*Price'", [20, 4]),
         ("Symbol,amount,sale_price|A,10,2|B,1,4", "amount-column 'amount*sale_price'", [20, 4]),
         ("Symbol,dir,Value|A,1,20|B,-1,4", "side-column 'dir'", [20, -4]),
+        ("Symbol,Sgn,Value|A,+,20|B,-,4", "side-column 'Sgn'", [20, -4]),
+        ("Symbol,Flag,Value|A,,20|B,S,4", "side-column 'Flag'", [20, -4]),
         ("Symbol,signal,Value|A,B,20|B,S,4", "side-column none", [20, 4]),
         ("Fund,Symbol,Weight|x,A,1|y,A,0.5|y,B,0.5", "repeats lots", [1.5, 0.5]),
         ("Symbol,Notional,Delta|A,20,1|B,8,0.5", "amount-column 'Notional*Delta'", [20, 4]),

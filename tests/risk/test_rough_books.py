@@ -195,3 +195,14 @@ def test_a_long_run_of_zeros_does_not_raise_a_stale_stand_in(learned):
     moves[:, 0] = np.diff(0.035 * (moves[:, 0].cumsum() / 0.035).round(), prepend=0)
     moves[-60:, 0] = 0
     assert learned(moves).risk([1, 0, 0, 0]).volatility < 1.3 * moves[-500:, 0].std()
+
+
+@pytest.mark.parametrize("age", [45, 120, 400])
+def test_a_listing_that_tracks_an_older_asset_hedges_it(learned, draw, age):
+    rows = draw(900, 8)
+    rows[:, 0] = rows[:, 1] + 0.1 * rows[:, 1].std() * np.random.default_rng(0).normal(size=900)
+    whole = learned(rows)
+    rows[:-age, 0] = np.nan
+    for side, least, most in (-1, 0.65, 1.35), (1, 0.95, 1.15):
+        book = [1, side, *[0] * 6]
+        assert least < var_of(learned(rows), book) / var_of(whole, book) < most

@@ -24,6 +24,7 @@ from regauge._kernels.rows.universe import is_seeded
 from regauge._kernels.state import State
 from regauge.adapter.changes import learn_anew
 from regauge.adapter.regression import betas_of, definite
+from regauge.adapter.twins import tie_to_twins
 from regauge.arrays import Floats, Integers
 
 _LARGEST_MEAN_OVER_TYPICAL = 1.5  # of Y; more comes from a crash, which the clocks will see pass
@@ -91,6 +92,7 @@ def followed(old: Clocks, state: State, half_life: float) -> Clocks:
         slow.matrix[np.ix_(now, now)] = _scatter_of(old)[np.ix_(was, was)]
         if len(now) < d:
             _join(clocks, state, slots, mean, scatter, now)
+            tie_to_twins(clocks, slow.matrix[:d, :d], now, state.universe.age[columns])
         of_own[now] = 1 / (1 - 2 / tails.freedom[was])
         learn_anew(clocks, slow.matrix[:d, :d], tails.common.mean * of_own, tails.market.mean)
         begin(clocks)

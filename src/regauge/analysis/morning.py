@@ -132,6 +132,17 @@ class Morning:
         return self.risk.contributions.sort_values(self.first_es, ascending=False, kind="stable")
 
     @cached_property
+    def raised_by_past(self) -> tuple[float, Any]:
+        """The first ES over the forecast's alone, and the asset whose share gains most by that."""
+        risk, es = self.risk, self.first_es
+        with warnings.catch_warnings(action="ignore", category=RegaugeWarning):
+            alone = self.standpoint.tracker.risk(
+                self.book, risk.levels, risk.horizon, own_past=False
+            )
+        level, gains = risk.levels[0], risk.contributions[es] - alone.contributions[es]
+        return risk.es[level] / alone.es[level] if alone.es[level] > 0 else 1.0, gains.idxmax()
+
+    @cached_property
     def what_if(self) -> pd.DataFrame | None:
         if not self.traded:
             return None

@@ -124,7 +124,8 @@ def _quantity_times_price(columns: Columns) -> list[int]:
 
 def _ask(columns: Columns, doubt: str) -> InputError:
     return columns.context.error(
-        f"{doubt}. Name the one with each position's market value or weight: --amount-column."
+        f"{doubt}. Name the one with each position's market value or weight: --amount-column. If "
+        "they are parts of it, such as longs and shorts, add a column with their net sum."
     )
 
 

@@ -1,5 +1,6 @@
 """Long or short: the column that says so, and the amounts with its signs."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -48,17 +49,23 @@ def find_side(columns: Columns, amounts: list[int], known: Collection[str]) -> S
 
 
 def _check_no_codes(columns: Columns, free: list[int], amounts: list[int]) -> None:
-    """Beside amounts without signs, 1 and -1 or B and S may be sides under any name."""
+    """Beside amounts without signs, codes such as 1 and -1 may be sides under any name."""
     if any((columns.numbers(j) < 0).any() for j in amounts):
         return
     for column in free:
-        codes = {cell.removeprefix("+").removesuffix(".0") for cell in columns.distinct(column)}
-        if codes - {"0"} in ({"1", "-1"}, {"-1"}, {"B", "S"}, {"L", "S"}):
+        cells = set(_marks(columns, column)) - {"", "0", columns.table.names[column]}
+        if cells in ({"1", "-1"}, {"-1"}, {"+", "-"}, {"B", "S"}, {"L", "S"}, {"S"}):
             name = columns.table.name(column)
             raise columns.context.error(
                 f"{name!r} may say which positions are short. If so, pass --side-column {name!r}, "
                 "and otherwise --side-column none."
             )
+
+
+def _marks(columns: Columns, column: int) -> list[str]:
+    """Its cells, among which a dash is not missing."""
+    cells = (cell or "" for cell in columns.table.text(column).to_pylist())
+    return [re.sub(r"^\+(?=1)|\.0$", "", cell.strip()).replace("\u2212", "-") for cell in cells]
 
 
 def _signs_of_size(columns: Columns, column: int) -> Side:
@@ -109,7 +116,12 @@ def _side(columns: Columns, column: int) -> Side:
     if not (numbers < 0).any():  # Then they are codes, as in FIX, where 2 is a sale.
         numbers[numbers != 1] = 0
     spelled = {cell: words.side_of(cell) for cell in set(cells)}
-    return Side(column, np.sign(numbers) + [spelled[cell] for cell in cells])
+    signs, marks = np.sign(numbers) + [spelled[cell] for cell in cells], _marks(columns, column)
+    if "+" in marks:
+        signs += [{"+": 1, "-": -1}.get(mark, 0) for mark in marks]
+    if "side_column" in columns.context.options and (signs < 0).any() and not (signs > 0).any():
+        signs[np.array(marks) == ""] = 1  # Only the shorts are marked.
+    return Side(column, signs)
 
 
 def signed(values: Floats, columns: Columns, side: Side, rows: Integers) -> Floats:

@@ -18,6 +18,7 @@ DRIVERS = "What drives it"
 _MOST_ASSETS, _LONGEST_NAME = 12, 24
 _SHORT_HISTORY = 250  # rows: the least that the Basel rules take for a VaR
 _NEWS = 0.1  # a change of the VaR that belongs in the headline
+_MUCH_RAISED = 2
 _LONG_WEEKEND = pd.Timedelta(days=6)
 _TAKEN_AS = {
     "simple": "simple returns, as decimals",
@@ -132,6 +133,12 @@ class MorningText:
             said.append(
                 f"{'Under 1%' if share < 0.01 else f'{share:.0%}'} of the book has little or no "
                 f"recent history, and gets a cautious stand-in: {listing(uncovered.index, 4)}."
+            )
+        ratio, asset = self.morning.raised_by_past
+        if ratio > _MUCH_RAISED:
+            said.append(
+                f"Large past moves, above all of {listing([asset])}, make the ES {ratio:.1f} times "
+                "that of the forecast alone. If they are bad prices, correct them."
             )
         if (n := self.morning.risk.n_rows) < _SHORT_HISTORY:
             said.append(
