@@ -206,3 +206,10 @@ def test_a_listing_that_tracks_an_older_asset_hedges_it(learned, draw, age):
     for side, least, most in (-1, 0.65, 1.35), (1, 0.95, 1.15):
         book = [1, side, *[0] * 6]
         assert least < var_of(learned(rows), book) / var_of(whole, book) < most
+
+
+def test_one_crash_does_not_make_twins(learned, draw):
+    rows = draw(600, 8)
+    rows[-25], rows[:-45, 0] = -0.3, np.nan
+    covariance = np.asarray(learned(rows).forecast().cov())
+    assert (covariance[0, 1:] ** 2 < 0.9**2 * covariance[0, 0] * covariance.diagonal()[1:]).all()

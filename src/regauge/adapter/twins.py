@@ -21,10 +21,14 @@ def tie_to_twins(clocks: Clocks, scatter: Floats, older: Integers, ages: Integer
     Only as many returns count as each one's age, since it may have left its twin and started anew.
     """
     d, changes = len(scatter), clocks.changes
-    rows = changes.rows[:, :d] * np.exp(-changes.levels / 2)[:, None]
-    rows = np.roll(rows, -changes.n_rows, axis=0)
+    rows = np.roll(changes.rows[:, :d], -changes.n_rows, axis=0)
     for i in np.setdiff1d(np.arange(d), older).tolist():
         own = rows[~np.isnan(rows[:, i])][-max(ages[i], 1) :]
+        if len(own) < _FEWEST_ROWS:
+            continue
+        # One crash would make twins of any two, so no row may be larger than a typical one.
+        sizes = np.sqrt(np.nanmean(own**2 / scatter.diagonal(), axis=1))
+        own = own / np.maximum(sizes, np.median(sizes) or np.inf)[:, None]
         seen, x, y = ~np.isnan(own[:, older]), np.nan_to_num(own[:, older]), own[:, i]
         n, xx, xy, yy = seen.sum(axis=0), (x * x).sum(axis=0), y @ x, (y * y) @ seen
         found = xy / np.sqrt(np.where(xx * yy > 0, xx * yy, np.inf)) * (n >= _FEWEST_ROWS)
