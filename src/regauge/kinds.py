@@ -42,7 +42,7 @@ def guess_of(values: Floats) -> Guess:
     low, none = np.fmin.reduce(values, axis=None), np.zeros(assets, bool)
     if low >= 10:
         return Guess("prices", np.isfinite(values).any(axis=1), none)
-    if _are_gross(values):
+    if are_gross(values):
         return Guess("gross", none, none)
     # An asset is steady if at least half of its positive values lie within 25% of the one before.
     owner, place = np.nonzero(values > 0)
@@ -75,7 +75,7 @@ def guess_of(values: Floats) -> Guess:
     return Guess("mixed" if priced.any() else "returns", priced, jumpy)
 
 
-def _are_gross(values: Floats) -> bool:
+def are_gross(values: Floats) -> bool:
     """Gross returns scatter about 1 with no memory, so their steps are larger than they are."""
     net = values - 1
     near = np.abs(net) < 0.7

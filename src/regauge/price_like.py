@@ -7,11 +7,13 @@ import numpy as np
 
 from regauge.arrays import Floats
 from regauge.errors import InputError, RegaugeWarning
-from regauge.kinds import FEWEST_DATES, guess_of, levels_of_any_sign, sample, wander
+from regauge.kinds import FEWEST_DATES, are_gross, guess_of, levels_of_any_sign, sample, wander
 from regauge.rows import Table, listing
 
 _HIGHEST_CASH_RETURN = 0.05
 """A return on cash wanders like a price, so values up to this may be either."""
+_FEWEST_ALONE, _LARGEST_MEDIAN = 20, 0.03
+"""For one column to be taken for gross returns: its values, and their median's gap from 1."""
 _END = 63
 """Rows at each end of a table that are also judged alone: enough for prices to show."""
 _IF_WRONG = 'If they are the series to model, pass price_like="keep" (--price-like keep).'
@@ -39,14 +41,29 @@ class _Mistake(NamedTuple):
     is_sure: bool
 
 
+def _is_gross(values: Floats) -> bool:
+    """One asset's. Returns in percent may average 1 too, but not without a loss or a large gain."""
+    values = values[~np.isnan(values)]
+    if len(values) < _FEWEST_ALONE or abs(np.median(values) - 1) > _LARGEST_MEDIAN:
+        return False
+    return are_gross(values[None])
+
+
 def _mistake(table: Table, values: Floats) -> _Mistake | None:
     """What shows in `values`, a sample of the table's with a row for each asset."""
+    if (4 * (values[:, 1:] * values[:, :-1] < 0).sum(axis=1) >= values.shape[1]).all():
+        return None  # nothing but returns changes sign so often, and this is quick to see
     columns = np.zeros(0, np.int64)
     if ((values > 0).sum(axis=1) > 9 * (values < 0).sum(axis=1)).any():
         kind, priced, _ = guess_of(values)
         if kind == "gross":
             what = "The values scatter about 1, like gross returns (1 + r). Subtract 1."
             return _Mistake(what, True)
+        for par in 1, 100:
+            if gross := [j for j, own in enumerate(values) if _is_gross(own / par)]:
+                names = listing(map(table.name, gross), 3)
+                what = f"The values of {names} scatter about {par}, like gross returns."
+                return _Mistake(f"{what} Subtract {par}.", True)
         if priced.any() and 2 * (prices := wander(values[priced])).sum() > len(prices):
             columns = np.flatnonzero(priced)[prices]
     if not len(columns) and not len(columns := np.flatnonzero(levels_of_any_sign(values))):

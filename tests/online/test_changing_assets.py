@@ -175,3 +175,52 @@ def test_a_jump_that_stands_is_learned_by_its_asset_alone(draw):
     assert volatilities[0] > 1.3
     assert volatilities[1:] == pytest.approx(1, abs=0.03)
     assert cv2 == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("factor", [10, 100])
+@pytest.mark.parametrize("until", [150, 500])
+@pytest.mark.parametrize(("n_pegs", "d"), [(1, 2), (5, 10), (8, 10)])
+def test_a_batch_fit_over_the_end_of_soft_pegs(draw, n_pegs, d, until, factor):
+    rows = draw(600, d)
+    free = rg.fit_batch(rows[:, n_pegs:]).model
+    rows[:until, :n_pegs] /= factor
+    model = rg.fit_batch(rows).model
+    assert model.cv2 == pytest.approx(free.cv2, rel=0.05)
+    assert np.sqrt(np.diag(model.cov())) == pytest.approx(rows.std(axis=0), rel=0.3)
+
+
+@pytest.mark.parametrize(("n_open", "d"), [(1, 6), (2, 20)])
+def test_rows_with_few_cells_have_their_share_of_alarms(draw, n_open, d):
+    rows, weekend = draw(21_000, d), np.arange(21_000) % 7 > 4
+    rows[weekend, n_open:] = np.nan
+    alarms = rg.Tracker().update_many(rows).p_value.to_numpy() < 0.01
+    assert 0.006 < alarms[weekend].mean() < 0.015
+
+
+@pytest.mark.parametrize("d", [3, 20, 50])
+def test_a_bad_row_of_prices(draw, d):
+    def spoil(rows, _):
+        rows[400:402] += [[0.69], [-0.69]]
+        return rows
+
+    volatilities, cv2 = ratios(draw, spoil, 460, d, seeds=2)
+    assert volatilities == pytest.approx(1, abs=0.08)
+    assert cv2 == pytest.approx(1, abs=0.15)
+
+
+def test_bad_quotes_on_holidays_beside_other_bad_ones(draw):
+    def spoil(rows, _=None):
+        for t in range(100, 980, 45):
+            rows[t, 3:], rows[t, 1:3] = np.nan, 6 * rows[:, 3].std()
+            rows[[t, t + 2], 0] += -0.69, 0.69
+        return rows
+
+    def without_ticks(rows):
+        rows = spoil(rows)
+        rows[np.abs(rows) > 0.5] = np.nan
+        return rows
+
+    rows = draw(1000, 12)
+    fit, clean = (rg.fit_batch(each(rows.copy())).model for each in (spoil, without_ticks))
+    assert fit.gamma == pytest.approx(clean.gamma, abs=1e-4)
+    assert ratios(draw, spoil, 1000, 12, seeds=2)[0][0] == pytest.approx(1, abs=0.15)

@@ -168,7 +168,7 @@ def test_several_factors_and_rows_with_few_cells(check):
 def test_light_tails_meet_the_floor_on_the_spread(check):
     given = given_model(3, "nig")
     model = rg.Mixture(given.mu, given.gamma, given.sigma, rg.GIG.with_cv2(1.00001e-4))
-    rows = markets.complete(30, 3).to_numpy()
+    rows = markets.complete(30, 3, seed=1).to_numpy()
     rows = np.sign(rows) * [0.012, 0.02, 0.028] + rows / 100
     # The true kappa divides by the square of so small a spread, which costs it eight digits.
     assert "spread floor" in check(rows, model=model, of_true_kappa=1e-6)

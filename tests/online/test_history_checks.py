@@ -160,7 +160,7 @@ def test_returns_of_any_mean_pass_and_their_prices_do_not(width, length):
         noise = rng.standard_t(4, (length, width))
         cash = 2e-4 + 1e-6 * noise
         rate = 0.3 * np.exp(noise[:, :1].cumsum(axis=0) / 100)
-        for rows in noise / 100, noise, cash, 5 + noise, 100 + noise, np.hstack([4 * noise, rate]):
+        for rows in noise / 100, noise, cash, 5 + noise, 70 + noise, np.hstack([4 * noise, rate]):
             assert not is_refused(rows)
         prices = 40 * np.exp(noise.cumsum(axis=0) / 100)
         prices[length // 2] *= 100
@@ -208,3 +208,12 @@ def test_a_series_is_dated_by_its_name(draw, frame):
         with pytest.raises(rg.InputError, match="no row is learned twice"):
             tracker.update(returns.iloc[at])
     assert tracker.n_rows == 91
+
+
+@pytest.mark.parametrize("par", [1, 100])
+@pytest.mark.parametrize("columns", [[0], [0, 1, 2, 3]])
+def test_gross_returns_in_any_column_and_unit(draw, par, columns):
+    rows = par * draw(200, 4)
+    rows[:, columns] += par
+    with pytest.raises(rg.InputError, match=f"like gross returns.*Subtract {par}"):
+        rg.Tracker().update_many(rows)

@@ -84,3 +84,21 @@ def test_without_skew_all_is_floor_after_a_mass_listing():
 def test_without_skew_all_is_floor_if_the_memory_is_hardly_longer_than_the_row():
     path = rg.Tracker(half_life=14, shrinkage=0).update_many(stream(20_000, 30, 0))[200:]
     assert path.kappa_lev_floor.mean() / path.kappa_lev.mean() == pytest.approx(1, abs=0.15)
+
+
+def without_skew(kind, seed, n=700, d=60):
+    rng, level = np.random.default_rng(seed), np.ones((n + 1, 1))
+    rows = rng.standard_normal((n + 1, d)) + 0.7 * rng.standard_normal((n + 1, 1))
+    if kind == "a stormy year":
+        level[300:550] = 3
+    if kind == "bounces in storms":
+        level[np.arange(n + 1) % 40 < 8], rows[1:] = 3, rows[1:] - 0.6 * rows[:-1]
+    return level * np.sqrt(rng.wald(1, 3, (n + 1, 1))) * rows / 100
+
+
+@pytest.mark.parametrize("kind", ["a stormy year", "bounces in storms"])
+def test_rows_that_depend_on_each_other_give_no_negative_skew(kind):
+    paths = [rg.Tracker().update_many(without_skew(kind, seed))[400:] for seed in range(16)]
+    assert abs(np.mean([path.kappa_debiased / path.kappa_se for path in paths])) < 0.45
+    for path in paths:
+        assert path.kappa_debiased.between(path.kappa_low, path.kappa_high).all()

@@ -24,11 +24,21 @@ def size(q, n, log_y):
     return (math.log(max(q / n, 1e-12)) - mean) / math.sqrt(2 * log_y + _variance_of_log_chi2(n))
 
 
+def _skewness(n, log_y):
+    """chi^2 skews the size to the left, and Y to the right."""
+    chi2_share = _variance_of_log_chi2(n) / (2 * log_y + _variance_of_log_chi2(n))
+    return 0.4 * (1 - chi2_share) - 1.2 * chi2_share / math.sqrt(n)
+
+
+def as_if_complete(size, n, d, log_y):
+    """The size of n cells, with most of the skewness of d."""
+    lack = 0.8 * (_skewness(d, log_y) - _skewness(n, log_y))
+    return 3 / lack * math.expm1(lack * size / 3) - lack / 6 if lack > 0 else size
+
+
 def first_knots(d, log_y):
-    """Cornish-Fisher quantiles: chi^2 skews the size to the left, and Y to the right."""
-    chi2_share = _variance_of_log_chi2(d) / (2 * log_y + _variance_of_log_chi2(d))
-    skew = 0.4 * (1 - chi2_share) - 1.2 * chi2_share / math.sqrt(d)
-    normal = -ndtri(LEVELS)
+    """Cornish-Fisher quantiles."""
+    skew, normal = _skewness(d, log_y), -ndtri(LEVELS)
     knots = normal + skew / 6 * (normal**2 - 1)
     for i in range(1, len(knots)):
         knots[i] = max(knots[i], knots[i - 1] + 0.1)

@@ -43,7 +43,7 @@ def judge(v, centred, unit, rank):
     outsized = level > OUTSIZED_LEVEL and whole @ precision @ whole > OUTSIZED**2 * rank
     level = 1 if outsized else max(level, 1)
     doubtful = alone > level * min(np.sqrt(49 + seen.sum()), WILD)
-    doubtful |= (alone > WILD) & (seen.sum() <= 2)
+    doubtful |= alone > min(14 + seen.sum(), 32)
     if outsized:
         return Verdict(True, v, excess, doubtful)
 
@@ -88,4 +88,4 @@ def have_changed(recent, outsized):
         return recent > 1.5
     calm = np.quantile(recent, 0.1, method="lower")
     quiet, loud = recent < 0.1 * min(recent.max(), 1), recent > 3 * max(calm / 0.8, 1) ** 2
-    return quiet & (quiet.mean() >= 0.15) | loud & (recent**2 @ loud >= recent @ recent / 4)
+    return quiet & (quiet.mean() >= 0.15) | loud & (recent**2 @ loud >= 0.4 * recent @ recent)

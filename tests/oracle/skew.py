@@ -59,6 +59,8 @@ class Skew:
         noise = c * c / (c - lost) * squared
         self.signal = to_true**2 * (of_market + rest * fit.optimism / kept)
         self.signal -= noise if fit.optimism > 1 else 0
+        self.along_noise, self.overlap = noise * variance, 0.0
+        self.latest, self.latest_along = 0 * self.slopes, 0.0  # the last row's steps
         self.mass, noise = self.reached**2, noise * fit.optimism
         self.slopes_noise = self.mass * d * noise
 
@@ -71,7 +73,7 @@ class Skew:
         lost, kept = self.information
         return lost_spread(c, n, lost / kept if kept > 0 else 1.0)
 
-    def learn(self, centred, fit, market, squared, w, v, moments):
+    def learn(self, centred, fit, market, w, v, moments, young):
         """v has NaN in its gaps. `moments` are E[Y | x], E[1/Y | x] and E[1/Y^2 | x]."""
         (mean_y, inverse_y, square), c, d = moments, centred.c, fit.rank
         seen, u = ~np.isnan(v), np.zeros(len(v))
@@ -88,22 +90,34 @@ class Skew:
         new = 2 * w * (1 - w) * share * self.reached
         self.mass = (1 - w) ** 2 * self.mass + new
         weight = new / self.mass
-        product = y * (by_market + by_rest / (share * self.reached))
+        # The row is scored without the last one's steps, and without the overlap with m.
+        slope, slopes = (
+            (self.along - self.latest_along) / self.means.weighted,
+            self.slopes - self.latest,
+        )
+        rest = y * slopes @ v + (1 - ours) / (1 - lost / c) * share * self.overlap
+        product = y * slope * f + rest / (share * self.reached)
+        noise = y * y * size / n / share
+        null = noise * self.slopes_noise / self.reached**2
+        null += 1.5 * (y * f / self.means.weighted) ** 2 * self.along_noise
+        null += product**2 * (product**2 > 9 * (null + noise * max(self.signal, 0)))
         self.signal = (1 - weight) * self.signal + weight * product
-        theta_noise = self.slopes_noise / self.reached**2 + 1.5 * squared * c * c / (c - lost)
 
         gain, residual = w / (1 + w * inverse_y * size), y - inverse_y * (by_market + by_rest)
         rate = gain * inverse_y * size / d
-        self.slopes = self.slopes + gain * residual * u
-        self.along = (1 - w) * self.along + w * y * f
+        self.latest, self.latest_along = gain * residual * u, w * (y * f - self.along)
+        self.slopes, self.along = self.slopes + self.latest, self.along + self.latest_along
+        self.along_noise = (1 - w) ** 2 * self.along_noise + (w * y * f) ** 2
+        of_m = young * w + (1 - young) * w * inverse_y / (1 - w + w * inverse_y)
+        self.overlap = (1 - of_m * share) * (1 - rate) * self.overlap + of_m * self.latest @ v
         self.reached = 1 - (1 - rate) * (1 - self.reached)
         self.slopes_noise = (1 - rate) ** 2 * self.slopes_noise + (gain * residual) ** 2 * size
 
-        noise, step = y * y * size / n / share, rate / self.reached
+        step = rate / self.reached
         self.noises = np.append(self.noises, 1.65 * (d + 2) / (d + 8) * noise)
         self.in_signal = np.append((1 - weight) * self.in_signal + weight * self.in_theta, weight)
         self.in_theta = np.append((1 - step) * self.in_theta, step)
-        self.nulls = np.append((1 - weight) ** 2 * self.nulls, weight**2 * noise * theta_noise)
+        self.nulls = np.append((1 - weight) ** 2 * self.nulls, weight**2 * null)
 
         hidden = min(square / inverse_y**2 - 1, c)
         odds = np.array([hidden * c * (n + 2) / 2, c - hidden]) / (c * c * (n + 2))
@@ -117,17 +131,19 @@ class Skew:
         self.deviations = deviations(centred)
         self.slopes = share * np.array([in_units.get(j, 0.0) for j in live]) / self.deviations
         self.reached, self.mass = share * self.reached, share**2 * self.mass
-        self.slopes_noise *= share**2
+        self.slopes_noise, self.overlap = share**2 * self.slopes_noise, share * self.overlap
+        self.latest = 0 * self.slopes
 
     def go_back(self, then, share):
         """Toward an earlier copy. The rows' noises are a mixture of those of both."""
-        for name in "along", "signal", "slopes_noise":
+        for name in "along", "signal", "slopes_noise", "along_noise", "overlap":
             setattr(self, name, (1 - share) * getattr(self, name) + share * getattr(then, name))
         for name in "y", "inverse_y", "plain":
             now, was = getattr(self.means, name), getattr(then.means, name)
             setattr(self.means, name, (1 - share) * now + share * was)
         slopes = then.slopes * then.deviations / self.deviations
         self.slopes = (1 - share) * self.slopes + share * slopes
+        self.latest, self.latest_along = (1 - share) * self.latest, (1 - share) * self.latest_along
         self.noises = np.append((1 - share) * self.noises, share * then.noises)
         self.nulls = np.append((1 - share) * self.nulls, share * then.nulls)
         self.in_theta = np.append(self.in_theta, then.in_theta)

@@ -165,7 +165,7 @@ class Tracker:
         step["p_value"] = np.fmin(step["p_value"], p_after_halts)
         if scored and self.guarded:
             n_cells, (x, n_reversed) = np.sum(~np.isnan(x)), self._without_suspects(x, raw, marks)
-            if n_reversed == n_cells:
+            if n_reversed > n_cells / 2:
                 return "suspect"
             scored = not np.isnan(x).all()
             self.reached["all set aside"] += not scored
@@ -336,12 +336,9 @@ class Tracker:
         safe = has_safe_mean(model.law)
         unit = moment(model.law, 1) if safe else math.exp(textbook.mean_log(model.law))
 
-        size, p_value = (
-            alarm.size(
-                q * (1 - self.stillness) / self.typical_y, self._rank(x), self.centred.log_y
-            ),
-            1,
-        )
+        rank, log_y, p_value = self._rank(x), self.centred.log_y, 1
+        size = alarm.size(q * (1 - self.stillness) / self.typical_y, rank, log_y)
+        size = alarm.as_if_complete(size, rank, self.fit.rank, log_y)
         if not self.is_still:
             p_value = alarm.p_value(self.knots, size)
             self.reached["below the knots"] += size < self.knots[0]
@@ -371,7 +368,7 @@ class Tracker:
             if asset.doubt and guard.cancel(asset.doubt.value, raw[j]):
                 self.reached["wild and reversed" if asset.doubt.jump else "reversed"] += 1
                 self._add_blame(asset.doubt.blame)
-                self.review_wanted |= asset.doubt.growth > 1 and self.d < 32
+                self.review_wanted |= asset.doubt.growth > 1 and (self.d < 32 or self.blame > 0.8)
                 asset.acquit()
                 marks[j], x[i], n_reversed = "suspect", np.nan, n_reversed + 1
             elif asset.change:
@@ -527,7 +524,8 @@ class Tracker:
             moments = 1 + before.c, 1.0, 1 + before.c
         else:
             moments = [moment(law, k) * to_centred**k for k in (1, -1, -2)]
-        self.skew.learn(before, self.fit, self.market, np.sum(self.past.weight**2), w, v, moments)
+        young = np.mean([self.assets[j].young for j in self.live])
+        self.skew.learn(before, self.fit, self.market, w, v, moments, young)
 
     def fit_law(self, eta):
         return textbook.fit_law(eta, self.family)

@@ -44,13 +44,16 @@ def _list_gaps(row: Row, values: Floats) -> bool:
 
 @kernel
 def _drop_reversal(rows: Floats, marks: Marks, t: int, i: int) -> bool:
-    """If the asset's next large value undoes that of row t, make it NaN. Returns if it does."""
-    for later in range(t + 1, min(t + 1 + REVERSAL_ROWS, len(rows))):
-        if cancels(rows[t, i], rows[later, i]):
-            rows[later, i], marks[later, i] = np.nan, SUSPECT
-            return True
-        if abs(rows[later, i]) > 0.5 * abs(rows[t, i]):
-            break
+    """If the asset's next or last large value undoes row t's, make it NaN. Returns if one does."""
+    for way in 1, -1:
+        for other in range(t + way, t + way * (REVERSAL_ROWS + 1), way):
+            if not 0 <= other < len(rows):
+                break
+            if cancels(rows[t, i], rows[other, i]):
+                rows[other, i], marks[other, i] = np.nan, SUSPECT
+                return True
+            if abs(rows[other, i]) > 0.5 * abs(rows[t, i]):
+                break
     return False
 
 

@@ -143,7 +143,7 @@ def _score(config: Config, state: State, out: Floats, learning: bool) -> None:
     if state.row.is_still:
         out[COLUMN.p_value] = 1.0
         return
-    size = size_of(judged, state.eta.log_y)
+    size = size_of(judged, state.eta.log_y, rank_of(state.covariance))
     out[COLUMN.p_value] = p_value(state.alarm.knots, size)
     if learning:
         state.alarm.n_sizes += 1
@@ -160,8 +160,10 @@ def _guard(config: Config, state: State, values: Floats, marks: Marks, learning:
         note_sizes(state.changes, state.eta, cov, row)
     if state.jumps.any_waiting or state.changes.any_aside:
         n_aside, n_reversed = suspects.set_aside(state, values, marks, learning)
+        if 2 * n_reversed > row.seen.n:
+            return REVERSED
         if row.n_gaps == cov.d:
-            return REVERSED if n_reversed == n_aside else SET_ASIDE
+            return SET_ASIDE
         if n_aside > 0:
             _expect(config, state)
     verdict = cap_wild_cells(state.guard, cov, row, state.eta.log_y, state.universe.slot, marks)
@@ -188,7 +190,8 @@ def _learn(config: Config, state: State, values: Floats, marks: Marks, verdict: 
     scored = verdict >= CLEAN  # and not all set aside
     if row.n_gaps > 0 or state.halts.any_implied:
         note_implied(state.halts, row, marks, universe.slot, scored)
-    if count_settled(universe) < len(values):
+    n_settled = count_settled(universe)
+    if n_settled < len(values):
         inverse_y = row.posterior.inverse if scored else 1.0 / (1.0 + eta.c)
         listings.note_newcomers(state, values, marks, inverse_y)
     if not scored:
@@ -200,7 +203,7 @@ def _learn(config: Config, state: State, values: Floats, marks: Marks, verdict: 
     haste = shape_haste(config, state.weights, w, eta.c, max(n_fine, 1.0), cov.signal / cov.spread)
     market, seen, signal = dot(universe.market, row.v, cov.d), row.seen, cov.signal
     lost = lost_spread(state.skew.information, eta.c, seen.rank)
-    learn_skew(state.skew, state.means, state.weights, cov, row, eta.c, lost, market, w)
+    learn_skew(state.skew, state.means, cov, row, eta.c, lost, market, w, 1.0 - n_settled / cov.d)
     note_distance(state.shrinkage, cov, row, w)
     move_means(state.means, row.posterior, market, w)
     update = update_eta(eta, cov, row, w, state.gauge.offset, haste)

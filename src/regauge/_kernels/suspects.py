@@ -10,7 +10,7 @@ from regauge._kernels.rows.guard import CLEAN, OUTSIZED, strikes_out
 from regauge._kernels.rows.jumps import cancels, forget, hold_back
 from regauge._kernels.rows.universe import restart
 from regauge._kernels.state import State
-from regauge._kernels.tuning import LOUD, RECENT_CAP, RECENT_WEIGHT, WIDE_FROM, WILD
+from regauge._kernels.tuning import LOUD, MUCH_BLAME, RECENT_CAP, RECENT_WEIGHT, WIDE_FROM, WILD
 from regauge.arrays import Floats, Marks
 from regauge.words import OK, SUSPECT
 
@@ -24,8 +24,9 @@ def _acquit(state: State, j: int) -> None:
         state.guard.strikes[j] = max(state.guard.strikes[j] - 1.0, 0.0)
     add_blame(state.hindsight, state.jumps.blame[j])
     state.jumps.undue[j] += state.jumps.growth[j]
-    # A wide model has hardly felt it, and can wait for its next renewal.
-    state.universe.n_due += state.jumps.growth[j] > 0.0 and state.covariance.d < WIDE_FROM
+    # A wide model hardly feels one asset's, and can wait for its next renewal.
+    is_felt = state.covariance.d < WIDE_FROM or state.hindsight.blame > MUCH_BLAME
+    state.universe.n_due += state.jumps.growth[j] > 0.0 and is_felt
     forget(state.jumps, j)
 
 

@@ -95,6 +95,9 @@ MARKET_NOISE = 1.5
 LEAST_ODDS, MOST_ODDS = 0.5, 5.0
 """Of information being lost with Y, over Student's t's. VG has 2; a few rows may say anything."""
 
+UNFORESEEN = 3.0
+"""A row that moves the estimate by so many of its errors adds that move to them, as crashes do."""
+
 LEAST_HIGH = 0.5
 """In errors: about where Feldman and Cousins end an interval whose estimate is far below 0."""
 
@@ -214,6 +217,9 @@ WILD = 15.0
 DOUBTFUL = 7.0
 """A cell past the root of this squared plus the row's cells upsets Y. It is suspect if reversed."""
 
+INEXCUSABLE = 32.0
+"""A cell this large is doubtful at any level. In March 2020, smaller ones were often reversed."""
+
 LEAST_KEPT = 4.0
 """What is learned of even the most absurd value, since it may have been a real shock."""
 
@@ -243,12 +249,15 @@ LOUD, QUIET = 3.0, 0.1
 LOUD_WHEN_OUTSIZED = 5.0
 """It takes six such rows, so that two or three bad quotes in close succession are no change."""
 
-MANY_QUIET, MUCH_LOUD = 0.15, 0.25
+MANY_QUIET, MUCH_LOUD = 0.15, 0.4
 """Shares of the assets, and of their squared sizes. Lesser ones do Y no harm."""
 
 CALM_PART, USUAL_SIZE = 0.1, 0.8
 """In a crisis the calmest tenth of the assets is above its usual size too, and the bar for a loud
 one rises with the square of that."""
+
+MUCH_BLAME = 0.8
+"""From this share of Y's rise, bad quotes are worth a rebuild even of a wide model."""
 
 HINDSIGHT_ROWS = 12
 """A change is found within so many rows, so the law of Y is kept from one to two such spans ago."""
@@ -278,6 +287,10 @@ MOST_REGRESSORS = 500
 NEW_SCALE_ROWS, NEW_SCALE_SHARE = 41, 0.2
 """Where this share of two months' values is wild, they are no ticks: the scale has changed."""
 
+CHANGE_OF_SCALE, MANY_CHANGED = 5.0, 0.1
+"""Between an asset's usual months and its odd ones, beside the steadiest assets', and the share of
+assets from which that upsets Y. Chance gives 1.6, and a real crisis about 3."""
+
 REFIT_ABOVE, MOST_REFITS = 0.002, 5
 """A fit is redone if its own guard takes out this share of the rows' squared distances. cv2 moves
 by about twice that."""
@@ -295,6 +308,9 @@ CLOSEST_KNOTS = 0.02
 
 LAST_KNOT_LEAD = 0.7
 """The last knot is too seldom crossed to keep up, so it keeps this share of the gap before it."""
+
+SKEW_OF_GAPS = 0.8
+"""So much of the skewness that gaps add is undone. All of it would overshoot in the far tail."""
 
 SKEW_FROM_Y, SKEW_FROM_CELLS = 0.4, -1.2
 """The skewness that Y and the cells' chi^2 give a row's size. They place the first knots."""

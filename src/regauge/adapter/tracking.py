@@ -122,11 +122,11 @@ class TrackerCore(OnlineCore):
 
     def run(self, rows: Floats, block: Block, learning: bool) -> tuple[int, int]:
         """Step through rows of the watched assets. Returns how many were done, and why no more."""
-        numbers, marks, directions = block.numbers, block.marks, block.directions
+        numbers, marks, directions, times = block
         plain = scipy_blas, self._config, self._state, rows, numbers, marks, directions, learning
         if not self.has_forecasts:
             return compiled_loop()(*plain)
-        return compiled_loop(True)(*plain, block.times, self._clocks, self._books, self._space)
+        return compiled_loop(True)(*plain, times, self._clocks, self._books, self._space)
 
     def prepare(self) -> None:
         """Do all that the loop may be waiting for."""

@@ -1,6 +1,6 @@
 """A table made ready for EM: closed rows, stale quotes, bad ticks and dead assets taken out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from regauge._kernels.native.sums import MEDIAN_OF_NORMAL
 from regauge._kernels.tuning import NEW_SCALE_ROWS, NEW_SCALE_SHARE
 from regauge.adapter.fitting import BatchCore, marks_of
 from regauge.arrays import Flags, Floats, Integers, Marks
+from regauge.batch.scales import changing_scales, medians
 from regauge.errors import InputError
 from regauge.price_like import check_are_returns
 from regauge.rows import Table, check_width, listing
@@ -29,6 +30,8 @@ class Sample:
     marks: Marks
     counts: Any
     """Usable cells by column; 0 for an asset that hardly ever moves."""
+    changed: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The assets whose scale changes."""
 
     def within(self, rows: Flags) -> Sample:
         if rows.all():
@@ -56,17 +59,11 @@ def screen(table: Table, settings: Settings) -> Sample:
     return sample
 
 
-def _medians(rows: Floats) -> Floats:
-    """By column, without NaN. The upper one of two, which is quicker and as good."""
-    ordered = np.sort(rows, axis=0)
-    return np.take_along_axis(ordered, (~np.isnan(rows)).sum(axis=0, keepdims=True) // 2, 0).ravel()
-
-
 def centre_and_deviation(rows: Floats) -> tuple[Floats, Floats]:
     """Each column's median, and a standard deviation that neither outliers nor ties can move."""
-    centre = _medians(rows)
+    centre = medians(rows)
     distance = np.abs(rows - centre)
-    return centre, _medians(np.where(distance > 0, distance, np.nan)) / MEDIAN_OF_NORMAL
+    return centre, medians(np.where(distance > 0, distance, np.nan)) / MEDIAN_OF_NORMAL
 
 
 def _cap_bad_ticks(sample: Sample) -> None:
@@ -74,8 +71,11 @@ def _cap_bad_ticks(sample: Sample) -> None:
     columns = np.flatnonzero(sample.counts)
     cells = np.ix_(np.flatnonzero(~np.isnan(sample.rows[:, columns]).all(axis=1)), columns)
     rows, marks = sample.rows[cells], sample.marks[cells]
-    BatchCore(Settings(shrinkage=0), rows).cap_ticks(*centre_and_deviation(rows), marks)
-    sample.rows[cells], sample.marks[cells] = rows, marks
+    changed, scales = changing_scales(rows)
+    even = rows / scales
+    BatchCore(Settings(shrinkage=0), even).cap_ticks(*centre_and_deviation(even), marks)
+    sample.rows[cells] = np.where(marks == SUSPECT, even * scales, rows)
+    sample.marks[cells], sample.changed = marks, columns[changed]
 
 
 def capped_given_the_others(

@@ -72,7 +72,7 @@ def fit_whole(sample: Sample, settings: Settings, may_shrink: bool, effort: Effo
         roles.take_from_em(np.flatnonzero(~long & (sample.counts < PROBATION)), TOO_SHORT)
         roles.take_from_em(np.flatnonzero(~long | (sample.within(rows).counts == 0)), SHORT)
 
-    roles.take_from_em(restore_new_scales(sample), RESCALED)
+    roles.take_from_em(np.union1d(sample.changed, restore_new_scales(sample)), RESCALED)
     is_rough = settings.stale_runs == "skip" and not roles.fixed
     coarse = too_coarse(sample, roles.having(FITTED)) if is_rough else np.zeros(0, np.int64)
     # If all are coarse, EM gets the finest one, with its zeros blurred.

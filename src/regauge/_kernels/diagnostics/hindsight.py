@@ -16,7 +16,7 @@ from regauge._kernels.tuning import HINDSIGHT_ROWS
 from regauge.arrays import Floats
 
 _OLDER, _NEWER = range(2)
-_N_NUMBERS = 13
+_N_NUMBERS = 15
 
 
 class Hindsight(Part):
@@ -46,6 +46,8 @@ def _numbers(eta: RunningEta, cov: Covariance, means: Means, skew: Skew) -> tupl
         skew.theta_along,
         skew.signal_along,
         skew.both_along,
+        skew.along_noise,
+        skew.overlap,
         means.y,
         means.inverse,
         means.plain,
@@ -83,9 +85,11 @@ def _take_back(past: Hindsight, eta: RunningEta, cov: Covariance, means: Means, 
     eta.c, eta.log_y = clip_spread(mixed[0], mixed[1], least, np.inf)
     skew.along, skew.signal, skew.slopes_noise, skew.null_variance = mixed[3:7]
     skew.theta_along, skew.signal_along, skew.both_along = mixed[7:10]
-    means.y, means.inverse, means.plain = mixed[10:]
+    skew.along_noise, skew.overlap, means.y, means.inverse, means.plain = mixed[10:]
     for i in range(cov.d):
         skew.slopes[i] += share * (past.slopes[_OLDER, i] / skew.deviations[i] - skew.slopes[i])
+        skew.latest[i] *= 1.0 - share
+    skew.latest_along *= 1.0 - share
     _copy(past, _OLDER, _NEWER, cov.d)
 
 

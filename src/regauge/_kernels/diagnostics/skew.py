@@ -42,12 +42,17 @@ class Skew(Part):
     information: Information
     along: float  # the running mean of y times the market's return
     slopes: Floats = array("slot")
+    # What the last row has added to those two. Real returns bounce, so it does not score the next.
+    latest_along: float
+    latest: Floats = array("slot")
+    overlap: float  # of the slopes with the error in m, since the same rows have made both
     reached: float
     deviations: Floats = array("slot")  # the assets' volatilities when the slopes were last scaled
     signal: float  # the running mean of y theta'v
     mass: float  # the sum of its weights
     # Variances, in the metric of S. Those along the true theta are per unit of the true signal.
     slopes_noise: float
+    along_noise: float
     null_variance: float  # of `signal`, if there is no skew
     theta_along: float
     signal_along: float
@@ -109,6 +114,7 @@ def start_skew(
         skew.mass * rank * noise,
         2.0 * rank * skew.mass * noise**2,
     )
+    skew.along_noise = noise / optimism * means.weighted
     skew.theta_along, skew.both_along, skew.signal_along = noise, 2.0 * noise, 4.0 * noise
 
 
@@ -122,8 +128,9 @@ def follow_assets(skew: Skew, cov: Covariance, c: float) -> None:
     for i in range(cov.d):
         deviation = np.sqrt(variance_alone(cov, i) * (1.0 + c))
         skew.slopes[i] *= share * skew.deviations[i] / deviation
-        skew.deviations[i] = deviation
+        skew.deviations[i], skew.latest[i] = deviation, 0.0
     skew.reached *= share
+    skew.overlap *= share
     skew.mass *= share * share
     skew.slopes_noise *= share * share
 
@@ -145,16 +152,20 @@ def _add_variances(skew: Skew, weight: float, step: float, noise: float, null: f
 def learn_skew(
     skew: Skew,
     means: Means,
-    weights: Weights,
     cov: Covariance,
     row: Row,
     c: float,
     lost: float,
     market: float,
     w: float,
+    young: float,
 ) -> None:
-    """Score a row that has been through the E-step, and learn it. `market` is its market return."""
+    """Score a row that has been through the E-step, and learn it.
+
+    `market` is its market return, and `young` the share of the assets that are newcomers.
+    """
     d, seen, inverse_y, slopes, u = cov.d, row.seen, row.posterior.inverse, skew.slopes, row.u
+    latest = skew.latest
     observed, echo = 1.0 - lost / c, lost * seen.vg / (cov.spread * cov.inflation)
     # Without shrinkage the gauge drifts, so E[1/Y | x] averages less than 1.
     level = means.inverse if cov.ridge_share == 0.0 and means.inverse > 0.0 else 1.0
@@ -167,23 +178,40 @@ def learn_skew(
     skew.mass = (1.0 - w) * ((1.0 - w) * skew.mass + 2.0 * w * share * reached)
     unit = 2.0 * w * (1.0 - w) / skew.mass if skew.mass > 0.0 else 0.0
     weight = unit * share * reached
-    skew.signal += weight * (y * by_market - skew.signal) + unit * y * by_rest
-    theta_noise = skew.slopes_noise + (
-        tuning.MARKET_NOISE * reached * reached * weights.squared * c / observed
+    of_market = market / means.weighted if means.weighted > 0.0 else 0.0
+    old_market, old_rest = (
+        by_market - skew.latest_along * of_market,
+        by_rest - dot(latest, row.v, d),
     )
+    # y does not average 0 through a calm or a stormy year, and would then pick up the overlap.
+    undue = (inverse_y / level - 1.0) / observed * skew.overlap * share
+    gained = weight * y * old_market + unit * (y * old_rest - undue)
+    noise = y * y * size / (seen.rank * share)
+    null = (unit * share) ** 2 * noise * skew.slopes_noise
+    null += tuning.MARKET_NOISE * (weight * y * of_market) ** 2 * skew.along_noise
+    if gained**2 > tuning.UNFORESEEN**2 * (null + weight * weight * noise * max(skew.signal, 0.0)):
+        null += gained**2
+    skew.signal += gained - weight * skew.signal
 
     residual, gain = y - inverse_y * (by_market + by_rest), w / (1.0 + w * inverse_y * size)
     move, rate = gain * residual / cov.inflation, gain * inverse_y * size / rank
     for i in range(d):
-        slopes[i] += move * u[i]
-    skew.along += w * (y * market - skew.along)
+        latest[i] = move * u[i]
+        slopes[i] += latest[i]
+    skew.latest_along = w * (y * market - skew.along)
+    skew.along += skew.latest_along
+    skew.along_noise = (1.0 - w) ** 2 * skew.along_noise + (w * y * market) ** 2
+    # The row's share of m. A newcomer's is a plain mean.
+    pull = w * (young + (1.0 - young) * inverse_y / (1.0 - w + w * inverse_y))
+    skew.overlap = (1.0 - pull * share) * (
+        1.0 - rate
+    ) * skew.overlap + pull * gain * residual * size
     skew.reached += rate * (1.0 - reached)
     skew.slopes_noise = (1.0 - rate) ** 2 * skew.slopes_noise + (gain * residual) ** 2 * size
     move_information(skew.information, row.posterior, c, seen.rank, size / seen.rank, w)
     step = rate / skew.reached if rate > 0.0 else 0.0
-    noise = y * y * size / (seen.rank * share)
     more = tuning.ERROR_ALONG * (1.0 - tuning.ERROR_OFFSET / (rank + tuning.ERROR_OFFSET_FADES))
-    _add_variances(skew, weight, step, more * noise, (unit * share) ** 2 * noise * theta_noise)
+    _add_variances(skew, weight, step, more * noise, null)
 
 
 @kernel

@@ -95,7 +95,9 @@ def _optimism(weights: Weights, learned: float) -> float:
 def _hollow(d: int, distance: float, optimism: float, share: float) -> float:
     """The dimensions that are not `filled`, unless they are so few that it may be chance."""
     filled = distance * (1.0 + share)
-    filled -= (optimism - 1.0) * max(min(d - filled, filled), 0.0) / (optimism * (1.0 + share) ** 2)
+    if filled >= d:
+        return 0.0
+    filled -= (optimism - 1.0) * min(d - filled, filled) / (optimism * (1.0 + share) ** 2)
     return max(min(d - max(filled, 1.0), 2.0 * (d * (1.0 - tuning.LEAST_HOLLOW) - filled)), 0.0)
 
 
@@ -109,15 +111,16 @@ def note_distance(shrinkage: Shrinkage, cov: Covariance, row: Row, w: float) -> 
     squares = scaled_squares(v, unit, cov.d)
     for at in range(row.n_gaps):
         squares -= (v[row.gaps[at]] * unit[row.gaps[at]]) ** 2
-    together = seen.vv * (1.0 - cov.thin) / (cov.inflation * seen.rank)
-    if squares > 0.0 and together > 0.0:
-        alone = squares / seen.n
+    together, alone = seen.vv * (1.0 - cov.thin) * seen.n, squares * cov.inflation * seen.rank
+    if alone > 0.0 and together > 0.0:
         shrinkage.contrast += w * ((together - alone) / (together + alone) - shrinkage.contrast)
 
 
 @kernel
 def _thin(shrinkage: Shrinkage) -> float:
     """S has yet to learn of a new twin, and never quite does if the twin has many gaps."""
+    if shrinkage.contrast >= 0.0:
+        return 0.0
     filled = (1.0 + shrinkage.contrast) / (1.0 - shrinkage.contrast)
     believed = (tuning.THIN_FROM - filled) / (tuning.THIN_FROM - tuning.THIN_TO)
     return min(believed, 1.0) * (1.0 - filled) if believed > 0.0 else 0.0

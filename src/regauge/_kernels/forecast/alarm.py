@@ -17,6 +17,7 @@ from regauge._kernels.tuning import CLOSEST_KNOTS
 from regauge.arrays import Floats
 
 _LEVELS = np.array(tuning.KNOT_LEVELS)
+_LARGEST_LOG = 700.0
 _N_KNOTS = len(_LEVELS)
 _LOGITS = np.log(_LEVELS / (1.0 - _LEVELS))
 _NORMAL = np.array([-NormalDist().inv_cdf(level) for level in _LEVELS])
@@ -37,18 +38,32 @@ def _cell_variance(n: float) -> float:
 
 
 @kernel
-def size_of(forms: Forms, log_y: float) -> float:
-    """The log of the row's Mahalanobis distance, standardised so that gaps hardly matter."""
+def _skewness(n: float, log_y: float) -> float:
+    """Of the size: to the left by the share of chi^2 in it, and to the right by Y's."""
+    share = _cell_variance(n) / (2.0 * log_y + _cell_variance(n))
+    return float(tuning.SKEW_FROM_Y * (1.0 - share) + tuning.SKEW_FROM_CELLS * share / np.sqrt(n))
+
+
+@kernel
+def size_of(forms: Forms, log_y: float, whole: float) -> float:
+    """The log of the row's Mahalanobis distance, standardised so that gaps hardly matter.
+
+    It also gets the skewness that it would have in a row of the `whole` rank.
+    """
     n = forms.rank
     size = np.log(max(forms.q / n, 1e-12)) - log_y + 1.0 / n + 1.0 / (3.0 * n * n)
-    return float(size / np.sqrt(2.0 * log_y + _cell_variance(n)))
+    size /= np.sqrt(2.0 * log_y + _cell_variance(n))
+    if n < whole:
+        lack = tuning.SKEW_OF_GAPS * (_skewness(whole, log_y) - _skewness(n, log_y)) / 3.0
+        if lack > 0.0:
+            size = np.expm1(min(lack * size, _LARGEST_LOG)) / lack - 0.5 * lack
+    return float(size)
 
 
 @kernel
 def start_knots(alarm: Alarm, log_y: float, d: float) -> None:
-    """Normal quantiles, skewed left by the share of chi^2 in the size, and right by Y's."""
-    knots, share = alarm.knots, _cell_variance(d) / (2.0 * log_y + _cell_variance(d))
-    skew = tuning.SKEW_FROM_Y * (1.0 - share) + tuning.SKEW_FROM_CELLS * share / np.sqrt(d)
+    """Normal quantiles, with the size's skewness."""
+    knots, skew = alarm.knots, _skewness(d, log_y)
     for i in range(_N_KNOTS):
         knots[i] = _NORMAL[i] + skew / 6.0 * (_NORMAL[i] * _NORMAL[i] - 1.0)
         if i > 0:
@@ -64,7 +79,7 @@ def p_value(knots: Floats, size: float) -> float:
     # Two knots that are seldom exceeded give a poor slope, so the far tail uses a wider base.
     base = i - 1 if size <= knots[i] else i - 3
     slope = (_LOGITS[i] - _LOGITS[base]) / (knots[i] - knots[base])
-    return float(1.0 / (1.0 + np.exp(min(-_LOGITS[i] - slope * (size - knots[i]), 700.0))))
+    return float(1.0 / (1.0 + np.exp(min(-_LOGITS[i] - slope * (size - knots[i]), _LARGEST_LOG))))
 
 
 @kernel

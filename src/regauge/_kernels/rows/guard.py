@@ -50,9 +50,9 @@ def _has_large_cell(cov: Covariance, row: Row, bar: float) -> bool:
 
 @kernel
 def _flag_doubtful(guard: Guard, cov: Covariance, row: Row, unit: float, level: float) -> None:
-    """One or two cells tell little of the level, so it excuses none that is wild alone."""
-    bar = _doubtful_square(row.seen.n) * level * level
-    bar = unit * (bar if row.seen.n > 2 else min(bar, WILD * WILD))
+    """The level may itself be made of bad quotes, and few cells tell little of it."""
+    most = min(WILD - 1.0 + row.seen.n, tuning.INEXCUSABLE)
+    bar = unit * min(_doubtful_square(row.seen.n) * level * level, most * most)
     for i in range(cov.d):
         is_large = row.v[i] * row.v[i] > bar * variance_alone(cov, i)
         guard.doubtful[i] = is_large and guard.role[i] == _OBSERVED
@@ -155,7 +155,7 @@ def temper_early_shock(cov: Covariance, row: Row, log_y: float, count: float) ->
 
 @kernel
 def refuses(guard: Guard, verdict: int) -> bool:
-    """An outsized row is not learned, nor one that only undoes an earlier one. Count their run."""
+    """An outsized row is not learned, nor one that mostly undoes another. Count their run."""
     is_refused = verdict in (OUTSIZED, REVERSED)
     if verdict != UNSCORED:
         guard.outsized_run = guard.outsized_run + 1 if is_refused else 0
