@@ -213,3 +213,22 @@ def test_local_times_keep_the_hour_that_repeats_given_their_zone(load, refusal, 
     assert "--zone" in refusal(text)
     found = load(text, zone="America/New_York").prices
     assert found.to_dict() == PRICES.set_axis(times.tz_convert(None)).to_dict()
+
+
+@pytest.mark.parametrize("name", ["contract", "code", "Contract Month"])
+def test_futures_that_follow_each_other_ask(load, refusal, name):
+    text = ONE.assign(**{name: ["CLH24"] * 30 + ["CLM24"] * 30}).to_csv()
+    assert "--asset-column" in refusal(text)
+    assert load(text, asset_column=name).returns.count().to_dict() == {"CLH24": 29, "CLM24": 29}
+    assert load(text, field="close").returns.count().tolist() == [59]
+
+
+def test_levels_ask_where_a_yield_stands_beside_the_price(load, refusal):
+    text = BY_ASSET.assign(ytm=400 / BY_ASSET.close).to_csv()
+    assert "--field" in refusal(text, kind="levels")
+    np.testing.assert_allclose(load(text, kind="levels", field="ytm").prices, 400 / PRICES)
+
+
+def test_an_offset_of_one_digit(load):
+    text = "time,A\n2024-01-15 09:30:00 UTC+8,100.5\n2024-01-15 09:31:00 UTC+8,100.6\n"
+    assert load(text).prices.index[0] == pd.Timestamp("2024-01-15 01:30")

@@ -144,3 +144,32 @@ def test_a_key_that_moves_like_no_price_asks(monitor, prices):
     text = table.reset_index().to_json(orient="records", lines=True, date_format="iso")
     assert "'latency_ms' moves like" in monitor(stdin=text).err
     assert len(monitor("--columns", "A,B,C", stdin=text).records) == 60
+
+
+@pytest.mark.parametrize(("freq", "hour"), [("h", 1), ("5min", 12)])
+def test_a_rerun_within_the_hour_that_repeats_changes_nothing(send, prices, freq, hour):
+    times = pd.date_range("2023-11-04 23:00", periods=60, freq=freq, tz="America/New_York")
+    local = prices[:60].set_axis(times.tz_localize(None).rename("date"))
+    first, second = local[2 * hour : 3 * hour], local[3 * hour : 4 * hour]
+    parts = local[: 3 * hour], first, second, first, second, local[4 * hour :]
+    records = [r for part in parts for r in send(part, "--zone", "America/New_York").records]
+    assert records == send(local, "--zone", "America/New_York", state="whole").records
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_series_may_hold_its_own_date(prices, as_text):
+    table = prices[:40].rename_axis("date")
+    given = table.set_axis(table.index.astype(str)) if as_text else table
+    with rg.Monitor(kind="prices") as plain, rg.Monitor(kind="prices") as other:
+        records = list(other.run(given[:30].reset_index().iterrows()))
+        records += [other.update(row) for _, row in given[30:].reset_index().iterrows()]
+        assert pd.DataFrame(records).equals(pd.DataFrame(plain.run(table)))
+
+
+def test_json_with_a_line_for_each_asset_is_refused_as_that(monitor):
+    text = "".join(
+        f'{{"date": "2024-01-0{day}", "{name}": 10{day}.5}}\n' for day in (2, 3) for name in "AB"
+    )
+    run = monitor(stdin=text)
+    assert (run.code, run.records) == (2, [])
+    assert "a line for each asset" in run.err

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext, suppress
 from datetime import datetime
+from numbers import Integral, Real
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -143,7 +144,7 @@ class Monitor:
     def update(self, row: Any, time: Any = None) -> Record | None:
         """Take one row. Its record is the Step's columns and `alerts`; None if it was seen before.
 
-        A dict may hold its own time, under a key such as "date". That of a Series is its name.
+        A dict or Series may hold its time under a key such as "date", or a Series as its name.
         """
         with self._lock:
             records = self._process(row, time, delivered=True)
@@ -285,9 +286,13 @@ class Monitor:
     def _take(self, given: Any, time: Any, following: Any) -> Time | None:
         """Check a row as a caller gives it, hand it to the processor, and return its time."""
         cells = given = as_series(given)
-        if time is None and isinstance(given, pd.Series):
-            time = given.name
-        elif time is None and isinstance(given, Mapping) and (key := time_key(given)) is not None:
+        if isinstance(given, pd.Series):
+            time = given.name if time is None else time
+            # `iterrows` numbers the rows of a frame whose dates are in a column.
+            if isinstance(time, Integral | None) and given.dtype == object and _has_date(given):
+                cells = given = given.to_dict()
+                time = None
+        if time is None and isinstance(given, Mapping) and (key := time_key(given)) is not None:
             time, known = given[key], self.tracker.engine.labels or ()
             cells = {
                 name: cell
@@ -397,6 +402,11 @@ class Monitor:
                 self.saver.finish(failed=error is not None)
             finally:
                 self.saver.release()
+
+
+def _has_date(row: pd.Series[Any]) -> bool:
+    cells = row.to_dict()
+    return (key := time_key(cells)) is not None and not isinstance(cells[key], Real)
 
 
 def _is_moment(value: object) -> bool:

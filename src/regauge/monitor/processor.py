@@ -94,6 +94,9 @@ class RowProcessor:
         if state.zones.wall_until and not seen.is_new(ordinal):
             ordinal = stamps.as_format_1_knew(ordinal, digest_of(values), seen)
             time = time_of(ordinal, dated)
+        if dated and (zone := state.read_options.get("zone")) and state.zones.days is False:
+            ordinal = stamps.in_first_pass(ordinal, digest_of(values), seen, zone)
+            time = time_of(ordinal, dated)
         if dated and (day := stamps.day_restamped(ordinal, values, seen)) is not None:
             ordinal, time = day, time_of(day, dated)
         return PlacedRow(given, time, ordinal, dated, values, labels)

@@ -5,10 +5,12 @@ So a wrong stamp stands only until the rows that it would shut out outnumber it.
 
 import time
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import pairwise, takewhile
+from zoneinfo import ZoneInfo
 
 from regauge.arrays import Floats
-from regauge.io.dates.rhythm import DAY, RECENT, longest_rise, longest_stride, usual_step
+from regauge.io.dates.rhythm import DAY, RECENT, SECOND, longest_rise, longest_stride, usual_step
 from regauge.io.zones import FeedZones
 from regauge.monitor.recent import IN_DOUBT, RecentRows
 from regauge.monitor.seen_rows import SeenRows, digest_of
@@ -136,6 +138,15 @@ def _only_row_on(day: int, seen: SeenRows) -> int | None:
     own = [each for each in later if each < day + DAY]
     is_daily = usual_step(seen.latest(RECENT), dated=True) > DAY // 2
     return own[0] if len(own) == 1 and is_daily else None
+
+
+def in_first_pass(ordinal: int, digest: int, seen: SeenRows, zone: str) -> int:
+    """A row's time or, if it only repeats one from before the clocks went back, that row's."""
+    if seen.digests.get(ordinal) == digest or abs(ordinal - (seen.last or 0)) > DAY:
+        return ordinal
+    local = datetime.fromtimestamp(ordinal // SECOND, ZoneInfo(zone))
+    first = ordinal - round(local.timestamp() - local.replace(fold=0).timestamp()) * SECOND
+    return first if seen.digests.get(first) == digest else ordinal
 
 
 def as_format_1_knew(ordinal: int, digest: int, seen: SeenRows) -> int:

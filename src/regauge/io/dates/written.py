@@ -10,7 +10,7 @@ from regauge.io.zones import NAMED_ZONES
 
 _TIME = re.compile(
     r"(?:[TD_]|,? +|(?<=[a-z]\d{4}):)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *([ap]m)? *"
-    r"(?:(z|utc|gmt)?(?: *([-+])(\d\d):?(\d\d)?)?|([a-z]{2,5})|[a-z]+/[a-z_/]+)(?: \(\D+\))?$",
+    r"(?:(z|utc|gmt)?(?: *([-+])(\d\d?):?(\d\d)?)?|([a-z]{2,5})|[a-z]+/[a-z_/]+)(?: \(\D+\))?$",
     re.IGNORECASE,
 )
 _COMPACT_TIME = re.compile(r"(\d{8})[T _](\d\d)(\d\d)(\d\d)(?: ?(\d{3,7}))?(Z?)")

@@ -11,12 +11,14 @@ from regauge.io.words import (
     CLOSES,
     LOG_FIELDS,
     PRICE_FIELDS,
+    RATE,
     RETURN_FIELDS,
     field_word,
     fold,
     is_companion,
 )
 
+_RATES = "ytm", "ytw", "oas", "rate"
 _RANKS = {word: rank for rank, word in enumerate(BEST_FIELDS)}
 
 
@@ -50,6 +52,8 @@ def best_field(
     if len(names) == 1:
         return 0
     kind = context.options.get("kind")
+    if kind == "levels" and any(RATE.search(name) or fold(name) in _RATES for name in names):
+        return None  # A yield beside a price may well be what is meant.
     ranked = [
         (
             is_empty(at),

@@ -39,6 +39,7 @@ from regauge.io.words import (
 
 _RANKS = {word: rank for rank, word in enumerate(ASSET_NAMES + LOOSE_ASSET_NAMES)}
 _CODE = re.compile(r"(?i)(?:code|[ _.]id)$")
+_CONTRACT = re.compile(r"code|contract(?:month|code|name)?|expiry|expiration|deliverymonth")
 _SURE_NAMES = (*ID_NAMES, "ticker", "symbol")
 _OWN_NAMES = (*ASSET_NAMES, "name")
 _FIELD_COLUMNS = ("field", "fields", "attribute", "measure", "metric", "datatype")
@@ -65,6 +66,7 @@ def find_asset_column(timeline: Timeline, context: ReadContext) -> int | None:
             return column
     ticks = timeline.times.view(np.int64)
     if not layout and is_ordered(ticks):
+        _check_is_one_contract(table, context)
         return None
     # A repeated date or two is a flaw in a wide table; in a long one, most dates recur.
     dates = np.unique(ticks, return_inverse=True)[1]
@@ -77,6 +79,18 @@ def find_asset_column(timeline: Timeline, context: ReadContext) -> int | None:
     if layout:
         raise context.error("has no column of asset names. Name it with --asset-column.")
     return None
+
+
+def _check_is_one_contract(table: RawTable, context: ReadContext) -> None:
+    """Futures that follow each other have no date in common, and a roll is no return."""
+    for j, name in enumerate(table.names) if "field" not in context.options else ():
+        is_contract = _CONTRACT.fullmatch(fold(name)) and _is_text(table, j)
+        if is_contract and 1 < len(names := _encode(table, j)[1]) < len(table) / 2:
+            raise context.error(
+                f"{name!r} changes ({listed(names, 3)}). Pass --asset-column {name!r} to take each "
+                "for an asset or, if the prices run on across the changes, name their column with "
+                "--field."
+            )
 
 
 def read_long(timeline: Timeline, asset: int, select: Select, context: ReadContext) -> AssetSeries:

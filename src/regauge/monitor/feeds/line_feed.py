@@ -4,6 +4,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import batched, count
 
 import numpy as np
@@ -20,6 +21,7 @@ from regauge.io.stream.csv_lines import ENOUGH_LINES, CsvLines, not_by_line
 from regauge.io.stream.json_lines import JsonLines
 from regauge.io.stream.row import Row
 from regauge.io.table.delimited import NoRowsError, OnlyHeaderError
+from regauge.io.zones import is_midnight
 from regauge.monitor.feeds.checks import Batch, check_input, known_assets
 from regauge.monitor.feeds.day_merger import DayMerger
 from regauge.monitor.feeds.sources import Lines
@@ -187,6 +189,11 @@ class LineFeed:
             if self._backwards and not self._is_whole:
                 raise not_by_line("its newest row first", self._context)
             rows = rows[::-1] if self._backwards else rows
+            if sum(map(_share_a_day, rows, rows[1:], strict=False)) > 1:
+                raise self._context.error(
+                    "has a line for each asset. Put all assets of a date in one line, each under "
+                    "its own name."
+                )
         first = rows[0]
         if isinstance(read, CsvLines):
             sample = read.sample
@@ -201,6 +208,12 @@ class LineFeed:
         self._unnamed = check_input(self._monitor, sample, [self._context]) is None
         self._accepted, self._by_position = True, first.time is None and self._places is not None
         self._monitor.processor.start_input(self._by_position)
+
+
+def _share_a_day(row: Row, other: Row) -> bool:
+    """Whether two lines hold other assets of one date. Closes at different hours are merged."""
+    is_day = isinstance(row.time, datetime) and is_midnight(row.time) and row.time == other.time
+    return is_day and set(row.labels or ()).isdisjoint(other.labels or ())
 
 
 def _damage(error: InputError | str, line: bytes) -> Damage:
