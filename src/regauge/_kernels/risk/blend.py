@@ -33,14 +33,6 @@ _LARGEST_BEND = 3.0
 
 
 @kernel
-def _after_a_run(mean: float, decay: float) -> float:
-    """`mean` is an EWMA of returns, in units of their volatility."""
-    z_squared = mean * mean * (1.0 + decay) / (1.0 - decay)
-    size = np.sqrt(z_squared + tuning.RUN_ROUNDING**2)
-    return float(tuning.AFTER_A_RUN * (size - tuning.USUAL_RUN))
-
-
-@kernel
 def _log_factor(f: Floats) -> float:
     """By how much the forecast's loss is to be raised."""
     flat = min(f[FLAT] / f[VARIANCE], 1.0)
@@ -56,8 +48,8 @@ def _log_factor(f: Floats) -> float:
     weight = early * tuning.RECENT_WEIGHT
     log = 0.5 * np.log((1.0 - weight) * np.exp(2.0 * log) + weight * f[RECENT] / f[VARIANCE])
     long, short = f[LONG_MEAN] / np.sqrt(f[LONG_SQUARE]), f[SHORT_MEAN] / np.sqrt(f[RECENT])
-    log += trust * (tuning.AFTER_GAINS * long + _after_a_run(long, tuning.LONG))
-    log += early * (_after_a_run(short, tuning.SHORT) - tuning.AFTER_LOSSES * short)
+    log += trust * tuning.AFTER_GAINS * long
+    log -= early * tuning.AFTER_LOSSES * short
     tail, bend = min(max(f[TAIL], 0.5), 1e3), tuning.TAIL_BEND
     log_tail = np.log(tail) - np.log1p((tail / tuning.LARGEST_TAIL) ** bend) / bend
     log += trust * tuning.TAIL_POWER * log_tail

@@ -37,11 +37,6 @@ LONG, AFTER_GAINS = 0.995, 0.7
 SHORT, AFTER_LOSSES = 0.8, 0.09
 """And losses beget volatility. Times the last week's mean, over the recent volatility."""
 
-AFTER_A_RUN, RUN_ROUNDING, USUAL_RUN = 0.04, 0.6, 1.06
-"""A book that has run far, either way, has positions that move together, or were picked for that
-run. Times the size z of each of those two means, in standard errors: sqrt(z^2 + rounding^2), which
-has a slope at 0, less the mean of that under noise."""
-
 TAIL_POWER, LARGEST_TAIL = 0.36, 1.6
 """A past tail is mostly noise. It counts by this power, and up to that ratio: a larger one comes of
 jumps in some positions, and says nothing of the others."""
