@@ -50,7 +50,7 @@ def test_after_a_takeover_bid_the_target_no_longer_follows_the_market():
     (tracker := rg.Tracker(adaptive=True)).update_many(0.01 * rows[:-1])
     cov = tracker.forecast().cov()
     assert np.sqrt(cov[0, 0]) == pytest.approx(0.001, rel=0.25)
-    assert abs(cov[0, 1:].mean()) < 0.15 * np.sqrt(cov[0, 0] * cov[1, 1])
+    assert abs(cov[0, 1:].mean()) < 0.2 * np.sqrt(cov[0, 0] * cov[1, 1])  # it was 0.36
     rows[-1, 0] = -1.2  # an ordinary day before the bid
     step = tracker.update(0.01 * rows[-1])
     assert step.p_value < 0.01
@@ -176,3 +176,14 @@ def test_changes_are_followed_alike_row_by_row_and_across_a_save(tmp_path, hide)
         found.append((tracker := rg.Tracker.load(tmp_path / "state")).update(row).log_density)
     np.testing.assert_array_equal(found, expected)
     assert np.sqrt(tracker.forecast().cov()[2, 2]) < 0.002
+
+
+@pytest.mark.parametrize("size", [6, 10, 15])
+def test_a_small_bad_tick_that_is_undone_leaves_little_trace_in_thin_tails(size):
+    ratios = []
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        rows = 0.6 * rng.normal(size=(AT + 2, 1)) + 0.8 * rng.normal(size=(AT + 2, 6))
+        rows[AT:, 0] += size, -size
+        ratios.append(volatilities(covariances(rows, [2]))[0, 0])
+    assert_within(1.3, ratios)

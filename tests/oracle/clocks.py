@@ -286,9 +286,9 @@ class Clocks:
         if not refused or seen.sum() <= 2:
             wild = seen if refused else wild | (sizes > 15) & (season != "opening")
             breaks, mended, was_broken = np.zeros(slow.d), x, False
-            is_tick = self._watch(x - slow.mean, sizes, wild)
+            is_tick = self._watch(x - slow.mean, sizes, others, wild)
             if not refused:
-                wild = wild & (is_tick | (np.abs(spread(posterior.t, seen)) > 5))
+                wild = is_tick | wild & (np.abs(spread(posterior.t, seen)) > 5)
                 learned = seen & ~wild if (seen & ~wild).any() else seen
                 mended, twins, breaks, was_broken = self._mend(law, posterior, x, scales)
                 self._learn(
@@ -311,20 +311,24 @@ class Clocks:
         kind = int(1.5 * np.log2(n))
         if kind not in self.alarms:
             nearest = min(self.alarms, key=lambda k: (abs(k - kind), -k), default=None)
-            knots = first_knots(alarm.LEVELS) if nearest is None else self.alarms[nearest][0]
+            knots = first_knots(alarm.LEVELS)
+            if nearest is not None:
+                ours, theirs = (1 + 0.7 / 2 ** (each / 1.5) for each in (kind, nearest))
+                knots = self.alarms[nearest][0] * ours / theirs
             self.alarms[kind] = knots, 0
         knots, count = self.alarms[kind]
         self.alarms[kind] = alarm.next_knots(knots, size, count + 1), count + 1
         return alarm.p_value(knots, size)
 
-    def _watch(self, values, sizes, wild):
+    def _watch(self, values, sizes, others, wild):
         """Move the surges. Returns which values are the end of a bad tick."""
         self.n_watched += 1
         is_tick = np.zeros(len(wild), bool)
         for i in np.flatnonzero(~np.isnan(values)):
-            is_jump, surge = sizes[i] > 8 or wild[i], self.surges[i]
-            left, is_reversal = self.jumps[i].note(values[i], is_jump, self.n_watched)
-            is_tick[i] = is_reversal and wild[i]
+            is_jump, surge = sizes[i] > 5 or wild[i], self.surges[i]
+            left = self.jumps[i].note(values[i], is_jump, self.n_watched)
+            is_alone = others[i] < 2 * (np.sum(~np.isnan(values)) - 1)
+            is_tick[i] = left < 1 and (is_alone or (wild[i] and left < 0.2))
             if sizes[i] > 8 or surge.level > 0:
                 surge.learn(sizes[i], left)
                 self.drift[i] += 0.005 * surge.level

@@ -18,15 +18,15 @@ class Jump:
     value, at = 0.0, -np.inf
 
     def note(self, value, is_jump, now):
-        """What is left of this return if it undoes the jump, or 1; and if next to nothing."""
+        """What is left of this return if it undoes the jump, or 1."""
         net = min(abs(value + self.value), abs((1 + value) * (1 + self.value) - 1))
         smaller = min(abs(value), abs(self.value))
         if now <= self.at + 5 and net < smaller / 2:
             self.at = -np.inf
-            return net / abs(value), net < smaller / 5
+            return net / abs(value)
         if is_jump:
             self.value, self.at = value, now
-        return 1, False
+        return 1
 
 
 class Surge:

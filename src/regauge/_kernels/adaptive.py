@@ -15,6 +15,7 @@ from regauge._kernels.clocks.jumps import measure, note_jumps
 from regauge._kernels.clocks.learn import learn, set_law
 from regauge._kernels.clocks.past import remember
 from regauge._kernels.clocks.relations import mend_relations
+from regauge._kernels.clocks.reopenings import note_ordinary, note_reopening
 from regauge._kernels.clocks.residuals import weigh_cells
 from regauge._kernels.clocks.seasons import OPENING, note_time, season_of
 from regauge._kernels.clocks.state import Clocks
@@ -65,6 +66,7 @@ def step_clocks(
             _judge(clocks, out, learning)
         if learning:
             note_time(clocks.seasons, season, time)
+            _note_reopenings(clocks, state, values)
             is_refused = guarded and is_refusing(state.guard)
             # With so few cells, a row that is far too large may be one asset's real jump.
             if clocks.cells.n <= 2 or not is_refused:
@@ -73,7 +75,20 @@ def step_clocks(
         _judge_halts(state, out)
     was_counted = state.quotes.n_idle == 0
     if learning and was_counted and state.shrinkage.renewed_at == state.quotes.n_rows:
-        clocks.is_behind |= _has_changed(clocks, state)
+        clocks.is_behind = _has_changed(clocks, state)
+
+
+@kernel
+def _note_reopenings(clocks: Clocks, state: State, values: Floats) -> None:
+    jumps, cells, waited = clocks.jumps, clocks.cells, state.quotes.waited
+    if state.row.n_resumed == 0:
+        note_ordinary(clocks.reopenings, jumps.mean_square)
+        return
+    for i in range(clocks.law.d):
+        j = clocks.columns[i]
+        if waited[j] > 0 and cells.seen[i] != 0.0:
+            square = (values[j] / jumps.typical[i]) ** 2 * np.exp(-cells.level)
+            note_reopening(clocks.reopenings, i, square, waited[j])
 
 
 @kernel
@@ -84,15 +99,16 @@ def _take_row(clocks: Clocks, season: int, is_refused: bool) -> None:
         if is_refused or (jumps.squares[i] > WILD**2 and season != OPENING):
             wild[i] = cells.seen[i]
     note_jumps(jumps, law, cells, wild, clocks.past.n_rows)
-    remember(clocks.past, law, cells, jumps)
+    remember(clocks.past, law, cells, jumps, wild)
     keep_row(clocks.changes, cells, law.d, level_of(clocks.common))
     move_surges(clocks.surges, jumps, cells.seen, law.d, clocks.drift)
+    if not is_refused:
+        _make_learnable(clocks)
+    weigh_changes(clocks.changes, jumps, clocks.surges.levels, n_cells)
     if is_refused:
         set_law(clocks)
     else:
-        _make_learnable(clocks)
         learn(clocks, season)
-    clocks.is_behind = weigh_changes(clocks.changes, jumps, clocks.surges.levels, n_cells)
 
 
 @kernel
@@ -168,7 +184,8 @@ def _make_learnable(clocks: Clocks) -> None:
     """Make gaps of the wild cells, if others remain, and mend tight relations. Redo the E-step."""
     law, cells, wild = clocks.law, clocks.cells, clocks.residuals.wild
     for i in range(law.d):  # the guard's variances are slower, and may be out of date
-        wild[i] *= abs(clocks.residuals.t[i]) > tuning.WILD_FROM or clocks.jumps.is_tick[i] != 0.0
+        is_large = abs(clocks.residuals.t[i]) > tuning.WILD_FROM
+        wild[i] = max(wild[i] * is_large, clocks.jumps.is_tick[i])
     some_wild = 0 < total(wild, law.d) < cells.n
     is_mended, was_broken = mend_relations(clocks)
     for i in range(law.d):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from regauge._kernels.clocks.past import Past
+from regauge._kernels.clocks.reopenings import rows_spanned
 from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.covariance.store import variance_alone
 from regauge._kernels.native.jit import entry, kernel
@@ -27,6 +28,8 @@ class Cover(Part):
     rows: Integers = array("column", dtype=int)  # a new asset's returns, or a halted one's silence
     volatilities: Floats = array("column")  # of one row; 0 if it is covered
     spans: Floats = array("column")  # the rows' variance that its next return will have
+    after_gap: Floats = array("column")  # the same, without any caution for a halt
+    of_a_shut_row: Floats = array("column")  # what each adds to that, if it is often shut
     slots: Integers = array("column", dtype=int)  # in the clocks
     is_listed: Integers = array("column", dtype=int)  # in the model or on its way, quoted of late
     is_often_shut: Integers = array("column", dtype=int)
@@ -58,8 +61,7 @@ def _classify(state: State, j: int, excused: float, cover: Cover) -> None:
     silence = quotes.n_rows - (quotes.last_quoted[j] if is_coarse(quotes, j) else max(moved, 0))
     has_stopped = quotes.last_value[j] == 0.0 and quotes.moves[j] > MOVES_PRESUMED
     is_known = inside or has_stopped or quotes.parting_variance[j] > 0.0
-    waited, reason, variance = rows_waited(quotes, j, False), COVERED, 0.0
-    cover.spans[j] = waited + 1 if waited and odds_of_spanning(state.halts, j, waited) > 0 else 1
+    reason, variance, cover.spans[j] = COVERED, 0.0, cover.after_gap[j]
     if is_known and silence >= tuning.HALTED_FROM + excused:
         reason, cover.rows[j], variance = HALTED, silence, _own_variance(state, j)
         if variance == 0.0:
@@ -96,6 +98,15 @@ def _stand_in_for_stale(past: Past, j: int, share_of_moves: float, cover: Cover)
 
 
 @kernel
+def _span(state: State, clocks: Clocks, cover: Cover, j: int, waited: int) -> float:
+    """The rows' variance of a return after a gap of so many rows."""
+    reading = waited + 1.0 if waited and odds_of_spanning(state.halts, j, waited) > 0 else 1.0
+    if cover.is_often_shut[j]:
+        return rows_spanned(clocks.reopenings, cover.slots[j], waited, reading)
+    return reading
+
+
+@kernel
 def find_cover(state: State, clocks: Clocks, cover: Cover) -> None:
     past, d, typical = clocks.past, clocks.law.d, 0.0
     for j in range(len(cover.slots)):
@@ -115,6 +126,9 @@ def find_cover(state: State, clocks: Clocks, cover: Cover) -> None:
             usual_gap = past.absence[i] / max(past.gap_rate[i], tuning.OFTEN_SHUT)
             excused = max(tuning.USUAL_GAPS * usual_gap, patience(state.quotes, j))
             cover.rests_when_shut[j] = odds_of_spanning(state.halts, j, int(usual_gap + 0.5)) <= 0
+            usual = max(int(usual_gap + 0.5), 1)
+            cover.of_a_shut_row[j] = (_span(state, clocks, cover, j, usual) - 1.0) / usual
+        cover.after_gap[j] = _span(state, clocks, cover, j, rows_waited(state.quotes, j, False))
         _classify(state, j, excused, cover)
         if cover.reasons[j] == COVERED and share_of_zeros(state.quotes, j) >= tuning.STALE_FROM:
             _stand_in_for_stale(past, j, 1.0 - share_of_zeros(state.quotes, j), cover)

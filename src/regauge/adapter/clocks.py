@@ -22,15 +22,12 @@ from regauge._kernels.native.parts import Values
 from regauge._kernels.native.threads import one_blas_thread
 from regauge._kernels.rows.universe import is_seeded
 from regauge._kernels.state import State
-from regauge.adapter.changes import learn_anew
 from regauge.adapter.regression import betas_of, definite
 from regauge.adapter.twins import tie_to_twins
 from regauge.arrays import Floats, Integers
 
 _LARGEST_MEAN_OVER_TYPICAL = 1.5  # of Y; more comes from a crash, which the clocks will see pass
-_CARRIED = (
-    "shapes", "own", "echo", "common", "market", "seasons", "alarms", "past", "jumps", "changes",
-)  # fmt: skip
+_OF_ASSETS = "shapes", "own", "echo", "past", "jumps", "changes", "reopenings"
 
 
 def no_clocks() -> Clocks:
@@ -85,7 +82,7 @@ def followed(old: Clocks, state: State, half_life: float) -> Clocks:
             clocks.common.sums[:] = clocks.market.sums[:] = 0.0
             _start(clocks, mean, _without_clocks(clocks, state, scatter), 1 / state.weights.squared)
             return clocks
-        slow, tails, of_own = clocks.slow, old.law.tails, np.ones(d)
+        slow = clocks.slow
         clocks.drift[now], slow.mean[now] = old.drift[was], old.slow.mean[was]
         slow.count, slow.squared = old.slow.count, old.slow.squared
         clocks.surges.assign(old.surges.values(slot=was), slot=now)
@@ -93,8 +90,6 @@ def followed(old: Clocks, state: State, half_life: float) -> Clocks:
         if len(now) < d:
             _join(clocks, state, slots, mean, scatter, now)
             tie_to_twins(clocks, slow.matrix[:d, :d], now, state.universe.age[columns])
-        of_own[now] = 1 / (1 - 2 / tails.freedom[was])
-        learn_anew(clocks, slow.matrix[:d, :d], tails.common.mean * of_own, tails.market.mean)
         begin(clocks)
         _clear_tight_bands(old, clocks)
     return clocks
@@ -158,7 +153,7 @@ def _join(
 
 def _carry_over(old: Clocks, new: Clocks, was: Integers, now: Integers) -> None:
     """All but the slow part. `begin` restates what is by eigenvector from the old ones."""
-    for name in _CARRIED:
+    for name in *_OF_ASSETS, "common", "market", "seasons", "alarms":
         getattr(new, name).assign(getattr(old, name).values(slot=was), slot=now)
     new.slow.alone[: new.law.d] = np.median(old.slow.alone[was])
     new.own_until[now] = old.own_until[was]

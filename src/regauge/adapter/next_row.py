@@ -20,6 +20,8 @@ from regauge._kernels.native.jit import interpreted
 from regauge._kernels.native.threads import one_blas_thread
 from regauge.arrays import Floats
 
+_ROUNDING = 1e-9
+
 
 class Steps(NamedTuple):
     """A clock's law."""
@@ -64,6 +66,7 @@ class FrozenRow:
         law, d = NextRow(**clocks.sizes), clocks.law.d
         law.assign(clocks.law.values())
         self.law, self.d, self.horizon = law, d, horizon
+        self._unstretched = law, np.zeros(d, bool)
         self.mean, self.market, self.freedom = law.mean[:d], law.market[:d], law.tails.freedom[:d]
         self.shift = (law.shift @ law.vectors / law.own)[:d]
         self.common_clock, self.market_clock = _steps(law.tails.common), _steps(law.tails.market)
@@ -95,11 +98,48 @@ class FrozenRow:
             root = (vectors.T * law.roots[:d]) @ inner
         return np.asarray(law.scale[:d, None] * root * law.own[:d])
 
-    def log_densities(self, rows: Floats) -> Floats:
-        cells, out = Cells(**self.law.sizes), np.empty(len(rows))
-        cells.level = self.levels[0]
+    def _covariance(self, root: Floats) -> Floats:
+        """Under this root, but for the common clock and the skew."""
+        own, market = self.freedom / (self.freedom - 2), root @ self.market
+        along = (self.market_clock.mean - 1) * (own @ self.market**2)
+        return np.asarray((root * own) @ root.T + along * np.outer(market, market))
+
+    def stretch(self, shares: Floats) -> None:
+        """Multiply each asset's mean and variance by its share; a covariance by the smaller one."""
+        is_stretched = np.abs(shares - 1) > _ROUNDING
+        if not is_stretched.any():
+            return
+        old, d, law = self.law, self.d, NextRow(**self.law.sizes)
+        law.assign(old.values())
         with one_blas_thread():
-            log_densities(self.law, cells, np.require(rows, float, ["C", "W"]), out)
+            root = self.root / old.scale[:d, None]
+            target = self._covariance(root)
+            target *= np.minimum.outer(shares, shares) / np.sqrt(np.outer(shares, shares))
+            values, vectors = np.linalg.eigh(target)
+            values[-1] /= self.market_clock.mean
+            vectors = vectors.T[::-1] * np.copysign(1, vectors[:, -1] @ root @ self.market)
+            roots = np.sqrt(np.maximum(values[::-1], np.finfo(float).eps * values[-1]))
+            law.vectors[:d, :d], law.roots[:d], law.tilt[:], law.own[:] = vectors, roots, 0.0, 1.0
+            law.market[:d], law.mean[:d] = vectors[0], shares * self.mean
+            self.law, self.mean, self.market = law, law.mean[:d], law.market[:d]
+            reached = self._covariance((vectors.T * roots) @ vectors).diagonal()
+            factors = np.sqrt(shares * target.diagonal() / reached)
+            law.scale[:d] *= factors
+            law.shift[:d] = vectors @ (root @ self.shift / factors) / roots
+        self.shift, law.log_det = law.shift[:d] @ vectors, np.log(roots * law.scale[:d]).sum()
+        self._unstretched = old, is_stretched
+        del self.root
+
+    def log_densities(self, rows: Floats) -> Floats:
+        """A row without any stretched asset gets just the density that the tracker gives it."""
+        cells, out = Cells(**self.law.sizes), np.empty(len(rows))
+        cells.level, (plain, is_stretched) = self.levels[0], self._unstretched
+        has_any = ~np.isnan(rows[:, is_stretched]).all(axis=1)
+        with one_blas_thread():
+            for law, chosen in (self.law, has_any), (plain, ~has_any):
+                found = np.empty(chosen.sum())
+                log_densities(law, cells, np.require(rows[chosen], float, ["C", "W"]), found)
+                out[chosen] = found
         return out
 
 

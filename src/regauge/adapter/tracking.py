@@ -11,6 +11,7 @@ from regauge._kernels.books import Book, next_losses
 from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.columns import N_OWN
 from regauge._kernels.config import Config
+from regauge._kernels.cover import Cover, look_for_cover
 from regauge._kernels.native.jit import for_types_of
 from regauge._kernels.native.parts import Parts, Values
 from regauge._kernels.native.threads import scipy_blas
@@ -22,6 +23,7 @@ from regauge.adapter.books import new_book, new_workspace, set_holding
 from regauge.adapter.clocks import followed, no_clocks, restored
 from regauge.adapter.core import d_of, sizes_for
 from regauge.adapter.grafts import graft_assets
+from regauge.adapter.hours import shares_of_variance
 from regauge.adapter.next_row import FrozenRow
 from regauge.adapter.online import OnlineCore
 from regauge.adapter.risk import Scene
@@ -138,9 +140,16 @@ class TrackerCore(OnlineCore):
             self._set_clocks(followed(self._clocks, self._state, self._config.half_life))
         return self._clocks
 
-    def next_row(self, time: float, horizon: int) -> FrozenRow:
-        """Of a tracker that `has_forecasts`, for the assets in the order of their columns."""
-        return FrozenRow(self._current_clocks(), time, horizon)
+    def next_row(self, time: float, horizon: int, with_gaps: bool) -> FrozenRow:
+        """Of a tracker that `has_forecasts`, for the assets in the order of their columns.
+
+        `with_gaps` allows for each asset's gap so far, and for the rows on which it will be shut.
+        """
+        row = FrozenRow(clocks := self._current_clocks(), time, horizon)
+        if with_gaps and self._config.skip_stale:
+            look_for_cover(self._state, clocks, cover := Cover(column=len(self.watched)))
+            row.stretch(shares_of_variance(clocks, cover, row.levels))
+        return row
 
     def standouts(
         self, row: Floats, given_the_rest: Callable[[Floats], tuple[Floats, Floats]]

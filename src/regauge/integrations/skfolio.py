@@ -134,7 +134,9 @@ class _InColumns:
     def __init__(self, tracker: Tracker, columns: Labels, active: Any) -> None:
         self._law: Forecast | Mixture | None = None
         if tracker.is_warm:
-            self._law = tracker.forecast() if tracker.settings.adaptive else tracker.model
+            # An ordinary row's: a book is held for longer than a gap in the last row matters.
+            is_adaptive = tracker.settings.adaptive
+            self._law = tracker.engine.forecast(math.nan) if is_adaptive else tracker.model
         self._assets = tuple(tracker.assets) if tracker.is_warm else ()
         self._columns, self._active = columns, active
 

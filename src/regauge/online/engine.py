@@ -283,8 +283,9 @@ class Engine:
         if self.settings.return_type == "simple" and any(map(is_money, self._books.values())):
             check_are_decimals(float(pd.DataFrame(rows).std().median()), rows)
 
-    def forecast(self, time: float, horizon: int = 1) -> Forecast:
-        return Forecast(self.core.next_row(time, horizon), self.core.live_labels(self.watched))
+    def forecast(self, time: float, horizon: int = 1, with_gaps: bool = False) -> Forecast:
+        row = self.core.next_row(time, horizon, with_gaps)
+        return Forecast(row, self.core.live_labels(self.watched))
 
     def standouts(self, row: Floats, time: float) -> tuple[Integers, Floats, Floats]:
         """The row's columns, worst first; each one's mean given the others; its gap from that."""

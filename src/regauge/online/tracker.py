@@ -288,7 +288,7 @@ class Tracker:
         if isinstance(time, str) and moment_of(time) is None:
             raise InputError(f"time={time!r} is not a date. Give one like 2024-01-31 09:30.")
         with self._lock, enough_memory(self._core().d):
-            return self._engine.forecast(seconds_of(time), int(horizon))
+            return self._engine.forecast(seconds_of(time), int(horizon), with_gaps=True)
 
     def _check_ahead(self, horizon: int) -> None:
         check_number("horizon", horizon, 1, LONGEST_HORIZON, whole=True)
@@ -437,7 +437,7 @@ class Tracker:
             scale = self._scale() * math.exp(core.log_offset)
             model = core.model(self._engine.watched)
             if self.settings.adaptive:
-                model = one_clock(self.forecast(), model)
+                model = one_clock(self._engine.forecast(math.nan), model)
             return model.rescaled(scale)
 
     @property

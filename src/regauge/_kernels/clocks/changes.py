@@ -2,8 +2,8 @@
 
 The levels move by bounded scores, and the slow part over years, so neither could follow a takeover
 bid or the end of a duplicate. Each asset therefore has two CUSUM tests, against returns that are
-far smaller than forecast and far larger. When one of them fires, `adapter/changes.py` learns the
-asset anew from the rows since its evidence began, and again as those grow in number.
+far smaller than forecast and far larger. When one of them fires, `anew` learns the asset
+from the rows since its evidence began, and again as those grow in number.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ from regauge._kernels.clocks.jumps import Jumps
 from regauge._kernels.native import vectors
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
-from regauge.arrays import Floats
+from regauge.arrays import Floats, Integers
 
 QUIET, LOUD = range(2)
 _NU = tuning.ALONE_FREEDOM
@@ -33,6 +33,13 @@ class Changes(Part):
     broken: Floats = array("slot", lasting=False)
     counts: Floats = array("slot", lasting=False)  # 1 where a return is evidence
     squares: Floats = array("slot", lasting=False)
+    is_due: bool  # whether an asset is to be learned anew
+    is_urgent: bool  # whether that cannot wait for the next renewal
+    # For `anew`.
+    has_fallen: Floats = array("slot", lasting=False)  # 1 if that has just been found
+    order: Integers = array("slot", dtype=int, lasting=False)
+    lines: Floats = array("slot", "slot", lasting=False)
+    to_scatter: Floats = array("slot", lasting=False)  # from the unit of `law.scale` to that of S
 
 
 @kernel
@@ -64,17 +71,20 @@ def _add_evidence(changes: Changes, test: int, multiple: float) -> int:
 
 
 @kernel
-def weigh_changes(changes: Changes, jumps: Jumps, surges: Floats, n: int) -> bool:
-    """Returns whether an asset is to be learned anew. A row of n cells has been measured."""
-    squares, prior, n_due = changes.squares, tuning.CALM_PRIOR_CELLS, 0
+def weigh_changes(changes: Changes, jumps: Jumps, surges: Floats, n: int) -> None:
+    """After a row of n cells has been measured."""
+    squares, others, alone = changes.squares, jumps.others, jumps.squares
+    prior, now, due, since = tuning.CALM_PRIOR_CELLS, changes.n_rows, changes.due, changes.since
+    n_due = n_urgent = 0
     for i in range(len(squares)):  # on a calm day for all, a small return tells less
-        squares[i] = jumps.squares[i] * max((n - 1.0 + prior) / (jumps.others[i] + prior), 1.0)
-        n_due += changes.due[i] <= changes.n_rows
-    n_due += _add_evidence(changes, QUIET, tuning.QUIET_MULTIPLE)
+        squares[i] = alone[i] * max((n - 1.0 + prior) / (others[i] + prior), 1.0)
+        n_due += due[i] <= now
+        n_urgent += (due[i] <= now) & (due[i] - since[i] < tuning.YOUNG_CHANGE)
+    n_fired = _add_evidence(changes, QUIET, tuning.QUIET_MULTIPLE)
     vectors.exponentiate(squares, 1.0, surges)
+    is_low, broken = changes.is_low, changes.broken
     for i in range(len(squares)):
-        rise = squares[i] * max(changes.is_low[i] * jumps.squares[i], tuning.LASTING_SURGE)
-        squares[i] = max(
-            min(rise, tuning.LARGEST_RISE), min(changes.broken[i], tuning.LARGEST_BROKEN)
-        )
-    return n_due + _add_evidence(changes, LOUD, tuning.LOUD_MULTIPLE) > 0
+        rise = squares[i] * max(is_low[i] * alone[i], tuning.LASTING_SURGE)
+        squares[i] = max(min(rise, tuning.LARGEST_RISE), min(broken[i], tuning.LARGEST_BROKEN))
+    n_fired += _add_evidence(changes, LOUD, tuning.LOUD_MULTIPLE)
+    changes.is_due, changes.is_urgent = n_fired + n_due > 0, n_fired + n_urgent > 0

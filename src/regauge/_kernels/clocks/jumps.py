@@ -21,6 +21,7 @@ class Jumps(Part):
     last: Floats = array("slot")  # its last jump; 0 once that is undone
     last_at: Integers = array("slot", dtype=int)
     # Of the row at hand.
+    mean_square: float  # of the sizes, each capped
     squares: Floats = array("slot", lasting=False)  # of the sizes; 0 in a gap
     others: Floats = array("slot", lasting=False)  # the sum of the others' squares, each capped
     left: Floats = array("slot", lasting=False)  # of a jump that it undoes, over the return; or 1
@@ -38,7 +39,7 @@ def measure(jumps: Jumps, law: NextRow, cells: Cells) -> None:
         others[i] = min(squares[i], tuning.WILD_FROM**2)
     for i in range(law.d):
         whole += others[i]
-    unit = 1.0 / (tuning.STORM_FROM**2 * cells.n)
+    unit, jumps.mean_square = 1.0 / (tuning.STORM_FROM**2 * cells.n), whole / cells.n
     for i in range(law.d):
         others[i] = whole - others[i]
         squares[i] /= max(unit * others[i], 1.0)
@@ -53,13 +54,14 @@ def note_jumps(jumps: Jumps, law: NextRow, cells: Cells, wild: Floats, now: int)
         last = jumps.last[i]
         if last != 0.0 and now > jumps.last_at[i] + REVERSAL_ROWS:
             last = jumps.last[i] = 0.0
-        is_jump = wild[i] != 0.0 or jumps.squares[i] > tuning.SURGE_FROM**2
+        is_jump = wild[i] != 0.0 or jumps.squares[i] > tuning.WILD_FROM**2
         if (is_jump or last != 0.0) and cells.seen[i] != 0.0:
             value = cells.x[i] - law.mean[i]
             net = min(abs(value + last), abs(value + last + value * last))
             smaller = min(abs(value), abs(last))
             if net < tuning.UNDONE_BELOW * smaller:
                 jumps.left[i], jumps.last[i] = net / abs(value), 0.0
-                jumps.is_tick[i] = wild[i] != 0.0 and net < REVERSAL * smaller
+                is_alone = jumps.others[i] < tuning.ORDINARY_ROW * (cells.n - 1)
+                jumps.is_tick[i] = is_alone or (wild[i] != 0.0 and jumps.left[i] < REVERSAL)
             elif is_jump:
                 jumps.last[i], jumps.last_at[i] = value, now

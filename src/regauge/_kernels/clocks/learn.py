@@ -3,6 +3,7 @@
 import numpy as np
 
 from regauge._kernels.clocks import bands, echo, scatter, tilt, tuning
+from regauge._kernels.clocks.anew import learn_anew
 from regauge._kernels.clocks.climb import clipped
 from regauge._kernels.clocks.filters import N_SUMS, level_of, move_level, move_levels
 from regauge._kernels.clocks.next_row import aim_at_market, apply_tilt
@@ -32,7 +33,9 @@ def learn(clocks: Clocks, season: int) -> None:
     move_level(clocks.market, tuning.MARKET, p[0] * p[0] - mean_square, p[0], 1.0)
     bands.learn_bands(clocks.bands, p, mean_square, n_rows)
     tilt.learn_tilt(clocks.tilt, p, mean_square, law.d)
-    if scatter.renewal_is_due(clocks.slow):
+    if clocks.changes.is_urgent or scatter.renewal_is_due(clocks.slow):
+        if clocks.changes.is_due:
+            learn_anew(clocks)
         _renew(clocks)
     set_law(clocks)
 

@@ -15,7 +15,7 @@ from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
 from regauge.arrays import Floats
 
-_LAST_TERM = 1e-20  # the squared length of a term of exp, over that of the vector
+_LAST_TERM = 1e-17  # the squared length of a term of exp, over that of the vector
 _MOST_TERMS = 200
 
 
@@ -49,8 +49,7 @@ def apply_tilt(tilt: Floats, power: float, vector: Floats, spare: Spare) -> None
     vectors.assign(term, 1.0, vector)
     for k in range(1, _MOST_TERMS):
         vectors.clear(next_term)
-        vectors.times(tilt, term, next_term)
-        vectors.add_transposed_times(tilt, term, next_term)
+        vectors.add_both_ways(tilt, term, next_term)
         vectors.assign(term, power / k, next_term)
         vectors.add_to(vector, 1.0, term)
         if vectors.inner(term, term) <= small:

@@ -12,6 +12,7 @@ from regauge._kernels.clocks.jumps import Jumps
 from regauge._kernels.clocks.next_row import NextRow
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.parts import Part, array
+from regauge._kernels.tuning import REVERSAL
 from regauge.arrays import Floats
 
 
@@ -24,11 +25,11 @@ class Past(Part):
 
 
 @kernel
-def remember(past: Past, law: NextRow, cells: Cells, jumps: Jumps) -> None:
+def remember(past: Past, law: NextRow, cells: Cells, jumps: Jumps, wild: Floats) -> None:
     row, factor = past.rows[past.n_rows % len(past.rows)], np.exp(-0.5 * cells.level)
     for i in range(law.d):
         value = cells.x[i] - law.mean[i] if cells.seen[i] != 0.0 else 0.0
-        if jumps.is_tick[i] != 0.0:
+        if wild[i] != 0.0 and jumps.left[i] < REVERSAL:
             past.rows[jumps.last_at[i] % len(past.rows), i] = value = 0.0
         largest = tuning.LARGEST_PAST * law.scale[i]
         row[i] = min(max(factor * value, -largest), largest)

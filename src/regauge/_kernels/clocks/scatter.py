@@ -4,8 +4,6 @@ It is an EWMA of rows that have been rebuilt without their clocks. Rows wait for
 which costs O(d^3).
 """
 
-from typing import Any
-
 import numpy as np
 
 from regauge._kernels.clocks import tuning
@@ -70,7 +68,8 @@ def renewal_is_due(scatter: Scatter) -> bool:
 
 
 @kernel
-def _settle(scatter: Scatter, d: int) -> None:
+def settle(scatter: Scatter, d: int) -> None:
+    """Add the waiting rows to the matrix."""
     decay = scatter.fading
     lapack.add_outer_products(decay, scatter.matrix, d, decay, scatter.waiting, scatter.n_waiting)
     scatter.fading, scatter.n_waiting = 1.0, 0
@@ -114,7 +113,7 @@ def renew_basis(scatter: Scatter, basis: Floats, d: int, cells: Cells) -> int:
     """
     market, floor, values = cells.small[0], tuning.LEAST_ALONE, cells.eigenvalues
     vectors.assign(market, 1.0, basis[0])
-    _settle(scatter, d)
+    settle(scatter, d)
     for i in range(d):
         share = (floor + scatter.alone[i]) / (floor + 1.0)
         scatter.units[i] = np.sqrt(scatter.variances[i] * share)
@@ -142,7 +141,7 @@ def renew_basis(scatter: Scatter, basis: Floats, d: int, cells: Cells) -> int:
 
 
 @kernel
-def believed(mean: Any, noise: Any) -> Any:
+def believed(mean: float, noise: float) -> float:
     """A mean is noise, unless it stands out from that variance, as the mean of cash does."""
     return mean * (mean**2 / (mean**2 + tuning.MEAN_EVEN_ODDS * noise))
 

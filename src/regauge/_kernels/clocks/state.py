@@ -8,7 +8,9 @@ from regauge._kernels.clocks.filters import Level, Levels
 from regauge._kernels.clocks.jumps import Jumps
 from regauge._kernels.clocks.next_row import NextRow
 from regauge._kernels.clocks.past import Past
+from regauge._kernels.clocks.reopenings import Reopenings
 from regauge._kernels.clocks.residuals import Residuals
+from regauge._kernels.clocks.sample import Sample
 from regauge._kernels.clocks.scatter import Scatter, renewal_period
 from regauge._kernels.clocks.seasons import Seasons
 from regauge._kernels.clocks.surges import Surges
@@ -44,11 +46,13 @@ class Clocks(Part):
     changes: Changes
     echo: Echo
     seasons: Seasons
+    reopenings: Reopenings
     alarms: Alarms
     past: Past
     # Scratch.
     cells: Cells
     residuals: Residuals
+    sample: Sample
     spares: Floats = array(3, "slot", lasting=False)
 
 

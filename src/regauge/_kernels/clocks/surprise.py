@@ -29,6 +29,11 @@ class Alarms(Part):
 
 
 @kernel
+def _typical_size(kind: int) -> float:
+    return float(1.0 + tuning.LARGER_WITH_FEW * 0.5 ** (kind / tuning.KINDS_A_DOUBLING))
+
+
+@kernel
 def rank_size(alarms: Alarms, size: float, n: int, learning: bool) -> float:
     """The p-value of a row of n cells. A new kind starts from the nearest one that is known."""
     counts = alarms.n_sizes
@@ -37,9 +42,10 @@ def rank_size(alarms: Alarms, size: float, n: int, learning: bool) -> float:
         for other in range(len(counts)):
             if counts[other] > 0 and (known == kind or abs(other - kind) <= abs(known - kind)):
                 known = other
-    result = p_value(alarms.knots[known], size)
+    stretch = _typical_size(kind) / _typical_size(known) if known != kind else 1.0
+    result = p_value(alarms.knots[known], size / stretch)
     if learning:
-        vectors.assign(alarms.knots[kind], 1.0, alarms.knots[known])
+        vectors.assign(alarms.knots[kind], stretch, alarms.knots[known])
         counts[kind] += 1
         move_knots(alarms.knots[kind], size, counts[kind])
     return result

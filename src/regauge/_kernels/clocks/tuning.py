@@ -128,6 +128,9 @@ ALONE_FREEDOM = 5
 SURGE_FROM, STORM_FROM = 8.0, 2.0
 """A jump is so many typical returns; more, if the other assets' are over so many on that row."""
 
+ORDINARY_ROW = 2.0
+"""The other assets' mean square. Beside more, a jump and its reversal may be the market's."""
+
 SURGE_STEPS, JUMP_OVER_LEAP = 8, 3.0
 """Volatility may leap by so many powers of 2, up to the jump's size over this."""
 
@@ -169,7 +172,10 @@ CHANGE_ROWS, CHANGE_GROWTH, CHANGE_ROWS_AN_ASSET = 250, 0.5, 1 / 16
 """An asset is learned anew from up to so many rows, whenever they have grown by this share; in a
 wide panel less often, since it costs a renewal."""
 
-CHANGE_PRIOR_ROWS = 4.0
+YOUNG_CHANGE = 48
+"""After so many rows, that waits for the next renewal."""
+
+CHANGE_PRIOR_ROWS = 3.0
 """Behind the guess that it follows what it used to."""
 
 TIED_BELOW, PARTNERS_FROM = 0.05, 0.7
@@ -235,6 +241,9 @@ LEAST_SEASON_GAIN, SEASON_DECAY, LARGEST_SEASON_ERROR = 0.015, 1e-4, 4.0
 
 SEASON_ERRORS_REMEMBERED = 500.0
 
+REOPENING_MEMORY, FEWEST_REOPENINGS, READING_IS_OFF = 0.99, 15.0, 1.5
+"""Of an asset's returns after gaps. In heavy tails, their variance is known to that factor."""
+
 # Alarms
 
 CELLS_TO_SEE_Y = 3.0
@@ -245,6 +254,9 @@ SIZE_BEND = 1.5, 4.0
 
 KINDS_OF_ROW, KINDS_A_DOUBLING = 18, 1.5
 """Rows are ranked among those with about as many cells: 1, 2, 3, 4 to 6, 7 to 10, and so on."""
+
+LARGER_WITH_FEW = 0.7
+"""The sizes of rows with n cells are about 1 + this/n times those of wide rows."""
 
 STANDS_OUT = 4.0
 """A few cells past WILD_FROM are the cause of an alarm, if so many times as large as the rest."""

@@ -88,3 +88,27 @@ def add_transposed_times(matrix: Floats, source: Floats, target: Floats) -> None
                 load(row1, j), x1, multiply_add(load(row0, j), x0, load(target, j))
             )
             store(target, j, first + multiply_add(load(row3, j), x3, load(row2, j) * x2))
+
+
+@kernel
+def add_both_ways(matrix: Floats, source: Floats, target: Floats) -> None:
+    """target += (M + M') @ source, in one pass. M has these first rows, and then zeros."""
+    for i in range(0, len(matrix), WIDTH):
+        row0, row1, row2, row3 = matrix[i], matrix[i + 1], matrix[i + 2], matrix[i + 3]
+        x0, x1 = repeat(source[i]), repeat(source[i + 1])
+        x2, x3 = repeat(source[i + 2]), repeat(source[i + 3])
+        sum0 = sum1 = sum2 = sum3 = repeat(0.0)
+        for j in range(0, len(target), WIDTH):
+            x, a, b, c, e = (
+                load(source, j),
+                load(row0, j),
+                load(row1, j),
+                load(row2, j),
+                load(row3, j),
+            )
+            sum0, sum1 = multiply_add(a, x, sum0), multiply_add(b, x, sum1)
+            sum2, sum3 = multiply_add(c, x, sum2), multiply_add(e, x, sum3)
+            first = multiply_add(b, x1, multiply_add(a, x0, load(target, j)))
+            store(target, j, multiply_add(e, x3, multiply_add(c, x2, first)))
+        sums = simd.four(sum_of(sum0), sum_of(sum1), sum_of(sum2), sum_of(sum3))
+        store(target, i, load(target, i) + sums)
