@@ -116,7 +116,7 @@ def test_the_day_after_a_peg_breaks_the_forecast_is_of_the_right_size(d, leap, j
 @pytest.mark.parametrize("relation", ["duplicate", "near duplicate", "index"])
 def test_after_a_relation_ends_the_forecast_is_as_if_it_had_never_held(d, relation):
     lags, ratios = [20, 40, 80, 160], []
-    for seed in SEEDS:
+    for seed in range(15 if d == 3 else 5):  # few assets leave the noise in each larger
         rows, spread = one_factor(AT + 160, d, seed), np.zeros(d)
         never = covariances(rows, lags)
         spread[1:] = -1 / (d - 1) if relation == "index" else -np.eye(d - 1)[0]

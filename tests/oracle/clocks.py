@@ -313,7 +313,7 @@ class Clocks:
             nearest = min(self.alarms, key=lambda k: (abs(k - kind), -k), default=None)
             knots = first_knots(alarm.LEVELS)
             if nearest is not None:
-                ours, theirs = (1 + 0.7 / 2 ** (each / 1.5) for each in (kind, nearest))
+                ours, theirs = (1 + 0.8 / 2 ** (each / 1.5) for each in (kind, nearest))
                 knots = self.alarms[nearest][0] * ours / theirs
             self.alarms[kind] = knots, 0
         knots, count = self.alarms[kind]

@@ -33,7 +33,7 @@ from regauge._kernels.native.sums import total
 from regauge._kernels.rows.guard import is_refusing
 from regauge._kernels.rows.halts import p_value_after_halts
 from regauge._kernels.rows.quotes import is_coarse
-from regauge._kernels.rows.universe import OUTSIDE, is_seeded
+from regauge._kernels.rows.universe import OUTSIDE, SETTLED, is_seeded
 from regauge._kernels.state import State
 from regauge._kernels.tuning import WILD
 from regauge.arrays import Floats, Marks
@@ -104,7 +104,7 @@ def _take_row(clocks: Clocks, season: int, is_refused: bool) -> None:
     move_surges(clocks.surges, jumps, cells.seen, law.d, clocks.drift)
     if not is_refused:
         _make_learnable(clocks)
-    weigh_changes(clocks.changes, jumps, clocks.surges.levels, n_cells)
+    weigh_changes(clocks.changes, jumps, clocks.surges.levels, n_cells, len(clocks.slow.waiting))
     if is_refused:
         set_law(clocks)
     else:
@@ -198,11 +198,12 @@ def _make_learnable(clocks: Clocks) -> None:
 
 @kernel
 def _has_changed(clocks: Clocks, state: State) -> bool:
-    """After a review of the assets: whether one has come, has gone, or has been seeded anew."""
+    """After a review of the assets: whether one has come, has gone, or is a listing seeded anew."""
     universe = state.universe
     for i in range(clocks.law.d):
         j = clocks.columns[i]
-        is_taken = is_seeded(universe.age[j]) and clocks.slow.count >= clocks.own_until[i]
+        clocks.is_own[i] = max(clocks.is_own[i], universe.age[j] == SETTLED)
+        is_taken = is_seeded(universe.age[j]) and clocks.is_own[i] == 0.0
         if universe.slot[j] == OUTSIDE or is_taken:
             return True
     return clocks.law.d != state.covariance.d

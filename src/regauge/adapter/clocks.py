@@ -1,7 +1,7 @@
 """Making the clocks for a set of assets: at the start, and whenever the tracker's assets change.
 
-An asset that the clocks do not know yet, or that eta has just seeded anew, is taken from eta. So
-listings, restarts and `add_assets` need no second set of rules.
+An asset that the clocks do not know yet, or a listing that eta has just seeded anew, is taken from
+eta. So listings and `add_assets` need no second set of rules.
 """
 
 import math
@@ -20,7 +20,7 @@ from regauge._kernels.covariance import dense
 from regauge._kernels.native.jit import interpreted
 from regauge._kernels.native.parts import Values
 from regauge._kernels.native.threads import one_blas_thread
-from regauge._kernels.rows.universe import is_seeded
+from regauge._kernels.rows.universe import SETTLED, is_seeded
 from regauge._kernels.state import State
 from regauge.adapter.regression import betas_of, definite
 from regauge.adapter.twins import tie_to_twins
@@ -69,13 +69,13 @@ def followed(old: Clocks, state: State, half_life: float) -> Clocks:
     slots, d = state.universe.slot[columns], len(columns)
     clocks = Clocks(**sizes_for(d))
     _prime(clocks, d, half_life)
-    clocks.columns[:d] = columns
+    clocks.columns[:d], clocks.is_own[:d] = columns, state.universe.age[columns] == SETTLED
     mean, scatter = state.eta.m[slots], dense.scatter_of(state.covariance, slots)
     _, was, now = np.intersect1d(old.columns[: old.law.d], columns, return_indices=True)
     if len(now):
         _carry_over(old, clocks, was, now)
     settled = ~interpreted(is_seeded)(state.universe.age[columns[now]])
-    settled |= old.slow.count < old.own_until[was]
+    settled |= old.is_own[was] != 0
     was, now = was[settled], now[settled]
     with one_blas_thread():
         if not len(now):
@@ -156,7 +156,7 @@ def _carry_over(old: Clocks, new: Clocks, was: Integers, now: Integers) -> None:
     for name in *_OF_ASSETS, "common", "market", "seasons", "alarms":
         getattr(new, name).assign(getattr(old, name).values(slot=was), slot=now)
     new.slow.alone[: new.law.d] = np.median(old.slow.alone[was])
-    new.own_until[now] = old.own_until[was]
+    new.is_own[now] = np.maximum(new.is_own[now], old.is_own[was])
     new.slow.alone[now] = old.slow.alone[was]
     ranks, leaders = min(old.law.d, new.law.d), min(old.sizes["leader"], new.sizes["leader"])
     new.law.vectors[0] = 0.0

@@ -17,7 +17,6 @@ from regauge._kernels.clocks.scatter import settle
 from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.native import lapack, vectors
 from regauge._kernels.native.jit import kernel
-from regauge._kernels.tuning import LONGEST_YOUTH, PROBATION
 from regauge.arrays import Floats
 
 
@@ -25,13 +24,13 @@ from regauge.arrays import Floats
 def _invert(clocks: Clocks, n: int, i: int) -> None:
     """Make i the n-th of `order`. Its line is the inverse correlations without those before."""
     law, changes, weights = clocks.law, clocks.changes, clocks.spares[0]
-    line, changes.order[n] = changes.lines[n], i
+    line, changes.order[n] = changes.inverses[n], i
     for k in range(len(weights)):
         weights[k] = law.vectors[k, i] / clocks.slow.eigenvalues[k]
     vectors.clear(line)
     vectors.add_transposed_times(law.vectors, weights, line)
     for before in range(n):
-        other, j = changes.lines[before], changes.order[before]
+        other, j = changes.inverses[before], changes.order[before]
         vectors.add_to(line, -other[i] / other[j], other)
     for before in range(n):
         line[changes.order[before]] = 0.0
@@ -57,7 +56,7 @@ def _first_row(changes: Changes, since: float) -> int:
 @kernel
 def _date_rise(clocks: Clocks, first: int) -> None:
     """Twins that part have the same evidence. The one that has moved more is taken to have left."""
-    changes, slow, line = clocks.changes, clocks.slow, clocks.changes.lines[0]
+    changes, slow, line = clocks.changes, clocks.slow, clocks.changes.inverses[0]
     _invert(clocks, 0, first)
     evidence, since = changes.evidence[LOUD], changes.n_rows - changes.runs[LOUD, first]
     culprit, most = first, 0.0
@@ -85,7 +84,7 @@ def _date_fall(clocks: Clocks, i: int) -> None:
     changes.is_low[i] = changes.has_fallen[i] = 1.0
     clocks.surges.levels[i] = 0.0
     for n in range(clocks.law.d - 1):
-        line, follower = changes.lines[n], i
+        line, follower = changes.inverses[n], i
         _invert(clocks, n, i)
         if not line[i] * _variance(clocks, i) * tuning.TIED_BELOW > 1.0:
             return
@@ -132,7 +131,7 @@ def _collect(clocks: Clocks, i: int, followed: Floats, market: Floats) -> None:
 def _learn_asset(clocks: Clocks, n: int) -> None:
     """The n-th of `order`, from all assets but the first n + 1."""
     law, slow, changes, sample = clocks.law, clocks.slow, clocks.changes, clocks.sample
-    i, betas, market = changes.order[n], changes.lines[n], clocks.spares[2]
+    i, betas, market = changes.order[n], changes.inverses[n], clocks.spares[2]
     is_tied = betas[i] * _variance(clocks, i) * tuning.TIED_BELOW > 1.0
     vectors.assign(betas, -1.0 / betas[i], betas)
     vectors.assign(market, 1.0, law.vectors[0])
@@ -172,7 +171,7 @@ def _learn_asset(clocks: Clocks, n: int) -> None:
 
 @kernel
 def _list_changed(clocks: Clocks) -> int:
-    """Fill `order` and `lines`, the latest change first. Returns how many there are."""
+    """Fill `order` and `inverses`, the latest change first. Returns how many there are."""
     changes, waiting, n = clocks.changes, clocks.spares[1], 0
     for i in range(clocks.law.d):
         waiting[i] = changes.since[i] if changes.due[i] < np.inf else -1.0
@@ -207,4 +206,4 @@ def learn_anew(clocks: Clocks) -> None:
         age = changes.n_rows - changes.since[i]
         wait = np.ceil(max(tuning.CHANGE_GROWTH * age, d * tuning.CHANGE_ROWS_AN_ASSET))
         changes.due[i] = changes.n_rows + wait if age + wait <= tuning.CHANGE_ROWS else np.inf
-        clocks.own_until[i] = slow.count + LONGEST_YOUTH + PROBATION
+        clocks.is_own[i] = 1.0

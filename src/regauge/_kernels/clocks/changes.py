@@ -38,7 +38,7 @@ class Changes(Part):
     # For `anew`.
     has_fallen: Floats = array("slot", lasting=False)  # 1 if that has just been found
     order: Integers = array("slot", dtype=int, lasting=False)
-    lines: Floats = array("slot", "slot", lasting=False)
+    inverses: Floats = array("slot", "slot", lasting=False)
     to_scatter: Floats = array("slot", lasting=False)  # from the unit of `law.scale` to that of S
 
 
@@ -71,15 +71,15 @@ def _add_evidence(changes: Changes, test: int, multiple: float) -> int:
 
 
 @kernel
-def weigh_changes(changes: Changes, jumps: Jumps, surges: Floats, n: int) -> None:
-    """After a row of n cells has been measured."""
+def weigh_changes(changes: Changes, jumps: Jumps, surges: Floats, n: int, period: int) -> None:
+    """After a row of n cells has been measured. There is a renewal every `period` rows."""
     squares, others, alone = changes.squares, jumps.others, jumps.squares
     prior, now, due, since = tuning.CALM_PRIOR_CELLS, changes.n_rows, changes.due, changes.since
     n_due = n_urgent = 0
     for i in range(len(squares)):  # on a calm day for all, a small return tells less
         squares[i] = alone[i] * max((n - 1.0 + prior) / (others[i] + prior), 1.0)
         n_due += due[i] <= now
-        n_urgent += (due[i] <= now) & (due[i] - since[i] < tuning.YOUNG_CHANGE)
+        n_urgent += (due[i] <= now) & (due[i] - since[i] < period)
     n_fired = _add_evidence(changes, QUIET, tuning.QUIET_MULTIPLE)
     vectors.exponentiate(squares, 1.0, surges)
     is_low, broken = changes.is_low, changes.broken

@@ -15,7 +15,6 @@ from regauge._kernels.clocks.state import Clocks
 from regauge._kernels.native import lapack, vectors
 from regauge._kernels.native.jit import kernel
 from regauge._kernels.native.sums import MEDIAN_OF_NORMAL
-from regauge._kernels.tuning import LONGEST_YOUTH, PROBATION
 from regauge.arrays import Floats
 
 
@@ -67,12 +66,12 @@ def _take_out_breaks(clocks: Clocks, projections: Floats) -> bool:
                 bands.fast[b] += np.log(min(size, tuning.LARGEST_BREAK)) / (stop - first)
                 projections[k] *= max(1.0, limit * limit / size) / size
                 any_break = True
-    _blame(clocks, given, any_break)
+    _blame(clocks, given)
     return any_break
 
 
 @kernel
-def _blame(clocks: Clocks, given: Floats, any_break: bool) -> None:
+def _blame(clocks: Clocks, given: Floats) -> None:
     """Set `changes.broken`, from the row times the tight part of the inverse correlations.
 
     Any asset of a relation could have broken it, but an index far more easily than one member.
@@ -84,8 +83,6 @@ def _blame(clocks: Clocks, given: Floats, any_break: bool) -> None:
     for i in range(clocks.law.d):
         if given[i] > tuning.BLAMED_FROM * most:
             clocks.changes.broken[i] = (given[i] * slow.exposures[i]) ** 2
-        if any_break and given[i] > tuning.PART_OF_A_RELATION * most:
-            clocks.own_until[i] = slow.count + LONGEST_YOUTH + PROBATION
 
 
 @kernel

@@ -28,9 +28,8 @@ class Clocks(Part):
 
     columns: Integers = array("slot", dtype=int)  # the tracker's, for each slot
     is_behind: bool  # whether the tracker's assets have changed since
-    # While an asset leaves a relation, eta restarts it with too small a variance. So until this
-    # count of rows it is not taken from there.
-    own_until: Floats = array("slot")
+    # 1 once an asset is no longer taken from eta: the clocks find its later changes by themselves.
+    is_own: Floats = array("slot")
     law: NextRow
     # What the law is made from, slowest first.
     shapes: Shapes

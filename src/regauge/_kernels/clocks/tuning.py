@@ -65,7 +65,7 @@ NEAR_TWINS_BELOW = 0.02
 TIGHT_BELOW, BREAK = 0.1, 3.5
 """An eigenvector with less variance is broken from so many standard deviations on."""
 
-BLAMED_FROM, PART_OF_A_RELATION = 0.7, 0.3
+BLAMED_FROM = 0.7
 """Of the largest weight in a relation. An index of two assets has 1.6 times a member's."""
 
 LARGEST_BREAK = 1e4
@@ -172,10 +172,7 @@ CHANGE_ROWS, CHANGE_GROWTH, CHANGE_ROWS_AN_ASSET = 250, 0.5, 1 / 16
 """An asset is learned anew from up to so many rows, whenever they have grown by this share; in a
 wide panel less often, since it costs a renewal."""
 
-YOUNG_CHANGE = 48
-"""After so many rows, that waits for the next renewal."""
-
-CHANGE_PRIOR_ROWS = 3.0
+CHANGE_PRIOR_ROWS = 4.0
 """Behind the guess that it follows what it used to."""
 
 TIED_BELOW, PARTNERS_FROM = 0.05, 0.7
@@ -255,7 +252,7 @@ SIZE_BEND = 1.5, 4.0
 KINDS_OF_ROW, KINDS_A_DOUBLING = 18, 1.5
 """Rows are ranked among those with about as many cells: 1, 2, 3, 4 to 6, 7 to 10, and so on."""
 
-LARGER_WITH_FEW = 0.7
+LARGER_WITH_FEW = 0.8
 """The sizes of rows with n cells are about 1 + this/n times those of wide rows."""
 
 STANDS_OUT = 4.0
