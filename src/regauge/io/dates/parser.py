@@ -27,7 +27,7 @@ type Time = datetime | int
 
 WRITTEN, ROW_NUMBERS = "written dates", "row numbers"
 _ORDERS = {"dmy": "day before month", "mdy": "month before day"}
-_FEW = 5
+_FEW = 5  # stamps, which outvote a wrong one or two
 _MICROSECONDS = pa.timestamp("us")
 
 
