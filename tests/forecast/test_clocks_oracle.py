@@ -110,6 +110,15 @@ def test_a_duplicate(returns):
     assert clocks.slow.twins.sum() == 1
 
 
+@pytest.mark.parametrize("apart", [0, 0.05])
+def test_a_relation_that_breaks_for_a_day(returns, apart):
+    rows = returns(5)
+    rows[:, 0] = rows[:, 1] + apart * rows[:, 0]
+    rows[[150, 290], 0] += 2 * rows[:, 1].std()
+    _, clocks = follow(rows)
+    assert clocks.slow.eigenvalues[-1] < 0.01
+
+
 def test_jumps_that_come_back_each_quarter(returns):
     rows = returns(12, WARMUP + 420)
     for j in range(12):

@@ -64,6 +64,6 @@ class Changes:
         seen, multiples = ~np.isnan(x), np.exp(surges / 2)
         calm = np.sqrt(np.minimum((others + 6) / (seen.sum() - 1 + 6), 1))
         rises = np.minimum(multiples * np.maximum(self.is_low * sizes, 1 / 8), 4)
-        tests = (sizes / calm, 1 / 3), (np.maximum(rises, breaks), 4)
+        tests = (sizes / calm, 1 / 3), (np.maximum(rises, np.minimum(breaks, 10)), 4)
         ratios = [stats.t.logpdf(z, 5, scale=scale) - stats.t.logpdf(z, 5) for z, scale in tests]
         self.evidence = np.maximum(self.evidence + np.where(seen & (x != 0), ratios, 0), 0)
