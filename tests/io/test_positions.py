@@ -209,3 +209,25 @@ def test_an_amount_that_is_not_the_exposure_is_asked_about(tmp_path, text, formu
     with pytest.raises(rg.InputError, match=r"amount.column"):
         rg.read_positions(file)
     assert rg.read_positions(file, amount_column=formula).to_dict() == {"A": 30, "B": 40}
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Ticker,Value,Ticker,Value",
+        "Ticker,Market Value,Hedge,Hedge Value",
+        "Long Ticker,Long MV,Short Ticker,Short MV",
+    ],
+)
+@pytest.mark.parametrize("last", ["KO,-70", ","])
+def test_a_second_block_of_positions_is_not_lost(header, last):
+    text = f"{header}\nAAPL,100,MSFT,-50\nXOM,30,{last}\n"
+    for options in {}, {"amount_column": header.split(",")[1]}:
+        with pytest.raises(rg.InputError, match="second block of positions"):
+            read(text, assets=["AAPL", "MSFT", "XOM", "KO"], **options)
+
+
+@pytest.mark.parametrize("name", ["Shares +/-", "Δ Shares", "± Market Value"])
+def test_the_sign_of_a_change_is_no_side(name):
+    text = f"Ticker,Shares,Market Value,{name}\nA,10,1000,-12\nB,10,2000,34\n"
+    assert read(text, amount_column="Market Value").to_dict() == {"A": 1000, "B": 2000}

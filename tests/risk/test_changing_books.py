@@ -121,3 +121,20 @@ def test_the_next_book_goes_by_the_rows_own_clock(
         ahead, path = each.next_risk(), each.update_many(rows[98:99])
         assert ahead["next_var_p"] == path.var_p.item() == scored.var_p
         assert path.return_p.item() == pytest.approx(97 * rows.A0.iloc[98])
+
+
+@pytest.mark.parametrize("step", ["B", "D"])
+def test_the_next_figures_are_of_a_book_dated_on_a_weekend_if_it_is_held_by_then(
+    returns, step, tmp_path
+):
+    rows = returns[:200].set_axis(pd.date_range(end="2024-08-30", periods=200, freq=step))
+    book = pd.DataFrame({"A0": [1.0, 9]}, pd.to_datetime(["2023-01-02", "2024-08-31"]))
+    tracker = rg.Tracker(portfolios={"p": book})
+    tracker.update_many(rows)
+    tracker.save(tmp_path / "state")
+    tracker = rg.Tracker.load(tmp_path / "state")
+    assert tracker.books["p"] == {"A0": 9 if step == "B" else 1}
+    ahead, due = tracker.next_risk(), rows.index.shift(1)[-1]
+    assert ahead["next_var_p"] == tracker.update(returns.iloc[200].rename(due)).var_p
+    with rg.Monitor(tmp_path / "live", portfolios={"p": book}) as monitor:
+        assert list(monitor.run(rows))[-1]["next_var_p"] == pytest.approx(ahead["next_var_p"])

@@ -29,7 +29,7 @@ def values_of(engine: Engine) -> dict[str, Any]:
     """All that the engine remembers, as plain values that do not depend on its layout."""
     own = {"settings": vars(engine.settings), "labels": engine.labels, "width": engine.width}
     last = None if engine.last_time is None else str(engine.last_time.to_datetime64())
-    time = {"last_time": last, "utc_offset": engine.utc_offset}
+    time = {"last_time": last, "utc_offset": engine.utc_offset, "has_weekends": engine.has_weekends}
     return own | {"warmup_rows": engine.held_table()} | time | engine.core.values()
 
 
@@ -38,11 +38,11 @@ def engine_of(values: dict[str, Any]) -> Engine:
     settings, labels = settings_from(rest.pop("settings")), rest.pop("labels")
     width, held = rest.pop("width"), list(rest.pop("warmup_rows"))
     last = (text := rest.pop("last_time", None)) and pd.Timestamp(np.datetime64(text))
-    offset = float(rest.pop("utc_offset", 0.0))
+    offset, weekends = float(rest.pop("utc_offset", 0.0)), bool(rest.pop("has_weekends", False))
     if labels is not None and len(labels) != width:
         raise ValueError("it does not have a label for each asset")
     core = TrackerCore.from_values(settings, width, **rest)
-    return Engine(settings, core, labels, held, last, offset)
+    return Engine(settings, core, labels, held, last, offset, weekends)
 
 
 def save(engine: Engine, file: File, **beside: Any) -> None:

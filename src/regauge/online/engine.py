@@ -31,7 +31,7 @@ from regauge.online.portfolios import (
 )
 from regauge.online.row_buffer import FEW, RowBuffer
 from regauge.online.starts import warm_start, warmup_length
-from regauge.online.times import seconds_of, utc_offset_of
+from regauge.online.times import is_weekend, next_open, seconds_of, seconds_of_rows, utc_offset_of
 from regauge.positions import Dated, is_money
 from regauge.return_types import check_are_decimals, type_shown
 from regauge.rows import Labels, Table, aligned, check_width
@@ -53,6 +53,8 @@ class Engine:
     """That of the latest row that came with a date; in UTC, if it had a zone."""
     utc_offset: float = 0.0
     """The seconds by which that row's own clock was ahead of UTC."""
+    has_weekends: bool = False
+    """Whether any row has fallen on a Saturday or a Sunday."""
 
     @classmethod
     def opened(cls, settings: Settings, labels: Labels | None = None, width: int = 0) -> Engine:
@@ -182,8 +184,10 @@ class Engine:
 
     @property
     def next_time(self) -> float:
-        """One at which the positions of the last row's day are held, and no later ones."""
-        return math.inf if self.last_time is None else seconds_of(self.local_time) + 86_400
+        """When the next daily row is due. It picks the dated positions that are held over it."""
+        if self.last_time is None:
+            return math.inf
+        return next_open(seconds_of(self.local_time) + 86_400, self.has_weekends)
 
     @cached_property
     def has_dated_books(self) -> bool:
@@ -221,6 +225,7 @@ class Engine:
                 last = int(done) - 1
                 self.last_time = moment = dates[last]
                 self.utc_offset = utc_offset_of(times[last], moment)
+                self.has_weekends |= bool(is_weekend(seconds_of_rows(times, dates)[:done]).any())
 
     def learn(self, rows: Floats, block: Block) -> None:
         """Score and learn the rows, filling `block`."""

@@ -13,6 +13,7 @@ from regauge.history_checks import moment_of
 from regauge.io.dates.labels import date_of_text
 
 _EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
+_DAY, _WEEK, _FIRST_MONDAY = 86_400, 604_800, 345_600
 
 
 class Seconds(float):
@@ -32,6 +33,18 @@ def seconds_of_rows(index: pd.Index[Any] | None, dates: pd.DatetimeIndex) -> Flo
         own = np.array([seconds_of(time) for time in index])  # Each has an offset of its own.
         return np.where(np.isnan(own), seconds, own)
     return seconds
+
+
+def is_weekend(seconds: Any) -> Any:
+    """For one time or an array."""
+    return (seconds - _FIRST_MONDAY) % _WEEK >= 5 * _DAY
+
+
+def next_open(seconds: float, has_weekends: bool) -> float:
+    """That time or, if it falls on a weekend and the rows never do, the start of Monday."""
+    if has_weekends or not is_weekend(seconds):
+        return seconds
+    return seconds + (_FIRST_MONDAY - seconds) % _WEEK
 
 
 def _parsed(time: Hashable) -> Hashable:

@@ -32,7 +32,7 @@ from regauge.online.holding import holding, with_book
 from regauge.online.locks import new_lock
 from regauge.online.starts import model_start
 from regauge.online.steps import Trace, path_of, step_of
-from regauge.online.times import Seconds, seconds_of, seconds_of_rows, utc_offset_of
+from regauge.online.times import Seconds, is_weekend, seconds_of, seconds_of_rows, utc_offset_of
 from regauge.positions import Dated
 from regauge.price_like import check_are_returns
 from regauge.progress import progress_bar
@@ -162,7 +162,9 @@ class Tracker:
         with self._lock:
             check_is_later(moment, self._engine.last_time)
             step = self._step(row, time, True)
-            self._engine.last_time, self._engine.utc_offset = moment, utc_offset_of(dated, moment)
+            engine = self._engine
+            engine.last_time, engine.utc_offset = moment, utc_offset_of(dated, moment)
+            engine.has_weekends |= is_weekend(seconds_of(dated))
         return step
 
     def score(self, row: Any, time: Hashable = None) -> Step:
@@ -334,7 +336,7 @@ class Tracker:
     def next_risk(self, *, time: Hashable = None) -> dict[str, float]:
         """next_var_<name> and next_es_<name> for each named book, for the row to come.
 
-        That row's `time` picks among dated positions. It is by default a day after the last.
+        That row's `time` picks among dated positions. By default it is the next day that has rows.
         """
         with self._lock:
             engine = self._engine

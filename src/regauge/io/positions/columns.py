@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -186,6 +186,20 @@ class Columns:
         column = max(matches, key=matches.__getitem__)
         self.context.assume("asset_column", f"assets in {self.table.name(column)!r}")
         return column
+
+    def check_one_block(self, known: Collection[str]) -> None:
+        """A second column of assets with amounts of its own would be lost, or taken for sides."""
+        blocks = [j for j in self.textual if j + 1 in self.numeric]
+        for first, second in combinations(blocks, 2):
+            ours, theirs = self.distinct(first), self.distinct(second)
+            name, amount = self.names[second], self.names[second + 1]
+            are_assets = ours <= set(known) and theirs <= set(known) and not theirs <= ours
+            has_amounts = amount == self.names[first + 1] or amount.startswith((name, "short"))
+            if name and has_amounts and (name == self.names[first] or are_assets):
+                raise self.context.error(
+                    f"has a second block of positions, under {self.table.name(second)!r}. Move "
+                    "them below the first, with shorts as negative amounts."
+                )
 
     def choices(self, columns: list[int]) -> str:
         return f", among {self.listed(columns)}" if columns else ""

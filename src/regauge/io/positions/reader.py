@@ -133,6 +133,7 @@ def _check_are_daily(stamps: pd.DatetimeIndex, context: ReadContext) -> None:
 def _read_long(columns: Columns, known: Collection[str]) -> tuple[Positions, list[int]]:
     """The positions as they are written, and the columns of their amounts."""
     table, context = columns.table, columns.context
+    columns.check_one_block(known)
     formula = amounts.formula_of(columns)
     used, matrix = formula.columns, formula.terms(columns)
     side = find_side(columns, used, known)

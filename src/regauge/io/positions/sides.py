@@ -34,7 +34,8 @@ def find_side(columns: Columns, amounts: list[int], known: Collection[str]) -> S
     if not sides:
         sizes = words.QUANTITY, *words.AMOUNTS
         beside = [j for pattern in sizes for j in columns.named(pattern) if j in free]
-        signed = (_signs_of_size(columns, j) for j in beside)
+        levels = (j for j in beside if not words.CHANGE.search(columns.table.names[j]))
+        signed = (_signs_of_size(columns, j) for j in levels)
         sides = [side for side in signed if (side.signs < 0).any()][:1]
     if not sides:
         _check_no_codes(columns, free, amounts)

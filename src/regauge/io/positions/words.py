@@ -54,6 +54,8 @@ CURRENCY = re.compile(r"\w*(?:currency|ccy|crncy|wahrung|devise)(?:code)?|curr?|
 SIDE = re.compile(
     r"(?:position|trade|order)?(?:side|direction|sign)|(?:longshort|buysell)\w*|ls|bs|drcr"
 )
+CHANGE = re.compile(r"\+\s*/?\s*[-\u2212]|[±Δ∆]")
+"""Within a name as it is written: the column has a change, whose sign is no side."""
 FLAG = re.compile(r"(?:is)?(long|short|buy|sell)(?:flag|ind|indicator|position|sale)?")
 """The name of a column of yes and no."""
 ONE_SIDE = re.compile(r"(?:qty|quantity)?(long|short)(?:qty|quantity|shares|units|pos|position)?")

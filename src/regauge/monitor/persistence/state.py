@@ -31,7 +31,7 @@ from regauge.online.archive import FORMAT, File
 from regauge.online.engine import Engine
 from regauge.online.holding import with_book
 from regauge.online.journal import for_tracker
-from regauge.online.times import Seconds
+from regauge.online.times import Seconds, is_weekend, next_open
 from regauge.online.tracker import Tracker
 from regauge.rows import Labels
 from regauge.settings import Options
@@ -42,6 +42,8 @@ _LASTING_OPTIONS = (
     *("date_order", "date_format", "zone"),
 )
 _ROWS_KEPT = 32  # They show whether a field is to be trusted, and what an ordinary move is.
+
+_WEEK_OF_ROWS = 7
 
 
 def lasting(options: ReadOptions) -> ReadOptions:
@@ -162,7 +164,11 @@ class MonitorState:
             return self.tracker.next_risk() if self.books else {}
         pace = self.seen.pace()
         ahead = DAY / SECOND if math.isnan(pace) else pace
-        return self.tracker.next_risk(time=Seconds(Seconds.of(self.seen.last, True) + ahead))
+        due = Seconds.of(self.seen.last, True) + ahead
+        if is_weekend(due):
+            days = (Seconds.of(each, True) for each in self.seen.latest(_WEEK_OF_ROWS))
+            due = next_open(due, ahead < DAY / SECOND or any(map(is_weekend, days)))
+        return self.tracker.next_risk(time=Seconds(due))
 
     def settle(self, return_type: str) -> None:
         """Tell the tracker what its returns are, unless it knows."""
