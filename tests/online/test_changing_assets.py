@@ -224,3 +224,13 @@ def test_bad_quotes_on_holidays_beside_other_bad_ones(draw):
     fit, clean = (rg.fit_batch(each(rows.copy())).model for each in (spoil, without_ticks))
     assert fit.gamma == pytest.approx(clean.gamma, abs=1e-4)
     assert ratios(draw, spoil, 1000, 12, seeds=2)[0][0] == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("d", [1, 3, 20])
+@pytest.mark.parametrize("first", [60, 62])
+def test_a_bad_quote_across_the_end_of_the_warm_up(draw, d, first):
+    def spoil(rows, _):
+        rows[[first, 63], 0] += 0.69, -0.69
+        return rows
+
+    assert ratios(draw, spoil, 110, d)[0] == pytest.approx(1, abs=0.07)

@@ -16,7 +16,7 @@ from regauge._kernels.rows.marks import mark_table
 from regauge._kernels.start import ask_gauge, begin_tracking, finish_row
 from regauge._kernels.state import State
 from regauge.adapter.core import Core, sizes_for
-from regauge.arrays import Floats, Integers
+from regauge.arrays import Flags, Floats, Integers
 from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.gauges import log_size_on_y
@@ -50,6 +50,13 @@ class OnlineCore(Core):
         if self.is_sound:
             self._state.gauge.to_eta = -log_size_on_y(self.mixing, "mean_y_one")
             self._begin()
+
+    def await_reversals(self, rows: Floats, wild: Flags) -> None:
+        """Watch these cells of the warm-up's rows, as the guard watches later ones."""
+        jumps = self._state.jumps
+        for t, j in np.argwhere(wild):
+            jumps.value[j], jumps.since[j] = rows[t, j], max(self.n_rows - len(rows) + t + 1, 1)
+            jumps.any_waiting = True
 
     def start_from_model(self, model: Mixture, eta: Eta | None, n_rows: int | None) -> None:
         """Score the first row under `model`, and go on from `eta`."""

@@ -20,7 +20,7 @@ import pandas as pd
 from regauge.analysis.history import check_scored, history_of, options_for
 from regauge.analysis.parallel import run_jobs
 from regauge.analysis.significance import p_value
-from regauge.analysis.skew import skew_verdict
+from regauge.analysis.skew import skew_verdict, weighted_centre
 from regauge.arrays import Floats
 from regauge.batch.fit import fit_batch
 from regauge.batch.sample import screen
@@ -103,14 +103,24 @@ def _replicate(
 
 
 class _Mirror:
-    """Rows, and their images about the mean. Zeros stay, so closed and stale rows are still so."""
+    """Rows, and their images about the mean. Zeros stay, so closed and stale rows are still so.
 
-    def __init__(self, returns: pd.DataFrame) -> None:
+    The error in the plain mean is large beside a calm row. With few rows an asset, a path's kappa
+    is then too small on the images. About the weighted centre it is too large, by about as much,
+    so `halfway` takes the point between.
+    """
+
+    def __init__(self, returns: pd.DataFrame, halfway: bool = False) -> None:
         self.columns, rows = returns.columns, returns.to_numpy()
         moved = np.abs(rows) > 0
         # A bad tick would move the plain mean, and so give every image a shift that the rows lack.
         learned = np.where(moved, screen(as_table(rows), Settings(price_like="keep")).rows, np.nan)
         mean = np.nansum(learned, axis=0) / np.maximum(np.isfinite(learned).sum(axis=0), 1)
+        varies = np.fmax.reduce(learned) > np.fmin.reduce(learned)
+        if halfway and varies.any():
+            some = learned[:, varies]
+            centre = weighted_centre(some[np.isfinite(some).any(axis=1)])
+            mean[varies] = (mean[varies] + centre) / 2
         self._both = np.ascontiguousarray(np.vstack([rows, np.where(moved, 2 * mean - rows, rows)]))
 
     def flipped(self, seed: np.random.SeedSequence | None) -> Floats:
@@ -172,7 +182,7 @@ def null_of_path(
 ) -> Null:
     """Replay n sign-flipped histories. `settings` are those of `Tracker`."""
     frame = history_of(returns).returns
-    job = partial(_path_statistics, _Mirror(frame), options_for(frame, settings))
+    job = partial(_path_statistics, _Mirror(frame, halfway=True), options_for(frame, settings))
     observed = pd.DataFrame(job(None), columns=list(_OF_PATH)).mean()
     paths = _replicate(job, n, seed, executor, progress)
     means = pd.DataFrame(

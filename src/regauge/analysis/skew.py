@@ -49,13 +49,7 @@ def flip_test(rows: Floats, seed: int = 0) -> SkewTest:
     favour the observed signs: its Sigma is small along the gamma that it has found.
     """
     seen = ~np.isnan(rows)
-    cells, filled, weights = seen.sum(axis=1), np.nan_to_num(rows), np.ones(len(rows))
-    for _ in range(_SYMMETRIC_STEPS):
-        centred = np.where(seen, filled - weights @ filled / (weights @ seen), 0.0)
-        whitener = _whitener(centred, weights)
-        sizes = np.square(centred @ whitener).sum(axis=1)
-        sizes /= np.average(sizes / cells, weights=weights)
-        weights = (_TAILS + cells) / (_TAILS + sizes)
+    cells, (centred, whitener, sizes, weights) = seen.sum(axis=1), _symmetric_fit(rows)
     # How fast each weighted sum answers a move of the centre, since the weights move with it.
     response = (weights * (1 - 2 * sizes / ((_TAILS + sizes) * cells))) @ seen / seen.sum(axis=0)
     terms, counts = centred * (1 - weights[:, None] / response), seen.sum(axis=0)
@@ -67,6 +61,25 @@ def flip_test(rows: Floats, seed: int = 0) -> SkewTest:
         sums += (rng.integers(2, size=(_FLIPS, len(block)), dtype=np.int8) * 2.0 - 1) @ block
     draws = np.square(sums).sum(axis=1)
     return SkewTest(p_value(observed, draws), float(draws.mean() / max(observed, 1e-300)))
+
+
+def weighted_centre(rows: Floats) -> Floats:
+    """That of a symmetric fit, in which calm rows count most. Every row must have a value."""
+    weights = _symmetric_fit(rows)[-1]
+    return np.asarray(weights @ np.nan_to_num(rows) / (weights @ ~np.isnan(rows)))
+
+
+def _symmetric_fit(rows: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The centred rows and their whitener; each row's squared size, and its weight."""
+    seen = ~np.isnan(rows)
+    cells, filled, weights = seen.sum(axis=1), np.nan_to_num(rows), np.ones(len(rows))
+    for _ in range(_SYMMETRIC_STEPS):
+        centred = np.where(seen, filled - weights @ filled / (weights @ seen), 0.0)
+        whitener = _whitener(centred, weights)
+        sizes = np.square(centred @ whitener).sum(axis=1)
+        sizes /= np.average(sizes / cells, weights=weights)
+        weights = (_TAILS + cells) / (_TAILS + sizes)
+    return centred, whitener, sizes, weights
 
 
 def _whitener(centred: Floats, weights: Floats) -> Floats:

@@ -13,7 +13,7 @@ from regauge.errors import InputError
 from regauge.model.eta import Eta
 from regauge.model.mixture import Mixture
 from regauge.notices import logger
-from regauge.online.warm_rows import make_typical
+from regauge.online.warm_rows import hold_back_last, make_typical
 from regauge.rows import Labels, Table, listing
 from regauge.settings import Settings
 from regauge.words import SUSPECT
@@ -55,9 +55,12 @@ def warm_start(core: OnlineCore, settings: Settings, rows: Floats, labels: Label
     check_half_life(settings, len(columns))
     # A shrunk start is an approximation anyway, and each of its iterations costs O(d^3).
     rough = Effort(NEAR, 30) if is_wide(len(rows), len(columns)) else Effort(1e-5, 100)
+    guarded = settings.bad_ticks == "guard"
+    waiting = hold_back_last(sample, columns) if guarded else np.zeros((0, 0), bool)
     make_typical(sample, columns, settings)
     solution = solve(sample, columns, settings, Effort() if settings.shrinkage == 0 else rough)
     core.start_from_fit(rows, columns, solution.n_rows, solution.eta)
+    core.await_reversals(rows, waiting)
     if not core.is_sound:
         raise core.singular_error(labels)
     if solution.reason == "collapsed":

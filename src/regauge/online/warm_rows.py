@@ -2,11 +2,20 @@
 
 import numpy as np
 
-from regauge._kernels.tuning import COARSE, EARLY_ROWS, EARLY_SHOCK, LONG_GAP
-from regauge.arrays import Floats, Integers
+from regauge._kernels.tuning import (
+    COARSE,
+    EARLY_ROWS,
+    EARLY_SHOCK,
+    LONG_GAP,
+    PROBATION,
+    REVERSAL_ROWS,
+    WILD,
+)
+from regauge.arrays import Flags, Floats, Integers
 from regauge.batch.coarse import blur_zeros
 from regauge.batch.sample import Sample, centre_and_deviation
 from regauge.settings import Settings
+from regauge.words import SUSPECT
 
 _MOST_HALTS = 0.1  # of an asset's returns; with more, long gaps are its way of being quoted
 
@@ -22,6 +31,17 @@ def make_typical(sample: Sample, columns: Integers, settings: Settings) -> None:
         _temper_shocks(rows)
     sample.rows[:, columns] = rows
     sample.counts[columns] = (~np.isnan(rows)).sum(axis=0)
+
+
+def hold_back_last(sample: Sample, columns: Integers) -> Flags:
+    """Make gaps of the wild values that rows to come may yet reverse. Returns their cells."""
+    centre, deviation = centre_and_deviation(sample.rows[:, columns])
+    last = slice(max(len(sample.rows) - REVERSAL_ROWS, PROBATION), None)
+    wild = np.zeros(sample.rows.shape, bool)
+    wild[last, columns] = np.abs(sample.table.values[last, columns] - centre) > WILD * deviation
+    wild[last, columns] |= sample.marks[last, columns] == SUSPECT
+    sample.rows[wild] = np.nan
+    return wild
 
 
 def _drop_returns_after_halts(rows: Floats, quoted: Floats) -> None:
