@@ -231,3 +231,14 @@ def test_a_second_block_of_positions_is_not_lost(header, last):
 def test_the_sign_of_a_change_is_no_side(name):
     text = f"Ticker,Shares,Market Value,{name}\nA,10,1000,-12\nB,10,2000,34\n"
     assert read(text, amount_column="Market Value").to_dict() == {"A": 1000, "B": 2000}
+
+
+@pytest.mark.parametrize(
+    ("amount", "worth"),
+    [("Amount", "EUR Equivalent"), ("Amount", "Total (USD)"), ("Notional", "In EUR")],
+)
+def test_foreign_amounts_beside_their_worth_are_asked_about(amount, worth):
+    text = f"Asset,{amount},{worth}\nUSD,1040,1000\nJPY,163000,1000\n"
+    with pytest.raises(rg.InputError, match="they differ"):
+        read(text)
+    assert read(text, amount_column=worth).tolist() == [1000, 1000]

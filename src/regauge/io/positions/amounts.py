@@ -94,6 +94,8 @@ def _amount_columns(columns: Columns) -> list[int]:
         found = columns.named(pattern)
         if pattern is words.VAGUE and (quantity or price):
             break
+        if found and pattern is words.VALUE:
+            found += [j for j in _rivals(columns, found[0]) if j not in found]
         if len({tuple(columns.cells(j)) for j in found}) > 1:
             raise _ask(columns, f"has amounts in {columns.listed(found)}, and they differ")
         if found:
@@ -114,6 +116,14 @@ def _amount_columns(columns: Columns) -> list[int]:
     if words.NO_AMOUNT.search(columns.names[free[0]]):
         raise _ask(columns, f"has only {columns.listed(free)}, which does not sound like positions")
     return free
+
+
+def _rivals(columns: Columns, amount: int) -> list[int]:
+    """The columns that may say what amounts of foreign money, or of coins, are worth."""
+    rivals = columns.mentioning(words.EQUIVALENT)
+    if columns.names[amount] in ("amount", "amt"):
+        rivals += columns.mentioning(words.WORTH)
+    return [j for j in sorted({*rivals}) if not words.NO_AMOUNT.search(columns.names[j])]
 
 
 def _quantity_times_price(columns: Columns) -> list[int]:

@@ -29,6 +29,9 @@ MONEY = re.compile(
     rf"(?i)val|mv|wert|notional|dollars|{_CODE}|[$€£¥]|\b(?:m[mn]?|bn|k|mio)\b|illion"
 )
 """Sought within the name of amounts that are no weights, however small."""
+EQUIVALENT = re.compile(rf"equiv|countervalue|^(?:in)?(?:{_CODE})(?:eq)?$")
+WORTH = re.compile(r"val|total|balance|worth|equity")
+"""Sought within the name of another column that may be the money: any amount's, or a bare one's."""
 PERCENT = re.compile(r"%|pct|percent")
 BASIS_POINTS = re.compile(r"bps?$")
 NO_AMOUNT = re.compile(
