@@ -154,7 +154,8 @@ def test_a_clone_keeps_the_settings_and_a_pickle_the_memory(kind, returns):
     clone, thawed = model.clone({"family": "vg"}), pickle.loads(pickle.dumps(model))
     assert (clone.tracker.half_life, clone.tracker.settings.family) == (40, "vg")
     assert clone.tracker.n_rows == 0
-    assert thawed.tracker.update(returns.iloc[0]) == model.tracker.update(returns.iloc[0])
+    row = returns.iloc[0].to_dict()
+    assert thawed.tracker.update(row) == model.tracker.update(row)
 
 
 @BOTH

@@ -327,7 +327,7 @@ class Clocks:
         for i in np.flatnonzero(~np.isnan(values)):
             is_jump, surge = sizes[i] > 5 or wild[i], self.surges[i]
             left = self.jumps[i].note(values[i], is_jump, self.n_watched)
-            is_alone = others[i] < 2 * (np.sum(~np.isnan(values)) - 1)
+            is_alone = others[i] < 2 * (np.sum(~np.isnan(values)) - 1) and not self.jumps[i].follows
             is_tick[i] = left < 1 and (is_alone or (wild[i] and left < 0.2))
             if sizes[i] > 8 or surge.level > 0:
                 surge.learn(sizes[i], left)

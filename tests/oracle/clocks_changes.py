@@ -15,7 +15,7 @@ def sizes_alone(ratios):
 class Jump:
     """An asset's last jump."""
 
-    value, at = 0.0, -np.inf
+    value, at, latest, follows = 0.0, -np.inf, 0, False
 
     def note(self, value, is_jump, now):
         """What is left of this return if it undoes the jump, or 1."""
@@ -25,7 +25,8 @@ class Jump:
             self.at = -np.inf
             return net / abs(value)
         if is_jump:
-            self.value, self.at = value, now
+            self.follows = self.latest > max(now - 10, 0)
+            self.value, self.at, self.latest = value, now, now
         return 1
 
 

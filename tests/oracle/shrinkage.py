@@ -128,11 +128,13 @@ def feed_starved(factors, scatter, ridge):
     """
     usual, left = np.mean(ridge / factors.own), scatter - factors.whole
     more, dimensions, count = 0 * scatter, factors.dimensions, factors.count
-    for i in range(len(ridge) if usual else 0):
-        part = (ridge[i] / usual + more[i, i]) / left[i, i]
-        if part < 0.6 and count < 24:
-            more = more + (1 - part) * np.outer(left[i], left[i]) / left[i, i]
-            dimensions, count = dimensions + 1 - part, count + 1
+    while usual and count < 24:
+        parts = (ridge / usual + np.diag(more)) / np.diag(left)
+        parts[np.diag(left) <= 0] = np.inf
+        if parts[i := parts.argmin()] >= 0.6:
+            break
+        more = more + (1 - parts[i]) * np.outer(left[i], left[i]) / left[i, i]
+        dimensions, count = dimensions + 1 - parts[i], count + 1
     fed = factors._replace(whole=factors.whole + more, dimensions=dimensions, count=count)
     return fed, usual * (1 + np.mean(np.diag(more) / factors.own))
 

@@ -19,7 +19,7 @@ def _longest_runs(flags: Any) -> Any:
 
 def survey(returns: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The assets and the findings, from robust scales of the whole sample, without a tracker."""
-    marks = screen(as_table(returns), Settings(price_like="keep")).marks
+    marks = screen(as_table(returns), Settings(price_like="keep"), follow_scales=False).marks
     statuses = pd.Series(np.take(STATUSES, marks.max(axis=1)))
     cells = pd.DataFrame(np.where(marks == MISSING, OK, marks), columns=returns.columns)
     moves = returns.loc[:, returns.abs().max() > 0]

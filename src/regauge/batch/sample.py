@@ -10,7 +10,7 @@ from regauge._kernels.native.sums import MEDIAN_OF_NORMAL
 from regauge._kernels.tuning import NEW_SCALE_ROWS, NEW_SCALE_SHARE
 from regauge.adapter.fitting import BatchCore, marks_of
 from regauge.arrays import Flags, Floats, Integers, Marks
-from regauge.batch.scales import changing_scales, medians
+from regauge.batch.scales import NO_CHANGE, changing_scales, medians
 from regauge.errors import InputError
 from regauge.price_like import check_are_returns
 from regauge.rows import Table, check_width, listing
@@ -47,7 +47,8 @@ def _counts(rows: Floats) -> Any:
     return np.where(moves & varies, (~np.isnan(rows)).sum(axis=0), 0)
 
 
-def screen(table: Table, settings: Settings) -> Sample:
+def screen(table: Table, settings: Settings, *, follow_scales: bool = True) -> Sample:
+    """Without `follow_scales`, the move that ends a peg is wild too."""
     check_are_returns(table, settings.price_like)
     rows = table.values.copy()
     marks = marks_of(rows, settings)
@@ -55,7 +56,7 @@ def screen(table: Table, settings: Settings) -> Sample:
     sample = Sample(table, rows, marks, _counts(rows))
     check_width(int(np.count_nonzero(sample.counts)) or 1)
     if settings.bad_ticks == "guard" and sample.counts.any():
-        _cap_bad_ticks(sample)
+        _cap_bad_ticks(sample, follow_scales)
     return sample
 
 
@@ -66,12 +67,12 @@ def centre_and_deviation(rows: Floats) -> tuple[Floats, Floats]:
     return centre, medians(np.where(distance > 0, distance, np.nan)) / MEDIAN_OF_NORMAL
 
 
-def _cap_bad_ticks(sample: Sample) -> None:
+def _cap_bad_ticks(sample: Sample, follow_scales: bool) -> None:
     """The tracker's guard, on robust scales: in a sample, a tick would hide in its own variance."""
     columns = np.flatnonzero(sample.counts)
     cells = np.ix_(np.flatnonzero(~np.isnan(sample.rows[:, columns]).all(axis=1)), columns)
     rows, marks = sample.rows[cells], sample.marks[cells]
-    changed, scales = changing_scales(rows)
+    changed, scales = changing_scales(rows) if follow_scales else NO_CHANGE
     even = rows / scales
     BatchCore(Settings(shrinkage=0), even).cap_ticks(*centre_and_deviation(even), marks)
     sample.rows[cells] = np.where(marks == SUSPECT, even * scales, rows)

@@ -12,6 +12,8 @@ from regauge._kernels.tuning import (
 )
 from regauge.arrays import Floats, Integers
 
+NO_CHANGE: tuple[Integers, Floats] = np.zeros(0, np.int64), np.ones(())
+
 
 def medians(rows: Floats) -> Floats:
     """By column, without NaN. The upper one of two, which is quicker and as good."""
@@ -40,19 +42,18 @@ def changing_scales(rows: Floats) -> tuple[Integers, Floats]:
 
     A stretch takes the largest scale among it and its neighbours, so it covers the change itself.
     """
-    none = np.zeros(0, np.int64), np.ones(())
     if len(rows) < 4 * NEW_SCALE_ROWS:
-        return none
+        return NO_CHANGE
     logs = _log_sizes(rows)
     if not ((ranges := _ranges(logs)) > np.log(CHANGE_OF_SCALE)).any():
-        return none
+        return NO_CHANGE
     steadiest = np.argsort(ranges)[: 1 + int(CALM_PART * (len(ranges) - 1))]
     common = np.nan_to_num(medians(logs[:, steadiest].T))
     changed = np.flatnonzero(
         np.fmin(ranges, _ranges(logs - common[:, None])) > np.log(CHANGE_OF_SCALE)
     )
     if len(changed) < MANY_CHANGED * len(ranges):
-        return none
+        return NO_CHANGE
     widest = scipy.ndimage.maximum_filter1d(np.nan_to_num(logs[:, changed]), 3, axis=0)
     stretch = np.maximum((np.arange(len(rows)) - len(rows) % NEW_SCALE_ROWS) // NEW_SCALE_ROWS, 0)
     scales = np.ones_like(rows)

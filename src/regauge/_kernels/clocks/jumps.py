@@ -20,6 +20,7 @@ class Jumps(Part):
     typical: Floats = array("slot", fill=1)  # the size of each asset's next return
     last: Floats = array("slot")  # its last jump; 0 once that is undone
     last_at: Integers = array("slot", dtype=int)
+    follows: Floats = array("slot")  # 1 if it came soon after another, as in a new regime
     # Of the row at hand.
     mean_square: float  # of the sizes, each capped
     squares: Floats = array("slot", lasting=False)  # of the sizes; 0 in a gap
@@ -62,6 +63,8 @@ def note_jumps(jumps: Jumps, law: NextRow, cells: Cells, wild: Floats, now: int)
             if net < tuning.UNDONE_BELOW * smaller:
                 jumps.left[i], jumps.last[i] = net / abs(value), 0.0
                 is_alone = jumps.others[i] < tuning.ORDINARY_ROW * (cells.n - 1)
+                is_alone &= jumps.follows[i] == 0.0
                 jumps.is_tick[i] = is_alone or (wild[i] != 0.0 and jumps.left[i] < REVERSAL)
             elif is_jump:
+                jumps.follows[i] = jumps.last_at[i] > max(now - 2 * REVERSAL_ROWS, 0)
                 jumps.last[i], jumps.last_at[i] = value, now

@@ -96,6 +96,22 @@ def _set_ridge(cov: Covariance, strength: float) -> float:
 
 
 @kernel
+def _most_starved(cov: Covariance, first: int, usual: float) -> tuple[int, float]:
+    """That asset, or -1, and the share that it has of its due from the ridge and the twins' lines.
+
+    Taking them in this order keeps the order of the columns from mattering.
+    """
+    worst, least = -1, STARVED
+    for i in range(cov.d):
+        own, has = cov.s_diagonal[i] - cov.factor_diagonal[i], cov.ridge[i] / usual
+        for j in range(first, cov.n_factors):
+            has += cov.factors[j, i] * cov.factors[j, i]
+        if has < least * own:
+            worst, least = i, has / own
+    return worst, least
+
+
+@kernel
 def _feed_starved(cov: Covariance, usual: float) -> float:
     """Twins get next to no ridge, so what they share is made a factor, while there is room.
 
@@ -103,13 +119,11 @@ def _feed_starved(cov: Covariance, usual: float) -> float:
     """
     d, factors, squares, added = cov.d, cov.factors, cov.factor_diagonal, 0.0
     first = cov.n_factors
-    for i in range(d):
-        own, has = cov.s_diagonal[i] - squares[i], cov.ridge[i] / usual
-        for j in range(first, cov.n_factors):
-            has += factors[j, i] * factors[j, i]
-        if has >= STARVED * own or cov.n_factors == MOST_FACTORS:
-            continue
-        line, part = factors[cov.n_factors], 1.0 - has / own
+    while cov.n_factors < MOST_FACTORS:
+        i, fed = _most_starved(cov, first, usual)
+        if i < 0:
+            break
+        line, own, part = factors[cov.n_factors], cov.s_diagonal[i] - squares[i], 1.0 - fed
         for k in range(d):
             line[k] = symmetric(cov.scatter, i, k)
         for j in range(first):
