@@ -193,3 +193,14 @@ def test_a_table_too_wide_for_its_place_loses_nothing():
     assert as_text(story(2)).count("cause") == 24
     assert "data-heading" not in as_html(story(1))
     assert as_html(story(3)).count('data-heading="Words"') == 3
+
+
+@pytest.mark.parametrize("command", ["replay", "fit"])
+def test_nothing_is_said_of_tails_or_skew_if_all_ticks_are_coarse(command, tmp_path, capsys):
+    levels = rg.simulate(600, 5, kappa_lev=0.3).returns.cumsum()
+    tick = 2.5 * levels.diff().std()
+    ((levels / tick).round() * tick).diff().iloc[1:].to_csv(tmp_path / "in.csv", index=False)
+    assert main([command, str(tmp_path / "in.csv"), "--out", str(tmp_path / "out")]) == 0
+    said = flat(capsys.readouterr().out)
+    assert "tails and skew cannot be measured" in said
+    assert not re.search("cv2 is|[Kk]appa is|tends to|nan", said)

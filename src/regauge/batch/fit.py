@@ -75,6 +75,11 @@ class Fit:
         return self.reason in ("converged", "gaussian")
 
     @property
+    def all_coarse(self) -> bool:
+        """Whether every asset has such coarse ticks that tails and skew were not fitted."""
+        return _ALL_COARSE in self.notes
+
+    @property
     def message(self) -> str:
         return MESSAGES[self.reason]
 

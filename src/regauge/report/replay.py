@@ -26,7 +26,7 @@ from regauge.report.chart import (
     log_scale,
     time_axis,
 )
-from regauge.report.stories.replay import ALARMS, SKEW, TAILS, comparable, usual_range
+from regauge.report.stories.replay import ALARMS, SKEW, TAILS, comparable, is_blind, usual_range
 from regauge.report.wording import period_of
 
 _RAREST = 1e-6
@@ -41,12 +41,12 @@ def charts(result: Replay) -> list[Chart]:
         draw = partial(_draw, result, panels)
         return Chart(name, caption, draw, (len(panels), 1), size, True, section)
 
-    period = period_of(result.path.index)
+    period, blind = period_of(result.path.index), is_blind(result)
     return [
         chart("replay", None, "", _scale, _tails, _skew, _direction),
         chart(
             "tails",
-            TAILS,
+            None if blind else TAILS,
             "Above the grey band, tails are heavier than is usual for this data. The dashed line "
             "is the batch fit: one model for the whole history, made with hindsight.",
             _tails,
@@ -60,7 +60,7 @@ def charts(result: Replay) -> list[Chart]:
         ),
         chart(
             "skew",
-            SKEW,
+            None if blind else SKEW,
             "There is skew where the whole blue band is above 0. Spikes run off the scale. The "
             "orange line is the cautious kappa that the forecast uses. Below, a direction is "
             "steady only if its blue line stays well above the dotted one.",

@@ -192,6 +192,10 @@ class FitText:
     @property
     def story(self) -> Story:
         fit = self.fit
+        if fit.all_coarse:
+            answer = f"From {span_of(self.returns.index)}, {terms.COARSE}."
+            advice = f"Use this fit only for means and covariances. {terms.FINER}"
+            return Story(answer, [self._against_history(), data_section(fit.notes)], advice)
         parts = self._model, self._against_history, self._skew, self._extremes
         sections = [*(part() for part in parts), data_section(fit.notes)]
         warnings = [] if fit.reason == "converged" else [fit.message]

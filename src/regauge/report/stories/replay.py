@@ -39,6 +39,12 @@ def comparable(result: Replay) -> pd.DataFrame:
     return result.scored.iloc[np.flatnonzero(is_alike)]
 
 
+def is_blind(result: Replay) -> bool:
+    """Whether coarse ticks hide the tails and the skew, by a batch fit of all the live assets."""
+    fit = result.baseline.fit
+    return bool(fit.all_coarse and fit.model.d >= result.scored["n_assets"].iloc[-1])
+
+
 def usual_range(values: pd.Series[float]) -> tuple[float, float]:
     # An order statistic, not a blend of two, because a value can be infinite.
     low, high = values.quantile(list(USUAL), interpolation="nearest")
@@ -125,6 +131,8 @@ class _Text:
                 f"Of the last {lately}, {len(recent)} {'was' if len(recent) == 1 else 'were'} "
                 f"unusual enough to raise an alarm, most recently {recent[-1]}."
             )
+        if is_blind(self.result):
+            return f"In this data, {terms.COARSE}. {alarms}"
         skew = {
             (True, True): "clearly lean one way (skew), now and over the whole history",
             (True, False): "lean one way (skew) over the whole history, but not measurably now",
@@ -138,6 +146,8 @@ class _Text:
 
     @property
     def advice(self) -> str:
+        if is_blind(self.result):
+            return f"Do not act on cv2 or kappa. {terms.FINER}"
         steps = []
         if self._is_heavy:
             steps.append(
@@ -226,8 +236,8 @@ class _Text:
                 "skew it would be on about 5%."
             )
         points.append(terms.flip_finding(result.skew.p_value))
-        if self._had_skew:
-            way = "fall" if result.baseline.fit.model.gamma.mean() < 0 else "rise"
+        if self._had_skew and (gamma := result.baseline.fit.model.gamma.mean()):
+            way = "fall" if gamma < 0 else "rise"
             points[-1] += f" The average asset tends to {way} on turbulent {self._period}s."
         if result.null is not None:
             points.append(terms.null_finding(result.null, "full replay"))
@@ -273,16 +283,12 @@ class _Text:
         result = self.result
         notes = data_findings(result.path["status"], result.marks, result.tracker.duplicates)
         is_wild = (result.path["status"] == "suspect").any()
-        return [
-            self._tails(),
-            self._alarm_section(),
-            *(book.section for book in self._books),
-            self._skew(),
-            self._against_past(),
-            data_section(
-                notes + result.baseline.notes(result.returns), result.assets if is_wild else None
-            ),
-        ]
+        notes += result.baseline.notes(result.returns)
+        risks = [self._alarm_section(), *(book.section for book in self._books)]
+        data = data_section(notes, result.assets if is_wild else None)
+        if is_blind(self.result):
+            return [*risks, data]
+        return [self._tails(), *risks, self._skew(), self._against_past(), data]
 
 
 def story(result: Replay) -> Story:

@@ -15,6 +15,8 @@ KAPPA = (
     "Skew is a tendency of large moves to go one way, and kappa is its strength as a ratio of "
     "signal to noise: 0 means no skew."
 )
+COARSE = "every asset's price moves in such coarse ticks that tails and skew cannot be measured"
+FINER = "Use finer prices, or returns over longer periods."
 HALF_LIFE = "the age at which a {} counts half as much as the newest"
 GAUGE = (
     "The model draws a random scale Y for each {}, and that gives it heavy tails. Doubling Y and "
