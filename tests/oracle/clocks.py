@@ -286,7 +286,7 @@ class Clocks:
         if not refused or seen.sum() <= 2:
             wild = seen if refused else wild | (sizes > 15) & (season != "opening")
             breaks, mended, was_broken = np.zeros(slow.d), x, False
-            is_tick = self._watch(x - slow.mean, sizes, others, wild)
+            is_tick = self._watch(x - slow.mean, sizes, others, wild, typical)
             if not refused:
                 wild = is_tick | wild & (np.abs(spread(posterior.t, seen)) > 5)
                 learned = seen & ~wild if (seen & ~wild).any() else seen
@@ -320,13 +320,13 @@ class Clocks:
         self.alarms[kind] = alarm.next_knots(knots, size, count + 1), count + 1
         return alarm.p_value(knots, size)
 
-    def _watch(self, values, sizes, others, wild):
+    def _watch(self, values, sizes, others, wild, typical):
         """Move the surges. Returns which values are the end of a bad tick."""
         self.n_watched += 1
         is_tick = np.zeros(len(wild), bool)
         for i in np.flatnonzero(~np.isnan(values)):
             is_jump, surge = sizes[i] > 5 or wild[i], self.surges[i]
-            left = self.jumps[i].note(values[i], is_jump, self.n_watched)
+            left = self.jumps[i].note(values[i], is_jump, self.n_watched, typical[i])
             is_alone = others[i] < 2 * (np.sum(~np.isnan(values)) - 1) and not self.jumps[i].follows
             is_tick[i] = left < 1 and (is_alone or (wild[i] and left < 0.2))
             if sizes[i] > 8 or surge.level > 0:

@@ -17,9 +17,10 @@ class Jump:
 
     value, at, latest, follows = 0.0, -np.inf, 0, False
 
-    def note(self, value, is_jump, now):
+    def note(self, value, is_jump, now, typical):
         """What is left of this return if it undoes the jump, or 1."""
         net = min(abs(value + self.value), abs((1 + value) * (1 + self.value) - 1))
+        net = net if typical < 0.3 else abs(value + self.value)
         smaller = min(abs(value), abs(self.value))
         if now <= self.at + 5 and net < smaller / 2:
             self.at = -np.inf

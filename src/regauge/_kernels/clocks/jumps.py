@@ -14,6 +14,8 @@ from regauge._kernels.tuning import REVERSAL, REVERSAL_ROWS
 from regauge.arrays import Floats, Integers
 
 _LARGEST_SQUARE = 1e12
+_LARGEST_DECIMAL = 0.3
+"""Returns of a larger typical size are in another unit, in which they do not compound."""
 
 
 class Jumps(Part):
@@ -58,7 +60,8 @@ def note_jumps(jumps: Jumps, law: NextRow, cells: Cells, wild: Floats, now: int)
         is_jump = wild[i] != 0.0 or jumps.squares[i] > tuning.WILD_FROM**2
         if (is_jump or last != 0.0) and cells.seen[i] != 0.0:
             value = cells.x[i] - law.mean[i]
-            net = min(abs(value + last), abs(value + last + value * last))
+            product = value * last if jumps.typical[i] < _LARGEST_DECIMAL else 0.0
+            net = min(abs(value + last), abs(value + last + product))
             smaller = min(abs(value), abs(last))
             if net < tuning.UNDONE_BELOW * smaller:
                 jumps.left[i], jumps.last[i] = net / abs(value), 0.0

@@ -30,8 +30,8 @@ class Quotes(Part):
     # These two count at once, whether or not the market was shut.
     all_zeros: Integers = array("column", dtype=np.int32)
     with_its_kind: Integers = array("column", dtype=np.int32)  # shared by all of its kind
-    run: Integers = array("column", dtype=int)  # zeros since the last move, unless stale or apart
-    run_shut: Integers = array("column", dtype=int)  # zeros that were apart, since the last return
+    run: Integers = array("column", dtype=np.int32)  # zeros since a move, unless stale or apart
+    run_shut: Integers = array("column", dtype=np.int32)  # zeros that were apart, since a return
     silences: Integers = array("column", 2, dtype=np.int32)  # the two longest that a move has ended
     any_coarse: bool  # it may stay set for some rows too long
     # Of a row's return, when the asset left the model.
