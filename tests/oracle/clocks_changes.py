@@ -16,16 +16,18 @@ class Jump:
     """An asset's last jump."""
 
     value, at, latest, follows = 0.0, -np.inf, 0, False
+    compounds = False
 
     def note(self, value, is_jump, now, typical):
         """What is left of this return if it undoes the jump, or 1."""
         net = min(abs(value + self.value), abs((1 + value) * (1 + self.value) - 1))
-        net = net if typical < 0.3 else abs(value + self.value)
+        net = net if self.compounds else abs(value + self.value)
         smaller = min(abs(value), abs(self.value))
         if now <= self.at + 5 and net < smaller / 2:
             self.at = -np.inf
             return net / abs(value)
         if is_jump:
+            self.compounds = typical < 0.3
             self.follows = self.latest > max(now - 10, 0)
             self.value, self.at, self.latest = value, now, now
         return 1

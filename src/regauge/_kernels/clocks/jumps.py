@@ -23,6 +23,7 @@ class Jumps(Part):
     last: Floats = array("slot")  # its last jump; 0 once that is undone
     last_at: Integers = array("slot", dtype=int)
     follows: Floats = array("slot")  # 1 if it came soon after another, as in a new regime
+    compounds: Floats = array("slot")  # 1 if the returns before it were of the size of decimals
     # Of the row at hand.
     mean_square: float  # of the sizes, each capped
     squares: Floats = array("slot", lasting=False)  # of the sizes; 0 in a gap
@@ -60,7 +61,7 @@ def note_jumps(jumps: Jumps, law: NextRow, cells: Cells, wild: Floats, now: int)
         is_jump = wild[i] != 0.0 or jumps.squares[i] > tuning.WILD_FROM**2
         if (is_jump or last != 0.0) and cells.seen[i] != 0.0:
             value = cells.x[i] - law.mean[i]
-            product = value * last if jumps.typical[i] < _LARGEST_DECIMAL else 0.0
+            product = value * last * jumps.compounds[i]
             net = min(abs(value + last), abs(value + last + product))
             smaller = min(abs(value), abs(last))
             if net < tuning.UNDONE_BELOW * smaller:
@@ -69,5 +70,6 @@ def note_jumps(jumps: Jumps, law: NextRow, cells: Cells, wild: Floats, now: int)
                 is_alone &= jumps.follows[i] == 0.0
                 jumps.is_tick[i] = is_alone or (wild[i] != 0.0 and jumps.left[i] < REVERSAL)
             elif is_jump:
+                jumps.compounds[i] = jumps.typical[i] < _LARGEST_DECIMAL
                 jumps.follows[i] = jumps.last_at[i] > max(now - 2 * REVERSAL_ROWS, 0)
                 jumps.last[i], jumps.last_at[i] = value, now
